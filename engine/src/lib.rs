@@ -1,0 +1,1 @@
+//! Connections' state, settings, DDL, COPY and the system catalog.

@@ -1,0 +1,1 @@
+//! Batch operators that run plans.

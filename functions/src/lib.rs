@@ -1,0 +1,1 @@
+//! The registry of built-in functions, operators, casts and aggregates.

@@ -1,0 +1,1 @@
+//! Binding, rewriting and costing of queries.

@@ -1,0 +1,1 @@
+//! Workers, fibers, cancellation, files and memory budgets.

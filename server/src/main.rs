@@ -1,0 +1,3 @@
+//! A database server for PostgreSQL clients.
+
+fn main() {}

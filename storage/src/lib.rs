@@ -1,0 +1,1 @@
+//! Buffer pool, log, transactions, heap and B-tree.
