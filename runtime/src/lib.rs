@@ -1,1 +1,24 @@
-//! Workers, fibers, cancellation, files and memory budgets.
+//! Worker threads, fibers, cancellation, files and memory budgets.
+//!
+//! The engine is synchronous code that runs on a fiber inside an async task. [`wait`] suspends the fiber, so a page
+//! read, a lock or a slow client never blocks a worker. Everything here also works on a plain thread, which parks.
+
+pub mod disk;
+mod fiber;
+mod interrupt;
+pub mod memory;
+mod parallel;
+mod temp_file;
+mod waiting;
+mod worker;
+
+pub use disk::IoMethod;
+pub use fiber::{NoWait, catch_panic, check_stack, on_fiber};
+pub use interrupt::{Interrupt, check_interrupt, with_interrupt};
+pub use parallel::parallel;
+pub use temp_file::TempFile;
+pub use waiting::{blocking, sleep, wait, wait_interruptible, wait_until};
+pub use worker::{Runtime, workers};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,305 @@
+//! A disk in memory that can lose power, fail and be slow, as its seed decides.
+//!
+//! Power loss does not stop the disk. It yields a second disk with what might have survived, so a test can open
+//! that while the first server winds down undisturbed.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::{BLOCK, Disk, File, Read, read_each};
+use crate::waiting::BLOCKING_THREADS;
+
+/// The unit that a write cannot be torn within.
+const SECTOR: usize = 512;
+
+type Block = Arc<[u8; BLOCK]>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Faults {
+    pub read_latency: Duration,
+    pub fail_reads: bool,
+    /// Files cannot grow.
+    pub full: bool,
+    /// Syncs do nothing for files whose path contains this. It shows that a test would notice one missing.
+    pub skip_syncs_of: Option<&'static str>,
+}
+
+#[derive(Clone, Default)]
+struct Content {
+    size: u64,
+    blocks: BTreeMap<u64, Block>,
+}
+
+#[derive(Default)]
+struct Inode {
+    current: Content,
+    durable: Content,
+    unsynced: Vec<(u64, Block)>,
+}
+
+#[derive(Default)]
+struct State {
+    random: u64,
+    faults: Faults,
+    names: BTreeMap<PathBuf, Arc<Mutex<Inode>>>,
+    durable_names: BTreeMap<PathBuf, Arc<Mutex<Inode>>>,
+    /// Each entry is one atomic change of names.
+    unsynced_names: Vec<Vec<NameChange>>,
+    lock: Weak<()>,
+    changes_until_power_loss: Option<u64>,
+    survivor: Option<Arc<FakeDisk>>,
+}
+
+type NameChange = (PathBuf, Option<Arc<Mutex<Inode>>>);
+
+fn apply(names: &mut BTreeMap<PathBuf, Arc<Mutex<Inode>>>, changes: &[NameChange]) {
+    for (path, inode) in changes {
+        match inode {
+            Some(inode) => names.insert(path.clone(), inode.clone()),
+            None => names.remove(path),
+        };
+    }
+}
+
+impl State {
+    fn count_change(&mut self) {
+        match self.changes_until_power_loss {
+            Some(0) => (self.changes_until_power_loss, self.survivor) = (None, Some(self.survive())),
+            Some(left) => self.changes_until_power_loss = Some(left - 1),
+            None => {}
+        }
+    }
+
+    fn change_names(&mut self, changes: Vec<NameChange>) {
+        self.count_change();
+        apply(&mut self.names, &changes);
+        self.unsynced_names.push(changes);
+    }
+
+    fn find(&self, path: &Path) -> io::Result<Arc<Mutex<Inode>>> {
+        self.names.get(path).cloned().ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+
+    fn survive(&mut self) -> Arc<FakeDisk> {
+        let mut random = fastrand::Rng::with_seed(self.random);
+        self.random = random.u64(..);
+        let mut names = self.durable_names.clone();
+        for changes in self.unsynced_names.iter().filter(|_| random.bool()) {
+            apply(&mut names, changes);
+        }
+        for inode in names.values_mut() {
+            let content = inode.lock().survive(&mut random);
+            *inode = Arc::new(Mutex::new(Inode { current: content.clone(), durable: content, unsynced: Vec::new() }));
+        }
+        let state = State { random: random.u64(..), durable_names: names.clone(), names, ..State::default() };
+        Arc::new(FakeDisk(Arc::new(Mutex::new(state))))
+    }
+}
+
+impl Inode {
+    fn survive(&self, random: &mut fastrand::Rng) -> Content {
+        let mut content = self.durable.clone();
+        if random.bool() {
+            content.size = self.current.size;
+        }
+        let mut writes: Vec<_> = self.unsynced.iter().filter(|(at, _)| *at < content.size).collect();
+        random.shuffle(&mut writes);
+        let kept_share = [0.0, 0.5, 0.95, 1.0][random.usize(..4)];
+        for (at, written) in writes {
+            let block = Arc::make_mut(content.blocks.entry(*at).or_insert_with(|| Arc::new([0; BLOCK])));
+            for (old, new) in block.chunks_mut(SECTOR).zip(written.chunks(SECTOR)) {
+                if random.f32() < kept_share {
+                    old.copy_from_slice(new);
+                }
+            }
+        }
+        content
+    }
+}
+
+pub struct FakeDisk(Arc<Mutex<State>>);
+
+impl FakeDisk {
+    pub fn new(seed: u64) -> Arc<Self> {
+        Arc::new(Self(Arc::new(Mutex::new(State { random: seed, ..State::default() }))))
+    }
+
+    pub fn set_faults(&self, faults: Faults) {
+        self.0.lock().faults = faults;
+    }
+
+    /// Makes the power fail after this many more writes, syncs and changes of names.
+    pub fn schedule_power_loss(&self, changes: u64) {
+        self.0.lock().changes_until_power_loss = Some(changes);
+    }
+
+    pub fn has_lost_power(&self) -> bool {
+        self.0.lock().survivor.is_some()
+    }
+
+    /// What survived the scheduled power loss, or else what survives one now.
+    pub fn after_power_loss(&self) -> Arc<Self> {
+        let mut state = self.0.lock();
+        state.changes_until_power_loss = None;
+        state.survivor.take().unwrap_or_else(|| state.survive())
+    }
+
+    fn file(&self, path: &Path, inode: Arc<Mutex<Inode>>) -> Arc<dyn File> {
+        Arc::new(FakeFile { disk: self.0.clone(), path: path.into(), inode })
+    }
+}
+
+impl Disk for FakeDisk {
+    fn open(&self, path: &Path) -> io::Result<Arc<dyn File>> {
+        Ok(self.file(path, self.0.lock().find(path)?))
+    }
+
+    fn create(&self, path: &Path) -> io::Result<Arc<dyn File>> {
+        let inode = Arc::<Mutex<Inode>>::default();
+        self.0.lock().change_names(vec![(path.into(), Some(inode.clone()))]);
+        Ok(self.file(path, inode))
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        let mut state = self.0.lock();
+        state.find(path)?;
+        state.change_names(vec![(path.into(), None)]);
+        Ok(())
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let mut state = self.0.lock();
+        let inode = state.find(from)?;
+        state.change_names(vec![(from.into(), None), (to.into(), Some(inode))]);
+        Ok(())
+    }
+
+    fn list(&self, directory: &Path) -> io::Result<Vec<String>> {
+        let state = self.0.lock();
+        let inside = state.names.keys().filter(|path| path.parent() == Some(directory));
+        Ok(inside.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect())
+    }
+
+    fn create_directory(&self, _: &Path) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn sync_directory(&self, directory: &Path) -> io::Result<()> {
+        let state = &mut *self.0.lock();
+        state.count_change();
+        for changes in state.unsynced_names.extract_if(.., |changes| changes[0].0.parent() == Some(directory)) {
+            apply(&mut state.durable_names, &changes);
+        }
+        Ok(())
+    }
+
+    fn lock(&self, _: &Path) -> io::Result<Box<dyn Any + Send + Sync>> {
+        let mut state = self.0.lock();
+        if state.lock.strong_count() > 0 {
+            return Err(io::ErrorKind::WouldBlock.into());
+        }
+        let held = Arc::new(());
+        state.lock = Arc::downgrade(&held);
+        Ok(Box::new(held))
+    }
+}
+
+/// The disk's lock is always taken before the inode's.
+struct FakeFile {
+    disk: Arc<Mutex<State>>,
+    path: PathBuf,
+    inode: Arc<Mutex<Inode>>,
+}
+
+impl FakeFile {
+    fn grow(&self, disk: &State, size: u64) -> io::Result<()> {
+        let content = &mut self.inode.lock().current;
+        if size > content.size && disk.faults.full {
+            return Err(io::ErrorKind::StorageFull.into());
+        }
+        content.size = content.size.max(size);
+        Ok(())
+    }
+
+    /// Makes durable the blocks that `chosen` picks by their offset.
+    fn sync_blocks(&self, chosen: impl Fn(u64) -> bool) {
+        let mut disk = self.disk.lock();
+        disk.count_change();
+        if disk.faults.skip_syncs_of.is_none_or(|part| !self.path.to_string_lossy().contains(part)) {
+            let inode = &mut *self.inode.lock();
+            inode.durable.size = inode.current.size;
+            inode.durable.blocks.extend(inode.unsynced.extract_if(.., |(at, _)| chosen(*at)));
+        }
+    }
+}
+
+fn assert_aligned(offset: u64, bytes: &[u8]) {
+    let parts = [offset as usize, bytes.len(), bytes.as_ptr().addr()];
+    assert!(parts.iter().all(|part| part.is_multiple_of(BLOCK)), "direct I/O must be aligned");
+}
+
+impl File for FakeFile {
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.inode.lock().current.size)
+    }
+
+    fn allocate(&self, size: u64) -> io::Result<()> {
+        self.grow(&self.disk.lock(), size)
+    }
+
+    fn read_at(&self, offset: u64, into: &mut [u8]) -> io::Result<()> {
+        assert_aligned(offset, into);
+        if self.disk.lock().faults.fail_reads {
+            return Err(io::Error::from_raw_os_error(libc::EIO));
+        }
+        let content = &self.inode.lock().current;
+        if offset + into.len() as u64 > content.size {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        for (at, into) in (offset..).step_by(BLOCK).zip(into.chunks_mut(BLOCK)) {
+            into.copy_from_slice(content.blocks.get(&at).map_or(&[0; BLOCK], |block| &**block));
+        }
+        Ok(())
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        assert_aligned(offset, bytes);
+        let mut disk = self.disk.lock();
+        disk.count_change();
+        self.grow(&disk, offset + bytes.len() as u64)?;
+        let mut inode = self.inode.lock();
+        for (at, block) in (offset..).step_by(BLOCK).zip(bytes.as_chunks().0) {
+            let block = Arc::new(*block);
+            inode.current.blocks.insert(at, block.clone());
+            inode.unsynced.push((at, block));
+        }
+        Ok(())
+    }
+
+    fn write_durably(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.write_at(offset, bytes)?;
+        self.sync_blocks(|at| (offset..offset + bytes.len() as u64).contains(&at));
+        Ok(())
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.sync_blocks(|_| true);
+        Ok(())
+    }
+
+    fn start_read(self: Arc<Self>, read: Box<dyn Read>) {
+        let latency = self.disk.lock().faults.read_latency;
+        let finish = move || {
+            std::thread::sleep(latency);
+            let result = read_each(&*self, &*read);
+            read.complete(result);
+        };
+        if latency.is_zero() { finish() } else { drop(BLOCKING_THREADS.spawn_blocking(finish)) }
+    }
+}
