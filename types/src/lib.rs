@@ -1,5 +1,22 @@
 //! SQL types, values, column vectors and errors.
+//!
+//! A [`Type`] says what a value means, and its [`Physical`] form how it is held. Everything that moves, compares or
+//! hashes values is written for the few physical forms alone.
 
+pub mod array;
+mod batch;
 mod error;
+pub mod interval;
+pub mod numeric;
+pub mod order;
+pub mod record;
+mod ty;
+mod value;
+mod vector;
 
+pub use batch::{BATCH_ROWS, Batch, Column};
 pub use error::{Error, Report, Result, Severity, SqlState};
+pub use order::{CompareOp, SortOrder};
+pub use ty::{Category, Oid, Physical, Type, TypeInfo, oid};
+pub use value::Value;
+pub use vector::{Data, NO_ROW, Native, Strings, StringsWriter, Vector, View};

@@ -1,0 +1,104 @@
+//! Maps each type to values whose plain order is the type's order.
+
+use std::borrow::Cow;
+
+use super::sort_key::write_value;
+use crate::array::Array;
+use crate::interval::Interval;
+use crate::numeric::Numeric;
+use crate::{Data, Physical, Strings, Type, Vector, oid, record};
+
+/// Whether the type has equality and an order at all.
+pub fn is_comparable(ty: Type) -> bool {
+    !matches!(ty.oid(), oid::JSON | oid::VOID) && ty.element().is_none_or(is_comparable)
+}
+
+/// Whether stored values are already comparable, so that equal values are also identical.
+pub fn compares_as_stored(ty: Type) -> bool {
+    match ty.oid() {
+        oid::FLOAT4 | oid::FLOAT8 | oid::INTERVAL | oid::BPCHAR | oid::RECORD => false,
+        oid::NUMERIC => ty.physical() != Physical::Bytes,
+        _ => ty.element().is_none(),
+    }
+}
+
+/// An integer in the floats' SQL order: the zeros are equal, and NaN equals itself and sorts last.
+#[inline(always)]
+pub fn float_rank(value: f64) -> i64 {
+    let bits = (value + 0.0).to_bits() as i64;
+    if value.is_nan() { i64::MAX } else { bits ^ ((bits >> 63) & i64::MAX) }
+}
+
+/// A vector of booleans, integers or bytes that compare plainly as `vector`'s values do in SQL.
+///
+/// The form of the result depends on `ty` alone, modifier included, so results for one type can be mixed.
+pub fn comparable(ty: Type, vector: &Vector) -> Cow<'_, Vector> {
+    let data = match ty.oid() {
+        oid::FLOAT4 => Data::I64(vector.values::<f32>().iter().map(|&value| float_rank(value.into())).collect()),
+        oid::FLOAT8 => Data::I64(vector.values::<f64>().iter().map(|&value| float_rank(value)).collect()),
+        oid::INTERVAL => Data::I128(vector.values().iter().map(|&bits| Interval::from_bits(bits).span()).collect()),
+        oid::NUMERIC if ty.physical() != Physical::Bytes => {
+            return vector.conform(ty.physical()).expect("a value fits its type's modifier");
+        }
+        oid::NUMERIC => each_row(vector, |row, out| Numeric::at(vector, row).write_comparable(out)),
+        oid::BPCHAR if is_padded(vector.strings()) => Data::Bytes(vector.strings().iter().map(trim_padding).collect()),
+        oid::RECORD => each_row(vector, |row, out| {
+            for (ty, field) in record::fields(vector.strings().get(row)) {
+                write_value(&comparable(ty, &field), 0, out);
+            }
+        }),
+        _ if ty.element().is_some() => {
+            each_row(vector, |row, out| write_array(&Array::decode(vector.strings().get(row)), out))
+        }
+        _ => return Cow::Borrowed(vector),
+    };
+    Cow::Owned(Vector { data, nulls: vector.nulls.clone() })
+}
+
+/// Like [`comparable`] for two vectors that meet only each other, which lets most numerics stay integers.
+pub fn comparable_pair<'a>(ty: Type, left: &'a Vector, right: &'a Vector) -> (Cow<'a, Vector>, Cow<'a, Vector>) {
+    if let (Physical::Decimal(left_scale), Physical::Decimal(right_scale)) = (left.physical(), right.physical()) {
+        let scale = left_scale.max(right_scale);
+        if let (Some(left), Some(right)) = (scale_up(left, scale - left_scale), scale_up(right, scale - right_scale)) {
+            return (left, right);
+        }
+    }
+    (comparable(ty.plain(), left), comparable(ty.plain(), right))
+}
+
+fn scale_up(vector: &Vector, digits: u8) -> Option<Cow<'_, Vector>> {
+    if digits == 0 {
+        return Some(Cow::Borrowed(vector));
+    }
+    let factor = 10i64.checked_pow(digits.into())?;
+    let units = vector.values::<i64>().iter().map(|units| units.checked_mul(factor)).collect::<Option<_>>()?;
+    Some(Cow::Owned(Vector { data: Data::I64(units), nulls: vector.nulls.clone() }))
+}
+
+fn each_row(vector: &Vector, mut write: impl FnMut(usize, &mut Vec<u8>)) -> Data {
+    let mut strings = Strings::with_capacity(vector.len());
+    let mut writer = strings.writer();
+    for row in 0..vector.len() {
+        if vector.is_null(row) { writer.push(&[]) } else { writer.push_with(|out| write(row, out)) }
+    }
+    Data::Bytes(strings)
+}
+
+fn is_padded(strings: &Strings) -> bool {
+    // Looking for any space in the views is a vector loop, and settles it for the usual short codes.
+    let has_space = || memchr::memchr(b' ', bytemuck::cast_slice(strings.views())).is_some();
+    (!strings.all_inline() || has_space()) && strings.iter().any(|value| value.last() == Some(&b' '))
+}
+
+fn trim_padding(value: &[u8]) -> &[u8] {
+    &value[..value.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)]
+}
+
+/// Elements first, then the shape, as PostgreSQL orders arrays.
+fn write_array(array: &Array, out: &mut Vec<u8>) {
+    let elements = comparable(array.element, &array.values);
+    (0..elements.len()).for_each(|row| write_value(&elements, row, out));
+    out.extend([0, array.dimensions.len() as u8]);
+    let (lens, lowers) = (array.dimensions.iter().map(|d| d.len), array.dimensions.iter().map(|d| d.lower));
+    out.extend(lens.chain(lowers).flat_map(|bound| (bound ^ i32::MIN).to_be_bytes()));
+}

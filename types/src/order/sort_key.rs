@@ -1,0 +1,153 @@
+//! Rows as bytes that sort as the rows do. Sorts and B-trees use them.
+//!
+//! Each column is a marker byte (NULL first, a value, or NULL last) and then the value. An integer is big-endian with
+//! its sign bit flipped. In a string, 0 and 1 become `1 1` and `1 2`, and 0 ends it. A descending value is inverted.
+//! No column's bytes are a prefix of another value's, so the key of the first columns is a prefix of the whole key.
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
+use super::{SortOrder, comparable};
+use crate::{Data, Type, Vector};
+
+const NULL_FIRST: u8 = 0;
+const PRESENT: u8 = 1;
+const NULL_LAST: u8 = 2;
+
+#[derive(Clone, Copy)]
+pub struct KeyColumn<'a> {
+    pub ty: Type,
+    pub order: SortOrder,
+    pub vector: &'a Vector,
+}
+
+/// One key for each row.
+#[derive(Clone, Debug, Default)]
+pub struct SortKeys {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl SortKeys {
+    /// Sorts after every NULL-first key of a column and before every value.
+    pub const VALUES_START: u8 = PRESENT;
+    /// Sorts after every value of a column and not after a NULL-last key.
+    pub const VALUES_END: u8 = NULL_LAST;
+
+    pub fn encode(columns: &[KeyColumn<'_>], rows: usize) -> Self {
+        let mut keys = Self::default();
+        keys.extend(columns, rows);
+        keys
+    }
+
+    pub fn extend(&mut self, columns: &[KeyColumn<'_>], rows: usize) {
+        let columns: SmallVec<[(Cow<'_, Vector>, SortOrder); 4]> =
+            columns.iter().map(|column| (comparable(column.ty, column.vector), column.order)).collect();
+        self.ends.reserve(rows);
+        for row in 0..rows {
+            for (vector, order) in &columns {
+                write_ordered(vector, row, *order, &mut self.bytes);
+            }
+            self.ends.push(self.bytes.len());
+        }
+    }
+
+    pub fn push(&mut self, key: &[u8]) {
+        self.bytes.extend_from_slice(key);
+        self.ends.push(self.bytes.len());
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> &[u8] {
+        &self.bytes[if row == 0 { 0 } else { self.ends[row - 1] }..self.ends[row]]
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        (0..self.len()).map(|row| self.get(row))
+    }
+
+    pub fn memory(&self) -> usize {
+        self.bytes.len() + size_of_val(&*self.ends)
+    }
+
+    /// The rows in key order. Equal keys keep their order.
+    pub fn sorted_rows(&self) -> Vec<u32> {
+        // Sorting twelve bytes at a time beside the row number keeps comparisons out of the keys' memory.
+        const STEP: usize = 12;
+        let mut entries: Vec<u128> = (0..self.len() as u128).collect();
+        let mut pending = vec![(0..entries.len(), 0)];
+        while let Some((range, depth)) = pending.pop() {
+            let mut longest = 0;
+            for entry in &mut entries[range.clone()] {
+                let row = *entry as u32;
+                let rest = self.get(row as usize).get(depth..).unwrap_or_default();
+                longest = longest.max(rest.len());
+                let mut chunk = [0; 16];
+                chunk[..rest.len().min(STEP)].copy_from_slice(&rest[..rest.len().min(STEP)]);
+                *entry = u128::from_be_bytes(chunk) | u128::from(row);
+            }
+            entries[range.clone()].sort_unstable();
+            if longest > STEP {
+                let mut start = range.start;
+                for tied in entries[range].chunk_by(|a, b| a >> 32 == b >> 32) {
+                    if tied.len() > 1 {
+                        pending.push((start..start + tied.len(), depth + STEP));
+                    }
+                    start += tied.len();
+                }
+            }
+        }
+        entries.into_iter().map(|entry| entry as u32).collect()
+    }
+}
+
+/// One value of a comparable vector, ascending with NULL last.
+pub(super) fn write_value(vector: &Vector, row: usize, out: &mut Vec<u8>) {
+    write_ordered(vector, row, SortOrder::ASCENDING, out);
+}
+
+#[inline(always)]
+fn write_ordered(vector: &Vector, row: usize, order: SortOrder, out: &mut Vec<u8>) {
+    if vector.is_null(row) {
+        return out.push(if order.nulls_first { NULL_FIRST } else { NULL_LAST });
+    }
+    out.push(PRESENT);
+    let start = out.len();
+    match &vector.data {
+        Data::Bool(values) => out.push(values[row].into()),
+        Data::I16(values) => out.extend_from_slice(&(values[row] ^ i16::MIN).to_be_bytes()),
+        Data::I32(values) => out.extend_from_slice(&(values[row] ^ i32::MIN).to_be_bytes()),
+        Data::I64(values) | Data::Decimal(values, _) => out.extend_from_slice(&(values[row] ^ i64::MIN).to_be_bytes()),
+        Data::I128(values) => out.extend_from_slice(&(values[row] ^ i128::MIN).to_be_bytes()),
+        Data::F32(_) | Data::F64(_) => unreachable!("comparable vectors hold no floats"),
+        Data::Bytes(strings) => write_escaped(strings.get(row), out),
+    }
+    if order.descending {
+        out[start..].iter_mut().for_each(|byte| *byte = !*byte);
+    }
+}
+
+fn write_escaped(mut value: &[u8], out: &mut Vec<u8>) {
+    while let Some(special) = memchr::memchr2(0, 1, value) {
+        out.extend_from_slice(&value[..special]);
+        out.extend([1, value[special] + 1]);
+        value = &value[special + 1..];
+    }
+    out.extend_from_slice(value);
+    out.push(0);
+}

@@ -1,0 +1,109 @@
+//! The built-in types, under PostgreSQL's OIDs.
+
+use super::{Category, Oid, Physical, Type, TypeInfo};
+
+macro_rules! optional_oid {
+    () => {
+        None
+    };
+    ($oid:literal) => {
+        Some(Oid($oid))
+    };
+}
+
+macro_rules! builtin_types {
+    ($($constant:ident $oid:literal $name:literal $display:literal ($length:literal) $physical:ident $category:ident
+       $preferred:literal $([$array:ident $array_oid:literal])? $(of $element:literal)?;)*) => {
+        /// For matching on [`Type::oid`].
+        pub mod oid {
+            use super::Oid;
+            $(pub const $constant: Oid = Oid($oid); $(pub const $array: Oid = Oid($array_oid);)?)*
+        }
+
+        impl Type {
+            $(
+                pub const $constant: Self = Self::builtin(oid::$constant);
+                $(pub const $array: Self = Self::builtin(oid::$array);)?
+            )*
+        }
+
+        pub(super) const ALL: &[Oid] = &[$(oid::$constant, $(oid::$array,)?)*];
+
+        pub(super) fn info(wanted: Oid) -> Option<&'static TypeInfo> {
+            match wanted {
+                $(
+                    oid::$constant => Some(&TypeInfo {
+                        oid: oid::$constant,
+                        name: $name,
+                        display: $display,
+                        length: $length,
+                        physical: Physical::$physical,
+                        category: Category::$category,
+                        preferred: $preferred,
+                        element: optional_oid!($($element)?),
+                        array: optional_oid!($($array_oid)?),
+                    }),
+                    $(oid::$array => Some(&TypeInfo {
+                        oid: oid::$array,
+                        name: concat!("_", $name),
+                        display: concat!($display, "[]"),
+                        length: -1,
+                        physical: Physical::Bytes,
+                        category: Category::Array,
+                        preferred: false,
+                        element: Some(oid::$constant),
+                        array: None,
+                    }),)?
+                )*
+                _ => None,
+            }
+        }
+    };
+}
+
+// Unsigned 32-bit types are held as I64, so that signed order is right for them. So is a tid: page << 16 | slot.
+// Dates count days and timestamps microseconds from 2000-01-01. A uuid is big-endian with its top bit flipped.
+builtin_types! {
+    BOOL 16 "bool" "boolean" (1) Bool Boolean true [BOOL_ARRAY 1000];
+    BYTEA 17 "bytea" "bytea" (-1) Bytes User false [BYTEA_ARRAY 1001];
+    CHAR 18 "char" "\"char\"" (1) I16 Internal false [CHAR_ARRAY 1002];
+    NAME 19 "name" "name" (64) Bytes String false [NAME_ARRAY 1003];
+    INT8 20 "int8" "bigint" (8) I64 Numeric false [INT8_ARRAY 1016];
+    INT2 21 "int2" "smallint" (2) I16 Numeric false [INT2_ARRAY 1005];
+    INT2VECTOR 22 "int2vector" "int2vector" (-1) Bytes Array false of 21;
+    INT4 23 "int4" "integer" (4) I32 Numeric false [INT4_ARRAY 1007];
+    REGPROC 24 "regproc" "regproc" (4) I64 Numeric false [REGPROC_ARRAY 1008];
+    TEXT 25 "text" "text" (-1) Bytes String true [TEXT_ARRAY 1009];
+    OID 26 "oid" "oid" (4) I64 Numeric true [OID_ARRAY 1028];
+    TID 27 "tid" "tid" (6) I64 User false [TID_ARRAY 1010];
+    XID 28 "xid" "xid" (4) I64 User false [XID_ARRAY 1011];
+    CID 29 "cid" "cid" (4) I64 User false [CID_ARRAY 1012];
+    OIDVECTOR 30 "oidvector" "oidvector" (-1) Bytes Array false of 26;
+    JSON 114 "json" "json" (-1) Bytes User false [JSON_ARRAY 199];
+    PG_NODE_TREE 194 "pg_node_tree" "pg_node_tree" (-1) Bytes Internal false;
+    FLOAT4 700 "float4" "real" (4) F32 Numeric false [FLOAT4_ARRAY 1021];
+    FLOAT8 701 "float8" "double precision" (8) F64 Numeric true [FLOAT8_ARRAY 1022];
+    UNKNOWN 705 "unknown" "unknown" (-2) Bytes Unknown false;
+    ACLITEM 1033 "aclitem" "aclitem" (16) Bytes User false [ACLITEM_ARRAY 1034];
+    BPCHAR 1042 "bpchar" "character" (-1) Bytes String false [BPCHAR_ARRAY 1014];
+    VARCHAR 1043 "varchar" "character varying" (-1) Bytes String false [VARCHAR_ARRAY 1015];
+    DATE 1082 "date" "date" (4) I32 DateTime false [DATE_ARRAY 1182];
+    TIME 1083 "time" "time without time zone" (8) I64 DateTime false [TIME_ARRAY 1183];
+    TIMESTAMP 1114 "timestamp" "timestamp without time zone" (8) I64 DateTime false [TIMESTAMP_ARRAY 1115];
+    TIMESTAMPTZ 1184 "timestamptz" "timestamp with time zone" (8) I64 DateTime true [TIMESTAMPTZ_ARRAY 1185];
+    INTERVAL 1186 "interval" "interval" (16) I128 Timespan true [INTERVAL_ARRAY 1187];
+    NUMERIC 1700 "numeric" "numeric" (-1) Bytes Numeric false [NUMERIC_ARRAY 1231];
+    REGCLASS 2205 "regclass" "regclass" (4) I64 Numeric false [REGCLASS_ARRAY 2210];
+    REGTYPE 2206 "regtype" "regtype" (4) I64 Numeric false [REGTYPE_ARRAY 2211];
+    RECORD 2249 "record" "record" (-1) Bytes Pseudo false [RECORD_ARRAY 2287];
+    ANY 2276 "any" "\"any\"" (4) Bytes Pseudo false;
+    ANYARRAY 2277 "anyarray" "anyarray" (-1) Bytes Pseudo false;
+    VOID 2278 "void" "void" (4) Bytes Pseudo false;
+    ANYELEMENT 2283 "anyelement" "anyelement" (4) Bytes Pseudo false;
+    ANYNONARRAY 2776 "anynonarray" "anynonarray" (4) Bytes Pseudo false;
+    UUID 2950 "uuid" "uuid" (16) I128 User false [UUID_ARRAY 2951];
+    REGNAMESPACE 4089 "regnamespace" "regnamespace" (4) I64 Numeric false [REGNAMESPACE_ARRAY 4090];
+    REGROLE 4096 "regrole" "regrole" (4) I64 Numeric false [REGROLE_ARRAY 4097];
+    ANYCOMPATIBLE 5077 "anycompatible" "anycompatible" (4) Bytes Pseudo false;
+    ANYCOMPATIBLEARRAY 5078 "anycompatiblearray" "anycompatiblearray" (-1) Bytes Pseudo false;
+}

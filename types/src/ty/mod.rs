@@ -1,0 +1,197 @@
+//! What a value means, and how it is held.
+
+mod builtin;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use builtin::oid;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Oid(pub u32);
+
+impl Oid {
+    pub const INVALID: Self = Self(0);
+    /// Everything below this is built in.
+    pub const FIRST_USER: Self = Self(16384);
+}
+
+impl fmt::Display for Oid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// The form of a value in a vector and on a page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Physical {
+    Bool,
+    I16,
+    I32,
+    I64,
+    I128,
+    F32,
+    F64,
+    /// A `numeric` as a 64-bit count of units of 10^-scale. See [`crate::numeric`].
+    Decimal(u8),
+    Bytes,
+}
+
+impl Physical {
+    /// Bytes for each value, unless that varies.
+    pub fn width(self) -> Option<usize> {
+        match self {
+            Self::Bool => Some(1),
+            Self::I16 => Some(2),
+            Self::I32 | Self::F32 => Some(4),
+            Self::I64 | Self::F64 | Self::Decimal(_) => Some(8),
+            Self::I128 => Some(16),
+            Self::Bytes => None,
+        }
+    }
+}
+
+/// `pg_type.typcategory`, which steers implicit casts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Category {
+    Array = b'A',
+    Boolean = b'B',
+    DateTime = b'D',
+    Numeric = b'N',
+    Pseudo = b'P',
+    String = b'S',
+    Timespan = b'T',
+    User = b'U',
+    Unknown = b'X',
+    Internal = b'Z',
+}
+
+#[derive(Debug)]
+pub struct TypeInfo {
+    pub oid: Oid,
+    /// As in `pg_type`: `int4`, `_int4`.
+    pub name: &'static str,
+    /// As in messages: `integer`, `integer[]`.
+    pub display: &'static str,
+    /// PostgreSQL's `typlen`, which clients see.
+    pub length: i16,
+    pub physical: Physical,
+    pub category: Category,
+    pub preferred: bool,
+    pub element: Option<Oid>,
+    pub array: Option<Oid>,
+}
+
+/// A type with its modifier, which is encoded as in PostgreSQL and is -1 when absent.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Type {
+    oid: Oid,
+    typmod: i32,
+}
+
+/// PostgreSQL adds the size of a length word to the modifiers of `numeric` and the character types.
+const TYPMOD_OFFSET: i32 = 4;
+
+impl Type {
+    const fn builtin(oid: Oid) -> Self {
+        Self { oid, typmod: -1 }
+    }
+
+    pub fn from_oid(oid: Oid) -> Option<Self> {
+        builtin::info(oid).map(|_| Self::builtin(oid))
+    }
+
+    /// By its name in `pg_type`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::all().find(|ty| ty.info().name == name)
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        builtin::ALL.iter().copied().map(Self::builtin)
+    }
+
+    pub fn numeric(precision: i32, scale: i32) -> Self {
+        Self::NUMERIC.with_typmod(((precision << 16) | (scale & 0x7ff)) + TYPMOD_OFFSET)
+    }
+
+    pub fn oid(self) -> Oid {
+        self.oid
+    }
+
+    pub fn typmod(self) -> i32 {
+        self.typmod
+    }
+
+    #[must_use]
+    pub const fn with_typmod(self, typmod: i32) -> Self {
+        Self { oid: self.oid, typmod }
+    }
+
+    /// Without the modifier.
+    #[must_use]
+    pub const fn plain(self) -> Self {
+        Self::builtin(self.oid)
+    }
+
+    /// Whether the two are one type, whatever their modifiers.
+    pub fn is(self, other: Self) -> bool {
+        self.oid == other.oid
+    }
+
+    pub fn info(self) -> &'static TypeInfo {
+        builtin::info(self.oid).expect("a Type is only made from a known OID")
+    }
+
+    /// The stored form. In a vector, any `numeric` may be either `Decimal` or `Bytes`.
+    pub fn physical(self) -> Physical {
+        match self.precision_and_scale() {
+            Some((..=18, scale @ 0..=18)) => Physical::Decimal(scale as u8),
+            _ => self.info().physical,
+        }
+    }
+
+    /// Of `numeric(p, s)`.
+    pub fn precision_and_scale(self) -> Option<(i32, i32)> {
+        (self.oid == oid::NUMERIC && self.typmod >= TYPMOD_OFFSET).then(|| {
+            let packed = self.typmod - TYPMOD_OFFSET;
+            (packed >> 16, ((packed & 0x7ff) ^ 0x400) - 0x400)
+        })
+    }
+
+    /// Of `varchar(n)` and `char(n)`.
+    pub fn max_characters(self) -> Option<usize> {
+        (matches!(self.oid, oid::VARCHAR | oid::BPCHAR) && self.typmod >= TYPMOD_OFFSET)
+            .then(|| (self.typmod - TYPMOD_OFFSET) as usize)
+    }
+
+    /// An array's modifier is its elements'.
+    pub fn element(self) -> Option<Self> {
+        self.info().element.map(|oid| Self { oid, typmod: self.typmod })
+    }
+
+    pub fn array(self) -> Option<Self> {
+        self.info().array.map(|oid| Self { oid, typmod: self.typmod })
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self.oid, oid::INT2 | oid::INT4 | oid::INT8)
+    }
+}
+
+/// The name that messages use, without the modifier.
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.info().display)
+    }
+}
+
+impl fmt::Debug for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.typmod {
+            -1 => f.write_str(self.info().name),
+            typmod => write!(f, "{}({typmod})", self.info().name),
+        }
+    }
+}

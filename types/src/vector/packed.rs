@@ -1,0 +1,80 @@
+//! A vector as one run of bytes: inside arrays and records, and in spill files.
+//!
+//! The layout is a form byte, a scale byte, a 32-bit count, a byte that says whether NULL flags follow, those flags
+//! (a byte each), and then the little-endian values. Values of varying length have a 32-bit length before each.
+
+use super::{Data, Strings, Vector};
+use crate::{Physical, match_data};
+
+const FORMS: [Physical; 9] = [
+    Physical::Bool,
+    Physical::I16,
+    Physical::I32,
+    Physical::I64,
+    Physical::I128,
+    Physical::F32,
+    Physical::F64,
+    Physical::Decimal(0),
+    Physical::Bytes,
+];
+
+impl Vector {
+    pub fn pack(&self, out: &mut Vec<u8>) {
+        let (form, scale) = match self.physical() {
+            Physical::Decimal(scale) => (Physical::Decimal(0), scale),
+            other => (other, 0),
+        };
+        let form = FORMS.iter().position(|&each| each == form).expect("every form is listed");
+        out.extend([form as u8, scale]);
+        out.extend((self.len() as u32).to_le_bytes());
+        let nulls = self.nulls.as_ref().filter(|_| self.has_nulls());
+        out.push(nulls.is_some().into());
+        out.extend_from_slice(bytemuck::cast_slice(nulls.map_or(&[][..], Vec::as_slice)));
+        match_data!(&self.data, values => out.extend_from_slice(bytemuck::cast_slice(values)), strings => {
+            for (row, value) in strings.iter().enumerate() {
+                let value = if self.is_null(row) { &[] } else { value };
+                out.extend((value.len() as u32).to_le_bytes());
+                out.extend_from_slice(value);
+            }
+        });
+    }
+
+    /// Reads what [`Self::pack`] wrote, and moves `bytes` past it.
+    pub fn unpack(bytes: &mut &[u8]) -> Self {
+        let [form, scale] = take_array(bytes);
+        let len = u32::from_le_bytes(take_array(bytes)) as usize;
+        let flags = |bytes: &[u8]| bytes.iter().map(|&byte| byte != 0).collect();
+        let nulls = (take_array(bytes) == [1]).then(|| flags(take(bytes, len)));
+        let physical = FORMS[usize::from(form)];
+        let fixed = take(bytes, len * physical.width().unwrap_or(0));
+        let data = match physical {
+            Physical::Bool => Data::Bool(flags(fixed)),
+            Physical::I16 => Data::I16(bytemuck::pod_collect_to_vec(fixed)),
+            Physical::I32 => Data::I32(bytemuck::pod_collect_to_vec(fixed)),
+            Physical::I64 => Data::I64(bytemuck::pod_collect_to_vec(fixed)),
+            Physical::I128 => Data::I128(bytemuck::pod_collect_to_vec(fixed)),
+            Physical::F32 => Data::F32(bytemuck::pod_collect_to_vec(fixed)),
+            Physical::F64 => Data::F64(bytemuck::pod_collect_to_vec(fixed)),
+            Physical::Decimal(_) => Data::Decimal(bytemuck::pod_collect_to_vec(fixed), scale),
+            Physical::Bytes => {
+                let mut strings = Strings::with_capacity(len);
+                let mut writer = strings.writer();
+                for _ in 0..len {
+                    let size = u32::from_le_bytes(take_array(bytes)) as usize;
+                    writer.push_within(bytes, 0..size);
+                    take(bytes, size);
+                }
+                Data::Bytes(strings)
+            }
+        };
+        Self { data, nulls }
+    }
+}
+
+fn take<'a>(bytes: &mut &'a [u8], count: usize) -> &'a [u8] {
+    bytes.split_off(..count).expect("a packed vector is whole")
+}
+
+pub(crate) fn take_array<const N: usize>(bytes: &mut &[u8]) -> [u8; N] {
+    take(bytes, N).try_into().expect("N bytes were taken")
+}
