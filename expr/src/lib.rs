@@ -1,1 +1,5 @@
 //! Bound expression trees and their evaluator.
+
+mod tree;
+
+pub use tree::{ColumnId, Expr, Op, SubqueryId, Syntax, Test};

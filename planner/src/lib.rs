@@ -1,1 +1,3 @@
 //! Binding, rewriting and costing of queries.
+
+pub mod plan;
