@@ -1,5 +1,32 @@
 //! The schema as an immutable value.
+//!
+//! A [`Catalog`] is cheap to clone and shares its parts with its clones. It is nothing more than its [`Object`]s: names,
+//! a table's list of indexes and dependencies are all derived from them, so storing the objects stores everything.
+//!
+//! A transaction records its changes in a [`Delta`], and sees the newest committed catalog with that delta applied. The
+//! catalog checks nothing: whoever changes an object or takes a name holds the lock on it, so deltas never conflict.
 
+mod cluster;
+mod database;
+mod delta;
+mod dependency;
+mod object;
+mod relation;
+mod search_path;
+mod sequence;
 mod table;
+mod view;
 
-pub use table::{Column, Index, IndexKey, Table};
+#[cfg(test)]
+mod tests;
+
+pub use cluster::Catalog;
+pub use database::Database;
+pub use delta::Delta;
+pub use dependency::{Address, Dependency, DependencyKind};
+pub use object::{DatabaseInfo, Extension, Object, ObjectKey, Role, Schema, oids};
+pub use relation::{Persistence, Relation};
+pub use search_path::SearchPath;
+pub use sequence::{Sequence, SequenceOwner};
+pub use table::{Column, Constraint, ConstraintKind, Generated, Identity, Index, IndexKey, Options, Table, TableKind};
+pub use view::{FrozenLiteral, FrozenRelation, View, ViewQuery};

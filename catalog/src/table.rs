@@ -4,17 +4,42 @@ use std::sync::Arc;
 
 use expr::Expr;
 use serde::{Deserialize, Serialize};
-use types::{Oid, SortOrder, Type};
+use types::{Oid, SortOrder, Type, Value};
+
+use crate::Persistence;
 
 /// In its expressions, a `ColumnId` is a position in `columns`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Table {
     pub oid: Oid,
     pub name: String,
+    pub schema: Oid,
+    pub owner: Oid,
+    pub kind: TableKind,
+    pub persistence: Persistence,
+    /// The storage file's id, for a heap.
+    pub file: u64,
+    pub options: Options,
     /// Dropped columns keep their places.
     pub columns: Vec<Column>,
+    pub constraints: Vec<Constraint>,
+    /// In the order of their OIDs. The catalog fills this in: indexes are objects of their own, because several
+    /// transactions may add one at once.
+    #[serde(skip)]
     pub indexes: Vec<Arc<Index>>,
 }
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TableKind {
+    #[default]
+    Heap,
+    /// A system table, whose rows are computed. It cannot be changed.
+    Virtual,
+}
+
+/// Storage parameters as in `reloptions`, in the order given. Their values were checked when they were set.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Options(pub Vec<(String, String)>);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Column {
@@ -22,16 +47,72 @@ pub struct Column {
     pub ty: Type,
     pub not_null: bool,
     pub dropped: bool,
+    /// Of the column's type. For a generated column, the expression over the other columns.
     pub default: Option<Expr>,
+    pub identity: Option<Identity>,
+    pub generated: Option<Generated>,
+    /// The value in rows that were written before the column was added.
+    pub missing: Value,
+    /// [`Oid::INVALID`] unless one was named.
+    pub collation: Oid,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub always: bool,
+    pub sequence: Oid,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Generated {
+    Stored,
+    /// Stored as NULL, and computed when it is read.
+    Virtual,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Constraint {
+    pub oid: Oid,
+    pub name: String,
+    pub kind: ConstraintKind,
+    /// False after `NOT VALID`: older rows may break it.
+    pub validated: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum ConstraintKind {
+    Check(Expr),
+    /// Names what [`Column::not_null`] enforces.
+    NotNull {
+        column: usize,
+    },
+    PrimaryKey {
+        index: Oid,
+    },
+    Unique {
+        index: Oid,
+    },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Index {
     pub oid: Oid,
     pub name: String,
+    /// Always its table's, as is `persistence`.
+    pub schema: Oid,
+    pub persistence: Persistence,
+    pub table: Oid,
+    /// The storage file's id.
+    pub file: u64,
+    pub options: Options,
     pub keys: Vec<IndexKey>,
+    /// The positions in the table of the `INCLUDE` columns.
+    pub include: Vec<usize>,
     pub unique: bool,
+    pub nulls_not_distinct: bool,
     pub predicate: Option<Expr>,
+    /// The log position of the snapshot that it was built under. An older snapshot may not use it.
+    pub built_at: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,4 +120,123 @@ pub struct IndexKey {
     /// Usually a plain column.
     pub expr: Expr,
     pub order: SortOrder,
+}
+
+impl Table {
+    /// With their positions.
+    pub fn live_columns(&self) -> impl Iterator<Item = (usize, &Column)> {
+        self.columns.iter().enumerate().filter(|(_, column)| !column.dropped)
+    }
+
+    pub fn column_position(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| !column.dropped && column.name == name)
+    }
+
+    pub fn index(&self, oid: Oid) -> Option<&Arc<Index>> {
+        self.indexes.iter().find(|index| index.oid == oid)
+    }
+
+    pub fn constraint(&self, name: &str) -> Option<&Constraint> {
+        self.constraints.iter().find(|constraint| constraint.name == name)
+    }
+
+    pub fn primary_key(&self) -> Option<(&Constraint, &Arc<Index>)> {
+        self.constraints.iter().find_map(|constraint| match constraint.kind {
+            ConstraintKind::PrimaryKey { index } => Some((constraint, self.index(index)?)),
+            _ => None,
+        })
+    }
+
+    /// The CHECK constraints' names and conditions, in the order in which they are tested.
+    pub fn checks(&self) -> Vec<(&str, &Expr)> {
+        let mut checks = Vec::new();
+        for constraint in &self.constraints {
+            if let ConstraintKind::Check(condition) = &constraint.kind {
+                checks.push((constraint.name.as_str(), condition));
+            }
+        }
+        checks.sort_by_key(|(name, _)| *name);
+        checks
+    }
+
+    pub fn fillfactor(&self) -> u8 {
+        self.options.fillfactor().unwrap_or(100)
+    }
+
+    pub fn quals_push_down(&self) -> bool {
+        self.options.boolean("quals_push_down").unwrap_or(true)
+    }
+}
+
+impl Options {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.remove(name);
+        self.0.push((name.into(), value.into()));
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.retain(|(key, _)| key != name);
+    }
+
+    pub fn boolean(&self, name: &str) -> Option<bool> {
+        // A valid spelling is told by its start.
+        self.get(name).map(|value| value.starts_with(['t', 'T', 'y', 'Y', '1']) || value.eq_ignore_ascii_case("on"))
+    }
+
+    fn fillfactor(&self) -> Option<u8> {
+        self.get("fillfactor")?.parse().ok()
+    }
+}
+
+impl Column {
+    pub fn new(name: impl Into<String>, ty: Type) -> Self {
+        Self {
+            name: name.into(),
+            ty,
+            not_null: false,
+            dropped: false,
+            default: None,
+            identity: None,
+            generated: None,
+            missing: Value::Null,
+            collation: Oid::INVALID,
+        }
+    }
+}
+
+impl Constraint {
+    /// The index that enforces a key.
+    pub fn index(&self) -> Option<Oid> {
+        match self.kind {
+            ConstraintKind::PrimaryKey { index } | ConstraintKind::Unique { index } => Some(index),
+            ConstraintKind::Check(_) | ConstraintKind::NotNull { .. } => None,
+        }
+    }
+}
+
+impl Index {
+    pub fn fillfactor(&self) -> u8 {
+        self.options.fillfactor().unwrap_or(90)
+    }
+
+    /// The keys and the predicate.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.keys.iter().map(|key| &key.expr).chain(&self.predicate)
+    }
+
+    /// The positions of the table's columns that it uses in any way, with repeats.
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.expressions().flat_map(Expr::columns).map(|id| id.0 as usize).chain(self.include.iter().copied())
+    }
+}
+
+impl IndexKey {
+    /// The position in the table, if the key is a plain column.
+    pub fn column(&self) -> Option<usize> {
+        self.expr.as_column().map(|id| id.0 as usize)
+    }
 }

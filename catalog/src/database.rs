@@ -1,0 +1,181 @@
+//! One database's objects, and the ways to find them.
+
+use std::sync::Arc;
+
+use imbl::{HashMap, OrdMap, OrdSet};
+use types::Oid;
+
+use crate::{Address, DatabaseInfo, Dependency, Extension, Index, Object, Relation, Schema, Sequence, Table, View};
+
+#[derive(Clone, Debug)]
+pub struct Database {
+    pub info: Arc<DatabaseInfo>,
+    pub(crate) version: u64,
+    objects: OrdMap<Oid, Object>,
+    schema_names: HashMap<String, Oid>,
+    /// By schema.
+    relation_names: OrdMap<Oid, HashMap<String, Oid>>,
+    /// Pairs of an object and one whose definition depends on it.
+    mentions: OrdSet<(Oid, Oid)>,
+    extensions: OrdSet<Oid>,
+}
+
+macro_rules! getters {
+    ($($name:ident: $kind:ident),*) => {$(
+        pub fn $name(&self, oid: Oid) -> Option<&Arc<$kind>> {
+            if let Object::$kind(found) = self.objects.get(&oid)? { Some(found) } else { None }
+        }
+    )*};
+}
+
+impl Database {
+    pub(crate) fn empty(info: Arc<DatabaseInfo>) -> Self {
+        Self {
+            info,
+            version: 0,
+            objects: OrdMap::new(),
+            schema_names: HashMap::new(),
+            relation_names: OrdMap::new(),
+            mentions: OrdSet::new(),
+            extensions: OrdSet::new(),
+        }
+    }
+
+    pub fn oid(&self) -> Oid {
+        self.info.oid
+    }
+
+    /// Two values with one version have the same contents, whether or not they are committed.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// In the order of their OIDs, the built-in ones included.
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.objects.values()
+    }
+
+    pub fn object(&self, oid: Oid) -> Option<&Object> {
+        self.objects.get(&oid)
+    }
+
+    getters!(schema: Schema, extension: Extension, table: Table, index: Index, view: View, sequence: Sequence);
+
+    pub fn relation(&self, oid: Oid) -> Option<Relation> {
+        self.objects.get(&oid)?.as_relation()
+    }
+
+    pub fn relations(&self) -> impl Iterator<Item = Relation> {
+        self.objects.values().filter_map(Object::as_relation)
+    }
+
+    pub fn relation_named(&self, schema: Oid, name: &str) -> Option<Relation> {
+        self.relation(*self.relation_names.get(&schema)?.get(name)?)
+    }
+
+    /// In no order.
+    pub fn relations_in(&self, schema: Oid) -> impl Iterator<Item = Relation> {
+        self.relation_names.get(&schema).into_iter().flat_map(HashMap::values).filter_map(|oid| self.relation(*oid))
+    }
+
+    /// In no order.
+    pub fn schemas(&self) -> impl Iterator<Item = &Arc<Schema>> {
+        self.schema_names.values().filter_map(|oid| self.schema(*oid))
+    }
+
+    pub fn schema_named(&self, name: &str) -> Option<&Arc<Schema>> {
+        self.schema(*self.schema_names.get(name)?)
+    }
+
+    pub fn extensions(&self) -> impl Iterator<Item = &Arc<Extension>> {
+        self.extensions.iter().filter_map(|oid| self.extension(*oid))
+    }
+
+    pub fn extension_named(&self, name: &str) -> Option<&Arc<Extension>> {
+        self.extensions().find(|extension| extension.name == name)
+    }
+
+    /// What depends directly on `target`. For a whole object, that includes what depends on its parts.
+    pub fn dependents(&self, target: Address) -> Vec<Dependency> {
+        let whole = target == Address::Object(target.object());
+        let mut found: Vec<_> = self.mentioning(target.object()).flat_map(Object::dependencies).collect();
+        found.retain(|each| if whole { each.on.object() == target.object() } else { each.on == target });
+        found
+    }
+
+    /// The object itself, and those that depend on it.
+    fn mentioning(&self, oid: Oid) -> impl Iterator<Item = &Object> {
+        let others = self.mentions.range((oid, Oid(0))..=(oid, Oid(u32::MAX))).map(|(_, other)| other);
+        self.object(oid).into_iter().chain(others.filter_map(|other| self.object(*other)))
+    }
+
+    /// Adds, replaces or removes an object. Changes may come in any order.
+    pub(crate) fn set(&mut self, oid: Oid, new: Option<Object>) {
+        let old = self.objects.remove(&oid);
+        if let Some(old) = &old {
+            self.forget(old);
+        }
+        if let Some(new) = &new {
+            self.remember(new);
+            self.objects.insert(oid, new.clone());
+        }
+        match new.as_ref().or(old.as_ref()) {
+            Some(Object::Table(table)) => self.list_indexes(table.oid),
+            Some(Object::Index(index)) => self.list_indexes(index.table),
+            _ => {}
+        }
+    }
+
+    fn remember(&mut self, object: &Object) {
+        let oid = object.oid();
+        self.mentions.extend(mentions(object));
+        if let Some(relation) = object.as_relation() {
+            self.relation_names.entry(relation.schema()).or_default().insert(relation.name().into(), oid);
+        } else if let Object::Schema(schema) = object {
+            self.schema_names.insert(schema.name.clone(), oid);
+        } else {
+            self.extensions.insert(oid);
+        }
+    }
+
+    fn forget(&mut self, object: &Object) {
+        // Another object may have taken the name already.
+        let release = |names: &mut HashMap<String, Oid>| {
+            if names.get(object.name()) == Some(&object.oid()) {
+                names.remove(object.name());
+            }
+        };
+        for mention in mentions(object) {
+            self.mentions.remove(&mention);
+        }
+        if let Some(relation) = object.as_relation() {
+            let Some(names) = self.relation_names.get_mut(&relation.schema()) else { return };
+            release(names);
+            if names.is_empty() {
+                self.relation_names.remove(&relation.schema());
+            }
+        } else if let Object::Schema(_) = object {
+            release(&mut self.schema_names);
+        } else {
+            self.extensions.remove(&object.oid());
+        }
+    }
+
+    fn list_indexes(&mut self, table: Oid) {
+        let indexes = self.mentioning(table).filter_map(|object| match object {
+            Object::Index(index) if index.table == table => Some(index.clone()),
+            _ => None,
+        });
+        let indexes: Vec<_> = indexes.collect();
+        if let Some(Object::Table(table)) = self.objects.get_mut(&table)
+            && !(indexes.is_empty() && table.indexes.is_empty())
+        {
+            Arc::make_mut(table).indexes = indexes;
+        }
+    }
+}
+
+fn mentions(object: &Object) -> impl Iterator<Item = (Oid, Oid)> {
+    let oid = object.oid();
+    object.dependencies().into_iter().map(move |each| (each.on.object(), oid)).filter(|(on, oid)| on != oid)
+}

@@ -1,0 +1,142 @@
+//! What cannot outlive what. Dependencies are read off the objects, so they cannot disagree with them.
+
+use expr::Expr;
+use types::{Oid, Type, Value};
+
+use crate::{ConstraintKind, Object, Table};
+
+/// An object, or a part of one that can be dropped alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Address {
+    Object(Oid),
+    Column { relation: Oid, position: usize },
+    Default { relation: Oid, position: usize },
+    Constraint { table: Oid, oid: Oid },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DependencyKind {
+    /// The dependent is dropped only with CASCADE.
+    Normal,
+    /// The dependent is dropped silently.
+    Automatic,
+    /// Like `Automatic`, and the dependent cannot be dropped alone.
+    Internal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Dependency {
+    pub dependent: Address,
+    pub on: Address,
+    pub kind: DependencyKind,
+}
+
+impl Address {
+    /// The object that it is, or is part of.
+    pub fn object(self) -> Oid {
+        match self {
+            Self::Object(oid)
+            | Self::Column { relation: oid, .. }
+            | Self::Default { relation: oid, .. }
+            | Self::Constraint { table: oid, .. } => oid,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Dependencies(Vec<Dependency>);
+
+impl Dependencies {
+    fn add(&mut self, dependent: Address, on: Address, kind: DependencyKind) {
+        self.0.push(Dependency { dependent, on, kind });
+    }
+
+    fn add_constant(&mut self, dependent: Address, ty: Type, value: &Value) {
+        if let Some(oid) = value.as_i64().filter(|_| ty.is(Type::REGCLASS)) {
+            self.add(dependent, Address::Object(Oid(oid as u32)), DependencyKind::Normal);
+        }
+    }
+
+    fn add_expression(&mut self, dependent: Address, expr: &Expr, relation: Oid, on_columns: DependencyKind) {
+        for id in expr.columns() {
+            self.add(dependent, Address::Column { relation, position: id.0 as usize }, on_columns);
+        }
+        for node in expr.nodes() {
+            if let Some(value) = node.as_constant() {
+                self.add_constant(dependent, node.ty, value);
+            }
+        }
+    }
+
+    fn add_constraints(&mut self, table: &Table) {
+        let relation = table.oid;
+        for constraint in &table.constraints {
+            let this = Address::Constraint { table: relation, oid: constraint.oid };
+            let on_column = |position| Address::Column { relation, position };
+            match &constraint.kind {
+                ConstraintKind::Check(check) => self.add_expression(this, check, relation, DependencyKind::Automatic),
+                ConstraintKind::NotNull { column } => self.add(this, on_column(*column), DependencyKind::Automatic),
+                ConstraintKind::PrimaryKey { index } | ConstraintKind::Unique { index } => {
+                    self.add(Address::Object(*index), this, DependencyKind::Internal);
+                    for position in table.index(*index).iter().flat_map(|index| index.columns()) {
+                        self.add(this, on_column(position), DependencyKind::Automatic);
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Object {
+    /// Those that its definition makes, without repeats.
+    pub fn dependencies(&self) -> Vec<Dependency> {
+        use DependencyKind::{Automatic, Internal, Normal};
+        let mut all = Dependencies::default();
+        let this = Address::Object(self.oid());
+        if let Some(relation) = self.as_relation().filter(|_| !matches!(self, Self::Index(_))) {
+            all.add(this, Address::Object(relation.schema()), Normal);
+            for (position, column) in relation.columns().iter().enumerate().filter(|(_, column)| !column.dropped) {
+                let Some(default) = &column.default else { continue };
+                let relation = relation.oid();
+                let dependent = match column.generated {
+                    Some(_) => Address::Column { relation, position },
+                    None => Address::Default { relation, position },
+                };
+                all.add_expression(dependent, default, relation, Normal);
+            }
+        }
+        match self {
+            Self::Role(_) | Self::Database(_) | Self::Schema(_) => {}
+            Self::Extension(extension) => all.add(this, Address::Object(extension.schema), Normal),
+            Self::Table(table) => all.add_constraints(table),
+            Self::Index(index) => {
+                all.add(this, Address::Object(index.table), Automatic);
+                for &position in &index.include {
+                    all.add(this, Address::Column { relation: index.table, position }, Automatic);
+                }
+                index.expressions().for_each(|expr| all.add_expression(this, expr, index.table, Automatic));
+            }
+            Self::View(view) => {
+                for relation in &view.query.relations {
+                    all.add(this, Address::Object(relation.oid), Normal);
+                    for &position in &relation.used {
+                        all.add(this, Address::Column { relation: relation.oid, position }, Normal);
+                    }
+                }
+                view.query.literals.iter().for_each(|literal| all.add_constant(this, literal.ty, &literal.value));
+                for &(table, oid) in &view.query.constraints {
+                    all.add(this, Address::Constraint { table, oid }, Normal);
+                }
+            }
+            Self::Sequence(sequence) => {
+                if let Some(owner) = sequence.owned_by {
+                    let column = Address::Column { relation: owner.table, position: owner.column };
+                    all.add(this, column, if owner.identity { Internal } else { Automatic });
+                }
+            }
+        }
+        all.0.sort_unstable();
+        all.0.dedup();
+        all.0
+    }
+}

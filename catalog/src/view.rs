@@ -1,0 +1,52 @@
+//! Views.
+
+use serde::{Deserialize, Serialize};
+use types::{Oid, Type, Value};
+
+use crate::{Column, Options, Persistence};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct View {
+    pub oid: Oid,
+    pub name: String,
+    pub schema: Oid,
+    pub owner: Oid,
+    pub persistence: Persistence,
+    pub options: Options,
+    /// They match the query's by position.
+    pub columns: Vec<Column>,
+    pub query: ViewQuery,
+}
+
+/// A query's text, with everything that its meaning took from outside the text. Binding it again with these gives the
+/// same query whatever has been renamed or added since, and under any settings. Unlike a stored tree, text can be read
+/// by every later release.
+///
+/// Each `at` is a byte offset into `sql`. A system view has text alone, and finds its relations in `pg_catalog`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ViewQuery {
+    pub sql: String,
+    pub relations: Vec<FrozenRelation>,
+    pub literals: Vec<FrozenLiteral>,
+    /// The primary keys that let it select columns which it does not group by, each with its table.
+    pub constraints: Vec<(Oid, Oid)>,
+}
+
+/// What the name of a relation meant.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FrozenRelation {
+    pub at: usize,
+    pub oid: Oid,
+    /// The columns that the relation had, by position. None for one that was dropped already.
+    pub columns: Vec<Option<String>>,
+    /// The positions of those that the query uses.
+    pub used: Vec<usize>,
+}
+
+/// A string whose value depended on settings or on the catalog, such as a `timestamptz` or a `regclass`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FrozenLiteral {
+    pub at: usize,
+    pub ty: Type,
+    pub value: Value,
+}
