@@ -283,7 +283,10 @@ pub struct CreateView {
     pub columns: Vec<String>,
     /// `WITH CHECK OPTION` is the option `check_option`.
     pub options: Vec<NamedOption>,
-    pub query: Query,
+    /// The text of the query alone, which is what a view stores.
+    pub sql: String,
+    /// Where that text starts in the statement's, unless it was rewritten.
+    pub sql_at: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -3,8 +3,8 @@
 use types::{Result, error};
 
 use super::Parser;
-use super::query::select_all_from;
 use crate::ast::*;
+use crate::quote_identifier;
 
 impl Parser<'_> {
     pub(super) fn create(&mut self) -> Result<Definition> {
@@ -153,7 +153,9 @@ impl Parser<'_> {
         let columns = if recursive { self.parenthesized_list(Self::name)? } else { self.optional_names()? };
         let mut options = self.with_storage_parameters()?;
         self.expect("as")?;
-        let mut query = self.query()?;
+        let start = self.at();
+        self.query()?;
+        let mut sql = self.text[start..self.lexed.tokens[self.next - 1].end].to_owned();
         let at = self.at();
         if self.eat("with") {
             let scope = self.eat_one_of(&[("local", "local"), ("cascaded", "cascaded")]).unwrap_or("cascaded");
@@ -161,19 +163,13 @@ impl Parser<'_> {
             options.push(NamedOption { name: "check_option".into(), value: Some(OptionValue::Text(scope.into())), at });
         }
         if recursive {
-            let at = name.at;
-            let table = CommonTable {
-                name: Identifier { name: name.name.clone(), at },
-                columns: columns.clone(),
-                materialized: None,
-                statement: Statement::Query(Box::new(query)),
-                search: None,
-                cycle: None,
-            };
-            query = Query::new(select_all_from(QualifiedName::bare(&name.name, at), false), at);
-            query.with = Some(With { recursive, tables: vec![table], at });
+            let name = quote_identifier(&name.name);
+            let columns = columns.iter().map(|column| quote_identifier(column)).collect::<Vec<_>>().join(", ");
+            sql = format!("WITH RECURSIVE {name}({columns}) AS ({sql}) SELECT {columns} FROM {name}");
         }
-        Ok(Definition::CreateView(Box::new(CreateView { name, persistence, or_replace, columns, options, query })))
+        let sql_at = (!recursive).then_some(start);
+        let create = CreateView { name, persistence, or_replace, columns, options, sql, sql_at };
+        Ok(Definition::CreateView(Box::new(create)))
     }
 
     pub(super) fn relation_kind(&mut self) -> Option<ObjectKind> {

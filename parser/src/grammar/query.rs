@@ -21,7 +21,7 @@ fn has_clauses(query: &Query) -> bool {
     with.is_some() || !order_by.is_empty() || limit.is_some() || offset.is_some() || !locking.is_empty()
 }
 
-pub(super) fn select_all_from(name: QualifiedName, only: bool) -> QueryBody {
+fn select_all_from(name: QualifiedName, only: bool) -> QueryBody {
     let items = vec![SelectItem { value: Expr { kind: ExprKind::Star(Vec::new()), at: name.at }, alias: None }];
     let from = vec![FromItem::Table { table: TableRef { name, only, alias: None }, sample: None }];
     QueryBody::Select(Box::new(Select { items, from, ..Select::default() }))
