@@ -1,1 +1,27 @@
-//! Buffer pool, log, transactions, heap and B-tree.
+//! Durable, transactional pages, and the access methods that live on them.
+
+mod background;
+mod checkpoint;
+mod config;
+mod control;
+mod counter;
+mod files;
+mod ids;
+mod log;
+mod pool;
+mod prefetch;
+mod recovery;
+mod storage;
+mod txn;
+
+pub use config::Config;
+pub use counter::{Counter, CounterState};
+pub use files::{FORKS, Persistence};
+pub use ids::{FileId, Lsn, PageNo, Tid, WriteId};
+pub use log::Change;
+pub use pool::{
+    Evicted, PAGE_HEADER, PAGE_SIZE, Page, PinnedPage, ReadGuard, Relation, SpareFrame, WriteGuard, log_pages,
+};
+pub use prefetch::{Access, IoStats, PageStream, Prefetcher};
+pub use storage::Storage;
+pub use txn::{Fate, Horizon, LockMode, LockTag, RowLockMode, Savepoint, Snapshot, Transaction, WriteStatus};

@@ -1,0 +1,34 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use runtime::IoMethod;
+use runtime::disk::{Disk, FakeDisk, OsDisk};
+
+#[derive(Clone)]
+pub struct Config {
+    pub directory: PathBuf,
+    pub disk: Arc<dyn Disk>,
+    /// The most that the buffer pool may grow to.
+    pub pool_bytes: usize,
+    /// Writers wait for a checkpoint rather than let the log grow past this.
+    pub max_wal_bytes: u64,
+    pub checkpoint_interval: Duration,
+}
+
+impl Config {
+    pub fn new(directory: impl Into<PathBuf>, io_method: IoMethod) -> Self {
+        Self {
+            directory: directory.into(),
+            disk: OsDisk::new(io_method),
+            pool_bytes: runtime::memory::machine_bytes() / 2,
+            max_wal_bytes: 4 << 30,
+            checkpoint_interval: Duration::from_secs(300),
+        }
+    }
+
+    /// For tests.
+    pub fn on_fake_disk(disk: Arc<FakeDisk>, pool_bytes: usize) -> Self {
+        Self { disk, pool_bytes, max_wal_bytes: 32 << 20, ..Self::new("/fake", IoMethod::Sync) }
+    }
+}

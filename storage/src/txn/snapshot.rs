@@ -1,0 +1,131 @@
+//! Snapshots, and the horizon behind which no snapshot looks.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Acquire;
+
+use super::status::Status;
+use super::{Sharded, Statuses, Transaction};
+use crate::{Lsn, WriteId};
+
+/// The positions of the live snapshots, each with a count. Within a shard they are taken in rising order.
+pub(super) type Snapshots = Sharded<VecDeque<(Lsn, u32)>>;
+
+/// The commits up to one log position, and the earlier commands of one transaction.
+#[derive(Clone)]
+pub struct Snapshot {
+    registration: Arc<Registration>,
+    /// The transaction's own writes are seen below this.
+    own_bound: WriteId,
+}
+
+struct Registration {
+    position: Lsn,
+    txn: Arc<Transaction>,
+}
+
+impl Snapshot {
+    pub(super) fn take(txn: &Arc<Transaction>) -> Self {
+        let statuses = &txn.shared.statuses;
+        // Reading the position under the shard's lock keeps the horizon from passing it unnoticed.
+        let mut live = statuses.snapshots.shard(txn.shard).lock();
+        let position = Lsn(statuses.visible.load(Acquire));
+        match live.back_mut() {
+            Some((newest, count)) if *newest == position => *count += 1,
+            _ => live.push_back((position, 1)),
+        }
+        drop(live);
+        Self { registration: Arc::new(Registration { position, txn: txn.clone() }), own_bound: txn.own_bound() }
+    }
+
+    /// A row is visible if its inserter is seen and its deleter is not.
+    #[inline]
+    pub fn sees(&self, id: WriteId) -> bool {
+        let Registration { position, txn } = &*self.registration;
+        match txn.shared.statuses.get(id.xid()) {
+            Status::Committed { at, synchronous } => {
+                if synchronous && at <= *position {
+                    txn.depend_on(at);
+                }
+                at <= *position
+            }
+            Status::Running(top) => txn.has_top(top) && id < self.own_bound,
+            Status::Aborted => false,
+        }
+    }
+
+    pub fn transaction(&self) -> &Arc<Transaction> {
+        &self.registration.txn
+    }
+
+    /// The same commits, with the commands that the transaction has finished since.
+    pub fn at_current_command(&self) -> Self {
+        Self { registration: self.registration.clone(), own_bound: self.transaction().own_bound() }
+    }
+
+    pub fn position(&self) -> Lsn {
+        self.registration.position
+    }
+}
+
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Snapshot").field("position", &self.position()).field("own_bound", &self.own_bound).finish()
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        let mut live = self.txn.shared.statuses.snapshots.shard(self.txn.shard).lock();
+        let index = live.partition_point(|&(position, _)| position < self.position);
+        live[index].1 -= 1;
+        if live[index].1 == 0 {
+            live.remove(index);
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Running,
+    Aborted,
+    /// Committed, but not durable or not seen by some snapshot.
+    Recent,
+    /// Seen by all, for good.
+    Settled,
+}
+
+/// Decides what may be pruned. An old one is still safe, only less useful.
+#[derive(Clone)]
+pub struct Horizon {
+    position: Lsn,
+    statuses: Arc<Statuses>,
+}
+
+impl Horizon {
+    #[inline]
+    pub fn fate(&self, id: WriteId) -> Fate {
+        match self.statuses.get(id.xid()) {
+            Status::Running(_) => Fate::Running,
+            Status::Aborted => Fate::Aborted,
+            Status::Committed { at, .. } if at <= self.position => Fate::Settled,
+            Status::Committed { .. } => Fate::Recent,
+        }
+    }
+
+    pub fn position(&self) -> Lsn {
+        self.position
+    }
+}
+
+impl Statuses {
+    pub fn horizon(self: &Arc<Self>) -> Horizon {
+        Horizon { position: self.horizon_position(), statuses: self.clone() }
+    }
+
+    pub(super) fn horizon_position(&self) -> Lsn {
+        let newest = Lsn(self.visible.load(Acquire)).min(self.log.durable());
+        self.snapshots.shards().filter_map(|live| live.lock().front().map(|&(oldest, _)| oldest)).fold(newest, Lsn::min)
+    }
+}
