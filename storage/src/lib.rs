@@ -1,12 +1,14 @@
 //! Durable, transactional pages, and the access methods that live on them.
 
 mod background;
+pub mod btree;
 mod checkpoint;
 mod config;
 mod control;
 mod counter;
 mod files;
 mod ids;
+pub mod index;
 mod log;
 mod pool;
 mod prefetch;

@@ -2,11 +2,11 @@
 
 use types::{Result, error};
 
-use super::record::{BYTES, IMAGE, PageChange, take};
+use super::record::{BTREE, BYTES, IMAGE, PageChange, take};
 use crate::{PAGE_HEADER, Page, WriteId};
 
 impl PageChange<'_> {
-    pub fn redo(&self, page: &mut Page, _by: WriteId) -> Result<()> {
+    pub fn redo(&self, page: &mut Page, by: WriteId) -> Result<()> {
         let malformed = || error!(DATA_CORRUPTED, "malformed log record for {:?}", self.page);
         match self.kind {
             BYTES => copy_ranges(page, self.payload).ok_or_else(malformed),
@@ -14,6 +14,7 @@ impl PageChange<'_> {
                 page[PAGE_HEADER..].fill(0);
                 copy_ranges(page, self.payload).ok_or_else(malformed)
             }
+            BTREE => crate::btree::redo(page, by, self.payload),
             _ => Err(malformed()),
         }
     }

@@ -1,0 +1,74 @@
+//! Filling a new index from its table.
+
+use std::sync::Arc;
+
+use catalog::{Index, Table};
+use expr::ColumnId;
+use storage::Tid;
+use storage::am::{self, Liveness, ScanColumn, ScanRequest};
+use types::{BATCH_ROWS, Error, Result, error};
+
+use super::constraints::about_table;
+use super::entry_sort::{self, Entry, EntrySorter};
+use super::index_keys::IndexKeys;
+use super::{tid_at};
+use crate::Statement;
+
+/// The index's file must be empty, and the caller must have locked out the table's writers. The index gets the rows
+/// that are there now, whatever the statement's snapshot. Returns the value for [`Index::built_at`].
+pub fn build_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Index>, memory: usize) -> Result<u64> {
+    let (heap, tree) = (statement.relations.table(table)?, statement.relations.index(index)?);
+    let mut layout: Vec<ColumnId> = index.expressions().flat_map(expr::Expr::columns).collect();
+    layout.sort_unstable();
+    layout.dedup();
+    let index_keys = IndexKeys::new(index, &layout);
+    let columns: Vec<_> = layout.iter().map(|id| ScanColumn::Stored(id.0 as usize)).chain([ScanColumn::RootTid]).collect();
+
+    let snapshot = statement.transaction().snapshot();
+    let mut scan = heap.begin_scan(ScanRequest { snapshot: &snapshot, prefetcher: &statement.prefetcher, columns: &columns, keys: &[] })?;
+    let workers = statement.limits.workers.min(runtime::workers());
+    let parts = if workers > 1 { scan.split(workers) } else { None }.unwrap_or_else(|| vec![scan]);
+    let share = memory / parts.len();
+    let runs = runtime::parallel(parts, |mut scan| {
+        let mut sorter = EntrySorter::new(share);
+        while let Some(batch) = scan.next(BATCH_ROWS)? {
+            runtime::check_interrupt()?;
+            let keys = index_keys.compute(statement, &batch)?;
+            for (number, key) in keys.keys.iter().enumerate() {
+                tree.check_key(key, &index.name).map_err(|error| about_table(error, statement, table))?;
+                let tid = tid_at(&batch.columns[layout.len()], keys.row(number));
+                sorter.push(Entry { key, tid, has_null: keys.is_always_distinct(number) });
+            }
+            sorter.keep_within_budget()?;
+        }
+        sorter.finish()
+    })?;
+
+    let mut build = tree.begin_build(index.fillfactor())?;
+    entry_sort::merge(runs.into_iter().flatten().collect(), |entry| {
+        if build.push(entry.key, entry.tid)? && index.unique && !entry.has_null {
+            return Err(duplicate(statement, table, &*heap, &index_keys, &columns, entry.tid)?);
+        }
+        Ok(())
+    })?;
+    build.finish()?;
+    Ok(snapshot.position().0)
+}
+
+#[cold]
+fn duplicate(
+    statement: &Statement,
+    table: &Table,
+    heap: &dyn am::Table,
+    index_keys: &IndexKeys,
+    columns: &[ScanColumn],
+    root: Tid,
+) -> Result<Error> {
+    let name = &index_keys.index.name;
+    let mut error = error!(UNIQUE_VIOLATION, "could not create unique index \"{name}\"").constraint(name);
+    if let Liveness::Live(tid) = heap.liveness(statement.transaction(), root)? {
+        let keys = index_keys.compute(statement, &heap.read(&[tid], columns)?)?;
+        error = error.detail(format!("{} is duplicated.", index_keys.describe(statement, table, &keys, 0)?));
+    }
+    Ok(about_table(error, statement, table))
+}

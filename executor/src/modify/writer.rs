@@ -1,0 +1,173 @@
+//! Writing whole rows to a table and its indexes.
+
+use std::sync::Arc;
+
+use catalog::{Index, Table};
+use storage::Tid;
+use storage::am::{self, InsertMode};
+use storage::index::UniqueCheck;
+use types::{Batch, Result, error};
+
+use super::constraints::{Constraints, about_table};
+use super::generated::GeneratedColumns;
+use super::index_keys::{IndexKeys, Keys};
+use super::unique::Judge;
+use super::{RowError, row_layout};
+use crate::Statement;
+
+/// Holds only compiled expressions, so it lasts as long as the table's definition, and threads may share it.
+pub struct TableWriter {
+    pub(super) table: Arc<Table>,
+    pub(super) generated: GeneratedColumns,
+    pub(super) constraints: Constraints,
+    pub(super) indexes: Vec<IndexKeys>,
+    /// The columns that any index uses, and those of them that a foreign key could refer to.
+    pub(super) indexed: Vec<usize>,
+    pub(super) key_columns: Vec<usize>,
+}
+
+/// How a unique index treats new entries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Uniqueness {
+    Enforced,
+    /// An update left the key as it was.
+    Unchanged,
+    /// For ON CONFLICT: a clash is no error, and is not waited for.
+    Speculative,
+}
+
+/// The first row that did not get all its index entries. Those before it did.
+pub(super) enum Refusal {
+    Failed(RowError),
+    Clashed(usize),
+}
+
+impl TableWriter {
+    pub fn new(table: &Arc<Table>) -> Self {
+        let layout = row_layout(table);
+        let columns_of = |wanted: fn(&Index) -> bool, columns: fn(&Index) -> Vec<usize>| {
+            let mut all: Vec<usize> = table.indexes.iter().filter(|index| wanted(index)).flat_map(|index| columns(index)).collect();
+            all.sort_unstable();
+            all.dedup();
+            all
+        };
+        Self {
+            table: table.clone(),
+            generated: GeneratedColumns::all(table),
+            constraints: Constraints::new(table),
+            indexes: table.indexes.iter().map(|index| IndexKeys::new(index, &layout)).collect(),
+            indexed: columns_of(|_| true, |index| index.columns().collect()),
+            key_columns: columns_of(
+                |index| index.unique && index.predicate.is_none() && index.keys.iter().all(|key| key.column().is_some()),
+                |index| index.keys.iter().filter_map(|key| key.column()).collect(),
+            ),
+        }
+    }
+
+    /// `rows` has every column of the table, dropped and generated ones too. After an error the statement must be
+    /// rolled back.
+    pub fn insert(&self, statement: &Statement, rows: &Batch, mode: InsertMode) -> Result<Vec<Tid>, RowError> {
+        let generate = |rows: &Batch| self.generated.fill(statement, rows.clone());
+        let complete = generate(rows).map_err(|error| RowError::locate(error, rows, generate))?;
+        self.insert_complete(statement, &complete, mode)
+    }
+
+    /// For rows whose generated columns are filled in.
+    pub(super) fn insert_complete(&self, statement: &Statement, rows: &Batch, mode: InsertMode) -> Result<Vec<Tid>, RowError> {
+        if let Err(failure) = self.constraints.check(statement, rows) {
+            // An earlier row may be a duplicate.
+            if let Some(row @ 1..) = failure.row.filter(|_| self.indexes.iter().any(|keys| keys.index.unique)) {
+                self.insert_complete(statement, &rows.slice(0..row), mode)?;
+            }
+            return Err(failure);
+        }
+        let heap = statement.relations.table(&self.table)?;
+        let tids = heap.insert(statement.transaction(), rows, mode)?;
+        match self.add_entries(statement, &*heap, rows, &tids, &[], |_| Uniqueness::Enforced) {
+            Some(Refusal::Failed(failure)) => Err(failure),
+            _ => Ok(tids),
+        }
+    }
+
+    /// Enters new versions in every index. `replaced` has their predecessors, for an update.
+    pub(super) fn add_entries(
+        &self,
+        statement: &Statement,
+        heap: &dyn am::Table,
+        rows: &Batch,
+        tids: &[Tid],
+        replaced: &[Tid],
+        uniqueness: impl Fn(usize) -> Uniqueness,
+    ) -> Option<Refusal> {
+        let mut refusal = None;
+        let mut earlier: Option<Batch> = None;
+        // A row that clashes must be withdrawn before another index can make an error of it.
+        for speculative in [true, false] {
+            for (number, keys) in self.indexes.iter().enumerate() {
+                let uniqueness = uniqueness(number);
+                if (uniqueness == Uniqueness::Speculative) != speculative {
+                    continue;
+                }
+                let entries = Entries { writer: self, statement, heap, index: keys, tids, replaced, uniqueness };
+                let Err(refused) = entries.add(earlier.as_ref().unwrap_or(rows)) else { continue };
+                match refused {
+                    Refusal::Clashed(row) | Refusal::Failed(RowError { row: Some(row), .. }) if row > 0 => {
+                        earlier = Some(rows.slice(0..row));
+                        refusal = Some(refused);
+                    }
+                    _ => return Some(refused),
+                }
+            }
+        }
+        refusal
+    }
+}
+
+/// The work of adding a batch to one index.
+struct Entries<'a> {
+    writer: &'a TableWriter,
+    statement: &'a Statement,
+    heap: &'a dyn am::Table,
+    index: &'a IndexKeys,
+    tids: &'a [Tid],
+    replaced: &'a [Tid],
+    uniqueness: Uniqueness,
+}
+
+impl From<types::Error> for Refusal {
+    fn from(error: types::Error) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+impl Entries<'_> {
+    fn add(&self, rows: &Batch) -> Result<(), Refusal> {
+        let (statement, index) = (self.statement, &self.index.index);
+        let tree = statement.relations.index(index)?;
+        let compute = |rows: &Batch| {
+            let keys = self.index.compute(statement, rows)?;
+            let too_large = keys.keys.iter().find_map(|key| tree.check_key(key, &index.name).err());
+            too_large.map_or(Ok(keys), |error| Err(about_table(error, statement, &self.writer.table)))
+        };
+        let keys = compute(rows).map_err(|error| Refusal::Failed(RowError::locate(error, rows, compute)))?;
+
+        let waits = self.uniqueness != Uniqueness::Speculative;
+        let mut judge = Judge::new(statement.transaction(), self.heap, &keys, waits, self.replaced);
+        let judge = (index.unique && self.uniqueness != Uniqueness::Unchanged).then_some(&mut judge as &mut dyn UniqueCheck);
+        match tree.insert(&statement.prefetcher, &keys.keys, &keys.pick(self.tids), judge)? {
+            None => Ok(()),
+            Some(key) if self.uniqueness == Uniqueness::Speculative => Err(Refusal::Clashed(keys.row(key))),
+            Some(key) => Err(Refusal::Failed(RowError::at(keys.row(key), self.violation(&keys, key)?))),
+        }
+    }
+
+    #[cold]
+    fn violation(&self, keys: &Keys, key: usize) -> Result<types::Error> {
+        let (table, name) = (&self.writer.table, &self.index.index.name);
+        let error = error!(UNIQUE_VIOLATION, "duplicate key value violates unique constraint \"{name}\"")
+            .detail(format!("{} already exists.", self.index.describe(self.statement, table, keys, key)?))
+            .constraint(name)
+            .routine("_bt_check_unique");
+        Ok(about_table(error, self.statement, table))
+    }
+}
