@@ -90,7 +90,9 @@ fn is_padded(strings: &Strings) -> bool {
     (!strings.all_inline() || has_space()) && strings.iter().any(|value| value.last() == Some(&b' '))
 }
 
-fn trim_padding(value: &[u8]) -> &[u8] {
+/// A `char(n)` without the spaces that comparisons ignore.
+#[inline]
+pub fn trim_padding(value: &[u8]) -> &[u8] {
     &value[..value.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)]
 }
 

@@ -3,17 +3,21 @@
 //! [`comparable`] is the one place that knows how each type compares. Comparisons, hashing, sorting and index keys all
 //! work on its result.
 
+mod bitmap;
 mod comparable;
 mod compare;
 mod sort_key;
+mod value_set;
 
 use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-pub use comparable::{comparable, comparable_pair, compares_as_stored, float_rank, is_comparable};
+pub use bitmap::Bitmap;
+pub use comparable::{comparable, comparable_pair, compares_as_stored, float_rank, is_comparable, trim_padding};
 pub use compare::{compare, compare_rows, compare_values};
 pub use sort_key::{KeyColumn, SortKeys};
+pub use value_set::{Members, ValueSet, widened};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum CompareOp {

@@ -226,6 +226,23 @@ impl StringsWriter<'_> {
         }
     }
 
+    /// Adds the entry that each code numbers. The entries, 256 at most, all lie within `span` of `buffer`.
+    #[inline]
+    pub fn extend_coded(
+        &mut self,
+        buffer: &[u8],
+        span: Range<usize>,
+        entries: impl Iterator<Item = Range<usize>>,
+        codes: impl Iterator<Item = u8>,
+    ) {
+        let start = self.views.len();
+        self.extend_packed(buffer, span, entries);
+        let entries: smallvec::SmallVec<[View; 256]> = smallvec::SmallVec::from_slice(&self.views[start..]);
+        self.views.truncate(start);
+        let entries = entries.as_slice();
+        self.views.extend(codes.map(|code| entries[usize::from(code)]));
+    }
+
     /// Adds the value that `write` appends to the buffer. It must leave the earlier bytes alone.
     #[inline]
     pub fn push_with<R>(&mut self, write: impl FnOnce(&mut Vec<u8>) -> R) -> R {
