@@ -27,3 +27,6 @@ pub use pool::{
 pub use prefetch::{Access, IoStats, PageStream, Prefetcher};
 pub use storage::Storage;
 pub use txn::{Fate, Horizon, LockMode, LockTag, RowLockMode, Savepoint, Snapshot, Transaction, WriteStatus};
+
+#[cfg(test)]
+mod tests;
