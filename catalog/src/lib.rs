@@ -28,5 +28,7 @@ pub use object::{DatabaseInfo, Extension, Object, ObjectKey, Role, Schema, oids}
 pub use relation::{Persistence, Relation};
 pub use search_path::SearchPath;
 pub use sequence::{Sequence, SequenceOwner};
-pub use table::{Column, Constraint, ConstraintKind, Generated, Identity, Index, IndexKey, Options, Table, TableKind};
+pub use table::{
+    Column, Constraint, ConstraintKind, Generated, Identity, Index, IndexKey, OnCommit, Options, Table, TableKind,
+};
 pub use view::{FrozenLiteral, FrozenRelation, View, ViewQuery};

@@ -20,6 +20,9 @@ pub struct Table {
     /// The storage file's id, for a heap.
     pub file: u64,
     pub options: Options,
+    /// Only a temporary table has another than the default, and those are not stored.
+    #[serde(skip)]
+    pub on_commit: OnCommit,
     /// Dropped columns keep their places.
     pub columns: Vec<Column>,
     pub constraints: Vec<Constraint>,
@@ -35,6 +38,14 @@ pub enum TableKind {
     Heap,
     /// A system table, whose rows are computed. It cannot be changed.
     Virtual,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OnCommit {
+    #[default]
+    PreserveRows,
+    DeleteRows,
+    Drop,
 }
 
 /// Storage parameters as in `reloptions`, in the order given. Their values were checked when they were set.

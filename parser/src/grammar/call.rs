@@ -20,6 +20,12 @@ pub(super) fn system_call(name: &str, arguments: Vec<Expr>, at: usize) -> Expr {
 impl Parser<'_> {
     /// Reads what follows a function's name.
     pub(super) fn call(&mut self, name: QualifiedName) -> Result<Expr> {
+        let mut call = self.application(name)?;
+        self.aggregate_clauses(&mut call)?;
+        Ok(call_expr(call))
+    }
+
+    fn application(&mut self, name: QualifiedName) -> Result<FunctionCall> {
         let mut call = FunctionCall::new(name, Vec::new());
         self.expect("(")?;
         call.star = self.eat("*");
@@ -35,8 +41,7 @@ impl Parser<'_> {
             call.order_by = self.order_by()?;
         }
         self.expect(")")?;
-        self.aggregate_clauses(&mut call)?;
-        Ok(call_expr(call))
+        Ok(call)
     }
 
     fn sees_argument_name(&self) -> bool {
@@ -155,7 +160,7 @@ impl Parser<'_> {
             return Ok(None);
         }
         let name = self.function_name()?;
-        self.call(name).map(Some)
+        Ok(Some(call_expr(self.application(name)?)))
     }
 
     pub(super) fn special_call(&mut self) -> Result<Option<Expr>> {

@@ -1,6 +1,6 @@
 //! Constraints of columns and tables.
 
-use types::{Result, error};
+use types::{Result, bail, error};
 
 use super::{Parser, syntax};
 use crate::ast::{
@@ -132,6 +132,12 @@ impl Parser<'_> {
             };
             self.advance();
             *action = Some(self.referential_action()?);
+        }
+        if let Some(ReferentialAction::SetNull(columns) | ReferentialAction::SetDefault(columns)) = &on_update
+            && !columns.is_empty()
+        {
+            let action = if matches!(on_update, Some(ReferentialAction::SetNull(_))) { "NULL" } else { "DEFAULT" };
+            bail!(FEATURE_NOT_SUPPORTED, "a column list with SET {action} is only supported for ON DELETE actions");
         }
         Ok(ConstraintKind::ForeignKey(ForeignKey {
             columns,

@@ -1,0 +1,198 @@
+//! New columns, with their defaults, sequences and generation expressions.
+
+use catalog::{Column, Generated, Identity, Table};
+use parser::ast::{self, ConstraintKind, SequenceOption};
+use planner::bind::{self, Purpose};
+use types::{Category, Error, Oid, Result, Type, bail, error};
+
+use super::table_edit::TableEdit;
+use super::{constraint, sequence};
+use crate::Context;
+
+const MAX_COLUMNS: usize = 1600;
+const SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "cmax", "xmax", "cmin", "xmin", "ctid"];
+
+pub(super) fn is_system_column(name: &str) -> bool {
+    SYSTEM_COLUMNS.contains(&name)
+}
+
+pub(super) fn check_name(name: &str) -> Result<()> {
+    if is_system_column(name) {
+        bail!(DUPLICATE_COLUMN, "column name \"{name}\" conflicts with a system column name");
+    }
+    Ok(())
+}
+
+pub(super) fn check_type(name: &str, ty: Type) -> Result<()> {
+    if matches!(ty.element().unwrap_or(ty).info().category, Category::Pseudo | Category::Unknown) {
+        bail!(INVALID_TABLE_DEFINITION, "column \"{name}\" has pseudo-type {ty}");
+    }
+    Ok(())
+}
+
+/// Checks that `column` may follow `earlier` in a table or a view.
+pub(super) fn check_addition(earlier: &[Column], column: &Column) -> Result<()> {
+    if earlier.len() == MAX_COLUMNS {
+        bail!(TOO_MANY_COLUMNS, "tables can have at most {MAX_COLUMNS} columns");
+    }
+    if earlier.iter().any(|other| other.name == column.name) {
+        bail!(DUPLICATE_COLUMN, "column \"{}\" specified more than once", column.name);
+    }
+    check_type(&column.name, column.ty)
+}
+
+pub(super) fn append(edit: &mut TableEdit, column: Column) -> Result<usize> {
+    check_addition(&edit.table.columns, &column)?;
+    check_name(&column.name)?;
+    edit.table.columns.push(column);
+    Ok(edit.table.columns.len() - 1)
+}
+
+fn serial_type(name: &ast::TypeName) -> Option<Type> {
+    match name.name.name.as_str() {
+        _ if name.name.schema.is_some() => None,
+        "smallserial" | "serial2" => Some(Type::INT2),
+        "serial" | "serial4" => Some(Type::INT4),
+        "bigserial" | "serial8" => Some(Type::INT8),
+        _ => None,
+    }
+}
+
+pub(super) fn resolve_collation(name: Option<&ast::QualifiedName>, ty: Type) -> Result<Oid> {
+    name.map_or(Ok(Oid::INVALID), |name| bind::resolve_collation(name, ty))
+}
+
+/// Adds the column with its name and type alone, and gives its position.
+pub(super) fn declare(cx: &mut Context, edit: &mut TableEdit, definition: &ast::ColumnDefinition) -> Result<usize> {
+    let type_name = &definition.type_name;
+    let ty = match serial_type(type_name) {
+        Some(_) if type_name.is_array => {
+            return Err(error!(FEATURE_NOT_SUPPORTED, "array of serial is not implemented").at(type_name.name.at));
+        }
+        Some(ty) if !type_name.modifiers.is_empty() => {
+            return Err(error!(SYNTAX_ERROR, "type modifier is not allowed for type \"{ty}\"").at(type_name.name.at));
+        }
+        Some(ty) => ty,
+        None => cx.with_host(|host| bind::resolve_type(host, type_name))?,
+    };
+    let collation = resolve_collation(definition.collation.as_ref(), ty)?;
+    append(edit, Column { collation, ..Column::new(&definition.name.name, ty) })
+}
+
+/// Gives a declared column its source of values.
+pub(super) fn define(
+    cx: &mut Context,
+    edit: &mut TableEdit,
+    position: usize,
+    definition: &ast::ColumnDefinition,
+) -> Result<()> {
+    check_conflicts(definition, &edit.table.name)?;
+    // A name given to NOT NULL must be there before a sequence implies the constraint.
+    for written in &definition.constraints {
+        if matches!(written.kind, ConstraintKind::NotNull { .. }) && written.name.is_some() {
+            constraint::add_not_null(cx, edit, written.name.as_deref(), position)?;
+        }
+    }
+    if serial_type(&definition.type_name).is_some() {
+        let next = bind::next_value(sequence::create_owned(cx, &edit.table, position, false, &[])?)?;
+        let column = &mut edit.table.columns[position];
+        column.default = bind::assignment_cast(next, column.ty);
+        constraint::add_not_null(cx, edit, None, position)?;
+    }
+    for written in &definition.constraints {
+        match &written.kind {
+            ConstraintKind::Default(value) => set_default(cx, edit, position, value)?,
+            ConstraintKind::Identity { always, options } => add_identity(cx, edit, position, *always, options)?,
+            ConstraintKind::Generated { value, stored } => {
+                let value = edit.bind_value(cx, value, Purpose::Generated, position)?;
+                let column = &mut edit.table.columns[position];
+                column.default = Some(value);
+                column.generated = Some(if *stored { Generated::Stored } else { Generated::Virtual });
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn check_conflicts(definition: &ast::ColumnDefinition, table: &str) -> Result<()> {
+    const SOURCES: [&str; 3] = ["default", "identity", "generation expression"];
+    const REPEATED: [&str; 3] =
+        ["multiple default values specified", "multiple identity specifications", "multiple generation clauses specified"];
+    let is_serial = serial_type(&definition.type_name).is_some();
+    let (mut source, mut not_null) = (is_serial.then_some(0), is_serial.then_some(true));
+    for constraint in &definition.constraints {
+        let fail = |problem: &str| {
+            let column = &definition.name.name;
+            Err(error!(SYNTAX_ERROR, "{problem} for column \"{column}\" of table \"{table}\"").at(constraint.at))
+        };
+        let (new_source, new_not_null) = match constraint.kind {
+            ConstraintKind::Null => (None, Some(false)),
+            ConstraintKind::NotNull { .. } => (None, Some(true)),
+            ConstraintKind::Default(_) => (Some(0), None),
+            ConstraintKind::Identity { .. } => (Some(1), Some(true)),
+            ConstraintKind::Generated { .. } => (Some(2), None),
+            _ => continue,
+        };
+        match source.zip(new_source) {
+            Some((old, new)) if old == new => return fail(REPEATED[new]),
+            Some((old, new)) => {
+                return fail(&format!("both {} and {} specified", SOURCES[old.min(new)], SOURCES[old.max(new)]));
+            }
+            None if not_null.zip(new_not_null).is_some_and(|(old, new)| old != new) => {
+                return fail("conflicting NULL/NOT NULL declarations");
+            }
+            None => (source, not_null) = (source.or(new_source), not_null.or(new_not_null)),
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn set_default(cx: &mut Context, edit: &mut TableEdit, position: usize, value: &ast::Expr) -> Result<()> {
+    let value = edit.bind_value(cx, value, Purpose::Default, position)?;
+    let is_null = value.without_relabel().as_constant().is_some_and(types::Value::is_null);
+    edit.table.columns[position].default = (!is_null).then_some(value);
+    Ok(())
+}
+
+pub(super) fn check_identity_type(ty: Type) -> Result<()> {
+    if !ty.is_integer() {
+        bail!(INVALID_PARAMETER_VALUE, "identity column type must be smallint, integer, or bigint");
+    }
+    Ok(())
+}
+
+pub(super) fn add_identity(
+    cx: &mut Context,
+    edit: &mut TableEdit,
+    position: usize,
+    always: bool,
+    options: &[SequenceOption],
+) -> Result<()> {
+    check_identity_type(edit.table.columns[position].ty)?;
+    let sequence = sequence::create_owned(cx, &edit.table, position, true, options)?;
+    edit.table.columns[position].identity = Some(Identity { always, sequence });
+    constraint::add_not_null(cx, edit, None, position)
+}
+
+/// A generation expression may use ordinary columns only.
+pub(super) fn check_generated(table: &Table) -> Result<()> {
+    let expressions = table.columns.iter().filter(|column| column.generated.is_some()).flat_map(|column| &column.default);
+    let mut used = expressions.flat_map(|expr| expr.columns()).map(|id| &table.columns[id.0 as usize]);
+    match used.find(|column| column.generated.is_some()) {
+        Some(Column { name, .. }) => Err(error!(
+            INVALID_OBJECT_DEFINITION,
+            "cannot use generated column \"{name}\" in column generation expression"
+        )
+        .detail("A generated column cannot reference another generated column.")),
+        None => Ok(()),
+    }
+}
+
+/// Indexes and constraints read the stored row, which lacks virtual columns.
+pub(super) fn refuse_virtual(table: &Table, mut positions: impl Iterator<Item = usize>, what: &str) -> Result<()> {
+    if positions.any(|position| table.columns[position].generated == Some(Generated::Virtual)) {
+        return Err(Error::unsupported(format!("{what} on a virtual generated column")));
+    }
+    Ok(())
+}

@@ -1,0 +1,221 @@
+//! Adding constraints to a table.
+
+use catalog::{Constraint, ConstraintKind, Index, IndexKey, Relation, Table};
+use expr::{ColumnId, Expr};
+use parser::ast::{self, ObjectKind};
+use planner::bind::Purpose;
+use types::{Error, Result, SortOrder, bail, error};
+
+use super::rewrite::Requirement;
+use super::table_edit::TableEdit;
+use super::{column, index, lookup, naming, options};
+use crate::Context;
+
+/// Adds one statement's constraints. A column's source of values is not among them.
+pub(super) fn add_all(cx: &mut Context, edit: &mut TableEdit, constraints: &[&ast::Constraint]) -> Result<()> {
+    let mut keys = Vec::new();
+    for constraint in constraints {
+        let (name, attributes) = (constraint.name.as_deref(), constraint.attributes);
+        let unsupported = |feature| Err(Error::unsupported(feature).at(constraint.at));
+        match &constraint.kind {
+            ast::ConstraintKind::ForeignKey(_) => return unsupported("a foreign key"),
+            _ if attributes.deferrable => return unsupported("a deferrable constraint"),
+            _ if attributes.not_enforced => return unsupported("NOT ENFORCED"),
+            ast::ConstraintKind::NotNull { .. } if attributes.not_valid => return unsupported("NOT NULL ... NOT VALID"),
+            ast::ConstraintKind::NotNull { column } => add_not_null(cx, edit, name, edit.column_position(column)?)?,
+            ast::ConstraintKind::Check(condition) => {
+                let condition = edit.bind(cx, condition, Purpose::Check)?;
+                add_check(cx, edit, name, condition, !attributes.not_valid || edit.stored.is_none())?;
+            }
+            ast::ConstraintKind::Key(key) => {
+                let index = key_index(&edit.table, key).map_err(|error| error.at(constraint.at))?;
+                keys.push(Key { name, primary: key.primary, index, at: constraint.at });
+            }
+            ast::ConstraintKind::KeyUsingIndex { .. } if edit.stored.is_none() => {
+                return Err(error!(FEATURE_NOT_SUPPORTED, "cannot use an existing index in CREATE TABLE").at(constraint.at));
+            }
+            ast::ConstraintKind::KeyUsingIndex { primary, index } => adopt_index(cx, edit, name, *primary, index)?,
+            _ => {}
+        }
+    }
+    for key in without_repeats(&edit.table, keys)? {
+        add_key(cx, edit, key.name, key.primary, key.index)?;
+    }
+    Ok(())
+}
+
+struct Key<'a> {
+    name: Option<&'a str>,
+    primary: bool,
+    index: Index,
+    at: usize,
+}
+
+/// Puts the primary key first, and merges keys that would have the same index.
+fn without_repeats<'a>(table: &Table, mut keys: Vec<Key<'a>>) -> Result<Vec<Key<'a>>> {
+    keys.sort_by_key(|key| !key.primary);
+    if let Some(second) = keys.get(1).filter(|key| key.primary) {
+        return Err(second_primary_key(table).at(second.at));
+    }
+    let shape = |index: &Index| (index.columns().collect::<Vec<_>>(), index.keys.len(), index.nulls_not_distinct);
+    let mut distinct: Vec<Key> = Vec::new();
+    for key in keys {
+        match distinct.iter_mut().find(|earlier| shape(&earlier.index) == shape(&key.index)) {
+            Some(earlier) => earlier.name = earlier.name.or(key.name),
+            None => distinct.push(key),
+        }
+    }
+    Ok(distinct)
+}
+
+fn second_primary_key(table: &Table) -> Error {
+    error!(INVALID_TABLE_DEFINITION, "multiple primary keys for table \"{}\" are not allowed", table.name)
+}
+
+fn key_index(table: &Table, key: &ast::KeyConstraint) -> Result<Index> {
+    let position_of = |name: &String| {
+        table.column_position(name).ok_or_else(|| error!(UNDEFINED_COLUMN, "column \"{name}\" named in key does not exist"))
+    };
+    options::check_tablespace(key.tablespace.as_deref())?;
+    let mut keys: Vec<IndexKey> = Vec::new();
+    for name in &key.columns {
+        let position = position_of(name)?;
+        if keys.iter().any(|earlier| earlier.column() == Some(position)) {
+            let kind = if key.primary { "primary key" } else { "unique" };
+            bail!(DUPLICATE_COLUMN, "column \"{name}\" appears twice in {kind} constraint");
+        }
+        let expr = Expr::column(ColumnId(position as u32), table.columns[position].ty);
+        keys.push(IndexKey { expr, order: SortOrder::ASCENDING });
+    }
+    Ok(Index {
+        keys,
+        include: key.include.iter().map(position_of).collect::<Result<_>>()?,
+        unique: true,
+        nulls_not_distinct: key.nulls_not_distinct,
+        options: options::parse(ObjectKind::Index, &key.options)?,
+        ..Index::default()
+    })
+}
+
+pub(super) fn check_name_is_free(table: &Table, name: &str) -> Result<()> {
+    if table.constraint(name).is_some() {
+        bail!(DUPLICATE_OBJECT, "constraint \"{name}\" for relation \"{}\" already exists", table.name);
+    }
+    Ok(())
+}
+
+fn choose_name(table: &Table, given: Option<&str>, columns: &[&str], label: &str) -> String {
+    let mut free = naming::candidates(&table.name, columns, label).filter(|name| table.constraint(name).is_none());
+    given.map(str::to_owned).or_else(|| free.next()).unwrap_or_default()
+}
+
+fn push(cx: &mut Context, edit: &mut TableEdit, name: String, kind: ConstraintKind, validated: bool) -> Result<()> {
+    check_name_is_free(&edit.table, &name)?;
+    edit.table.constraints.push(Constraint { oid: cx.new_oid()?, name, kind, validated });
+    Ok(())
+}
+
+pub(super) fn add_not_null(cx: &mut Context, edit: &mut TableEdit, name: Option<&str>, column: usize) -> Result<()> {
+    column::refuse_virtual(&edit.table, [column].into_iter(), "NOT NULL")?;
+    if std::mem::replace(&mut edit.table.columns[column].not_null, true) {
+        return Ok(());
+    }
+    edit.requirements.push(Requirement::NotNull(column));
+    let name = choose_name(&edit.table, name, &[&edit.table.columns[column].name], "not_null");
+    push(cx, edit, name, ConstraintKind::NotNull { column }, true)
+}
+
+pub(super) fn add_check(
+    cx: &mut Context,
+    edit: &mut TableEdit,
+    name: Option<&str>,
+    condition: Expr,
+    validate: bool,
+) -> Result<()> {
+    let mut positions: Vec<_> = condition.columns().map(|id| id.0 as usize).collect();
+    positions.dedup();
+    column::refuse_virtual(&edit.table, positions.iter().copied(), "a CHECK constraint")?;
+    let name = match positions[..] {
+        [only] => choose_name(&edit.table, name, &[&edit.table.columns[only].name], "check"),
+        _ => choose_name(&edit.table, name, &[], "check"),
+    };
+    if validate {
+        edit.requirements.push(Requirement::Check { name: name.clone(), condition: condition.clone() });
+    }
+    push(cx, edit, name, ConstraintKind::Check(condition), validate)
+}
+
+pub(super) fn add_key(
+    cx: &mut Context,
+    edit: &mut TableEdit,
+    name: Option<&str>,
+    primary: bool,
+    mut index: Index,
+) -> Result<()> {
+    let table = &edit.table;
+    index.name = match name {
+        Some(name) => lookup::claim_name(cx, table.schema, name, false).map(|_| name.to_owned())?,
+        None => {
+            let (columns, label) = if primary { (Vec::new(), "pkey") } else { (index::column_names(table, &index), "key") };
+            let candidates = naming::candidates(&table.name, &columns, label);
+            naming::choose_relation_name(cx, table.schema, candidates.filter(|name| table.constraint(name).is_none()))?
+        }
+    };
+    let index = index::register(cx, edit, index)?;
+    constrain(cx, edit, primary, &index)
+}
+
+fn constrain(cx: &mut Context, edit: &mut TableEdit, primary: bool, index: &Index) -> Result<()> {
+    if !primary {
+        return push(cx, edit, index.name.clone(), ConstraintKind::Unique { index: index.oid }, true);
+    }
+    if edit.table.constraints.iter().any(|other| matches!(other.kind, ConstraintKind::PrimaryKey { .. })) {
+        return Err(second_primary_key(&edit.table));
+    }
+    for position in index.keys.iter().filter_map(IndexKey::column) {
+        add_not_null(cx, edit, None, position)?;
+    }
+    push(cx, edit, index.name.clone(), ConstraintKind::PrimaryKey { index: index.oid }, true)
+}
+
+/// `ADD CONSTRAINT … USING INDEX`
+fn adopt_index(cx: &mut Context, edit: &mut TableEdit, name: Option<&str>, primary: bool, index_name: &str) -> Result<()> {
+    let table = &edit.table;
+    let mut index = match cx.catalog().relation_named(table.schema, index_name) {
+        Some(Relation::Index(index)) => Index::clone(&index),
+        Some(other) => return Err(lookup::wrong_kind(&other, ObjectKind::Index)),
+        None => bail!(UNDEFINED_OBJECT, "index \"{index_name}\" does not exist"),
+    };
+    if index.table != table.oid {
+        bail!(OBJECT_NOT_IN_PREREQUISITE_STATE, "index \"{index_name}\" does not belong to table \"{}\"", table.name);
+    }
+    if table.constraints.iter().any(|constraint| constraint.index() == Some(index.oid)) {
+        bail!(OBJECT_NOT_IN_PREREQUISITE_STATE, "index \"{index_name}\" is already associated with a constraint");
+    }
+    let problem = if !index.unique {
+        Some(format!("\"{index_name}\" is not a unique index"))
+    } else if index.keys.iter().any(|key| key.column().is_none()) {
+        Some(format!("index \"{index_name}\" contains expressions"))
+    } else if index.predicate.is_some() {
+        Some(format!("\"{index_name}\" is a partial index"))
+    } else {
+        let unusual = index.keys.iter().position(|key| key.order != SortOrder::ASCENDING);
+        unusual.map(|at| format!("index \"{index_name}\" column number {} does not have default sorting behavior", at + 1))
+    };
+    if let Some(problem) = problem {
+        return Err(error!(WRONG_OBJECT_TYPE, "{problem}")
+            .detail("Cannot create a primary key or unique constraint using such an index."));
+    }
+    if primary && index.nulls_not_distinct {
+        bail!(INVALID_TABLE_DEFINITION, "primary keys cannot use NULLS NOT DISTINCT indexes");
+    }
+    if let Some(name) = name.filter(|name| *name != index_name) {
+        cx.notice(Error::notice(format!(
+            "ALTER TABLE / ADD CONSTRAINT USING INDEX will rename index \"{index_name}\" to \"{name}\""
+        )));
+        lookup::claim_name(cx, index.schema, name, false)?;
+        index.name = name.into();
+        cx.put(index.clone())?;
+    }
+    constrain(cx, edit, primary, &index)
+}

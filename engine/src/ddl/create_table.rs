@@ -1,0 +1,187 @@
+//! `CREATE TABLE`, with `LIKE` and `AS`.
+
+use std::sync::Arc;
+
+use catalog::{Column, ConstraintKind, Index, Persistence, Relation, Table};
+use expr::{ColumnId, Expr, Op};
+use parser::ast::{self, LikeProperty, ObjectKind, OnCommit, TableElement, TableSource};
+use planner::bind;
+use storage::LockMode;
+use types::{Result, bail, error};
+
+use super::table_edit::TableEdit;
+use super::{column, constraint, index, lookup, options, sequence};
+use crate::Context;
+
+/// `None` if the table exists already and may.
+fn begin(cx: &mut Context, new: &ast::NewTable) -> Result<Option<TableEdit>> {
+    let place = lookup::place_for(cx, &new.name, new.persistence)?;
+    if new.on_commit.is_some() && place.persistence != Persistence::Temporary {
+        bail!(INVALID_TABLE_DEFINITION, "ON COMMIT can only be used on temporary tables");
+    }
+    if !lookup::claim_name(cx, place.schema, &new.name.name, new.if_not_exists)? {
+        return Ok(None);
+    }
+    options::check_access_method(ObjectKind::Table, new.access_method.as_deref())?;
+    options::check_tablespace(new.tablespace.as_deref())?;
+    let table = Table {
+        oid: cx.new_oid()?,
+        name: new.name.name.clone(),
+        schema: place.schema,
+        owner: cx.user(),
+        persistence: place.persistence,
+        options: options::parse(ObjectKind::Table, &new.options)?,
+        file: lookup::new_file(cx, place.persistence)?,
+        on_commit: match new.on_commit {
+            None | Some(OnCommit::PreserveRows) => catalog::OnCommit::PreserveRows,
+            Some(OnCommit::DeleteRows) => catalog::OnCommit::DeleteRows,
+            Some(OnCommit::Drop) => catalog::OnCommit::Drop,
+        },
+        ..Table::default()
+    };
+    cx.lock_relation(table.oid, LockMode::AccessExclusive)?;
+    Ok(Some(TableEdit::create(table)))
+}
+
+pub(super) fn create(cx: &mut Context, create: &ast::CreateTable) -> Result<()> {
+    let Some(mut edit) = begin(cx, &create.table)? else { return Ok(()) };
+    // Expressions may name any column, and the table itself, so those come first.
+    let (mut columns, mut constraints, mut copies) = (Vec::new(), Vec::new(), Vec::new());
+    for element in &create.elements {
+        match element {
+            TableElement::Column(definition) => {
+                columns.push((column::declare(cx, &mut edit, definition)?, definition));
+                constraints.extend(&definition.constraints);
+            }
+            TableElement::Constraint(constraint) => constraints.push(constraint),
+            TableElement::Like { source, including } => copies.push(Like::new(cx, &mut edit, source, including)?),
+        }
+    }
+    edit.save(cx)?;
+    for copy in &copies {
+        copy.copy_defaults(cx, &mut edit)?;
+    }
+    for (position, definition) in columns {
+        column::define(cx, &mut edit, position, definition)?;
+    }
+    column::check_generated(&edit.table)?;
+    constraint::add_all(cx, &mut edit, &constraints)?;
+    for copy in &copies {
+        copy.copy_constraints(cx, &mut edit)?;
+    }
+    edit.finish(cx).map(drop)
+}
+
+/// Gives the number of rows, unless the query was not run.
+pub(super) fn create_as(cx: &mut Context, create: &ast::CreateTableAs) -> Result<Option<u64>> {
+    let query = match &create.source {
+        TableSource::Query(query) => cx.bind(&ast::Statement::Query(query.clone()))?,
+        TableSource::Execute(execute) => cx.bind_execute(execute)?,
+    };
+    let Some(results) = &query.results else { bail!(WRONG_OBJECT_TYPE, "prepared statement is not a SELECT") };
+    let Some(mut edit) = begin(cx, &create.table)? else { return Ok(None) };
+    if create.columns.len() > results.len() {
+        bail!(SYNTAX_ERROR, "too many column names were specified");
+    }
+    for (position, result) in results.iter().enumerate() {
+        let name = create.columns.get(position).unwrap_or(&result.name);
+        column::append(&mut edit, Column::new(name, result.ty))?;
+    }
+    let table = edit.finish(cx)?;
+    if !create.with_data {
+        return Ok(None);
+    }
+    cx.run(bind::insert_from(table, query), &mut |_, _| Ok(())).map(Some)
+}
+
+/// One `LIKE` clause, whose columns have been added.
+struct Like<'a> {
+    source: Relation,
+    including: &'a [LikeProperty],
+    /// The new position of each of the source's columns that has not been dropped.
+    positions: Vec<usize>,
+}
+
+impl<'a> Like<'a> {
+    fn new(
+        cx: &mut Context,
+        edit: &mut TableEdit,
+        name: &ast::QualifiedName,
+        including: &'a [LikeProperty],
+    ) -> Result<Self> {
+        let source = cx.lock_named(name, LockMode::AccessShare)?;
+        let source = source.ok_or_else(|| lookup::undefined_relation(cx, name).at(name.at))?;
+        if matches!(source, Relation::Index(_) | Relation::Sequence(_)) {
+            return Err(error!(WRONG_OBJECT_TYPE, "relation \"{}\" is invalid in LIKE clause", source.name())
+                .detail(lookup::not_supported_for(&source))
+                .at(name.at));
+        }
+        let mut positions = Vec::new();
+        for column in source.columns() {
+            positions.push(edit.table.columns.len());
+            if !column.dropped {
+                column::append(edit, Column { collation: column.collation, ..Column::new(&column.name, column.ty) })?;
+            }
+        }
+        Ok(Self { source, including, positions })
+    }
+
+    fn translate(&self, expr: &Expr) -> Expr {
+        let mut copy = expr.clone();
+        copy.rewrite(&mut |node| {
+            // An id past the columns is a local of the expression's own.
+            if let Op::Column(id) = &mut node.op
+                && let Some(&position) = self.positions.get(id.0 as usize)
+            {
+                *id = ColumnId(position as u32);
+            }
+        });
+        copy
+    }
+
+    fn copy_defaults(&self, cx: &mut Context, edit: &mut TableEdit) -> Result<()> {
+        for (column, &position) in self.source.columns().iter().zip(&self.positions).filter(|(c, _)| !c.dropped) {
+            let property = if column.generated.is_some() { LikeProperty::Generated } else { LikeProperty::Defaults };
+            if self.including.contains(&property) {
+                let copy = &mut edit.table.columns[position];
+                copy.default = column.default.as_ref().map(|default| self.translate(default));
+                copy.generated = column.generated;
+            }
+            if let Some(identity) = column.identity.filter(|_| self.including.contains(&LikeProperty::Identity)) {
+                let options = cx.catalog().sequence(identity.sequence).map(|original| sequence::options_of(original));
+                column::add_identity(cx, edit, position, identity.always, &options.unwrap_or_default())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn copy_constraints(&self, cx: &mut Context, edit: &mut TableEdit) -> Result<()> {
+        let Relation::Table(source) = &self.source else { return Ok(()) };
+        for original in &source.constraints {
+            let name = Some(original.name.as_str());
+            match &original.kind {
+                ConstraintKind::NotNull { column } => constraint::add_not_null(cx, edit, name, self.positions[*column])?,
+                ConstraintKind::Check(check) if self.including.contains(&LikeProperty::Constraints) => {
+                    constraint::add_check(cx, edit, name, self.translate(check), true)?;
+                }
+                _ => {}
+            }
+        }
+        if self.including.contains(&LikeProperty::Indexes) {
+            source.indexes.iter().try_for_each(|index| self.copy_index(cx, edit, source, index))?;
+        }
+        Ok(())
+    }
+
+    fn copy_index(&self, cx: &mut Context, edit: &mut TableEdit, source: &Table, original: &Arc<Index>) -> Result<()> {
+        let mut copy = Index::clone(original);
+        for expr in copy.keys.iter_mut().map(|key| &mut key.expr).chain(&mut copy.predicate) {
+            *expr = self.translate(expr);
+        }
+        copy.include.iter_mut().for_each(|position| *position = self.positions[*position]);
+        match source.constraints.iter().find(|constraint| constraint.index() == Some(original.oid)) {
+            Some(key) => constraint::add_key(cx, edit, None, matches!(key.kind, ConstraintKind::PrimaryKey { .. }), copy),
+            None => index::add(cx, edit, None, copy),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Working out what a drop takes with it, and putting that in words.
+
+use catalog::{Address, Database, DependencyKind, Object, SearchPath};
+use hashbrown::HashMap;
+use storage::LockMode;
+use types::{Oid, Result, error};
+
+use crate::Context;
+use crate::system::relation_name;
+
+pub(super) struct Doomed {
+    pub address: Address,
+    /// What it depends on, if it goes only with `CASCADE`.
+    pub needs: Option<Address>,
+}
+
+/// The targets and all that depends on them, each locked before its dependents are read.
+pub(super) fn collect(cx: &mut Context, targets: &[Address]) -> Result<Vec<Doomed>> {
+    let mut doomed: Vec<Doomed> = Vec::new();
+    let mut places = HashMap::<Address, usize>::new();
+    let mut pending: Vec<_> = targets.iter().rev().map(|&address| Doomed { address, needs: None }).collect();
+    while let Some(next) = pending.pop() {
+        let address = next.address;
+        if let Some(&place) = places.get(&address) {
+            doomed[place].needs = next.needs.and(doomed[place].needs);
+            continue;
+        }
+        lock(cx, address.object())?;
+        let database = cx.catalog();
+        if database.object(address.object()).is_none() {
+            continue;
+        }
+        places.insert(address, doomed.len());
+        doomed.push(next);
+        for dependency in database.dependents(address).into_iter().rev() {
+            let needs = (dependency.kind == DependencyKind::Normal).then_some(address);
+            pending.push(Doomed { address: dependency.dependent, needs });
+        }
+    }
+    // A part needs no mention of its own if the whole goes.
+    let goes = |address| places.contains_key(&address);
+    doomed.retain(|each| match each.address {
+        Address::Object(_) => true,
+        Address::Default { relation, position } if goes(Address::Column { relation, position }) => false,
+        part => !goes(Address::Object(part.object())),
+    });
+    Ok(doomed)
+}
+
+fn lock(cx: &mut Context, oid: Oid) -> Result<()> {
+    match cx.catalog().object(oid) {
+        Some(Object::Index(index)) => cx.lock_relation(index.table, LockMode::AccessExclusive),
+        Some(Object::Schema(_) | Object::Extension(_)) => cx.lock_object(oid, LockMode::AccessExclusive),
+        _ => cx.lock_relation(oid, LockMode::AccessExclusive),
+    }
+}
+
+/// Refuses to drop what only exists as a part of something else.
+pub(super) fn check_independent(cx: &Context, target: Address) -> Result<()> {
+    let database = cx.catalog();
+    let definer = match database.object(target.object()) {
+        Some(Object::Index(index)) => database.object(index.table),
+        other => other,
+    };
+    let dependencies = definer.map(Object::dependencies).unwrap_or_default();
+    let Some(owner) = dependencies.iter().find(|each| each.dependent == target && each.kind == DependencyKind::Internal)
+    else {
+        return Ok(());
+    };
+    let [target, owner] = [target, owner.on].map(|address| describe(&database, cx.search_path(), address));
+    Err(error!(DEPENDENT_OBJECTS_STILL_EXIST, "cannot drop {target} because {owner} requires it")
+        .hint(format!("You can drop {owner} instead.")))
+}
+
+pub(super) fn describe(database: &Database, path: &SearchPath, address: Address) -> String {
+    let whole = match database.object(address.object()) {
+        Some(Object::Schema(schema)) => return format!("schema {}", schema.name),
+        Some(Object::Extension(extension)) => return format!("extension {}", extension.name),
+        object => object.and_then(Object::as_relation),
+    };
+    let Some(relation) = whole else { return format!("object {}", address.object()) };
+    let whole = format!("{} {}", relation.noun(), relation_name(database, path, &relation));
+    match address {
+        Address::Object(_) => whole,
+        Address::Column { position, .. } => format!("column {} of {whole}", relation.columns()[position].name),
+        Address::Default { position, .. } => {
+            format!("default value for column {} of {whole}", relation.columns()[position].name)
+        }
+        Address::Constraint { table, oid } => {
+            let constraints = database.table(table).into_iter().flat_map(|table| &table.constraints);
+            let name: String = constraints.filter(|each| each.oid == oid).map(|each| each.name.as_str()).collect();
+            format!("constraint {name} on {whole}")
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Statements that define, change and drop objects.
+//!
+//! Each locks what it names, checks it, and puts changed objects into the transaction's view of the catalog. New
+//! contents always go to a new file. So a rollback has nothing to undo here: it forgets the objects and the files.
+
+mod alter_column;
+mod alter_relation;
+mod column;
+mod constraint;
+mod create_table;
+mod dependents;
+mod drop;
+mod index;
+mod lookup;
+mod naming;
+mod options;
+mod rename;
+mod rewrite;
+mod schema;
+mod sequence;
+mod sequence_values;
+mod table_edit;
+mod temporary;
+mod truncate;
+mod view;
+
+use parser::ast::Definition;
+use types::{Error, Result};
+
+pub(crate) use index::column_names as index_column_names;
+pub(crate) use lookup::undefined_column;
+pub(crate) use rewrite::rewrite_table;
+pub(crate) use sequence_values::{SequenceMemory, current_value, next_value, set_value};
+pub(crate) use temporary::{before_commit, drop_temporary_objects};
+
+use crate::{Context, Tag};
+
+pub(crate) fn execute(cx: &mut Context, definition: &Definition) -> Result<Tag> {
+    match definition {
+        Definition::CreateSchema(create) => schema::create_schema(cx, create)?,
+        Definition::CreateTable(create) => create_table::create(cx, create)?,
+        Definition::CreateTableAs(create) => {
+            if let Some(rows) = create_table::create_as(cx, create)? {
+                return Ok(Tag::rows("SELECT", rows));
+            }
+        }
+        Definition::CreateIndex(create) => index::create(cx, create)?,
+        Definition::CreateView(create) => view::create(cx, create)?,
+        Definition::CreateSequence(create) => sequence::create(cx, create)?,
+        Definition::CreateExtension(create) => schema::create_extension(cx, create)?,
+        Definition::AlterRelation(alter) => alter_relation::alter(cx, alter)?,
+        Definition::AlterSequence { name, if_exists, options } => sequence::alter(cx, name, *if_exists, options)?,
+        Definition::RenameSchema { name, new_name } => schema::rename(cx, name, new_name)?,
+        Definition::Drop(objects) => drop::drop_named(cx, objects)?,
+        // Only foreign keys would give `CASCADE` anything to do.
+        Definition::Truncate { tables, restart_identity, cascade: _ } => {
+            truncate::truncate(cx, tables, *restart_identity)?;
+        }
+        Definition::Reindex { target, options } => index::reindex(cx, target, options)?,
+        Definition::CreateDatabase { .. } | Definition::DropDatabase { .. } => {
+            return Err(Error::internal("databases are not defined inside a database"));
+        }
+    }
+    Ok(Tag::new(definition.tag()))
+}
+
+/// Sends an error as the notice that `IF EXISTS` or `IF NOT EXISTS` turns it into, or else returns it.
+fn skip_or_fail(cx: &mut Context, skip: bool, error: Error) -> Result<()> {
+    if !skip {
+        return Err(error);
+    }
+    let mut notice = Error::notice(format!("{}, skipping", error.message));
+    if error.message.ends_with("already exists") {
+        notice.state = error.state;
+    }
+    cx.notice(notice);
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! Storage parameters, access methods and tablespaces.
+
+use catalog::Options;
+use parser::ast::{NamedOption, ObjectKind};
+use types::format::parse_bool;
+use types::{Error, Result, bail, error};
+
+enum Accepts {
+    Boolean,
+    Integer(i64, i64),
+    Real(f64, f64),
+    /// A parameter of PostgreSQL's that would change results, and is not built.
+    Nothing,
+}
+
+const LARGEST: i64 = i32::MAX as i64;
+
+/// Only `fillfactor` and `quals_push_down` act. The rest tune what Forerun tunes by itself, and are only recorded.
+fn accepts(kind: ObjectKind, name: &str) -> Option<Accepts> {
+    use ObjectKind::{Index, Table, View};
+    Some(match (kind, name) {
+        (Table | Index, "fillfactor") => Accepts::Integer(10, 100),
+        (Table, "quals_push_down" | "autovacuum_enabled" | "vacuum_truncate") => Accepts::Boolean,
+        (Table, "parallel_workers") => Accepts::Integer(0, 1024),
+        (Table, "toast_tuple_target") => Accepts::Integer(128, 8160),
+        (Table, "autovacuum_vacuum_threshold" | "autovacuum_analyze_threshold") => Accepts::Integer(0, LARGEST),
+        (Table, "autovacuum_vacuum_insert_threshold" | "log_autovacuum_min_duration") => Accepts::Integer(-1, LARGEST),
+        (Table, "autovacuum_vacuum_cost_limit") => Accepts::Integer(1, 10000),
+        (
+            Table,
+            "autovacuum_vacuum_scale_factor"
+            | "autovacuum_vacuum_insert_scale_factor"
+            | "autovacuum_analyze_scale_factor"
+            | "autovacuum_vacuum_cost_delay",
+        ) => Accepts::Real(0.0, 100.0),
+        (Index, "deduplicate_items") => Accepts::Boolean,
+        (View, "check_option" | "security_barrier" | "security_invoker") => Accepts::Nothing,
+        _ => return None,
+    })
+}
+
+pub(super) fn parse(kind: ObjectKind, given: &[NamedOption]) -> Result<Options> {
+    let mut options = Options::default();
+    set(&mut options, kind, given)?;
+    Ok(options)
+}
+
+pub(super) fn set(options: &mut Options, kind: ObjectKind, given: &[NamedOption]) -> Result<()> {
+    for (position, option) in given.iter().enumerate() {
+        let name = &option.name;
+        if given[..position].iter().any(|earlier| earlier.name == *name) {
+            bail!(INVALID_PARAMETER_VALUE, "parameter \"{name}\" specified more than once");
+        }
+        if kind == ObjectKind::Table && name == "oids" {
+            if option.boolean()? {
+                bail!(FEATURE_NOT_SUPPORTED, "tables declared WITH OIDS are not supported");
+            }
+            continue;
+        }
+        let text = if option.value.is_some() { option.text()? } else { "true" };
+        options.set(name, checked(kind, name, text)?);
+    }
+    Ok(())
+}
+
+pub(super) fn reset(options: &mut Options, given: &[NamedOption]) -> Result<()> {
+    for option in given {
+        if option.value.is_some() {
+            bail!(SYNTAX_ERROR, "RESET must not include values for parameters");
+        }
+        options.remove(&option.name);
+    }
+    Ok(())
+}
+
+fn checked(kind: ObjectKind, name: &str, text: &str) -> Result<String> {
+    let name = match name.split_once('.') {
+        Some(("toast", name)) if kind == ObjectKind::Table => name,
+        Some((prefix, _)) => bail!(INVALID_PARAMETER_VALUE, "unrecognized parameter namespace \"{prefix}\""),
+        None => name,
+    };
+    let invalid = |what| error!(INVALID_PARAMETER_VALUE, "invalid value for {what} option \"{name}\": {text}");
+    let out_of_bounds = |low: String, high: String| {
+        error!(INVALID_PARAMETER_VALUE, "value {text} out of bounds for option \"{name}\"")
+            .detail(format!("Valid values are between \"{low}\" and \"{high}\"."))
+    };
+    let number = text.trim().parse::<f64>().ok().filter(|number| number.is_finite());
+    match accepts(kind, name) {
+        None => bail!(INVALID_PARAMETER_VALUE, "unrecognized parameter \"{name}\""),
+        Some(Accepts::Nothing) => Err(Error::unsupported(format!("the view option {name}"))),
+        Some(Accepts::Boolean) => parse_bool(text).map(|_| text.trim().to_owned()).ok_or_else(|| invalid("boolean")),
+        Some(Accepts::Integer(low, high)) => match number.ok_or_else(|| invalid("integer"))?.round_ties_even() as i64 {
+            value if (low..=high).contains(&value) => Ok(value.to_string()),
+            _ => Err(out_of_bounds(low.to_string(), high.to_string())),
+        },
+        Some(Accepts::Real(low, high)) => match number.ok_or_else(|| invalid("floating point"))? {
+            value if (low..=high).contains(&value) => Ok(text.to_owned()),
+            _ => Err(out_of_bounds(format!("{low:.6}"), format!("{high:.6}"))),
+        },
+    }
+}
+
+pub(super) fn check_tablespace(name: Option<&str>) -> Result<()> {
+    match name {
+        None | Some("pg_default") => Ok(()),
+        Some("pg_global") => {
+            bail!(INVALID_PARAMETER_VALUE, "only shared relations can be placed in pg_global tablespace")
+        }
+        Some(name) => bail!(UNDEFINED_OBJECT, "tablespace \"{name}\" does not exist"),
+    }
+}
+
+pub(super) fn check_access_method(kind: ObjectKind, name: Option<&str>) -> Result<()> {
+    let Some(name) = name else { return Ok(()) };
+    let is_for_indexes = match name {
+        "heap" => false,
+        "btree" | "hash" | "gist" | "gin" | "spgist" | "brin" => true,
+        _ => bail!(UNDEFINED_OBJECT, "access method \"{name}\" does not exist"),
+    };
+    if is_for_indexes != (kind == ObjectKind::Index) {
+        let wanted = if is_for_indexes { "TABLE" } else { "INDEX" };
+        bail!(OBJECT_NOT_IN_PREREQUISITE_STATE, "access method \"{name}\" is not of type {wanted}");
+    }
+    if is_for_indexes && name != "btree" {
+        return Err(Error::unsupported(format!("the index access method {name}")));
+    }
+    Ok(())
+}

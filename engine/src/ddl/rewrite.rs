@@ -1,0 +1,142 @@
+//! Passes over all of a table's rows: testing them against new constraints, and copying them to a new file.
+//!
+//! Both read under a fresh snapshot, whatever the isolation level: an older one would miss committed rows.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use catalog::{Generated, Table};
+use expr::{ColumnId, Expr, Program, Standalone};
+use storage::am::{InsertMode, ScanColumn, ScanRequest};
+use types::{Batch, Oid, Result, Value, Vector, error};
+
+use super::{index, lookup};
+use crate::Context;
+
+/// Large enough for the heap's bulk path.
+const ROWS_AT_A_TIME: usize = 16384;
+
+pub(super) enum Requirement {
+    NotNull(usize),
+    Check { name: String, condition: Expr },
+}
+
+impl Requirement {
+    fn condition(&self, table: &Table) -> Expr {
+        match self {
+            Self::NotNull(position) => Expr::predicate(expr::Op::IsNull, vec![column(table, *position)]).negated(),
+            Self::Check { condition, .. } => condition.clone(),
+        }
+    }
+
+    fn violation(&self, cx: &Context, table: &Table) -> types::Error {
+        let relation = &table.name;
+        let error = match self {
+            Self::NotNull(position) => {
+                let name = &table.columns[*position].name;
+                error!(NOT_NULL_VIOLATION, "column \"{name}\" of relation \"{relation}\" contains null values").column(name)
+            }
+            Self::Check { name, .. } => {
+                error!(CHECK_VIOLATION, "check constraint \"{name}\" of relation \"{relation}\" is violated by some row")
+                    .constraint(name)
+            }
+        };
+        error.table(relation).schema(cx.catalog().schema(table.schema).map_or("", |schema| &schema.name))
+    }
+}
+
+fn column(table: &Table, position: usize) -> Expr {
+    Expr::column(ColumnId(position as u32), table.columns[position].ty)
+}
+
+/// `rows` has the columns at `positions`.
+fn evaluate(cx: &mut Context, expr: &Expr, positions: &[usize], rows: &Batch) -> Result<types::Column> {
+    let ids: Vec<_> = positions.iter().map(|&position| ColumnId(position as u32)).collect();
+    Program::compile(expr, &ids).evaluate(rows, &mut Standalone { environment: &*cx.environment(), parameters: &[] })
+}
+
+fn for_each_batch(
+    cx: &mut Context,
+    table: &Arc<Table>,
+    positions: &[usize],
+    mut visit: impl FnMut(&mut Context, Batch) -> Result<()>,
+) -> Result<()> {
+    cx.next_command();
+    let (environment, snapshot) = (cx.environment(), cx.transaction().snapshot());
+    let columns: Vec<_> = positions.iter().copied().map(ScanColumn::Stored).collect();
+    let prefetcher = &environment.connection.prefetcher;
+    let request = ScanRequest { snapshot: &snapshot, prefetcher, columns: &columns, keys: &[] };
+    let mut scan = environment.table(table)?.begin_scan(request)?;
+    while let Some(rows) = scan.next(ROWS_AT_A_TIME)? {
+        runtime::check_interrupt()?;
+        visit(cx, rows)?;
+    }
+    Ok(())
+}
+
+fn test(cx: &mut Context, table: &Table, requirements: &[Requirement], positions: &[usize], rows: &Batch) -> Result<()> {
+    for requirement in requirements {
+        let holds = evaluate(cx, &requirement.condition(table), positions, rows)?;
+        if holds.values::<bool>().iter().enumerate().any(|(row, passed)| !passed && !holds.is_null(row)) {
+            return Err(requirement.violation(cx, table));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn validate(cx: &mut Context, table: &Table, requirements: &[Requirement]) -> Result<()> {
+    if requirements.is_empty() {
+        return Ok(());
+    }
+    let conditions: Vec<_> = requirements.iter().map(|requirement| requirement.condition(table)).collect();
+    let mut positions: Vec<_> = conditions.iter().flat_map(Expr::columns).map(|id| id.0 as usize).collect();
+    positions.sort_unstable();
+    positions.dedup();
+    let saved = lookup::table(cx, table.oid)?;
+    for_each_batch(cx, &saved, &positions, |cx, rows| test(cx, table, requirements, &positions, &rows))
+}
+
+/// Copies the rows of `old` to a new file for `new`, and rebuilds the indexes. `new_values` are over `old`'s columns.
+pub(super) fn rewrite(
+    cx: &mut Context,
+    old: &Arc<Table>,
+    mut new: Table,
+    new_values: &BTreeMap<usize, Expr>,
+    requirements: &[Requirement],
+) -> Result<()> {
+    let value_at = |position: usize| match (new_values.get(&position), &new.columns[position]) {
+        (_, column) if column.dropped || column.generated == Some(Generated::Virtual) => Expr::null(column.ty),
+        (Some(value), _) => value.clone(),
+        (None, column) if position >= old.columns.len() => Expr::constant(column.missing.clone(), column.ty),
+        (None, _) => column(old, position),
+    };
+    let values: Vec<_> = (0..new.columns.len()).map(value_at).collect();
+    new.columns.iter_mut().for_each(|column| column.missing = Value::Null);
+    new.file = lookup::new_file(cx, new.persistence)?;
+    let oid = new.oid;
+    cx.put(new)?;
+    let new = lookup::table(cx, oid)?;
+    let target = cx.environment().table(&new)?;
+    let read: Vec<_> = old.live_columns().map(|(position, _)| position).collect();
+    let written: Vec<_> = (0..values.len()).collect();
+    for_each_batch(cx, old, &read, |cx, rows| {
+        let columns = values.iter().map(|value| evaluate(cx, value, &read, &rows)).collect::<Result<_>>()?;
+        let rows = Batch::new(columns, rows.len);
+        test(cx, &new, requirements, &written, &rows)?;
+        target.insert(cx.transaction(), &rows, InsertMode::Frozen).map(drop)
+    })?;
+    cx.storage().drop_file(cx.transaction(), storage::FileId(old.file))?;
+    new.indexes.iter().try_for_each(|index| index::rebuild(cx, index))
+}
+
+/// `VACUUM FULL`. The caller has the table to itself.
+pub(crate) fn rewrite_table(cx: &mut Context, table: Oid) -> Result<()> {
+    let table = lookup::table(cx, table)?;
+    rewrite(cx, &table, Table::clone(&table), &BTreeMap::new(), &[])
+}
+
+/// The value of an expression that uses no column, in the form in which a column of its type stores it.
+pub(super) fn constant_value(cx: &mut Context, expr: &Expr, ty: types::Type) -> Result<Value> {
+    let values = evaluate(cx, expr, &[], &Batch::unit())?;
+    Ok(Vector::conform(&values, ty.physical())?.value(0))
+}

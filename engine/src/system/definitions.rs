@@ -1,0 +1,175 @@
+//! Objects' definitions as SQL.
+
+use std::fmt::{self, Write};
+
+use catalog::{Constraint, ConstraintKind, Index, IndexKey, Relation, Table};
+use expr::{Expr, Op, Syntax};
+use parser::quote_identifier;
+use types::{Oid, Result};
+
+use super::names::{qualified_name, relation_name};
+use crate::Environment;
+
+/// What a `pg_node_tree` holds: not an expression, but where in the catalog to find one. So `pg_get_expr` never has to
+/// trust a tree that a client supplied.
+pub(super) enum StoredExpression {
+    Default { relation: Oid, position: usize },
+    Check { table: Oid, constraint: Oid },
+    Keys { index: Oid },
+    Predicate { index: Oid },
+}
+
+impl fmt::Display for StoredExpression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Default { relation, position } => write!(f, "{{DEFAULT {relation} {position}}}"),
+            Self::Check { table, constraint } => write!(f, "{{CHECK {table} {constraint}}}"),
+            Self::Keys { index } => write!(f, "{{KEYS {index}}}"),
+            Self::Predicate { index } => write!(f, "{{PREDICATE {index}}}"),
+        }
+    }
+}
+
+impl StoredExpression {
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut words = text.strip_prefix('{')?.strip_suffix('}')?.split(' ');
+        let kind = words.next()?;
+        let mut number = || words.next()?.parse().ok();
+        Some(match kind {
+            "DEFAULT" => Self::Default { relation: Oid(number()?), position: number()? as usize },
+            "CHECK" => Self::Check { table: Oid(number()?), constraint: Oid(number()?) },
+            "KEYS" => Self::Keys { index: Oid(number()?) },
+            "PREDICATE" => Self::Predicate { index: Oid(number()?) },
+            _ => return None,
+        })
+    }
+}
+
+pub(super) struct Printer<'a> {
+    pub environment: &'a Environment,
+    pub pretty: bool,
+}
+
+fn column_list(table: &Table, positions: impl IntoIterator<Item = usize>) -> String {
+    let names: Vec<_> = positions.into_iter().map(|position| quote_identifier(&table.columns[position].name)).collect();
+    names.join(", ")
+}
+
+fn include_clause(table: &Table, index: &Index) -> String {
+    match index.include.is_empty() {
+        true => String::new(),
+        false => format!(" INCLUDE ({})", column_list(table, index.include.iter().copied())),
+    }
+}
+
+fn nulls_clause(index: &Index) -> &'static str {
+    if index.nulls_not_distinct { " NULLS NOT DISTINCT" } else { "" }
+}
+
+impl Printer<'_> {
+    fn expression(&self, expr: &Expr, table: &Table) -> Result<String> {
+        planner::print::stored_expression(expr, Some(table), self.pretty, self.environment)
+    }
+
+    /// `None` if it is no longer there.
+    pub fn stored(&self, stored: &StoredExpression) -> Result<Option<String>> {
+        let Some((table, expressions)) = self.find(stored) else { return Ok(None) };
+        let printed = expressions.into_iter().map(|expr| self.expression(expr, table)).collect::<Result<Vec<_>>>()?;
+        Ok(Some(printed.join(", ")))
+    }
+
+    fn find(&self, stored: &StoredExpression) -> Option<(&Table, Vec<&Expr>)> {
+        let database = self.environment.catalog();
+        match *stored {
+            StoredExpression::Default { relation, position } => {
+                let table = database.table(relation)?;
+                Some((table, vec![table.columns.get(position)?.default.as_ref()?]))
+            }
+            StoredExpression::Check { table, constraint } => {
+                let table = database.table(table)?;
+                match &table.constraints.iter().find(|each| each.oid == constraint)?.kind {
+                    ConstraintKind::Check(condition) => Some((table, vec![condition])),
+                    _ => None,
+                }
+            }
+            StoredExpression::Keys { index } => {
+                let index = database.index(index)?;
+                let computed = index.keys.iter().filter(|key| key.column().is_none());
+                Some((database.table(index.table)?, computed.map(|key| &key.expr).collect()))
+            }
+            StoredExpression::Predicate { index } => {
+                let index = database.index(index)?;
+                Some((database.table(index.table)?, vec![index.predicate.as_ref()?]))
+            }
+        }
+    }
+
+    fn key(&self, table: &Table, key: &IndexKey) -> Result<String> {
+        let text = self.expression(&key.expr, table)?;
+        Ok(match key.expr.op {
+            Op::Column(_) | Op::Call(_, Syntax::Function) | Op::Coalesce | Op::NullIf | Op::Greatest | Op::Least => text,
+            _ => format!("({text})"),
+        })
+    }
+
+    /// One column of an index, counted from 0. Empty past the last.
+    pub fn index_column(&self, table: &Table, index: &Index, place: usize) -> Result<String> {
+        match index.keys.get(place) {
+            Some(key) => self.key(table, key),
+            None => Ok(column_list(table, index.include.get(place - index.keys.len()).copied())),
+        }
+    }
+
+    pub fn index(&self, table: &std::sync::Arc<Table>, index: &Index) -> Result<String> {
+        let (database, relation) = (self.environment.catalog(), Relation::Table(table.clone()));
+        let table_name = match self.pretty {
+            true => relation_name(database, self.environment.search_path(), &relation),
+            false => qualified_name(database, &relation),
+        };
+        let mut keys = Vec::new();
+        for key in &index.keys {
+            let order = match (key.order.descending, key.order.nulls_first) {
+                (false, false) => "",
+                (false, true) => " NULLS FIRST",
+                (true, true) => " DESC",
+                (true, false) => " DESC NULLS LAST",
+            };
+            keys.push(self.key(table, key)? + order);
+        }
+        let mut sql = format!(
+            "CREATE {}INDEX {} ON {table_name} USING btree ({}){}{}",
+            if index.unique { "UNIQUE " } else { "" },
+            quote_identifier(&index.name),
+            keys.join(", "),
+            include_clause(table, index),
+            nulls_clause(index),
+        );
+        if !index.options.0.is_empty() {
+            let option = |(name, value): &(String, String)| match quote_identifier(value) == *value {
+                true => format!("{name}={value}"),
+                false => format!("{name}={}", types::quote::quote_literal(value)),
+            };
+            let _ = write!(sql, " WITH ({})", index.options.0.iter().map(option).collect::<Vec<_>>().join(", "));
+        }
+        if let Some(predicate) = &index.predicate {
+            let _ = write!(sql, " WHERE {}", self.expression(predicate, table)?);
+        }
+        Ok(sql)
+    }
+
+    pub fn constraint(&self, table: &Table, constraint: &Constraint) -> Result<String> {
+        let key = |kind: &str, index: Oid| {
+            table.index(index).map_or_else(String::new, |index| {
+                let columns = column_list(table, index.keys.iter().filter_map(IndexKey::column));
+                format!("{kind}{} ({columns}){}", nulls_clause(index), include_clause(table, index))
+            })
+        };
+        let sql = match &constraint.kind {
+            ConstraintKind::Check(condition) => format!("CHECK ({})", self.expression(condition, table)?),
+            ConstraintKind::NotNull { column } => format!("NOT NULL {}", column_list(table, [*column])),
+            ConstraintKind::PrimaryKey { index } => key("PRIMARY KEY", *index),
+            ConstraintKind::Unique { index } => key("UNIQUE", *index),
+        };
+        Ok(if constraint.validated { sql } else { sql + " NOT VALID" })
+    }
+}

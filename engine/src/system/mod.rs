@@ -1,0 +1,79 @@
+//! `pg_catalog`: tables whose rows are computed from the catalog value, and the functions that describe objects.
+//!
+//! Each table is one declaration in `tables`. Queries on them are planned and run like any others.
+
+mod definitions;
+mod names;
+pub(crate) mod operator_classes;
+mod routines;
+mod rows;
+mod scan;
+mod tables;
+mod views;
+
+use std::sync::Arc;
+
+use catalog::{Column, Object, Table, TableKind, oids};
+use storage::am;
+use types::{Error, Oid, Result, Type};
+
+pub(crate) use names::{name_of, oid_of, relation_name};
+pub(crate) use routines::register;
+
+use crate::Environment;
+use rows::Rows;
+
+pub(crate) struct AvailableExtension {
+    pub name: &'static str,
+    pub version: &'static str,
+    pub comment: &'static str,
+}
+
+/// Their functions are built in, and refuse to run in a database that has not created the extension.
+pub(crate) const EXTENSIONS: &[AvailableExtension] =
+    &[AvailableExtension { name: "pg_buffercache", version: "1.6", comment: "evict pages from the buffer pool" }];
+
+struct SystemTable {
+    oid: u32,
+    name: &'static str,
+    /// `name type [= value], …`. A row that does not set a column has that value. Without one it has zero, or NULL if
+    /// the type has no zero.
+    columns: &'static str,
+    rows: fn(&mut Rows) -> Result<()>,
+}
+
+/// The columns of a declaration, each with the text of its value if it has one.
+fn declared_columns(declaration: &'static str) -> impl Iterator<Item = (&'static str, Type, Option<&'static str>)> {
+    declaration.split(',').map(|column| {
+        let (column, value) = column.split_once('=').map_or((column, None), |(column, value)| (column, Some(value.trim())));
+        let (name, ty) = column.trim().split_once(' ').expect("a system column has a type");
+        (name, Type::from_name(ty).expect("a system column's type is built in"), value)
+    })
+}
+
+fn catalog_columns(declaration: &'static str) -> Vec<Column> {
+    declared_columns(declaration).map(|(name, ty, _)| Column::new(name, ty)).collect()
+}
+
+/// What every database has without storing it.
+pub(crate) fn relations() -> Vec<Object> {
+    let tables = tables::all().map(|declared| {
+        Object::from(Table {
+            oid: Oid(declared.oid),
+            name: declared.name.into(),
+            schema: oids::PG_CATALOG,
+            owner: oids::SUPERUSER,
+            kind: TableKind::Virtual,
+            columns: catalog_columns(declared.columns),
+            ..Table::default()
+        })
+    });
+    tables.chain(views::all().map(Object::from)).collect()
+}
+
+/// The table as this statement sees it.
+pub(crate) fn open(table: &Table, environment: &Arc<Environment>) -> Result<Arc<dyn am::Table>> {
+    let declared = tables::all().find(|declared| declared.oid == table.oid.0);
+    let declared = declared.ok_or_else(|| Error::internal(format!("\"{}\" is not a system table", table.name)))?;
+    Ok(Arc::new(scan::VirtualTable::new(declared, table, environment.clone())))
+}

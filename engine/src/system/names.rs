@@ -1,0 +1,136 @@
+//! Between OIDs and names, for `regclass` and its kin.
+
+use catalog::{Database, Relation, SearchPath};
+use functions::{FunctionRef, registry};
+use parser::quote_identifier;
+use types::{Error, Oid, Result, Type, bail, error, oid};
+
+use crate::Environment;
+
+/// Built-in functions and operators are numbered in the order in which they were registered.
+const FIRST_FUNCTION: u32 = 7000;
+
+/// Routines of PostgreSQL's that cannot be called, but by which clients recognise array types and access methods.
+pub(super) const SUPPORT_ROUTINES: &[(u32, &str)] = &[
+    (3, "heap_tableam_handler"),
+    (330, "bthandler"),
+    (750, "array_in"),
+    (751, "array_out"),
+    (2400, "array_recv"),
+    (2401, "array_send"),
+    (6179, "array_subscript_handler"),
+];
+
+pub(super) fn numbered_functions() -> impl Iterator<Item = (Oid, FunctionRef)> {
+    (FIRST_FUNCTION..).map(Oid).zip(registry().all().iter().copied()).filter(|(_, function)| !function.hidden)
+}
+
+pub(super) fn function(oid: Oid) -> Option<FunctionRef> {
+    registry().all().get(oid.0.checked_sub(FIRST_FUNCTION)? as usize).copied().filter(|function| !function.hidden)
+}
+
+pub(super) fn qualified_name(database: &Database, relation: &Relation) -> String {
+    let schema = match database.schema(relation.schema()) {
+        Some(schema) if !schema.temporary => &schema.name,
+        _ => "pg_temp",
+    };
+    format!("{}.{}", quote_identifier(schema), quote_identifier(relation.name()))
+}
+
+/// Quoted, and qualified unless the search path finds it.
+pub(crate) fn relation_name(database: &Database, path: &SearchPath, relation: &Relation) -> String {
+    match database.schema(relation.schema()).filter(|_| !path.is_visible(database, relation)) {
+        Some(schema) => format!("{}.{}", quote_identifier(&schema.name), quote_identifier(relation.name())),
+        None => quote_identifier(relation.name()).into(),
+    }
+}
+
+fn signature(name: &str, function: FunctionRef) -> String {
+    format!("{name}({})", function.args.iter().map(Type::to_string).collect::<Vec<_>>().join(","))
+}
+
+pub(crate) fn name_of(environment: &Environment, ty: Type, object: Oid) -> Option<String> {
+    let database = environment.catalog();
+    let quoted = |name: &str| quote_identifier(name).into_owned();
+    match ty.oid() {
+        oid::REGCLASS => Some(relation_name(database, environment.search_path(), &database.relation(object)?)),
+        oid::REGNAMESPACE => Some(quoted(&database.schema(object)?.name)),
+        oid::REGROLE => Some(quoted(&environment.cluster_catalog().role(object)?.name)),
+        oid::REGTYPE => Some(Type::from_oid(object)?.to_string()),
+        oid::REGPROC => match SUPPORT_ROUTINES.iter().find(|(oid, _)| *oid == object.0) {
+            Some((_, name)) => Some(quoted(name)),
+            None => function(object).map(|function| quoted(function.name)),
+        },
+        oid::REGPROCEDURE => function(object).map(|function| signature(&quoted(function.name), function)),
+        oid::REGOPER => function(object)?.symbol.map(str::to_owned),
+        oid::REGOPERATOR => function(object).and_then(|function| Some(signature(function.symbol?, function))),
+        _ => None,
+    }
+}
+
+pub(crate) fn oid_of(environment: &Environment, ty: Type, text: &str) -> Result<Oid> {
+    let database = environment.catalog();
+    let lone_name = || match parser::split_identifiers(text, '.') {
+        Some(mut parts) if parts.len() == 1 => Ok(parts.remove(0)),
+        _ => Err(error!(INVALID_NAME, "invalid name syntax")),
+    };
+    match ty.oid() {
+        oid::REGCLASS => find_relation(environment, text).map(|relation| relation.oid()),
+        oid::REGNAMESPACE => Ok(environment.search_path().require_schema(database, &lone_name()?)?.oid),
+        oid::REGROLE => find_role(environment, &lone_name()?),
+        oid::REGTYPE => find_type(text).map(Type::oid),
+        oid::REGPROC => find_function(text, text, |_| true),
+        oid::REGPROCEDURE => {
+            let malformed = || error!(INVALID_TEXT_REPRESENTATION, "expected a left parenthesis");
+            let (name, arguments) = text.trim().strip_suffix(')').and_then(|rest| rest.split_once('(')).ok_or_else(malformed)?;
+            let arguments = arguments.split(',').filter(|argument| !argument.trim().is_empty());
+            let arguments = arguments.map(find_type).collect::<Result<Vec<_>>>()?;
+            find_function(text, name, |function| function.args == arguments)
+        }
+        _ => Err(Error::unsupported(format!("looking up a {ty} by name"))),
+    }
+}
+
+pub(super) fn find_relation(environment: &Environment, text: &str) -> Result<Relation> {
+    let (name, database, path) = (parser::parse_qualified_name(text)?, environment.catalog(), environment.search_path());
+    if name.database.as_ref().is_some_and(|named| *named != database.info.name) {
+        bail!(FEATURE_NOT_SUPPORTED, "cross-database references are not implemented: \"{name}\"");
+    }
+    if let Some(schema) = name.schema.as_deref().filter(|schema| *schema != "pg_temp") {
+        path.require_schema(database, schema)?;
+    }
+    path.find_relation(database, name.schema.as_deref(), &name.name)
+        .ok_or_else(|| error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist"))
+}
+
+pub(super) fn find_role(environment: &Environment, name: &str) -> Result<Oid> {
+    let role = environment.cluster_catalog().role_named(name);
+    role.map(|role| role.oid).ok_or_else(|| error!(UNDEFINED_OBJECT, "role \"{name}\" does not exist"))
+}
+
+fn is_in_pg_catalog(name: &parser::ast::QualifiedName) -> bool {
+    name.schema.as_deref().is_none_or(|schema| schema == "pg_catalog")
+}
+
+fn find_type(text: &str) -> Result<Type> {
+    let name = parser::parse_type_name(text).map_err(|mut error| {
+        error.position = None;
+        error.context(format!("invalid type name \"{text}\""))
+    })?;
+    Type::from_name(&name.name.name)
+        .filter(|_| is_in_pg_catalog(&name.name))
+        .and_then(|ty| if name.is_array { ty.array() } else { Some(ty) })
+        .ok_or_else(|| error!(UNDEFINED_OBJECT, "type \"{name}\" does not exist"))
+}
+
+fn find_function(text: &str, name: &str, fits: impl Fn(FunctionRef) -> bool) -> Result<Oid> {
+    let name = parser::parse_qualified_name(name)?;
+    let support = SUPPORT_ROUTINES.iter().filter(|(_, routine)| *routine == name.name).map(|(oid, _)| Oid(*oid));
+    let callable = numbered_functions().filter(|(_, function)| function.name == name.name && fits(*function));
+    let mut found = support.chain(callable.map(|(oid, _)| oid)).filter(|_| is_in_pg_catalog(&name));
+    match (found.next(), found.next()) {
+        (Some(oid), None) => Ok(oid),
+        (Some(_), Some(_)) => bail!(AMBIGUOUS_FUNCTION, "more than one function named \"{text}\""),
+        (None, _) => bail!(UNDEFINED_FUNCTION, "function \"{text}\" does not exist"),
+    }
+}

@@ -1,0 +1,56 @@
+//! The B-tree operator classes, which clients name and look up. An index's order follows from its key's type alone.
+
+use types::{Category, Oid, Type, oid};
+
+pub(crate) struct OperatorClass {
+    pub oid: Oid,
+    pub name: &'static str,
+    pub input: Type,
+    pub is_default: bool,
+}
+
+const fn class(oid: u32, name: &'static str, input: Type, is_default: bool) -> OperatorClass {
+    OperatorClass { oid: Oid(oid), name, input, is_default }
+}
+
+pub(crate) const ALL: &[OperatorClass] = &[
+    class(1978, "int4_ops", Type::INT4, true),
+    class(1979, "int2_ops", Type::INT2, true),
+    class(1981, "oid_ops", Type::OID, true),
+    class(3122, "date_ops", Type::DATE, true),
+    class(3123, "float8_ops", Type::FLOAT8, true),
+    class(3124, "int8_ops", Type::INT8, true),
+    class(3125, "numeric_ops", Type::NUMERIC, true),
+    class(3126, "text_ops", Type::TEXT, true),
+    class(3127, "timestamptz_ops", Type::TIMESTAMPTZ, true),
+    class(3128, "timestamp_ops", Type::TIMESTAMP, true),
+    class(4217, "text_pattern_ops", Type::TEXT, false),
+    class(4218, "varchar_pattern_ops", Type::TEXT, false),
+    class(4219, "bpchar_pattern_ops", Type::BPCHAR, false),
+    class(10000, "array_ops", Type::ANYARRAY, true),
+    class(10003, "bool_ops", Type::BOOL, true),
+    class(10004, "bpchar_ops", Type::BPCHAR, true),
+    class(10006, "bytea_ops", Type::BYTEA, true),
+    class(10007, "char_ops", Type::CHAR, true),
+    class(10012, "float4_ops", Type::FLOAT4, true),
+    class(10022, "interval_ops", Type::INTERVAL, true),
+    class(10028, "name_ops", Type::NAME, true),
+    class(10038, "time_ops", Type::TIME, true),
+    class(10044, "varchar_ops", Type::TEXT, false),
+    class(10050, "tid_ops", Type::TID, true),
+    class(10065, "uuid_ops", Type::UUID, true),
+];
+
+pub(crate) fn named(name: &str) -> Option<&'static OperatorClass> {
+    ALL.iter().find(|class| class.name == name)
+}
+
+pub(crate) fn default_for(ty: Type) -> Option<&'static OperatorClass> {
+    let input = match ty.info() {
+        info if info.oid == oid::VARCHAR => Type::TEXT,
+        info if info.category == Category::Array => Type::ANYARRAY,
+        info if info.name.starts_with("reg") => Type::OID,
+        _ => ty,
+    };
+    ALL.iter().find(|class| class.is_default && class.input.is(input))
+}

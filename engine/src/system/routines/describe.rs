@@ -1,0 +1,119 @@
+//! `pg_get_indexdef` and the other functions that describe an object. All give NULL for one that does not exist.
+
+use catalog::{Address, Relation};
+use functions::signature::*;
+use functions::{Body, Call, Registry};
+use types::{Batch, Oid, Result, Type, Value, Vector, error};
+
+use super::environment;
+use crate::ddl::undefined_column;
+use crate::system::definitions::{Printer, StoredExpression};
+use crate::system::names;
+
+pub(super) fn register(registry: &mut Registry) {
+    let plain = [Value::Bool(false)];
+    registry.scalar("pg_get_expr", [PG_NODE_TREE, OID, BOOL], TEXT).stable().defaults(plain.clone()).rows(expression);
+    registry.scalar("pg_get_constraintdef", [OID, BOOL], TEXT).stable().defaults(plain.clone()).rows(constraint);
+    registry.scalar("pg_get_indexdef", [OID], TEXT).stable().rows(|call: &Call, oid: Oid| index(call, oid, 0, false));
+    registry.scalar("pg_get_indexdef", [OID, INT4, BOOL], TEXT).stable().rows(index);
+    registry.scalar("pg_get_viewdef", [OID], TEXT).stable().rows(view);
+    registry.scalar("pg_get_viewdef", [OID, BOOL], TEXT).stable().rows(|call: &Call, oid: Oid, _: bool| view(call, oid));
+    registry.scalar("pg_get_viewdef", [OID, INT4], TEXT).stable().rows(|call: &Call, oid: Oid, _: i32| view(call, oid));
+    registry.scalar("pg_get_viewdef", [TEXT, BOOL], TEXT).stable().defaults(plain.clone()).rows(
+        |call: &Call, name: &str, _: bool| view(call, names::find_relation(environment(call)?, name)?.oid()),
+    );
+    registry.scalar("pg_get_serial_sequence", [TEXT, TEXT], TEXT).stable().rows(serial_sequence);
+    registry.scalar("pg_get_userbyid", [OID], NAME).stable().rows(user_name);
+    registry.scalar("pg_get_function_result", [OID], TEXT).stable().rows(function_result);
+    for name in ["pg_get_function_arguments", "pg_get_function_identity_arguments"] {
+        registry.scalar(name, [OID], TEXT).stable().rows(function_arguments);
+    }
+    register_absent(registry);
+}
+
+/// Functions about kinds of object that cannot be created, so that every OID names none.
+fn register_absent(registry: &mut Registry) {
+    let nothing = |call: &Call| Ok(Vector::all_null(TEXT.physical(), call.len));
+    for name in ["obj_description", "pg_get_partkeydef", "pg_get_statisticsobjdef_columns", "pg_get_triggerdef"] {
+        registry.scalar(name, [OID], TEXT).stable().batch(nothing);
+    }
+    for (name, second) in
+        [("obj_description", NAME), ("shobj_description", NAME), ("col_description", INT4), ("pg_get_triggerdef", BOOL)]
+    {
+        registry.scalar(name, [OID, second], TEXT).stable().batch(nothing);
+    }
+    registry
+        .set_returning("pg_partition_ancestors", [REGCLASS], REGCLASS)
+        .columns([("relid", REGCLASS)])
+        .stable()
+        .table(|_: &Call| Ok(Batch::from_vectors([Vector::new(REGCLASS.physical())], 0)));
+}
+
+fn expression(call: &Call, tree: &str, _relation: Oid, pretty: bool) -> Result<Option<String>> {
+    let stored = StoredExpression::parse(tree).ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "input is not an expression"))?;
+    Printer { environment: environment(call)?, pretty }.stored(&stored)
+}
+
+fn constraint(call: &Call, oid: Oid, pretty: bool) -> Result<Option<String>> {
+    let environment = environment(call)?;
+    for relation in environment.catalog().relations() {
+        if let Relation::Table(table) = relation
+            && let Some(constraint) = table.constraints.iter().find(|constraint| constraint.oid == oid)
+        {
+            return Printer { environment, pretty }.constraint(&table, constraint).map(Some);
+        }
+    }
+    Ok(None)
+}
+
+/// The whole statement for column 0.
+fn index(call: &Call, oid: Oid, column: i32, pretty: bool) -> Result<Option<String>> {
+    let environment = environment(call)?;
+    let database = environment.catalog();
+    let Some((index, table)) = database.index(oid).and_then(|index| Some((index, database.table(index.table)?))) else {
+        return Ok(None);
+    };
+    let printer = Printer { environment, pretty };
+    match column {
+        0 => printer.index(table, index).map(Some),
+        _ => printer.index_column(table, index, column.cast_unsigned() as usize - 1).map(Some),
+    }
+}
+
+fn view(call: &Call, oid: Oid) -> Result<Option<String>> {
+    let environment = environment(call)?;
+    let database = environment.catalog();
+    Ok(database.view(oid).map(|view| planner::bind::view_sql(database, environment.search_path(), view)))
+}
+
+fn serial_sequence(call: &Call, table: &str, column: &str) -> Result<Option<String>> {
+    let environment = environment(call)?;
+    let (database, table) = (environment.catalog(), names::find_relation(environment, table)?);
+    let position = table.columns().iter().position(|each| !each.dropped && each.name == column);
+    let position = position.ok_or_else(|| undefined_column(table.name(), column))?;
+    let dependents = database.dependents(Address::Column { relation: table.oid(), position });
+    let mut relations = dependents.iter().filter_map(|each| database.relation(each.dependent.object()));
+    let sequence = relations.find(|relation| matches!(relation, Relation::Sequence(_)));
+    Ok(sequence.map(|sequence| names::qualified_name(database, &sequence)))
+}
+
+fn user_name(call: &Call, oid: Oid) -> Result<String> {
+    let role = environment(call)?.cluster_catalog().role(oid);
+    Ok(role.map_or_else(|| format!("unknown (OID={oid})"), |role| role.name.clone()))
+}
+
+fn function_result(oid: Oid) -> Option<String> {
+    let function = names::function(oid)?;
+    Some(format!("{}{}", if matches!(function.body, Body::SetReturning(_)) { "SETOF " } else { "" }, function.returns))
+}
+
+fn function_arguments(oid: Oid) -> Option<String> {
+    let function = names::function(oid)?;
+    let argument = |(place, ty): (usize, &Type)| {
+        let mode = if function.variadic && place + 1 == function.args.len() { "VARIADIC " } else { "" };
+        let name = function.arg_names.get(place).map_or_else(String::new, |name| format!("{name} "));
+        format!("{mode}{name}{ty}")
+    };
+    let outputs = function.columns.iter().map(|(name, ty)| format!("OUT {name} {ty}"));
+    Some(function.args.iter().enumerate().map(argument).chain(outputs).collect::<Vec<_>>().join(", "))
+}

@@ -1,0 +1,27 @@
+//! The SQL functions that read the catalog or look into storage.
+
+mod describe;
+mod lookup;
+mod storage;
+
+use functions::{Call, Registry};
+use types::{Batch, Result, Type, Value, Vector};
+
+use crate::Environment;
+
+pub(crate) fn register(registry: &mut Registry) {
+    describe::register(registry);
+    lookup::register(registry);
+    storage::register(registry);
+}
+
+fn environment<'a>(call: &Call<'a>) -> Result<&'a Environment> {
+    call.environment_as::<Environment>()
+}
+
+/// The result of a set-returning function.
+fn table<const N: usize>(columns: [(&str, Type); N], rows: impl IntoIterator<Item = [Value; N]>) -> Batch {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let column = |place: usize| Vector::from_values(columns[place].1.physical(), rows.iter().map(|row| &row[place]));
+    Batch::from_vectors((0..N).map(column), rows.len())
+}

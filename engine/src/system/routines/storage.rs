@@ -1,0 +1,124 @@
+//! Functions that measure relations' files, or evict their pages.
+
+use catalog::{Database, Relation};
+use functions::signature::*;
+use functions::{Call, Registry};
+use storage::{FileId, LockMode, PAGE_SIZE};
+use types::{Batch, Oid, Result, Type, Value, bail, error};
+
+use super::{environment, table};
+use crate::Environment;
+
+const EVICTION_COLUMNS: [(&str, Type); 3] = [("buffers_evicted", INT4), ("buffers_flushed", INT4), ("buffers_skipped", INT4)];
+
+pub(super) fn register(registry: &mut Registry) {
+    for (name, own, indexes) in
+        [("pg_table_size", true, false), ("pg_indexes_size", false, true), ("pg_total_relation_size", true, true)]
+    {
+        registry.scalar(name, [REGCLASS], INT8).volatile().rows(move |call: &Call, oid: Oid| size(call, oid, own, indexes));
+    }
+    registry.scalar("pg_relation_size", [REGCLASS, TEXT], INT8).volatile().defaults([Value::from("main")]).rows(fork_size);
+    registry.scalar("pg_database_size", [OID], INT8).volatile().rows(|call: &Call, oid: Oid| -> Result<i64> {
+        let environment = environment(call)?;
+        let missing = || error!(UNDEFINED_OBJECT, "database with OID {oid} does not exist");
+        Ok(database_size(environment, environment.cluster_catalog().database(oid).ok_or_else(missing)?))
+    });
+    registry.scalar("pg_database_size", [NAME], INT8).volatile().rows(|call: &Call, name: &str| -> Result<i64> {
+        let environment = environment(call)?;
+        let missing = || error!(INVALID_CATALOG_NAME, "database \"{name}\" does not exist");
+        Ok(database_size(environment, environment.cluster_catalog().database_named(name).ok_or_else(missing)?))
+    });
+    registry.scalar("pg_relation_filenode", [REGCLASS], OID).stable().rows(|call: &Call, oid: Oid| -> Result<_> {
+        let file = environment(call)?.catalog().relation(oid).and_then(|relation| relation.file());
+        Ok(file.map(|file| Oid(file as u32)))
+    });
+    registry.scalar("pg_sequence_last_value", [REGCLASS], INT8).volatile().rows(last_value);
+    registry
+        .set_returning("pg_buffercache_evict_relation", [REGCLASS], RECORD)
+        .columns(EVICTION_COLUMNS)
+        .volatile()
+        .table(evict_relation);
+    registry.set_returning("pg_buffercache_evict_all", [], RECORD).columns(EVICTION_COLUMNS).volatile().table(evict_all);
+}
+
+/// The lock keeps its files from being replaced.
+fn locked(environment: &Environment, oid: Oid) -> Result<Option<Relation>> {
+    let guarded_by = environment.catalog().index(oid).map_or(oid, |index| index.table);
+    Ok(environment.lock_relation(guarded_by, LockMode::AccessShare)?.relation(oid))
+}
+
+fn size(call: &Call, oid: Oid, own: bool, indexes: bool) -> Result<Option<i64>> {
+    let environment = environment(call)?;
+    let Some(relation) = locked(environment, oid)? else { return Ok(None) };
+    let mut files: Vec<_> = relation.file().filter(|_| own).into_iter().collect();
+    if let (Relation::Table(table), true) = (&relation, indexes) {
+        files.extend(table.indexes.iter().map(|index| index.file));
+    }
+    let bytes = files.into_iter().map(|file| environment.cluster.storage.file_bytes(FileId(file))).sum::<Result<u64>>()?;
+    Ok(Some(bytes.cast_signed()))
+}
+
+fn fork_size(call: &Call, oid: Oid, fork: &str) -> Result<Option<i64>> {
+    if !matches!(fork, "main" | "fsm" | "vm" | "init") {
+        return Err(error!(INVALID_PARAMETER_VALUE, "invalid fork name")
+            .hint("Valid fork names are \"main\", \"fsm\", \"vm\", and \"init\"."));
+    }
+    let environment = environment(call)?;
+    let Some(relation) = locked(environment, oid)? else { return Ok(None) };
+    // PostgreSQL's other forks have no counterparts.
+    let Some(file) = relation.file().filter(|_| fork == "main") else { return Ok(Some(0)) };
+    Ok(Some(i64::from(environment.cluster.storage.relation(FileId(file), 0)?.page_count()) * PAGE_SIZE as i64))
+}
+
+/// No lock is held, so files that have just been dropped are passed over.
+fn database_size(environment: &Environment, database: &Database) -> i64 {
+    let files = database.relations().filter_map(|relation| relation.file());
+    files.filter_map(|file| environment.cluster.storage.file_bytes(FileId(file)).ok()).sum::<u64>().cast_signed()
+}
+
+fn last_value(call: &Call, oid: Oid) -> Result<Option<i64>> {
+    let environment = environment(call)?;
+    match locked(environment, oid)? {
+        Some(Relation::Sequence(sequence)) => {
+            let state = environment.cluster.storage.counter(FileId(sequence.file))?.get();
+            Ok(state.called.then_some(state.value))
+        }
+        Some(other) => bail!(WRONG_OBJECT_TYPE, "\"{}\" is not a sequence", other.name()),
+        None => Ok(None),
+    }
+}
+
+fn require_extension(environment: &Environment, function: &str) -> Result<()> {
+    if environment.catalog().extension_named("pg_buffercache").is_none() {
+        return Err(error!(UNDEFINED_FUNCTION, "function {function} does not exist")
+            .hint("Run CREATE EXTENSION pg_buffercache first."));
+    }
+    Ok(())
+}
+
+fn evict(environment: &Environment, files: impl IntoIterator<Item = FileId>) -> Result<Batch> {
+    let storage = &environment.cluster.storage;
+    let mut totals = [0; 3];
+    for file in files {
+        let counts = match storage.evict_file(file) {
+            Err(_) if !storage.files().contains(&file) => continue,
+            counts => counts?,
+        };
+        totals = [totals[0] + counts.evicted, totals[1] + counts.flushed, totals[2] + counts.skipped];
+    }
+    Ok(table(EVICTION_COLUMNS, [totals.map(|total| Value::I32(total as i32))]))
+}
+
+fn evict_relation(call: &Call) -> Result<Batch> {
+    let environment = environment(call)?;
+    require_extension(environment, "pg_buffercache_evict_relation(regclass)")?;
+    let oid = Oid(call.args[0].value(0).as_i64().unwrap_or(0) as u32);
+    let Some(relation) = locked(environment, oid)? else { bail!(UNDEFINED_TABLE, "could not open relation with OID {oid}") };
+    evict(environment, relation.file().map(FileId))
+}
+
+fn evict_all(call: &Call) -> Result<Batch> {
+    let environment = environment(call)?;
+    require_extension(environment, "pg_buffercache_evict_all()")?;
+    evict(environment, environment.cluster.storage.files())
+}

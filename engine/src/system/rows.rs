@@ -1,0 +1,163 @@
+//! Building the rows of a system table.
+
+use std::sync::Arc;
+
+use catalog::{Database, Relation};
+use storage::am::ScanKey;
+use types::array::{Array, Dimension};
+use types::format::{Format, parse_text};
+use types::{Batch, CompareOp, Oid, Physical, Result, Type, Value, Vector, oid};
+
+use super::{SystemTable, declared_columns};
+use crate::Environment;
+
+/// Adds a row. A value is computed only if the query uses its column.
+macro_rules! row {
+    ($rows:expr, $($name:ident: $value:expr),* $(,)?) => {{
+        $(if let Some(slot) = $rows.slot(stringify!($name)) {
+            let value = $crate::system::rows::Field::into_value($value);
+            $rows.set(slot, &value);
+        })*
+        $rows.end_row();
+    }};
+}
+pub(super) use row;
+
+struct Slot {
+    name: &'static str,
+    unset: Value,
+    values: Vector,
+}
+
+pub(super) struct Rows<'a> {
+    pub environment: &'a Environment,
+    pub database: &'a Database,
+    table: &'static SystemTable,
+    /// The columns that the scan's keys require to equal something.
+    fixed: Vec<(&'static str, &'a Value)>,
+    slots: Vec<Slot>,
+    len: usize,
+}
+
+impl<'a> Rows<'a> {
+    /// The table's rows, with the columns at `positions`. Some that fail `keys` may be left out.
+    pub fn compute(
+        table: &'static SystemTable,
+        environment: &'a Environment,
+        positions: &[usize],
+        keys: &'a [ScanKey],
+    ) -> Result<Batch> {
+        let columns: Vec<_> = declared_columns(table.columns).collect();
+        let fixed = keys.iter().filter_map(|key| match key {
+            ScanKey::Compare { column, op: CompareOp::Eq, value } => Some((columns[*column].0, value)),
+            _ => None,
+        });
+        let slots = positions.iter().map(|&position| {
+            let (name, ty, text) = columns[position];
+            let unset = match (text, ty.oid()) {
+                (Some("null"), _) => Value::Null,
+                (Some(text), _) => parse_text(ty, text, &Format::default())?,
+                (None, oid::BOOL) => false.into(),
+                (None, oid::TIMESTAMPTZ) => Value::Null,
+                (None, _) if ty.physical() == Physical::Bytes => Value::Null,
+                (None, _) => 0.into(),
+            };
+            Ok(Slot { name, unset, values: Vector::new(ty.physical()) })
+        });
+        let (fixed, slots) = (fixed.collect(), slots.collect::<Result<_>>()?);
+        let mut rows = Self { environment, database: environment.catalog(), table, fixed, slots, len: 0 };
+        (table.rows)(&mut rows)?;
+        Ok(Batch::new(rows.slots.into_iter().map(|slot| Arc::new(slot.values)).collect(), rows.len))
+    }
+
+    pub fn slot(&self, name: &str) -> Option<usize> {
+        debug_assert!(self.len > 0 || declared_columns(self.table.columns).any(|column| column.0 == name), "{name}");
+        self.slots.iter().position(|slot| slot.name == name)
+    }
+
+    pub fn set(&mut self, slot: usize, value: &Value) {
+        push(&mut self.slots[slot].values, value);
+    }
+
+    pub fn end_row(&mut self) {
+        self.len += 1;
+        for slot in self.slots.iter_mut().filter(|slot| slot.values.len() < self.len) {
+            push(&mut slot.values, &slot.unset);
+        }
+    }
+
+    fn fixed(&self, column: &str) -> Option<&'a Value> {
+        self.fixed.iter().find(|(name, _)| *name == column).map(|(_, value)| *value)
+    }
+
+    /// The relations whose OID may stand in `column`: one if the scan looks it up, and otherwise all.
+    pub fn relations(&self, column: &str) -> Vec<Relation> {
+        let database = self.database;
+        if let Some(oid) = self.fixed(column).and_then(Value::as_i64) {
+            return database.relation(Oid(oid as u32)).into_iter().collect();
+        }
+        let Some(name) = self.fixed("relname").and_then(Value::as_str) else { return database.relations().collect() };
+        let mut named: Vec<_> = database.schemas().filter_map(|schema| database.relation_named(schema.oid, name)).collect();
+        named.sort_by_key(Relation::oid);
+        named
+    }
+}
+
+/// Integers of any width are given for a column, and take its width here.
+fn push(vector: &mut Vector, value: &Value) {
+    match (value.as_i64(), vector.physical()) {
+        (Some(number), Physical::I16) => vector.push(&Value::I16(number as i16)),
+        (Some(number), Physical::I32) => vector.push(&Value::I32(number as i32)),
+        (Some(number), Physical::I64) => vector.push(&Value::I64(number)),
+        (Some(number), Physical::F32) => vector.push(&Value::F32(number as f32)),
+        _ => vector.push(value),
+    }
+}
+
+/// What a column can be set to.
+pub(super) trait Field {
+    fn into_value(self) -> Value;
+}
+
+macro_rules! fields {
+    ($($ty:ty => |$value:ident| $conversion:expr),* $(,)?) => {$(
+        impl Field for $ty {
+            fn into_value(self) -> Value {
+                let $value = self;
+                $conversion.into()
+            }
+        }
+    )*};
+}
+
+fields! {
+    Value => |value| value, bool => |value| value, Oid => |value| value, &str => |value| value,
+    String => |value| value, &String => |value| value.as_str(), char => |value| value as i64,
+    i16 => |value| value, i32 => |value| value, i64 => |value| value, u16 => |value| i64::from(value),
+    u32 => |value| i64::from(value), u64 => |value| value as i64, usize => |value| value as i64,
+    Type => |value| value.oid(),
+}
+
+impl<T: Field> Field for Option<T> {
+    fn into_value(self) -> Value {
+        self.map_or(Value::Null, Field::into_value)
+    }
+}
+
+/// A value of any array type. `int2vector` and `oidvector` count from zero.
+pub(super) fn array(ty: Type, items: impl IntoIterator<Item = impl Field>) -> Value {
+    let element = ty.element().expect("an array type");
+    let mut values = Vector::new(element.physical());
+    items.into_iter().for_each(|item| push(&mut values, &item.into_value()));
+    let mut array = Array::list(element, values);
+    if matches!(ty.oid(), oid::INT2VECTOR | oid::OIDVECTOR) {
+        array.dimensions.iter_mut().for_each(|Dimension { lower, .. }| *lower = 0);
+    }
+    array.to_value()
+}
+
+/// NULL in place of an empty array, as most of the catalog has it.
+pub(super) fn array_or_null(ty: Type, items: impl IntoIterator<Item = impl Field>) -> Option<Value> {
+    let mut items = items.into_iter().peekable();
+    items.peek().is_some().then(|| array(ty, items))
+}

@@ -1,0 +1,103 @@
+//! What all databases share.
+
+use types::Result;
+
+use crate::system::rows::row;
+use crate::system::{Rows, SystemTable};
+
+pub(super) const TABLES: &[SystemTable] = &[
+    SystemTable {
+        oid: 1262,
+        name: "pg_database",
+        columns: "oid oid, datname name, datdba oid, encoding int4 = 6, datlocprovider char = c, datistemplate bool,
+                  datallowconn bool, dathasloginevt bool, datconnlimit int4, datfrozenxid xid, datminmxid xid,
+                  dattablespace oid = 1663, datcollate text = C.UTF-8, datctype text = C.UTF-8, datlocale text,
+                  daticurules text, datcollversion text, datacl _aclitem",
+        rows: databases,
+    },
+    SystemTable {
+        oid: 1260,
+        name: "pg_authid",
+        columns: "oid oid, rolname name, rolsuper bool, rolinherit bool = t, rolcreaterole bool, rolcreatedb bool,
+                  rolcanlogin bool, rolreplication bool, rolbypassrls bool, rolconnlimit int4 = -1, rolpassword text,
+                  rolvaliduntil timestamptz",
+        rows: roles,
+    },
+    SystemTable {
+        oid: 1213,
+        name: "pg_tablespace",
+        columns: "oid oid, spcname name, spcowner oid = 10, spcacl _aclitem, spcoptions _text",
+        rows: tablespaces,
+    },
+    SystemTable {
+        oid: 12226,
+        name: "pg_stat_activity",
+        columns: "datid oid, datname name, pid int4, leader_pid int4 = null, usesysid oid, usename name,
+                  application_name text, client_addr text, client_hostname text, client_port int4,
+                  backend_start timestamptz, xact_start timestamptz, query_start timestamptz,
+                  state_change timestamptz, wait_event_type text, wait_event text, state text,
+                  backend_xid xid = null, backend_xmin xid = null, query_id int8 = null, query text,
+                  backend_type text",
+        rows: activity,
+    },
+];
+
+fn databases(rows: &mut Rows) -> Result<()> {
+    for info in rows.environment.cluster_catalog().databases().map(|database| &database.info) {
+        row!(rows,
+            oid: info.oid,
+            datname: &info.name,
+            datdba: info.owner,
+            datistemplate: info.is_template,
+            datallowconn: info.allow_connections,
+            datconnlimit: info.connection_limit,
+        );
+    }
+    Ok(())
+}
+
+fn roles(rows: &mut Rows) -> Result<()> {
+    for role in rows.environment.cluster_catalog().roles() {
+        row!(rows,
+            oid: role.oid,
+            rolname: &role.name,
+            rolsuper: role.superuser,
+            rolcreaterole: role.superuser,
+            rolcreatedb: role.superuser,
+            rolcanlogin: role.can_login,
+            rolreplication: role.superuser,
+            rolbypassrls: role.superuser,
+            rolpassword: role.verifier.as_ref(),
+        );
+    }
+    Ok(())
+}
+
+fn tablespaces(rows: &mut Rows) -> Result<()> {
+    row!(rows, oid: 1663, spcname: "pg_default");
+    row!(rows, oid: 1664, spcname: "pg_global");
+    Ok(())
+}
+
+fn activity(rows: &mut Rows) -> Result<()> {
+    for backend in rows.environment.cluster.backends() {
+        let activity = backend.activity();
+        row!(rows,
+            datid: backend.database,
+            datname: &backend.database_name,
+            pid: backend.pid,
+            usesysid: rows.environment.cluster_catalog().role_named(&backend.user).map(|role| role.oid),
+            usename: &backend.user,
+            application_name: &*activity.application_name,
+            client_addr: backend.client.map(|address| address.ip().to_string()),
+            client_port: backend.client.map_or(-1, |address| i32::from(address.port())),
+            backend_start: backend.started,
+            xact_start: activity.xact_start,
+            query_start: activity.query_start,
+            state: activity.state,
+            query: &*activity.query,
+            backend_type: "client backend",
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! Indexes and constraints.
+
+use catalog::{ConstraintKind, Index, IndexKey, Relation, Table};
+use types::{Oid, Result, Type};
+
+use super::built_ins::collation_of;
+use crate::system::definitions::StoredExpression;
+use crate::system::rows::{array, array_or_null, row};
+use crate::system::{Rows, SystemTable, operator_classes};
+
+pub(super) const TABLES: &[SystemTable] = &[
+    SystemTable {
+        oid: 2610,
+        name: "pg_index",
+        columns: "indexrelid oid, indrelid oid, indnatts int2, indnkeyatts int2, indisunique bool,
+                  indnullsnotdistinct bool, indisprimary bool, indisexclusion bool, indimmediate bool = t,
+                  indisclustered bool, indisvalid bool = t, indcheckxmin bool, indisready bool = t,
+                  indislive bool = t, indisreplident bool, indkey int2vector, indcollation oidvector,
+                  indclass oidvector, indoption int2vector, indexprs pg_node_tree, indpred pg_node_tree",
+        rows: indexes,
+    },
+    SystemTable {
+        oid: 2606,
+        name: "pg_constraint",
+        columns: "oid oid, conname name, connamespace oid, contype char, condeferrable bool, condeferred bool,
+                  conenforced bool = t, convalidated bool, conrelid oid, contypid oid, conindid oid, conparentid oid,
+                  confrelid oid, confupdtype char, confdeltype char, confmatchtype char, conislocal bool = t,
+                  coninhcount int2, connoinherit bool, conperiod bool, conkey _int2, confkey _int2, conpfeqop _oid,
+                  conppeqop _oid, conffeqop _oid, confdelsetcols _int2, conexclop _oid, conbin pg_node_tree",
+        rows: constraints,
+    },
+];
+
+fn indexes(rows: &mut Rows) -> Result<()> {
+    for relation in rows.relations("indrelid") {
+        let Relation::Table(table) = relation else { continue };
+        table.indexes.iter().for_each(|each| index(rows, &table, each));
+    }
+    Ok(())
+}
+
+fn index(rows: &mut Rows, table: &Table, index: &Index) {
+    let keys = || index.keys.iter();
+    let positions = keys().map(IndexKey::column).chain(index.include.iter().copied().map(Some));
+    let collation = |key: &IndexKey| {
+        collation_of(key.expr.ty, key.column().map_or(Oid::INVALID, |position| table.columns[position].collation))
+    };
+    let class = |key: &IndexKey| operator_classes::default_for(key.expr.ty).map_or(Oid::INVALID, |class| class.oid);
+    let flags = |key: &IndexKey| i16::from(key.order.descending) | i16::from(key.order.nulls_first) << 1;
+    row!(rows,
+        indexrelid: index.oid,
+        indrelid: table.oid,
+        indnatts: index.keys.len() + index.include.len(),
+        indnkeyatts: index.keys.len(),
+        indisunique: index.unique,
+        indnullsnotdistinct: index.nulls_not_distinct,
+        indisprimary: table.primary_key().is_some_and(|(_, primary)| primary.oid == index.oid),
+        indkey: array(Type::INT2VECTOR, positions.map(|position| position.map_or(0, |position| position + 1))),
+        indcollation: array(Type::OIDVECTOR, keys().map(collation)),
+        indclass: array(Type::OIDVECTOR, keys().map(class)),
+        indoption: array(Type::INT2VECTOR, keys().map(flags)),
+        indexprs: keys().any(|key| key.column().is_none()).then(|| StoredExpression::Keys { index: index.oid }.to_string()),
+        indpred: index.predicate.as_ref().map(|_| StoredExpression::Predicate { index: index.oid }.to_string()),
+    );
+}
+
+fn constraints(rows: &mut Rows) -> Result<()> {
+    for relation in rows.relations("conrelid") {
+        let Relation::Table(table) = relation else { continue };
+        let key_columns = |index| table.index(index).iter().flat_map(|index| &index.keys).filter_map(IndexKey::column).collect();
+        for constraint in &table.constraints {
+            let (kind, mut positions): (_, Vec<_>) = match &constraint.kind {
+                ConstraintKind::Check(condition) => ('c', condition.columns().map(|id| id.0 as usize).collect()),
+                ConstraintKind::NotNull { column } => ('n', vec![*column]),
+                ConstraintKind::PrimaryKey { index } => ('p', key_columns(*index)),
+                ConstraintKind::Unique { index } => ('u', key_columns(*index)),
+            };
+            let mut seen = hashbrown::HashSet::new();
+            positions.retain(|position| seen.insert(*position));
+            let tree = StoredExpression::Check { table: table.oid, constraint: constraint.oid };
+            row!(rows,
+                oid: constraint.oid,
+                conname: &constraint.name,
+                connamespace: table.schema,
+                contype: kind,
+                convalidated: constraint.validated,
+                conrelid: table.oid,
+                conindid: constraint.index().unwrap_or_default(),
+                confupdtype: ' ',
+                confdeltype: ' ',
+                confmatchtype: ' ',
+                connoinherit: constraint.index().is_some(),
+                conkey: array_or_null(Type::INT2_ARRAY, positions.iter().map(|position| position + 1)),
+                conbin: (kind == 'c').then(|| tree.to_string()),
+            );
+        }
+    }
+    Ok(())
+}

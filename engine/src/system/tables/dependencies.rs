@@ -1,0 +1,76 @@
+//! `pg_depend`.
+
+use catalog::{Address, Database, DependencyKind, Object};
+use types::{Oid, Result};
+
+use super::relations::default_oid;
+use crate::system::rows::row;
+use crate::system::{Rows, SystemTable};
+
+pub(super) const TABLES: &[SystemTable] = &[
+    SystemTable {
+        oid: 2608,
+        name: "pg_depend",
+        columns: "classid oid, objid oid, objsubid int4, refclassid oid, refobjid oid, refobjsubid int4, deptype char",
+        rows: dependencies,
+    },
+];
+
+const PG_CLASS: Oid = Oid(1259);
+const PG_ATTRDEF: Oid = Oid(2604);
+const PG_CONSTRAINT: Oid = Oid(2606);
+const PG_NAMESPACE: Oid = Oid(2615);
+const PG_REWRITE: Oid = Oid(2618);
+const PG_EXTENSION: Oid = Oid(3079);
+
+/// The system table that lists something, its OID there, and the number of the column that is meant.
+type Entry = (Oid, Oid, usize);
+
+fn entry(database: &Database, address: Address) -> Entry {
+    match address {
+        Address::Object(oid) => match database.object(oid) {
+            Some(Object::Schema(_)) => (PG_NAMESPACE, oid, 0),
+            Some(Object::Extension(_)) => (PG_EXTENSION, oid, 0),
+            _ => (PG_CLASS, oid, 0),
+        },
+        Address::Column { relation, position } => (PG_CLASS, relation, position + 1),
+        Address::Default { relation, position } => (PG_ATTRDEF, default_oid(relation, position), 0),
+        Address::Constraint { oid, .. } => (PG_CONSTRAINT, oid, 0),
+    }
+}
+
+fn add(rows: &mut Rows, dependent: Entry, on: Entry, kind: char) {
+    row!(rows,
+        classid: dependent.0, objid: dependent.1, objsubid: dependent.2,
+        refclassid: on.0, refobjid: on.1, refobjsubid: on.2,
+        deptype: kind,
+    );
+}
+
+fn dependencies(rows: &mut Rows) -> Result<()> {
+    let database = rows.database;
+    for object in database.objects().filter(|object| object.oid() >= Oid::FIRST_USER) {
+        let (oid, is_view) = (object.oid(), matches!(object, Object::View(_)));
+        for dependency in object.dependencies() {
+            let on = entry(database, dependency.on);
+            // What a view's query uses is recorded for its rule.
+            let is_rule = is_view && on.0 != PG_NAMESPACE;
+            let dependent = if is_rule { (PG_REWRITE, oid, 0) } else { entry(database, dependency.dependent) };
+            let kind = match dependency.kind {
+                DependencyKind::Normal => 'n',
+                DependencyKind::Automatic => 'a',
+                DependencyKind::Internal => 'i',
+            };
+            add(rows, dependent, on, kind);
+        }
+        if is_view {
+            add(rows, (PG_REWRITE, oid, 0), (PG_CLASS, oid, 0), 'i');
+        }
+        let Object::Table(table) = object else { continue };
+        for (position, column) in table.live_columns().filter(|(_, column)| column.default.is_some()) {
+            let kind = if column.generated.is_some() { 'i' } else { 'a' };
+            add(rows, (PG_ATTRDEF, default_oid(oid, position), 0), (PG_CLASS, oid, position + 1), kind);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,25 @@
+//! The declarations of the system tables, with PostgreSQL 18's OIDs and columns.
+
+mod absent;
+mod built_ins;
+mod cluster;
+mod connection;
+mod constraints;
+mod dependencies;
+mod relations;
+
+use super::SystemTable;
+
+const GROUPS: &[&[SystemTable]] = &[
+    relations::TABLES,
+    constraints::TABLES,
+    dependencies::TABLES,
+    built_ins::TABLES,
+    cluster::TABLES,
+    connection::TABLES,
+    absent::TABLES,
+];
+
+pub(super) fn all() -> impl Iterator<Item = &'static SystemTable> {
+    GROUPS.iter().copied().flatten()
+}

@@ -1,0 +1,243 @@
+//! Schemas, relations and their columns.
+
+use catalog::{Column, ConstraintKind, Generated, Options, Persistence, Relation, TableKind};
+use storage::am::TableSize;
+use storage::{FileId, PAGE_SIZE};
+use types::{Oid, Result, Type};
+
+use super::built_ins::{BTREE, HEAP, TypeStorage, collation_of};
+use crate::Environment;
+use crate::ddl::index_column_names;
+use crate::system::definitions::StoredExpression;
+use crate::system::rows::{array_or_null, row};
+use crate::system::{Rows, SystemTable};
+
+pub(super) const TABLES: &[SystemTable] = &[
+    SystemTable {
+        oid: 1259,
+        name: "pg_class",
+        columns: "oid oid, relname name, relnamespace oid, reltype oid, reloftype oid, relowner oid, relam oid,
+                  relfilenode oid, reltablespace oid, relpages int4, reltuples float4, relallvisible int4,
+                  relallfrozen int4, reltoastrelid oid, relhasindex bool, relisshared bool, relpersistence char,
+                  relkind char, relnatts int2, relchecks int2, relhasrules bool, relhastriggers bool,
+                  relhassubclass bool, relrowsecurity bool, relforcerowsecurity bool, relispopulated bool = t,
+                  relreplident char, relispartition bool, relrewrite oid, relfrozenxid xid, relminmxid xid,
+                  relacl _aclitem, reloptions _text, relpartbound pg_node_tree",
+        rows: classes,
+    },
+    SystemTable {
+        oid: 1249,
+        name: "pg_attribute",
+        columns: "attrelid oid, attname name, atttypid oid, attlen int2, attnum int2, atttypmod int4 = -1,
+                  attndims int2, attbyval bool, attalign char, attstorage char, attcompression char, attnotnull bool,
+                  atthasdef bool, atthasmissing bool, attidentity char, attgenerated char, attisdropped bool,
+                  attislocal bool = t, attinhcount int2, attcollation oid, attstattarget int2 = null,
+                  attacl _aclitem, attoptions _text, attfdwoptions _text, attmissingval text",
+        rows: attributes,
+    },
+    SystemTable {
+        oid: 2604,
+        name: "pg_attrdef",
+        columns: "oid oid, adrelid oid, adnum int2, adbin pg_node_tree",
+        rows: defaults,
+    },
+    SystemTable {
+        oid: 2224,
+        name: "pg_sequence",
+        columns: "seqrelid oid, seqtypid oid, seqstart int8, seqincrement int8, seqmax int8, seqmin int8,
+                  seqcache int8, seqcycle bool",
+        rows: sequences,
+    },
+    SystemTable {
+        oid: 2618,
+        name: "pg_rewrite",
+        columns: "oid oid, rulename name = _RETURN, ev_class oid, ev_type char = 1, ev_enabled char = O,
+                  is_instead bool = t, ev_qual pg_node_tree, ev_action pg_node_tree",
+        rows: rules,
+    },
+    SystemTable {
+        oid: 2615,
+        name: "pg_namespace",
+        columns: "oid oid, nspname name, nspowner oid, nspacl _aclitem",
+        rows: schemas,
+    },
+    SystemTable {
+        oid: 3079,
+        name: "pg_extension",
+        columns: "oid oid, extname name, extowner oid, extnamespace oid, extrelocatable bool = t, extversion text,
+                  extconfig _oid, extcondition _text",
+        rows: extensions,
+    },
+];
+
+const SYSTEM_COLUMNS: [(i16, &str, Type); 4] =
+    [(-6, "tableoid", Type::OID), (-4, "xmax", Type::XID), (-2, "xmin", Type::XID), (-1, "ctid", Type::TID)];
+
+/// A default has no OID of its own, so it gets one from its column, in a range that objects reach last.
+pub(super) fn default_oid(relation: Oid, position: usize) -> Oid {
+    Oid(1 << 31 | relation.0 << 11 | position as u32)
+}
+
+/// The columns that `pg_attribute` lists.
+fn columns_of(rows: &Rows, relation: &Relation) -> Vec<Column> {
+    match relation {
+        Relation::Table(_) | Relation::View(_) => relation.columns().to_vec(),
+        Relation::Index(index) => {
+            let Some(table) = rows.database.table(index.table) else { return Vec::new() };
+            let included = index.include.iter().map(|&position| table.columns[position].ty);
+            let types = index.keys.iter().map(|key| key.expr.ty).chain(included);
+            index_column_names(table, index).into_iter().zip(types).map(|(name, ty)| Column::new(name, ty)).collect()
+        }
+        Relation::Sequence(_) => [("last_value", Type::INT8), ("log_cnt", Type::INT8), ("is_called", Type::BOOL)]
+            .map(|(name, ty)| Column { not_null: true, ..Column::new(name, ty) })
+            .into(),
+    }
+}
+
+/// No lock is held, so a relation whose file has just been dropped counts as empty.
+fn size_of(environment: &Environment, relation: &Relation) -> TableSize {
+    let table = match relation {
+        Relation::Table(table) => Some(table).filter(|table| table.kind == TableKind::Heap),
+        Relation::Index(index) => environment.catalog().table(index.table),
+        Relation::View(_) | Relation::Sequence(_) => None,
+    };
+    let size = table.and_then(|table| environment.table(table).ok()).map(|table| table.size()).unwrap_or_default();
+    let Relation::Index(index) = relation else { return size };
+    let bytes = environment.cluster.storage.file_bytes(FileId(index.file)).unwrap_or(0);
+    TableSize { pages: bytes / PAGE_SIZE as u64, rows: size.rows, ..TableSize::default() }
+}
+
+fn classes(rows: &mut Rows) -> Result<()> {
+    let no_options = Options::default();
+    for relation in rows.relations("oid") {
+        let table = if let Relation::Table(table) = &relation { Some(table) } else { None };
+        let (kind, method, options, owner) = match &relation {
+            Relation::Table(table) => ('r', HEAP, &table.options, Some(table.owner)),
+            Relation::Index(index) => ('i', BTREE, &index.options, rows.database.table(index.table).map(|table| table.owner)),
+            Relation::View(view) => ('v', Oid::INVALID, &view.options, Some(view.owner)),
+            Relation::Sequence(sequence) => ('S', Oid::INVALID, &no_options, Some(sequence.owner)),
+        };
+        let constraints = table.iter().flat_map(|table| &table.constraints);
+        let options = options.0.iter().filter(|(name, _)| !name.starts_with("toast."));
+        row!(rows,
+            oid: relation.oid(),
+            relname: relation.name(),
+            relnamespace: relation.schema(),
+            relowner: owner,
+            relam: method,
+            relfilenode: relation.file().map_or(0, |file| file as u32),
+            relpages: size_of(rows.environment, &relation).pages,
+            reltuples: size_of(rows.environment, &relation).rows,
+            relallvisible: size_of(rows.environment, &relation).all_visible_pages,
+            relhasindex: table.is_some_and(|table| !table.indexes.is_empty()),
+            relisshared: super::cluster::TABLES.iter().any(|shared| shared.oid == relation.oid().0),
+            relpersistence: match relation.persistence() {
+                Persistence::Permanent => 'p',
+                Persistence::Unlogged => 'u',
+                Persistence::Temporary => 't',
+            },
+            relkind: kind,
+            relnatts: columns_of(rows, &relation).len(),
+            relchecks: constraints.filter(|constraint| matches!(constraint.kind, ConstraintKind::Check(_))).count(),
+            relhasrules: kind == 'v',
+            relreplident: if relation.file().is_some() && kind == 'r' { 'd' } else { 'n' },
+            reloptions: array_or_null(Type::TEXT_ARRAY, options.map(|(name, value)| format!("{name}={value}"))),
+        );
+    }
+    Ok(())
+}
+
+fn attributes(rows: &mut Rows) -> Result<()> {
+    for relation in rows.relations("attrelid") {
+        if matches!(relation, Relation::Table(_)) {
+            for (number, name, ty) in SYSTEM_COLUMNS {
+                attribute(rows, relation.oid(), number, &Column { not_null: true, ..Column::new(name, ty) });
+            }
+        }
+        for (number, column) in (1..).zip(columns_of(rows, &relation)) {
+            attribute(rows, relation.oid(), number, &column);
+        }
+    }
+    Ok(())
+}
+
+fn attribute(rows: &mut Rows, relation: Oid, number: i16, column: &Column) {
+    let storage = TypeStorage::of(column.ty);
+    row!(rows,
+        attrelid: relation,
+        attname: &column.name,
+        atttypid: if column.dropped { Oid::INVALID } else { column.ty.oid() },
+        attlen: column.ty.info().length,
+        attnum: number,
+        atttypmod: column.ty.typmod(),
+        attndims: i16::from(column.ty.element().is_some()),
+        attbyval: storage.by_value,
+        attalign: storage.alignment,
+        attstorage: storage.strategy,
+        attnotnull: column.not_null,
+        atthasdef: column.default.is_some(),
+        atthasmissing: !column.missing.is_null(),
+        attidentity: column.identity.map_or('\0', |identity| if identity.always { 'a' } else { 'd' }),
+        attgenerated: column.generated.map_or('\0', |generated| if generated == Generated::Stored { 's' } else { 'v' }),
+        attisdropped: column.dropped,
+        attcollation: collation_of(column.ty, column.collation),
+    );
+}
+
+fn defaults(rows: &mut Rows) -> Result<()> {
+    for owner in rows.relations("adrelid") {
+        let relation = owner.oid();
+        for (position, _) in owner.columns().iter().enumerate().filter(|(_, column)| column.default.is_some()) {
+            let tree = StoredExpression::Default { relation, position };
+            row!(rows, oid: default_oid(relation, position), adrelid: relation, adnum: position + 1, adbin: tree.to_string());
+        }
+    }
+    Ok(())
+}
+
+fn sequences(rows: &mut Rows) -> Result<()> {
+    for relation in rows.relations("seqrelid") {
+        let Relation::Sequence(sequence) = relation else { continue };
+        row!(rows,
+            seqrelid: sequence.oid,
+            seqtypid: sequence.ty,
+            seqstart: sequence.start,
+            seqincrement: sequence.increment,
+            seqmax: sequence.max,
+            seqmin: sequence.min,
+            seqcache: sequence.cache,
+            seqcycle: sequence.cycle,
+        );
+    }
+    Ok(())
+}
+
+/// Clients expect a view to be defined by a rule. It shares the view's OID.
+fn rules(rows: &mut Rows) -> Result<()> {
+    for view in rows.relations("ev_class").iter().filter(|relation| matches!(relation, Relation::View(_))) {
+        row!(rows, oid: view.oid(), ev_class: view.oid());
+    }
+    Ok(())
+}
+
+fn schemas(rows: &mut Rows) -> Result<()> {
+    let mut schemas: Vec<_> = rows.database.schemas().collect();
+    schemas.sort_by_key(|schema| schema.oid);
+    for schema in schemas {
+        row!(rows, oid: schema.oid, nspname: &schema.name, nspowner: schema.owner);
+    }
+    Ok(())
+}
+
+fn extensions(rows: &mut Rows) -> Result<()> {
+    for extension in rows.database.extensions() {
+        row!(rows,
+            oid: extension.oid,
+            extname: &extension.name,
+            extowner: extension.owner,
+            extnamespace: extension.schema,
+            extversion: &extension.version,
+        );
+    }
+    Ok(())
+}
