@@ -1,6 +1,115 @@
 //! What a function may ask of the connection that calls it.
 
 use std::any::Any;
+use std::sync::{Mutex, PoisonError};
+
+use types::format::Format;
+use types::{Error, Oid, Result};
 
 /// Shared by the workers of a parallel plan.
-pub trait Environment: Any + Send + Sync {}
+pub trait Environment: Any + Send + Sync {
+    /// Its `now` is the start of the transaction.
+    fn format(&self) -> Format<'_>;
+    fn statement_time(&self) -> i64;
+    fn setting(&self, name: &str) -> Option<String>;
+    /// `None` restores the default. Returns the new value.
+    fn set_setting(&self, name: &str, value: Option<&str>, local: bool) -> Result<String>;
+    fn current_user(&self) -> String;
+    fn session_user(&self) -> String;
+    fn current_database(&self) -> String;
+    fn current_schemas(&self, with_implicit: bool) -> Vec<String>;
+    fn backend_pid(&self) -> i32;
+    /// In double quotes, if the grammar needs them.
+    fn quote_identifier(&self, name: &str) -> String;
+    fn next_value(&self, sequence: Oid) -> Result<i64>;
+    /// `None` is the sequence that this connection last advanced.
+    fn current_value(&self, sequence: Option<Oid>) -> Result<i64>;
+    fn set_value(&self, sequence: Oid, value: i64, is_called: bool) -> Result<()>;
+    fn notice(&self, notice: Error);
+    fn random(&self) -> &Random;
+}
+
+/// A connection's generator for `random()`. It is seeded when first used.
+#[derive(Default)]
+pub struct Random(Mutex<Option<fastrand::Rng>>);
+
+impl Random {
+    pub fn seed(&self, seed: u64) {
+        self.with(|generator| generator.seed(seed));
+    }
+
+    pub fn with<R>(&self, draw: impl FnOnce(&mut fastrand::Rng) -> R) -> R {
+        draw(self.0.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(fastrand::Rng::new))
+    }
+}
+
+/// No connection, and default settings: enough for immutable functions.
+#[derive(Default)]
+pub struct PlainEnvironment {
+    format: Format<'static>,
+    random: Random,
+}
+
+fn no_connection<T>() -> Result<T> {
+    Err(Error::unsupported("calling this function outside a connection"))
+}
+
+impl Environment for PlainEnvironment {
+    fn format(&self) -> Format<'_> {
+        self.format.clone()
+    }
+
+    fn statement_time(&self) -> i64 {
+        self.format.now
+    }
+
+    fn setting(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    fn set_setting(&self, _: &str, _: Option<&str>, _: bool) -> Result<String> {
+        no_connection()
+    }
+
+    fn current_user(&self) -> String {
+        "postgres".into()
+    }
+
+    fn session_user(&self) -> String {
+        self.current_user()
+    }
+
+    fn current_database(&self) -> String {
+        "postgres".into()
+    }
+
+    fn current_schemas(&self, _: bool) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn backend_pid(&self) -> i32 {
+        0
+    }
+
+    fn quote_identifier(&self, name: &str) -> String {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    }
+
+    fn next_value(&self, _: Oid) -> Result<i64> {
+        no_connection()
+    }
+
+    fn current_value(&self, _: Option<Oid>) -> Result<i64> {
+        no_connection()
+    }
+
+    fn set_value(&self, _: Oid, _: i64, _: bool) -> Result<()> {
+        no_connection()
+    }
+
+    fn notice(&self, _: Error) {}
+
+    fn random(&self) -> &Random {
+        &self.random
+    }
+}

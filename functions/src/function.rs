@@ -1,11 +1,12 @@
 //! What the planner and the executor know of a function.
 
+use std::any::Any;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use types::{Batch, Result, Type, Vector};
+use types::{Batch, Error, Result, Type, Value, Vector};
 
 use crate::{Accumulator, Environment, registry};
 
@@ -24,6 +25,12 @@ pub struct Function {
     pub args: Vec<Type>,
     /// The last argument may repeat.
     pub variadic: bool,
+    /// Of every argument, or of none.
+    pub arg_names: Vec<&'static str>,
+    /// Of the last arguments.
+    pub defaults: Vec<Value>,
+    /// It implements some syntax, and cannot be called by name.
+    pub hidden: bool,
     pub returns: Type,
     /// The names and types of the columns, for a function with OUT parameters.
     pub columns: Vec<(&'static str, Type)>,
@@ -45,6 +52,13 @@ pub struct Call<'a> {
     pub returns: Type,
     pub len: usize,
     pub environment: &'a dyn Environment,
+}
+
+impl<'a> Call<'a> {
+    /// The environment as its own type, for the functions that the server adds.
+    pub fn environment_as<T: Environment>(&self) -> Result<&'a T> {
+        (self.environment as &dyn Any).downcast_ref().ok_or_else(|| Error::internal("this function needs a connection"))
+    }
 }
 
 type Kernel<T> = Box<dyn Fn(&Call<'_>) -> Result<T> + Send + Sync>;

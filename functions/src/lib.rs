@@ -1,11 +1,27 @@
 //! The registry of built-in functions, operators, casts and aggregates.
+//!
+//! A built-in is a plain function over Rust values, and one line that declares it. The handling of NULLs and
+//! constants and the loop over a batch are in [`kernel`].
 
 mod accumulator;
+mod cast;
+mod declaration;
 mod environment;
 mod function;
+pub mod kernel;
+mod number;
 mod registry;
+mod row_source;
 
 pub use accumulator::{Accumulator, Groups};
-pub use environment::Environment;
+pub use cast::{Cast, CastContext, CastMethod};
+pub use declaration::Declaration;
+pub use environment::{Environment, PlainEnvironment, Random};
 pub use function::{Body, Call, Function, FunctionRef, RowSource, Volatility, WindowFunction};
-pub use registry::{Registry, registry};
+pub use registry::{Registry, install, registry};
+pub use types::named as signature;
+
+fn register_builtins(registry: &mut Registry) {
+    cast::register(registry);
+    number::register(registry);
+}

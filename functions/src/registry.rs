@@ -2,23 +2,109 @@
 
 use std::sync::OnceLock;
 
-use types::Type;
+use hashbrown::HashMap;
+use types::{Oid, Type};
 
-use crate::FunctionRef;
+use crate::{Cast, CastContext, CastMethod, Declaration, Function, FunctionRef};
 
 #[derive(Default)]
 pub struct Registry {
     functions: Vec<FunctionRef>,
+    by_name: HashMap<&'static str, Vec<FunctionRef>>,
+    by_symbol: HashMap<&'static str, Vec<FunctionRef>>,
+    hidden: HashMap<&'static str, Vec<FunctionRef>>,
+    pub(crate) casts: HashMap<(Oid, Oid), Cast>,
 }
 
-impl Registry {
-    /// The function with exactly these declared argument types.
-    pub fn by_signature(&self, name: &str, args: &[Type]) -> Option<FunctionRef> {
-        self.functions.iter().copied().find(|function| function.name == name && function.args == args)
-    }
+static REGISTRY: OnceLock<Registry> = OnceLock::new();
+
+/// Builds the registry with the server's own functions too. Call it before [`registry`]; later calls do nothing.
+pub fn install(extend: fn(&mut Registry)) {
+    REGISTRY.get_or_init(|| build(extend));
 }
 
 pub fn registry() -> &'static Registry {
-    static REGISTRY: OnceLock<Registry> = OnceLock::new();
-    REGISTRY.get_or_init(Registry::default)
+    REGISTRY.get_or_init(|| build(|_| {}))
+}
+
+fn build(extend: fn(&mut Registry)) -> Registry {
+    let mut registry = Registry::default();
+    crate::register_builtins(&mut registry);
+    extend(&mut registry);
+    registry
+}
+
+impl Registry {
+    pub fn all(&self) -> &[FunctionRef] {
+        &self.functions
+    }
+
+    /// Every overload that can be called by this name.
+    pub fn functions(&self, name: &str) -> &[FunctionRef] {
+        self.by_name.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// A prefix operator has one argument.
+    pub fn operators(&self, symbol: &str) -> &[FunctionRef] {
+        self.by_symbol.get(symbol).map_or(&[], Vec::as_slice)
+    }
+
+    /// Panics if there is none.
+    pub fn hidden(&self, name: &str) -> FunctionRef {
+        self.hidden[name][0]
+    }
+
+    /// The function with exactly these declared argument types.
+    pub fn by_signature(&self, name: &str, args: &[Type]) -> Option<FunctionRef> {
+        let hidden = self.hidden.get(name).into_iter().flatten();
+        self.functions(name).iter().chain(hidden).copied().find(|function| function.args == args)
+    }
+
+    pub fn scalar(&mut self, name: &'static str, args: impl AsRef<[Type]>, returns: Type) -> Declaration<'_> {
+        Declaration::new(self, name, args.as_ref(), returns)
+    }
+
+    pub fn set_returning(&mut self, name: &'static str, args: impl AsRef<[Type]>, returns: Type) -> Declaration<'_> {
+        self.scalar(name, args, returns)
+    }
+
+    pub fn aggregate(&mut self, name: &'static str, args: impl AsRef<[Type]>, returns: Type) -> Declaration<'_> {
+        self.scalar(name, args, returns)
+    }
+
+    pub fn operator(
+        &mut self,
+        symbol: &'static str,
+        name: &'static str,
+        args: impl AsRef<[Type]>,
+        returns: Type,
+    ) -> Declaration<'_> {
+        self.scalar(name, args, returns).symbol(symbol)
+    }
+
+    /// A cast, whose function is named for its target.
+    pub(crate) fn conversion(&mut self, source: Type, target: Type, context: CastContext) -> Declaration<'_> {
+        self.scalar(target.info().name, [source], target).cast(context)
+    }
+
+    /// A cast between types that hold their values alike.
+    pub(crate) fn relabel(&mut self, source: Type, target: Type, context: CastContext) {
+        self.add_cast(Cast { source, target, context, method: CastMethod::Relabel });
+    }
+
+    pub(crate) fn add_cast(&mut self, cast: Cast) {
+        self.casts.insert((cast.source.oid(), cast.target.oid()), cast);
+    }
+
+    pub(crate) fn add(&mut self, function: Function) -> FunctionRef {
+        let function = FunctionRef(Box::leak(Box::new(function)));
+        debug_assert!(self.by_signature(function.name, &function.args).is_none(), "{function:?} is declared twice");
+        self.functions.push(function);
+        let names = if function.hidden { &mut self.hidden } else { &mut self.by_name };
+        names.entry(function.name).or_default().push(function);
+        if let Some(symbol) = function.symbol {
+            self.by_symbol.entry(symbol).or_default().push(function);
+        }
+        function
+    }
 }

@@ -5,10 +5,15 @@
 
 pub mod array;
 mod batch;
+pub mod character;
+pub mod datetime;
 mod error;
+pub mod format;
 pub mod interval;
+pub mod like;
 pub mod numeric;
 pub mod order;
+pub mod quote;
 pub mod record;
 mod ty;
 mod value;
@@ -17,6 +22,6 @@ mod vector;
 pub use batch::{BATCH_ROWS, Batch, Column};
 pub use error::{Error, Report, Result, Severity, SqlState};
 pub use order::{CompareOp, SortOrder};
-pub use ty::{Category, Oid, Physical, Type, TypeInfo, oid};
+pub use ty::{Category, Oid, Physical, Type, TypeInfo, named, oid};
 pub use value::Value;
 pub use vector::{Data, NO_ROW, Native, Strings, StringsWriter, Vector, View};

@@ -1,16 +1,56 @@
 //! Array values.
 
+pub(crate) mod binary;
+pub(crate) mod text;
+
 use smallvec::SmallVec;
 
 use crate::vector::take_array;
-use crate::{Oid, Type, Value, Vector};
+use crate::{Oid, Result, Type, Value, Vector, bail};
 
 pub const MAX_DIMENSIONS: usize = 6;
+pub const MAX_ELEMENTS: usize = 134_217_727;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dimension {
     pub lower: i32,
     pub len: i32,
+}
+
+impl Dimension {
+    pub fn upper(self) -> i32 {
+        self.lower.wrapping_add(self.len - 1)
+    }
+
+    pub fn between(lower: i32, upper: i32) -> Result<Self> {
+        match i32::try_from(i64::from(upper) - i64::from(lower) + 1) {
+            Ok(len) => Ok(Self { lower, len }),
+            Err(_) => Err(too_many_elements()),
+        }
+    }
+}
+
+pub fn too_many_elements() -> crate::Error {
+    crate::error!(PROGRAM_LIMIT_EXCEEDED, "array size exceeds the maximum allowed ({MAX_ELEMENTS})")
+}
+
+/// The number of elements in an array of this shape, if there can be one.
+pub fn element_count(dimensions: &[Dimension]) -> Result<usize> {
+    if dimensions.len() > MAX_DIMENSIONS {
+        let count = dimensions.len();
+        bail!(
+            PROGRAM_LIMIT_EXCEEDED,
+            "number of array dimensions ({count}) exceeds the maximum allowed ({MAX_DIMENSIONS})"
+        );
+    }
+    let count = dimensions.iter().try_fold(usize::from(!dimensions.is_empty()), |count, dimension| {
+        count.checked_mul(usize::try_from(dimension.len).ok()?).filter(|&count| count <= MAX_ELEMENTS)
+    });
+    let count = count.ok_or_else(too_many_elements)?;
+    if let Some(dimension) = dimensions.iter().find(|dimension| dimension.lower.checked_add(dimension.len).is_none()) {
+        bail!(PROGRAM_LIMIT_EXCEEDED, "array lower bound is too large: {}", dimension.lower);
+    }
+    Ok(count)
 }
 
 /// Stored as the element's OID, the number of dimensions, each dimension, and the packed elements.
@@ -33,6 +73,16 @@ impl Array {
             dimensions: Some(dimension).filter(|d| d.len > 0).into_iter().collect(),
             values,
         }
+    }
+
+    /// An array with no values has no dimensions, whatever these say.
+    pub fn shaped(element: Type, dimensions: &[Dimension], values: Vector) -> Self {
+        let dimensions = if values.is_empty() { &[] } else { dimensions };
+        Self { element: element.plain(), dimensions: dimensions.into(), values }
+    }
+
+    pub fn empty(element: Type) -> Self {
+        Self::list(element, Vector::new(element.physical()))
     }
 
     pub fn encode(&self, out: &mut Vec<u8>) {

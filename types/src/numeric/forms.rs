@@ -6,13 +6,13 @@ use std::io::Write;
 use dashu_int::ops::{DivRem, UnsignedAbs};
 use dashu_int::{IBig, Sign};
 
-use super::Numeric;
+use super::{Numeric, Small};
 use crate::{Data, Result, Strings, Value, Vector, error};
 
 /// NaN among scaled integers. As in PostgreSQL, it equals itself and sorts last.
 pub const DECIMAL_NAN: i64 = i64::MAX;
 
-const FINITE: u8 = 0;
+pub(super) const FINITE: u8 = 0;
 const NAN: u8 = 1;
 const INFINITY: u8 = 2;
 const NEGATIVE_INFINITY: u8 = 3;
@@ -55,6 +55,9 @@ impl Numeric {
             return (*self == Self::NaN).then_some(DECIMAL_NAN);
         };
         let wanted = u16::from(wanted);
+        if wanted == *scale {
+            return i64::try_from(units).ok().filter(|&units| units != DECIMAL_NAN);
+        }
         let factor = IBig::from(10).pow(scale.abs_diff(wanted).into());
         let (units, rest) = if wanted >= *scale { (units * factor, IBig::ZERO) } else { units.div_rem(factor) };
         i64::try_from(units).ok().filter(|&units| rest.is_zero() && units != DECIMAL_NAN)
@@ -66,17 +69,14 @@ impl Numeric {
             Self::NaN => out.push(NAN),
             Self::Infinity => out.push(INFINITY),
             Self::NegativeInfinity => out.push(NEGATIVE_INFINITY),
-            Self::Finite { units, scale } => {
-                out.push(FINITE);
-                out.extend(scale.to_le_bytes());
-                match i128::try_from(units) {
-                    Ok(small) => {
-                        let bits = 129 - (small ^ (small >> 127)).leading_zeros() as usize;
-                        out.extend_from_slice(&small.to_le_bytes()[..bits.div_ceil(8)]);
-                    }
-                    Err(_) => out.extend_from_slice(&units.to_le_bytes()),
+            Self::Finite { units, scale } => match i128::try_from(units) {
+                Ok(units) => Small { units, scale: *scale }.encode(out),
+                Err(_) => {
+                    out.push(FINITE);
+                    out.extend(scale.to_le_bytes());
+                    out.extend_from_slice(&units.to_le_bytes());
                 }
-            }
+            },
         }
     }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::sort_key::write_value;
 use crate::array::Array;
+use crate::character::trim_padding;
 use crate::interval::Interval;
 use crate::numeric::Numeric;
 use crate::{Data, Physical, Strings, Type, Vector, oid, record};
@@ -88,12 +89,6 @@ fn is_padded(strings: &Strings) -> bool {
     // Looking for any space in the views is a vector loop, and settles it for the usual short codes.
     let has_space = || memchr::memchr(b' ', bytemuck::cast_slice(strings.views())).is_some();
     (!strings.all_inline() || has_space()) && strings.iter().any(|value| value.last() == Some(&b' '))
-}
-
-/// A `char(n)` without the spaces that comparisons ignore.
-#[inline]
-pub fn trim_padding(value: &[u8]) -> &[u8] {
-    &value[..value.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)]
 }
 
 /// Elements first, then the shape, as PostgreSQL orders arrays.

@@ -20,6 +20,12 @@ macro_rules! builtin_types {
             $(pub const $constant: Oid = Oid($oid); $(pub const $array: Oid = Oid($array_oid);)?)*
         }
 
+        /// For lists of types, where `Type::` before each would be noise.
+        pub mod named {
+            use super::Type;
+            $(pub const $constant: Type = Type::$constant; $(pub const $array: Type = Type::$array;)?)*
+        }
+
         impl Type {
             $(
                 pub const $constant: Self = Self::builtin(oid::$constant);
@@ -93,6 +99,9 @@ builtin_types! {
     TIMESTAMPTZ 1184 "timestamptz" "timestamp with time zone" (8) I64 DateTime true [TIMESTAMPTZ_ARRAY 1185];
     INTERVAL 1186 "interval" "interval" (16) I128 Timespan true [INTERVAL_ARRAY 1187];
     NUMERIC 1700 "numeric" "numeric" (-1) Bytes Numeric false [NUMERIC_ARRAY 1231];
+    REGPROCEDURE 2202 "regprocedure" "regprocedure" (4) I64 Numeric false [REGPROCEDURE_ARRAY 2207];
+    REGOPER 2203 "regoper" "regoper" (4) I64 Numeric false [REGOPER_ARRAY 2208];
+    REGOPERATOR 2204 "regoperator" "regoperator" (4) I64 Numeric false [REGOPERATOR_ARRAY 2209];
     REGCLASS 2205 "regclass" "regclass" (4) I64 Numeric false [REGCLASS_ARRAY 2210];
     REGTYPE 2206 "regtype" "regtype" (4) I64 Numeric false [REGTYPE_ARRAY 2211];
     RECORD 2249 "record" "record" (-1) Bytes Pseudo false [RECORD_ARRAY 2287];
@@ -102,8 +111,32 @@ builtin_types! {
     ANYELEMENT 2283 "anyelement" "anyelement" (4) Bytes Pseudo false;
     ANYNONARRAY 2776 "anynonarray" "anynonarray" (4) Bytes Pseudo false;
     UUID 2950 "uuid" "uuid" (16) I128 User false [UUID_ARRAY 2951];
+    REGCONFIG 3734 "regconfig" "regconfig" (4) I64 Numeric false [REGCONFIG_ARRAY 3735];
     REGNAMESPACE 4089 "regnamespace" "regnamespace" (4) I64 Numeric false [REGNAMESPACE_ARRAY 4090];
     REGROLE 4096 "regrole" "regrole" (4) I64 Numeric false [REGROLE_ARRAY 4097];
+    REGCOLLATION 4191 "regcollation" "regcollation" (4) I64 Numeric false [REGCOLLATION_ARRAY 4192];
+    XID8 5069 "xid8" "xid8" (8) I64 User false [XID8_ARRAY 271];
     ANYCOMPATIBLE 5077 "anycompatible" "anycompatible" (4) Bytes Pseudo false;
     ANYCOMPATIBLEARRAY 5078 "anycompatiblearray" "anycompatiblearray" (-1) Bytes Pseudo false;
+    ANYCOMPATIBLENONARRAY 5079 "anycompatiblenonarray" "anycompatiblenonarray" (4) Bytes Pseudo false;
+}
+
+impl Type {
+    /// The types that are an OID shown as its object's name.
+    pub const OBJECT_REFERENCES: [Self; 10] = [
+        Self::REGPROC,
+        Self::REGPROCEDURE,
+        Self::REGOPER,
+        Self::REGOPERATOR,
+        Self::REGCLASS,
+        Self::REGTYPE,
+        Self::REGCONFIG,
+        Self::REGNAMESPACE,
+        Self::REGROLE,
+        Self::REGCOLLATION,
+    ];
+
+    pub fn is_object_reference(self) -> bool {
+        Self::OBJECT_REFERENCES.contains(&self.plain())
+    }
 }

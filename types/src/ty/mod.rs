@@ -1,12 +1,13 @@
 //! What a value means, and how it is held.
 
 mod builtin;
+mod modifier;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use builtin::oid;
+pub use builtin::{named, oid};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Oid(pub u32);

@@ -1,0 +1,132 @@
+//! Which casts there are, and where each may be used.
+
+mod identifier;
+mod modifier;
+
+use types::array::Array;
+use types::format::{Writer, input_is_stable, read_text_column};
+use types::named::*;
+use types::{Category, Result, Type, Vector};
+
+use crate::kernel::{map_rows, write_rows};
+use crate::{Body, Call, FunctionRef, Registry, Volatility, registry};
+
+/// Where a cast may be applied. Each allows what those before it do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CastContext {
+    Implicit,
+    Assignment,
+    Explicit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CastMethod {
+    /// The value stays as it is.
+    Relabel,
+    Call(FunctionRef),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Cast {
+    pub source: Type,
+    pub target: Type,
+    pub context: CastContext,
+    pub method: CastMethod,
+}
+
+pub(crate) fn register(registry: &mut Registry) {
+    for (text, elements, stable) in [("text_cast", "array_cast", false), ("stable_text_cast", "stable_array_cast", true)] {
+        registry.scalar(text, [ANY], ANY).hidden().stable_if(stable).strict_batch(through_text);
+        registry.scalar(elements, [ANYARRAY], ANYARRAY).hidden().stable_if(stable).strict_batch(each_element);
+    }
+    registry.relabel(INT2VECTOR, INT2_ARRAY, CastContext::Implicit);
+    registry.relabel(OIDVECTOR, OID_ARRAY, CastContext::Implicit);
+    identifier::register(registry);
+    modifier::register(registry);
+}
+
+impl Registry {
+    /// Those that are declared one by one, as `pg_cast` lists them.
+    pub fn casts(&self) -> impl Iterator<Item = Cast> {
+        self.casts.values().copied()
+    }
+
+    /// Modifiers play no part.
+    pub fn cast(&self, from: Type, to: Type) -> Option<Cast> {
+        let (source, target) = (from.plain(), to.plain());
+        let is_string = |ty: Type| ty.info().category == Category::String;
+        let through_text = || {
+            let stable = [source, target].into_iter().any(|ty| input_is_stable(ty) || ty.element().is_some() || ty == RECORD);
+            CastMethod::Call(self.hidden(if stable { "stable_text_cast" } else { "text_cast" }))
+        };
+        let (context, method) = match (self.casts.get(&(source.oid(), target.oid())), source.element(), target.element()) {
+            _ if source == target => (CastContext::Implicit, CastMethod::Relabel),
+            (Some(cast), ..) => return Some(*cast),
+            _ if source == UNKNOWN && [TEXT, VARCHAR, BPCHAR].contains(&target) => (CastContext::Implicit, CastMethod::Relabel),
+            _ if source == UNKNOWN => (CastContext::Implicit, through_text()),
+            (_, Some(from), Some(to)) if to.array() == Some(target) => {
+                let cast = self.cast(from, to)?;
+                let stable = matches!(cast.method, CastMethod::Call(function) if function.volatility != Volatility::Immutable);
+                (cast.context, CastMethod::Call(self.hidden(if stable { "stable_array_cast" } else { "array_cast" })))
+            }
+            _ if is_string(target) => (CastContext::Assignment, through_text()),
+            _ if is_string(source) => (CastContext::Explicit, through_text()),
+            _ => return None,
+        };
+        Some(Cast { source, target, context, method })
+    }
+
+    /// The function that applies the modifier of `to`, if it has one.
+    pub fn modifier_cast(&self, to: Type, explicit: bool) -> Option<FunctionRef> {
+        (to.typmod() >= 0).then(|| self.hidden(if explicit { "force_modifier" } else { "apply_modifier" }))
+    }
+
+    /// What to do to a value, in turn, and its type after each step. None if `context` does not allow the cast.
+    pub fn cast_steps(&self, from: Type, to: Type, context: CastContext) -> Option<Vec<(CastMethod, Type)>> {
+        let mut steps = Vec::new();
+        if from == to {
+            return Some(steps);
+        }
+        let cast = self.cast(from, to).filter(|cast| cast.context <= context)?;
+        let modifier = self.modifier_cast(to, context == CastContext::Explicit);
+        if !from.is(to) || modifier.is_none() {
+            steps.push((cast.method, to.plain()));
+        }
+        steps.extend(modifier.map(|function| (CastMethod::Call(function), to)));
+        Some(steps)
+    }
+}
+
+fn through_text(call: &Call<'_>) -> Result<Vector> {
+    let writer = Writer::text(call.arg_types[0]);
+    let texts = write_rows(call, |row, out| {
+        let (vector, at) = row.slot();
+        (!vector.is_null(at)).then(|| writer.write(vector, at, row.format(), out)).map(Ok)
+    })?;
+    let target = call.returns.plain();
+    if [TEXT, VARCHAR, BPCHAR].contains(&target) {
+        return Ok(texts);
+    }
+    let text = |row| (!texts.is_null(row)).then(|| str::from_utf8(texts.strings().get(row)).expect("text is UTF-8"));
+    let fields: Vec<_> = (0..call.len).map(text).collect();
+    let mut out = Vector::with_capacity(target.physical(), call.len);
+    read_text_column(target, &fields, &call.environment.format(), &mut out)?;
+    Ok(out)
+}
+
+fn each_element(call: &Call<'_>) -> Result<Vector> {
+    let element = call.returns.plain().element().expect("the target is an array");
+    map_rows(call, |row| {
+        let array = row.take::<Array>()?;
+        let cast = registry().cast(array.element, element).expect("the elements can be cast");
+        let values = match cast.method {
+            CastMethod::Relabel => Ok(array.values),
+            CastMethod::Call(function) => {
+                let Body::Scalar(body) = &function.body else { unreachable!("a cast is a scalar function") };
+                let (args, len) = (&[&array.values], array.values.len());
+                body(&Call { args, arg_types: &[array.element], returns: element, len, ..*call })
+            }
+        };
+        Some(values.map(|values| Array::shaped(element, &array.dimensions, values)))
+    })
+}

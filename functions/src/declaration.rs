@@ -1,0 +1,171 @@
+//! Declares one function: its signature, any properties, and last its body.
+
+use types::{Batch, Error, Native, Result, Type, Value, Vector};
+
+use crate::kernel::{self, RowFunction, RowWriter};
+use crate::row_source::Table;
+use crate::{Body, Call, Cast, CastContext, CastMethod, Function, Registry, RowSource, Volatility};
+
+/// A function is immutable unless it says otherwise.
+#[must_use = "a function is registered when it gets its body"]
+pub struct Declaration<'a> {
+    registry: &'a mut Registry,
+    name: &'static str,
+    symbol: Option<&'static str>,
+    args: Vec<Type>,
+    variadic: bool,
+    arg_names: Vec<&'static str>,
+    defaults: Vec<Value>,
+    hidden: bool,
+    returns: Type,
+    columns: Vec<(&'static str, Type)>,
+    volatility: Volatility,
+    infallible: bool,
+    cast: Option<CastContext>,
+}
+
+impl<'a> Declaration<'a> {
+    pub(crate) fn new(registry: &'a mut Registry, name: &'static str, args: &[Type], returns: Type) -> Self {
+        Self {
+            registry,
+            name,
+            symbol: None,
+            args: args.to_vec(),
+            variadic: false,
+            arg_names: Vec::new(),
+            defaults: Vec::new(),
+            hidden: false,
+            returns,
+            columns: Vec::new(),
+            volatility: Volatility::Immutable,
+            infallible: false,
+            cast: None,
+        }
+    }
+
+    pub fn stable(self) -> Self {
+        self.stable_if(true)
+    }
+
+    pub fn stable_if(self, stable: bool) -> Self {
+        if stable { Self { volatility: Volatility::Stable, ..self } } else { self }
+    }
+
+    pub fn volatile(self) -> Self {
+        Self { volatility: Volatility::Volatile, ..self }
+    }
+
+    pub fn variadic(self) -> Self {
+        Self { variadic: true, ..self }
+    }
+
+    pub fn hidden(self) -> Self {
+        Self { hidden: true, ..self }
+    }
+
+    pub fn infallible(self) -> Self {
+        Self { infallible: true, ..self }
+    }
+
+    pub fn names(self, names: impl AsRef<[&'static str]>) -> Self {
+        Self { arg_names: names.as_ref().to_vec(), ..self }
+    }
+
+    pub fn defaults(self, values: impl Into<Vec<Value>>) -> Self {
+        Self { defaults: values.into(), ..self }
+    }
+
+    pub fn columns(self, columns: impl Into<Vec<(&'static str, Type)>>) -> Self {
+        Self { columns: columns.into(), ..self }
+    }
+
+    pub(crate) fn symbol(self, symbol: &'static str) -> Self {
+        Self { symbol: Some(symbol), ..self }
+    }
+
+    pub(crate) fn cast(self, context: CastContext) -> Self {
+        Self { cast: Some(context), ..self }
+    }
+
+    pub(crate) fn body(self, strict: bool, body: Body) {
+        let function = self.registry.add(Function {
+            name: self.name,
+            symbol: self.symbol,
+            args: self.args,
+            variadic: self.variadic,
+            arg_names: self.arg_names,
+            defaults: self.defaults,
+            hidden: self.hidden,
+            returns: self.returns,
+            columns: self.columns,
+            volatility: self.volatility,
+            strict,
+            infallible: self.infallible,
+            body,
+        });
+        if let Some(context) = self.cast {
+            let method = CastMethod::Call(function);
+            self.registry.add_cast(Cast { source: function.args[0], target: function.returns, context, method });
+        }
+    }
+
+    /// The body sees whole vectors, NULLs and all.
+    pub fn batch(self, body: impl Fn(&Call<'_>) -> Result<Vector> + Send + Sync + 'static) {
+        self.body(false, Body::Scalar(Box::new(body)));
+    }
+
+    /// Like [`Self::batch`], for a body that gives NULL wherever an argument is NULL.
+    pub fn strict_batch(self, body: impl Fn(&Call<'_>) -> Result<Vector> + Send + Sync + 'static) {
+        self.body(true, Body::Scalar(Box::new(body)));
+    }
+
+    /// The body takes one row's [`kernel::Argument`]s and returns its [`kernel::Output`].
+    pub fn rows<Signature, F: RowFunction<Signature>>(self, body: F) {
+        self.body(F::STRICT, Body::Scalar(Box::new(move |call| body.run(call))));
+    }
+
+    /// Like [`Self::rows`], for a body that appends its result's bytes to its last parameter.
+    pub fn writes<Signature, F: RowWriter<Signature>>(self, body: F) {
+        self.body(F::STRICT, Body::Scalar(Box::new(move |call| body.run(call))));
+    }
+
+    /// For a cheap body that cannot fail. It also runs on whatever lies in the slot of a NULL, so the loop vectorizes.
+    pub fn map<A: Native, R: Native>(self, body: impl Fn(A) -> R + Send + Sync + 'static) {
+        self.infallible().strict_batch(move |call| Ok(kernel::map(call, &body)));
+    }
+
+    pub fn map2<A: Native, B: Native, R: Native>(self, body: impl Fn(A, B) -> R + Send + Sync + 'static) {
+        self.infallible().checked2(move |a, b| (body(a, b), false), |_, _| unreachable!("no row fails"));
+    }
+
+    /// Like [`Self::map`], for a body that also says whether it failed. That is looked at once for the batch.
+    pub fn checked<A: Native, R: Native>(
+        self,
+        body: impl Fn(A) -> (R, bool) + Send + Sync + 'static,
+        error: impl Fn(A) -> Error + Send + Sync + 'static,
+    ) {
+        self.strict_batch(move |call| kernel::checked(call, &body, &error));
+    }
+
+    pub fn checked2<A: Native, B: Native, R: Native>(
+        self,
+        body: impl Fn(A, B) -> (R, bool) + Send + Sync + 'static,
+        error: impl Fn(A, B) -> Error + Send + Sync + 'static,
+    ) {
+        self.strict_batch(move |call| kernel::checked2(call, &body, &error));
+    }
+
+    /// A set-returning body that makes its rows as they are wanted. A NULL argument gives no rows.
+    pub fn source(self, body: impl Fn(&Call<'_>) -> Result<Box<dyn RowSource>> + Send + Sync + 'static) {
+        let strict = move |call: &Call<'_>| match call.args.iter().any(|argument| argument.is_null(0)) {
+            true => Ok(Table::boxed(Batch::default())),
+            false => body(call),
+        };
+        self.body(true, Body::SetReturning(Box::new(strict)));
+    }
+
+    /// Like [`Self::source`], for a body that makes all its rows at once.
+    pub fn table(self, body: impl Fn(&Call<'_>) -> Result<Batch> + Send + Sync + 'static) {
+        self.source(move |call| body(call).map(Table::boxed));
+    }
+}

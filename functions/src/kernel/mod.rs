@@ -1,0 +1,14 @@
+//! The loops that run a function over a batch.
+//!
+//! [`rows`] calls it for each row whose arguments are not NULL, and suits anything. [`dense`] runs it on every slot
+//! with no branch, which suits arithmetic.
+
+mod argument;
+mod dense;
+mod output;
+mod rows;
+
+pub use argument::{Argument, Row};
+pub use dense::{apply, apply2, checked, checked2, magnitude_bits, map, spread, with_nulls};
+pub use output::Output;
+pub use rows::{Memo, RowFunction, RowWriter, map_rows, write_rows};

@@ -1,0 +1,116 @@
+//! The Rust types that a function may return.
+
+use types::array::Array;
+use types::interval::Interval;
+use types::numeric::Numeric;
+use types::{Data, Native, Oid, Result, Strings, Value, Vector, character};
+
+pub trait Output {
+    fn push(self, out: &mut Vector) -> Result<()>;
+}
+
+#[inline(always)]
+fn mark_present(out: &mut Vector) {
+    if let Some(nulls) = &mut out.nulls {
+        nulls.push(false);
+    }
+}
+
+#[inline(always)]
+fn strings(out: &mut Vector) -> &mut Strings {
+    mark_present(out);
+    let Data::Bytes(strings) = &mut out.data else { panic!("the result's type is not held as bytes") };
+    strings
+}
+
+macro_rules! natives {
+    ($($native:ty),*) => {$(
+        impl Output for $native {
+            #[inline(always)]
+            fn push(self, out: &mut Vector) -> Result<()> {
+                mark_present(out);
+                Self::vec(&mut out.data).push(self);
+                Ok(())
+            }
+        }
+    )*};
+}
+
+natives!(bool, i16, i32, i64, i128, f32, f64);
+
+macro_rules! through {
+    ($($ty:ty = |$value:pat_param| $convert:expr;)*) => {$(
+        impl Output for $ty {
+            #[inline]
+            fn push(self, out: &mut Vector) -> Result<()> {
+                let $value = self;
+                Output::push($convert, out)
+            }
+        }
+    )*};
+}
+
+through! {
+    () = |()| "";
+    Oid = |oid| i64::from(oid.0);
+    Interval = |interval| interval.to_bits();
+    &str = |text| text.as_bytes();
+    String = |text| text.as_bytes();
+    Vec<u8> = |bytes| bytes.as_slice();
+}
+
+impl Output for &[u8] {
+    #[inline]
+    fn push(self, out: &mut Vector) -> Result<()> {
+        character::check_size(self.len())?;
+        strings(out).push(self);
+        Ok(())
+    }
+}
+
+impl Output for Value {
+    fn push(self, out: &mut Vector) -> Result<()> {
+        match self {
+            Self::Decimal(units, scale) => return Numeric::from_decimal(units, scale).push(out),
+            value => out.push(&value),
+        }
+        Ok(())
+    }
+}
+
+/// The vector stays in the `Decimal` form for as long as its values allow.
+impl Output for Numeric {
+    fn push(self, out: &mut Vector) -> Result<()> {
+        match out.data {
+            Data::Bytes(_) if !out.is_empty() => strings(out).writer().push_with(|bytes| self.encode(bytes)),
+            _ => out.push(&self.to_value()),
+        }
+        Ok(())
+    }
+}
+
+impl Output for Array {
+    fn push(self, out: &mut Vector) -> Result<()> {
+        character::check_size(self.values.memory())?;
+        strings(out).writer().push_with(|bytes| self.encode(bytes));
+        Ok(())
+    }
+}
+
+impl<T: Output> Output for Option<T> {
+    #[inline(always)]
+    fn push(self, out: &mut Vector) -> Result<()> {
+        match self {
+            Some(value) => return value.push(out),
+            None => out.push_null(),
+        }
+        Ok(())
+    }
+}
+
+impl<T: Output> Output for Result<T> {
+    #[inline(always)]
+    fn push(self, out: &mut Vector) -> Result<()> {
+        self?.push(out)
+    }
+}

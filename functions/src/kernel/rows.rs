@@ -1,0 +1,127 @@
+//! Loops that call a function for one row at a time.
+
+use types::{Data, Result, Strings, Vector, character};
+
+use super::argument::Operands;
+use super::{Argument, Output, Row};
+use crate::Call;
+
+/// One row can take long, as with a huge numeric, so a batch is too long to go without looking for a cancel request.
+#[inline(always)]
+fn check_interrupt(row: usize) -> Result<()> {
+    if row % 128 == 127 { runtime::check_interrupt() } else { Ok(()) }
+}
+
+/// `body` gives `None` for NULL.
+#[inline]
+pub fn map_rows<R: Output>(
+    call: &Call<'_>,
+    mut body: impl FnMut(&mut Row<'_>) -> Option<R>,
+) -> Result<Vector> {
+    let operands = Operands::new(call);
+    let mut out = Vector::with_capacity(call.returns.plain().physical(), call.len);
+    for row in 0..call.len {
+        body(&mut operands.row(row)).push(&mut out)?;
+        check_interrupt(row)?;
+    }
+    Ok(out)
+}
+
+/// Like [`map_rows`], for a body that appends its result's bytes. It must leave the earlier bytes alone.
+#[inline]
+pub fn write_rows(
+    call: &Call<'_>,
+    mut body: impl FnMut(&mut Row<'_>, &mut Vec<u8>) -> Option<Result<()>>,
+) -> Result<Vector> {
+    let operands = Operands::new(call);
+    let (mut strings, mut nulls) = (Strings::with_capacity(call.len), None);
+    let mut writer = strings.writer();
+    for row in 0..call.len {
+        let written = writer.push_with(|out| {
+            let start = out.len();
+            Some(body(&mut operands.row(row), out)?.and_then(|()| character::check_size(out.len() - start)))
+        });
+        match written {
+            Some(result) => result?,
+            None => nulls.get_or_insert_with(|| vec![false; call.len])[row] = true,
+        }
+        check_interrupt(row)?;
+    }
+    Ok(Vector { data: Data::Bytes(strings), nulls })
+}
+
+/// A function of [`Argument`]s that returns an [`Output`].
+pub trait RowFunction<Signature>: Send + Sync + 'static {
+    const STRICT: bool;
+    fn run(&self, call: &Call<'_>) -> Result<Vector>;
+}
+
+/// A function of [`Argument`]s and a buffer for its result.
+pub trait RowWriter<Signature>: Send + Sync + 'static {
+    const STRICT: bool;
+    fn run(&self, call: &Call<'_>) -> Result<Vector>;
+}
+
+// The first bound on `F` lets the compiler infer the parameters' types, and the second lets them borrow from a row.
+macro_rules! arities {
+    ($(($($argument:ident)*))*) => {$(
+        impl<F, R: Output, $($argument: Argument),*> RowFunction<fn($($argument),*) -> R> for F
+        where
+            F: Fn($($argument),*) -> R + for<'a> Fn($($argument::Item<'a>),*) -> R + Send + Sync + 'static,
+        {
+            const STRICT: bool = true $(&& $argument::STRICT)*;
+
+            #[allow(non_snake_case, clippy::too_many_arguments)]
+            fn run(&self, call: &Call<'_>) -> Result<Vector> {
+                #[inline(always)]
+                fn invoke<R, $($argument),*>(body: impl Fn($($argument),*) -> R, $($argument: $argument),*) -> R {
+                    body($($argument),*)
+                }
+                map_rows(call, |_row| Some(invoke(self, $(_row.take::<$argument>()?),*)))
+            }
+        }
+
+        impl<F, $($argument: Argument),*> RowWriter<fn($($argument),*)> for F
+        where
+            F: Fn($($argument,)* &mut Vec<u8>) -> Result<()> + Send + Sync + 'static,
+            F: for<'a> Fn($($argument::Item<'a>,)* &mut Vec<u8>) -> Result<()>,
+        {
+            const STRICT: bool = true $(&& $argument::STRICT)*;
+
+            #[allow(non_snake_case, clippy::too_many_arguments)]
+            fn run(&self, call: &Call<'_>) -> Result<Vector> {
+                #[inline(always)]
+                fn invoke<$($argument),*>(
+                    body: impl Fn($($argument,)* &mut Vec<u8>) -> Result<()>,
+                    $($argument: $argument,)*
+                    out: &mut Vec<u8>,
+                ) -> Result<()> {
+                    body($($argument,)* out)
+                }
+                write_rows(call, |_row, out| Some(invoke(self, $(_row.take::<$argument>()?,)* out)))
+            }
+        }
+    )*};
+}
+
+arities!(() (A) (A B) (A B C) (A B C D) (A B C D E) (A B C D E G) (A B C D E G H) (A B C D E G H I));
+
+/// What was last prepared from an argument, such as a compiled pattern. The argument is usually a constant.
+pub struct Memo<T>(Option<(Vec<u8>, T)>);
+
+impl<T> Default for Memo<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<T> Memo<T> {
+    #[inline]
+    pub fn get(&mut self, key: impl AsRef<[u8]>, prepare: impl FnOnce() -> Result<T>) -> Result<&T> {
+        let key = key.as_ref();
+        if self.0.as_ref().is_none_or(|(known, _)| known != key) {
+            self.0 = Some((key.to_vec(), prepare()?));
+        }
+        Ok(&self.0.as_ref().expect("it was just prepared").1)
+    }
+}
