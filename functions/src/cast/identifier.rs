@@ -16,24 +16,32 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 fn strings(registry: &mut Registry) {
-    for (source, target) in [(TEXT, VARCHAR), (TEXT, BPCHAR), (VARCHAR, TEXT), (VARCHAR, BPCHAR), (NAME, TEXT), (PG_NODE_TREE, TEXT)] {
+    for (source, target) in
+        [(TEXT, VARCHAR), (TEXT, BPCHAR), (VARCHAR, TEXT), (VARCHAR, BPCHAR), (NAME, TEXT), (PG_NODE_TREE, TEXT)]
+    {
         registry.relabel(source, target, Implicit);
     }
     registry.relabel(NAME, VARCHAR, Assignment);
     registry.relabel(NAME, BPCHAR, Assignment);
     for target in [TEXT, VARCHAR] {
-        registry.conversion(BPCHAR, target, Implicit).infallible().strict_batch(|call| {
-            Ok(types::order::comparable(BPCHAR, &spread(call, 0)).into_owned())
-        });
+        registry
+            .conversion(BPCHAR, target, Implicit)
+            .infallible()
+            .strict_batch(|call| Ok(types::order::comparable(BPCHAR, &spread(call, 0)).into_owned()));
     }
     for ty in [TEXT, VARCHAR, BPCHAR] {
-        registry.conversion(ty, NAME, Implicit).infallible().writes(move |text: &str, out: &mut Vec<u8>| -> Result<()> {
-            let name = clip_name(text).as_bytes();
-            out.extend_from_slice(if ty == BPCHAR { trim_padding(name) } else { name });
-            Ok(())
-        });
+        registry.conversion(ty, NAME, Implicit).infallible().writes(
+            move |text: &str, out: &mut Vec<u8>| -> Result<()> {
+                let name = clip_name(text).as_bytes();
+                out.extend_from_slice(if ty == BPCHAR { trim_padding(name) } else { name });
+                Ok(())
+            },
+        );
         registry.conversion(ty, CHAR, Assignment).infallible().rows(parse_char);
-        registry.conversion(CHAR, ty, if ty == TEXT { Implicit } else { Assignment }).infallible().strict_batch(char_to_text);
+        registry
+            .conversion(CHAR, ty, if ty == TEXT { Implicit } else { Assignment })
+            .infallible()
+            .strict_batch(char_to_text);
         registry.conversion(BOOL, ty, Assignment).infallible().rows(|value: bool| if value { "true" } else { "false" });
     }
     registry.conversion(CHAR, INT4, Explicit).map(|value: i16| i32::from(value as i8));

@@ -35,7 +35,9 @@ pub struct Cast {
 }
 
 pub(crate) fn register(registry: &mut Registry) {
-    for (text, elements, stable) in [("text_cast", "array_cast", false), ("stable_text_cast", "stable_array_cast", true)] {
+    for (text, elements, stable) in
+        [("text_cast", "array_cast", false), ("stable_text_cast", "stable_array_cast", true)]
+    {
         registry.scalar(text, [ANY], ANY).hidden().stable_if(stable).strict_batch(through_text);
         registry.scalar(elements, [ANYARRAY], ANYARRAY).hidden().stable_if(stable).strict_batch(each_element);
     }
@@ -56,17 +58,25 @@ impl Registry {
         let (source, target) = (from.plain(), to.plain());
         let is_string = |ty: Type| ty.info().category == Category::String;
         let through_text = || {
-            let stable = [source, target].into_iter().any(|ty| input_is_stable(ty) || ty.element().is_some() || ty == RECORD);
+            let stable =
+                [source, target].into_iter().any(|ty| input_is_stable(ty) || ty.element().is_some() || ty == RECORD);
             CastMethod::Call(self.hidden(if stable { "stable_text_cast" } else { "text_cast" }))
         };
-        let (context, method) = match (self.casts.get(&(source.oid(), target.oid())), source.element(), target.element()) {
+        let (context, method) = match (
+            self.casts.get(&(source.oid(), target.oid())),
+            source.element(),
+            target.element(),
+        ) {
             _ if source == target => (CastContext::Implicit, CastMethod::Relabel),
             (Some(cast), ..) => return Some(*cast),
-            _ if source == UNKNOWN && [TEXT, VARCHAR, BPCHAR].contains(&target) => (CastContext::Implicit, CastMethod::Relabel),
+            _ if source == UNKNOWN && [TEXT, VARCHAR, BPCHAR].contains(&target) => {
+                (CastContext::Implicit, CastMethod::Relabel)
+            }
             _ if source == UNKNOWN => (CastContext::Implicit, through_text()),
             (_, Some(from), Some(to)) if to.array() == Some(target) => {
                 let cast = self.cast(from, to)?;
-                let stable = matches!(cast.method, CastMethod::Call(function) if function.volatility != Volatility::Immutable);
+                let stable =
+                    matches!(cast.method, CastMethod::Call(function) if function.volatility != Volatility::Immutable);
                 (cast.context, CastMethod::Call(self.hidden(if stable { "stable_array_cast" } else { "array_cast" })))
             }
             _ if is_string(target) => (CastContext::Assignment, through_text()),

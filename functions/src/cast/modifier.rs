@@ -18,7 +18,9 @@ fn fit(call: &Call<'_>, explicit: bool) -> Result<Vector> {
     let ty = call.returns;
     match (ty.oid(), ty.max_characters(), ty.element()) {
         (oid::NUMERIC, ..) => number::fit_numeric(call),
-        (oid::TIME | oid::TIMESTAMP | oid::TIMESTAMPTZ, ..) => Ok(kernel::map(call, |micros| datetime::fit(micros, ty))),
+        (oid::TIME | oid::TIMESTAMP | oid::TIMESTAMPTZ, ..) => {
+            Ok(kernel::map(call, |micros| datetime::fit(micros, ty)))
+        }
         (oid::INTERVAL, ..) => map_rows(call, |row| Some(row.take::<Interval>()?.fit(ty))),
         (_, Some(limit), _) => {
             let texts = spread(call, 0);

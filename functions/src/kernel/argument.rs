@@ -25,13 +25,15 @@ impl<'a> Operands<'a> {
 
     #[inline(always)]
     pub fn row(&self, row: usize) -> Row<'_> {
-        Row { operands: self, row, next: 0 }
+        Row { call: self.call, vectors: &self.vectors, format: &self.format, row, next: 0 }
     }
 }
 
 /// One row's arguments, to be taken in order.
 pub struct Row<'a> {
-    operands: &'a Operands<'a>,
+    call: &'a Call<'a>,
+    vectors: &'a [(&'a Vector, usize)],
+    format: &'a Format<'a>,
     row: usize,
     next: usize,
 }
@@ -51,24 +53,24 @@ impl<'a> Row<'a> {
 
     #[inline(always)]
     pub fn has_more(&self) -> bool {
-        self.next < self.operands.vectors.len()
+        self.next < self.vectors.len()
     }
 
     /// The next argument where it lies, NULL or not.
     #[inline(always)]
     pub fn slot(&mut self) -> (&'a Vector, usize) {
-        let (vector, mask) = self.operands.vectors[self.next];
+        let (vector, mask) = self.vectors[self.next];
         self.next += 1;
         (vector, self.row & mask)
     }
 
     /// The type of the next argument.
     pub fn next_type(&self) -> Type {
-        self.operands.call.arg_types[self.next]
+        self.call.arg_types[self.next]
     }
 
     pub fn format(&self) -> &'a Format<'a> {
-        &self.operands.format
+        self.format
     }
 
     #[inline(always)]
@@ -143,7 +145,7 @@ impl Argument for &Call<'_> {
 
     #[inline(always)]
     fn take<'a>(row: &mut Row<'a>) -> Option<Self::Item<'a>> {
-        Some(row.operands.call)
+        Some(row.call)
     }
 }
 

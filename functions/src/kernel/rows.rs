@@ -14,10 +14,7 @@ fn check_interrupt(row: usize) -> Result<()> {
 
 /// `body` gives `None` for NULL.
 #[inline]
-pub fn map_rows<R: Output>(
-    call: &Call<'_>,
-    mut body: impl FnMut(&mut Row<'_>) -> Option<R>,
-) -> Result<Vector> {
+pub fn map_rows<R: Output>(call: &Call<'_>, mut body: impl FnMut(&mut Row<'_>) -> Option<R>) -> Result<Vector> {
     let operands = Operands::new(call);
     let mut out = Vector::with_capacity(call.returns.plain().physical(), call.len);
     for row in 0..call.len {

@@ -50,7 +50,9 @@ pub(super) fn register(registry: &mut Registry) {
         },
         |value| if value as f32 == 0.0 { float_underflow() } else { float_overflow() },
     );
-    registry.conversion(FLOAT4, NUMERIC, Assignment).rows(|it: f32| Numeric::from_float(it.into(), f32::DIGITS as usize));
+    registry
+        .conversion(FLOAT4, NUMERIC, Assignment)
+        .rows(|it: f32| Numeric::from_float(it.into(), f32::DIGITS as usize));
     registry.conversion(FLOAT8, NUMERIC, Assignment).rows(|it: f64| Numeric::from_float(it, f64::DIGITS as usize));
     registry.conversion(NUMERIC, FLOAT4, Implicit).rows(|value: Numeric| float::parse::<f32>(&value.to_string()));
     registry.conversion(NUMERIC, FLOAT8, Implicit).strict_batch(numeric_to_double);

@@ -63,7 +63,8 @@ impl<'a> Units<'a> {
 fn aligned(call: &Call<'_>, combine: impl Fn(i64, i64) -> i64) -> Option<Vector> {
     let (left, right) = (Units::of(call.args[0])?, Units::of(call.args[1])?);
     let scale = left.scale.max(right.scale);
-    let (units, _) = apply2(&left.rescaled(scale)?.values, &right.rescaled(scale)?.values, |a, b| (combine(a, b), false));
+    let (units, _) =
+        apply2(&left.rescaled(scale)?.values, &right.rescaled(scale)?.values, |a, b| (combine(a, b), false));
     Some(with_nulls(call, Data::Decimal(units, scale)))
 }
 
@@ -114,13 +115,17 @@ pub(super) fn divide(call: &Call<'_>) -> Result<Vector> {
 
 pub(super) fn remainder(call: &Call<'_>) -> Result<Vector> {
     let safe = Units::of(call.args[1]).is_some_and(|divisors| !divisors.values.contains(&0));
-    safe.then(|| aligned(call, |a, b| a % b)).flatten().map_or_else(|| each_row(call, |_, _| None, Numeric::remainder), Ok)
+    safe.then(|| aligned(call, |a, b| a % b))
+        .flatten()
+        .map_or_else(|| each_row(call, |_, _| None, Numeric::remainder), Ok)
 }
 
 /// A function that keeps the scale and does not grow the size.
 pub(super) fn unary(call: &Call<'_>, narrow: impl Fn(i64) -> i64, wide: fn(&Numeric) -> Numeric) -> Result<Vector> {
     match Units::of(call.args[0]) {
-        Some(units) => Ok(with_nulls(call, Data::Decimal(apply(&units.values, |it| (narrow(it), false)).0, units.scale))),
+        Some(units) => {
+            Ok(with_nulls(call, Data::Decimal(apply(&units.values, |it| (narrow(it), false)).0, units.scale)))
+        }
         None => map_rows(call, |row| Some(wide(&row.take::<Numeric>()?))),
     }
 }

@@ -160,7 +160,8 @@ fn cosine_of_degrees(degrees: f64) -> f64 {
 
 fn arcsine_in_degrees(x: f64) -> f64 {
     let size = x.abs();
-    let degrees = if size <= 0.5 { size.asin() / 0.5f64.asin() * 30.0 } else { 90.0 - size.acos() / 0.5f64.acos() * 60.0 };
+    let degrees =
+        if size <= 0.5 { size.asin() / 0.5f64.asin() * 30.0 } else { 90.0 - size.acos() / 0.5f64.acos() * 60.0 };
     degrees.copysign(x)
 }
 

@@ -39,9 +39,13 @@ macro_rules! arithmetic {
         let remainder = |a: $native, b: $native| (a.wrapping_sub(<$native>::quotient(a, b).wrapping_mul(b)), b == 0);
         $registry.operator("%", concat!($name, "mod"), [$ty, $ty], $ty).checked2(remainder, |_, _| division_by_zero());
         $registry.scalar("mod", [$ty, $ty], $ty).checked2(remainder, |_, _| division_by_zero());
-        $registry.operator("-", concat!($name, "um"), [$ty], $ty).checked(<$native>::overflowing_neg, |_| out_of_range($ty));
+        $registry
+            .operator("-", concat!($name, "um"), [$ty], $ty)
+            .checked(<$native>::overflowing_neg, |_| out_of_range($ty));
         $registry.operator("+", concat!($name, "up"), [$ty], $ty).map(|a: $native| a);
-        $registry.operator("@", concat!($name, "abs"), [$ty], $ty).checked(<$native>::overflowing_abs, |_| out_of_range($ty));
+        $registry
+            .operator("@", concat!($name, "abs"), [$ty], $ty)
+            .checked(<$native>::overflowing_abs, |_| out_of_range($ty));
         $registry.scalar("abs", [$ty], $ty).checked(<$native>::overflowing_abs, |_| out_of_range($ty));
         $registry.operator("&", concat!($name, "and"), [$ty, $ty], $ty).map2(|a: $native, b: $native| a & b);
         $registry.operator("|", concat!($name, "or"), [$ty, $ty], $ty).map2(|a: $native, b: $native| a | b);
@@ -84,8 +88,12 @@ pub(super) fn register(registry: &mut Registry) {
     arithmetic!(registry, "int4", INT4, i32, i64);
     arithmetic!(registry, "int8", INT8, i64, i128);
 
-    registry.operator("<<", "int2shl", [INT2, INT4], INT2).map2(|a: i16, by: i32| i32::from(a).wrapping_shl(by as u32) as i16);
-    registry.operator(">>", "int2shr", [INT2, INT4], INT2).map2(|a: i16, by: i32| i32::from(a).wrapping_shr(by as u32) as i16);
+    registry
+        .operator("<<", "int2shl", [INT2, INT4], INT2)
+        .map2(|a: i16, by: i32| i32::from(a).wrapping_shl(by as u32) as i16);
+    registry
+        .operator(">>", "int2shr", [INT2, INT4], INT2)
+        .map2(|a: i16, by: i32| i32::from(a).wrapping_shr(by as u32) as i16);
     registry.operator("<<", "int4shl", [INT4, INT4], INT4).map2(|a: i32, by: i32| a.wrapping_shl(by as u32));
     registry.operator(">>", "int4shr", [INT4, INT4], INT4).map2(|a: i32, by: i32| a.wrapping_shr(by as u32));
     registry.operator("<<", "int8shl", [INT8, INT4], INT8).map2(|a: i64, by: i32| a.wrapping_shl(by as u32));

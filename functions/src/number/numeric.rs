@@ -39,7 +39,9 @@ pub(super) fn register(registry: &mut Registry) {
             registry.scalar(name, [NUMERIC, INT4], NUMERIC).strict_batch(move |call| decimal::round(call, rounding));
         }
     }
-    registry.scalar("sign", [NUMERIC], NUMERIC).rows(|x: Numeric| if x.is_nan() { x } else { i64::from(x.signum()).into() });
+    registry
+        .scalar("sign", [NUMERIC], NUMERIC)
+        .rows(|x: Numeric| if x.is_nan() { x } else { i64::from(x.signum()).into() });
     registry.scalar("scale", [NUMERIC], INT4).rows(|x: Numeric| x.scale().map(i32::from));
     registry.scalar("min_scale", [NUMERIC], INT4).rows(|x: Numeric| x.trimmed().scale().map(i32::from));
     registry.scalar("trim_scale", [NUMERIC], NUMERIC).rows(|x: Numeric| x.trimmed());

@@ -219,7 +219,9 @@ impl Numeric {
     }
 
     pub fn divided_by(&self, divisor: &Self) -> Result<Self> {
-        let scale = self.parts().zip(divisor.parts()).map_or(0, |(top, bottom)| { quotient_scale(leading_group(top.0, top.1), leading_group(bottom.0, bottom.1), top.1.max(bottom.1)) });
+        let scale = self.parts().zip(divisor.parts()).map_or(0, |(top, bottom)| {
+            quotient_scale(leading_group(top.0, top.1), leading_group(bottom.0, bottom.1), top.1.max(bottom.1))
+        });
         self.divided_at(divisor, scale, Rounding::Nearest)
     }
 

@@ -13,8 +13,9 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::character::trim_padding;
 pub use bitmap::Bitmap;
-pub use comparable::{comparable, comparable_pair, compares_as_stored, float_rank, is_comparable, trim_padding};
+pub use comparable::{comparable, comparable_pair, compares_as_stored, float_rank, is_comparable};
 pub use compare::{compare, compare_rows, compare_values};
 pub use sort_key::{KeyColumn, SortKeys};
 pub use value_set::{Members, ValueSet, widened};
