@@ -1,5 +1,6 @@
 //! Durable, transactional pages, and the access methods that live on them.
 
+pub mod am;
 mod background;
 pub mod btree;
 mod checkpoint;
@@ -7,6 +8,7 @@ mod config;
 mod control;
 mod counter;
 mod files;
+pub mod heap;
 mod ids;
 pub mod index;
 mod log;

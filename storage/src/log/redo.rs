@@ -2,7 +2,7 @@
 
 use types::{Result, error};
 
-use super::record::{BTREE, BYTES, IMAGE, PageChange, take};
+use super::record::{BTREE, BYTES, HEAP, IMAGE, PageChange, take};
 use crate::{PAGE_HEADER, Page, WriteId};
 
 impl PageChange<'_> {
@@ -14,6 +14,7 @@ impl PageChange<'_> {
                 page[PAGE_HEADER..].fill(0);
                 copy_ranges(page, self.payload).ok_or_else(malformed)
             }
+            HEAP => crate::heap::redo(page, by, self.payload),
             BTREE => crate::btree::redo(page, by, self.payload),
             _ => Err(malformed()),
         }

@@ -102,6 +102,18 @@ impl RowLocks {
         }
     }
 
+    /// For a slot that is used again: locks on the version that it held have no bearing on the new one.
+    #[inline]
+    pub(crate) fn forget(&self, tid: Tid) {
+        if self.holders.load(Acquire) > 0 {
+            for lock in self.table.lock().by_page.get_mut(&tid.page).into_iter().flatten() {
+                if lock.covers(tid.slot) {
+                    lock.slots[usize::from(tid.slot / 64)] &= !(1 << (tid.slot % 64));
+                }
+            }
+        }
+    }
+
     pub(super) fn release(&self, xid: u64) {
         let mut table = self.table.lock();
         for page in table.pages_of.remove(&xid).into_iter().flatten() {

@@ -1,0 +1,260 @@
+//! The sequential scan.
+//!
+//! It takes the table a run of pages at a time, which is also how parallel scans share it. The run's summary may answer
+//! for its marked pages, and the others are queued for the prefetcher. A page is latched only to find its visible rows:
+//! the keys run and the columns are copied under the pin alone.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use smallvec::SmallVec;
+use types::{Batch, Error, Result};
+
+use super::collect::Collector;
+use super::filter::{Filter, Proven, Verdict};
+use super::page::{Columns, HeapPage, MAX_SLOTS, Unlatched};
+use super::store::Store;
+use super::summary::{RUN_PAGES, existing_pages, page_bit, pages_of};
+use super::visibility::Visibility;
+use crate::am::{Sample, Scan, ScanColumn, ScanKey, ScanRequest, ScanStats};
+use crate::{Access, PageNo, PageStream, PinnedPage, Prefetcher, Snapshot};
+
+/// How many pages ahead the processor is told which bytes will be read.
+const CACHE_AHEAD: usize = 3;
+/// Fewer pages than this are read sooner than another core can be woken.
+const MIN_PAGES_TO_SPLIT: PageNo = 64;
+/// Pages or runs between checks for an interrupt.
+const STEPS_BETWEEN_CHECKS: usize = 64;
+
+pub struct HeapScan {
+    store: Arc<Store>,
+    prefetcher: Arc<Prefetcher>,
+    /// `None` once released.
+    snapshot: Option<Snapshot>,
+    filter: Filter,
+    collector: Collector,
+    sample: Option<Sample>,
+    /// Shared with the scans that this one was split from.
+    next_run: Arc<AtomicU32>,
+    /// Later pages are newer than the snapshot.
+    page_count: PageNo,
+    stream: PageStream,
+    /// For each page in the stream.
+    proven: VecDeque<Proven>,
+    /// The bytes that were read of a recent page, which its neighbours will lay out much the same.
+    footprint: SmallVec<[Range<usize>; 8]>,
+    pages_read: usize,
+    last_batch_rows: usize,
+    stats: ScanStats,
+}
+
+impl HeapScan {
+    pub fn begin(store: Arc<Store>, request: ScanRequest<'_>) -> Result<Self> {
+        if request.columns.contains(&ScanColumn::Position) {
+            return Err(Error::internal("a sequential scan has no positions"));
+        }
+        let collector = Collector::new(&store, request.columns.iter().copied());
+        let mut scan = Self::idle(store, request.prefetcher.clone(), collector);
+        scan.rescan(request.snapshot, request.keys)?;
+        Ok(scan)
+    }
+
+    fn idle(store: Arc<Store>, prefetcher: Arc<Prefetcher>, collector: Collector) -> Self {
+        Self {
+            stream: PageStream::new(store.relation.clone(), prefetcher.clone(), Access::Sequential),
+            store,
+            prefetcher,
+            snapshot: None,
+            filter: Filter::default(),
+            collector,
+            sample: None,
+            next_run: Arc::default(),
+            page_count: 0,
+            proven: VecDeque::new(),
+            footprint: SmallVec::new(),
+            pages_read: 0,
+            last_batch_rows: 0,
+            stats: ScanStats::default(),
+        }
+    }
+
+    /// Another scan that draws on the same runs.
+    fn sibling(&self) -> Self {
+        let collector = Collector::new(&self.store, self.collector.sources());
+        Self {
+            snapshot: self.snapshot.clone(),
+            filter: self.filter.clone(),
+            sample: self.sample,
+            next_run: self.next_run.clone(),
+            page_count: self.page_count,
+            ..Self::idle(self.store.clone(), self.prefetcher.clone(), collector)
+        }
+    }
+
+    fn fill(&mut self, wanted_rows: usize, visibility: &mut Visibility<'_>) -> Result<()> {
+        if self.last_batch_rows > 0 {
+            self.collector.reserve(self.last_batch_rows.min(wanted_rows + MAX_SLOTS) * 5 / 4);
+        }
+        let mut steps = 0;
+        while !self.collector.is_full(wanted_rows) {
+            steps += 1;
+            if steps % STEPS_BETWEEN_CHECKS == 0 {
+                runtime::check_interrupt()?;
+                if self.collector.is_heavy() {
+                    break;
+                }
+            }
+            if (self.stream.len() <= CACHE_AHEAD || self.stream.wanted() > 0) && self.take_run()? {
+                continue;
+            }
+            let Some(pin) = self.stream.next_page()? else { break };
+            let proven = self.proven.pop_front().unwrap_or_default();
+            self.read_page(pin, proven, visibility)?;
+        }
+        Ok(())
+    }
+
+    /// Takes the next run, and queues the pages that its summary does not answer for. False if none is left.
+    fn take_run(&mut self) -> Result<bool> {
+        let runs = self.page_count.div_ceil(RUN_PAGES);
+        let Ok(run) = self.next_run.try_update(Relaxed, Relaxed, |run| (run < runs).then_some(run + 1)) else {
+            return Ok(false);
+        };
+        let mut pages = existing_pages(run, self.page_count);
+        if let Some(sample) = self.sample {
+            pages = pages_of(run, pages).filter(|&page| is_sampled(sample, page)).map(page_bit).sum();
+        }
+        let (mut marked, mut proven) = (0, Proven::default());
+        let only_counts = self.collector.sources().len() == 0;
+        if (only_counts || !self.filter.is_empty()) && self.store.state().all_visible.run(run) & pages != 0 {
+            let summary = self.store.map.read(run)?;
+            let verdict;
+            (marked, (verdict, proven)) = (summary.marked & pages, self.filter.judge(&summary));
+            if verdict == Verdict::None || verdict == Verdict::All && only_counts {
+                match verdict {
+                    Verdict::None => self.stats.rows_removed += summary.row_count(marked) as u64,
+                    _ => self.collector.add_count(summary.row_count(marked)),
+                }
+                self.stats.pages_skipped += u64::from(marked.count_ones());
+                pages &= !marked;
+            }
+        }
+        for page in pages_of(run, pages) {
+            self.stream.push(page);
+            self.proven.push_back(if marked & page_bit(page) != 0 { proven } else { Proven::default() });
+        }
+        Ok(true)
+    }
+
+    fn read_page(&mut self, pin: PinnedPage, proven: Proven, visibility: &mut Visibility<'_>) -> Result<()> {
+        if let Some(coming) = self.stream.peek(CACHE_AHEAD - 1) {
+            self.footprint.iter().for_each(|bytes| self.store.relation.prefetch_bytes(coming, bytes.clone()));
+        }
+        let (number, guard) = (pin.number(), pin.read());
+        let page = HeapPage(&*guard);
+        let mut mask =
+            if self.store.state().all_visible.contains(number) { page.rows() } else { visibility.rows(&page) };
+        self.collector.capture(&page, number, &mask);
+        let page = Unlatched::new(guard);
+
+        let visible = mask.count();
+        let passed = self.filter.apply(&self.store, page.columns(), &mut mask, visible, proven)?;
+        self.stats.rows_removed += (visible - passed) as u64;
+        if passed > 0 {
+            self.collector.add_masked(&self.store, number, page.columns(), &mask, passed);
+        }
+        if self.pages_read % 16 == 1 {
+            self.note_footprint(page.columns(), proven, passed);
+        }
+        self.pages_read += 1;
+        Ok(())
+    }
+
+    fn note_footprint(&mut self, columns: Columns<'_>, proven: Proven, passed: usize) {
+        /// With fewer rows than this passing, most of an output column's bytes are not read.
+        const MANY: usize = 4;
+        let mut used = self.filter.columns(proven);
+        if passed >= MANY {
+            let stored = |source| if let ScanColumn::Stored(index) = source { Some(index) } else { None };
+            used.extend(self.collector.sources().filter_map(stored));
+        }
+        used.sort_unstable();
+        used.dedup();
+        self.footprint.clear();
+        self.footprint.push(columns.head(used.last().copied().unwrap_or(0)));
+        self.footprint.extend(used.into_iter().map(|index| columns.get(index).extent()));
+    }
+}
+
+fn is_sampled(sample: Sample, page: PageNo) -> bool {
+    (xxhash_rust::xxh3::xxh3_64_with_seed(&page.to_le_bytes(), sample.seed) >> 11) as f64 / ((1u64 << 53) as f64)
+        < sample.fraction
+}
+
+impl Scan for HeapScan {
+    fn next(&mut self, wanted_rows: usize) -> Result<Option<Batch>> {
+        let Some(snapshot) = self.snapshot.take() else { return Ok(None) };
+        let filled = self.fill(wanted_rows.max(1), &mut Visibility::new(&snapshot));
+        self.snapshot = Some(snapshot);
+        filled?;
+        self.last_batch_rows = self.collector.rows();
+        self.collector.take_batch(&self.store, usize::MAX)
+    }
+
+    fn rescan(&mut self, snapshot: &Snapshot, keys: &[ScanKey]) -> Result<()> {
+        self.release();
+        self.snapshot = Some(snapshot.clone());
+        self.filter.reset(keys, &self.store.columns);
+        self.page_count = self.store.relation.page_count();
+        match Arc::get_mut(&mut self.next_run) {
+            Some(next_run) => *next_run.get_mut() = 0,
+            None => self.next_run = Arc::default(),
+        }
+        Ok(())
+    }
+
+    fn release(&mut self) {
+        self.snapshot = None;
+        self.filter.reset(&[], &[]);
+        self.collector.clear();
+        self.stream.clear();
+        self.proven.clear();
+        (self.pages_read, self.last_batch_rows) = (0, 0);
+    }
+
+    fn add_key(&mut self, key: ScanKey) {
+        self.filter.add(&[key], &self.store.columns, false);
+    }
+
+    fn set_bound(&mut self, key: ScanKey) {
+        self.filter.add(&[key], &self.store.columns, true);
+    }
+
+    fn set_sample(&mut self, sample: Sample) {
+        self.sample = Some(sample);
+    }
+
+    fn split(&mut self, parts: usize) -> Option<Vec<Box<dyn Scan>>> {
+        let remaining = self.page_count.saturating_sub(self.next_run.load(Relaxed).saturating_mul(RUN_PAGES));
+        if parts < 2 || remaining < MIN_PAGES_TO_SPLIT || self.snapshot.is_none() {
+            return None;
+        }
+        let mut scans: Vec<_> = (0..parts).map(|_| self.sibling()).collect();
+        // The first takes over the work in hand, and the counters stay here.
+        self.stats.io += self.stream.take_stats();
+        std::mem::swap(&mut self.stream, &mut scans[0].stream);
+        std::mem::swap(&mut self.proven, &mut scans[0].proven);
+        std::mem::swap(&mut self.collector, &mut scans[0].collector);
+        self.release();
+        Some(scans.into_iter().map(|scan| Box::new(scan) as _).collect())
+    }
+
+    fn stats(&self) -> ScanStats {
+        let mut stats = self.stats;
+        stats.io += self.stream.stats();
+        stats
+    }
+}

@@ -1,0 +1,171 @@
+//! Vacuum: frees the slots of dead rows, and marks and summarizes the pages that all snapshots agree on.
+//!
+//! It visits only unmarked pages. Those left with dead slots are visited again once the indexes have been swept, since
+//! a slot must not be reused while an entry points to it.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use types::Result;
+
+use super::page::{HeapPage, Pruning, State};
+use super::store::Store;
+use super::summary::{RUN_PAGES, Summary, existing_pages, page_bit, pages_of};
+use super::writer::log_pruning;
+use crate::am::{Vacuum, VacuumReport};
+use crate::{Access, Fate, Horizon, PageNo, PageStream, PinnedPage, Tid, WriteId};
+
+impl Store {
+    pub fn needs_vacuum(&self) -> bool {
+        let (state, pages) = (self.state(), self.relation.page_count());
+        let activity = &state.activity;
+        let changes = activity.changes.load(Relaxed);
+        let is_quiet = activity.changes_when_asked.swap(changes, Relaxed) == changes;
+        let many_rows = 1000 + activity.live.load(Relaxed).max(0) / 10;
+        let is_unmarked = pages.saturating_sub(state.all_visible.count()) > pages / 50;
+        // Marks on a table that is busy with updates would be cleared as fast as they were set.
+        let would_mark = is_unmarked && (is_quiet || activity.inserted_since_vacuum.load(Relaxed) > many_rows);
+        let awaited = WriteId(activity.awaited.load(Relaxed));
+        let is_settled = || matches!(self.relation.horizon().fate(awaited), Fate::Settled | Fate::Aborted);
+        let chunks_need_it = self.chunks.as_ref().is_some_and(|chunks| chunks.needs_vacuum());
+        chunks_need_it || activity.dead.load(Relaxed) > many_rows || would_mark && is_settled()
+    }
+
+    pub fn vacuum(&self, vacuum: Vacuum<'_>) -> Result<VacuumReport> {
+        if let Some(chunks) = &self.chunks {
+            chunks.vacuum(Vacuum { sweep_indexes: &mut |_| Ok(()), ..vacuum })?;
+        }
+        let (activity, pages) = (&self.state().activity, self.relation.page_count());
+        let (live, dead) = (activity.live.load(Relaxed), activity.dead.load(Relaxed));
+        activity.inserted_since_vacuum.store(0, Relaxed);
+        let mut pass = Pass {
+            store: self,
+            stream: PageStream::new(self.relation.clone(), vacuum.prefetcher.clone(), Access::Sequential),
+            horizon: self.relation.horizon(),
+            run: 0,
+            visited: 0,
+            found: Summary::empty(),
+            dead: Vec::new(),
+            live: 0,
+            report: VacuumReport::default(),
+        };
+
+        let mut unmarked = Vec::new();
+        self.map.cover(pages.div_ceil(RUN_PAGES))?;
+        for run in 0..pages.div_ceil(RUN_PAGES) {
+            let (summary, existing) = (self.map.read(run)?, existing_pages(run, pages));
+            pass.live += summary.row_count(existing);
+            unmarked.extend(pages_of(run, existing & !summary.marked));
+        }
+        let mut rest = &unmarked[..];
+        while !rest.is_empty() {
+            rest = &rest[pass.prune_pages(rest, vacuum.memory_bytes / size_of::<Tid>())?..];
+            if !pass.dead.is_empty() {
+                (vacuum.sweep_indexes)(&pass.dead)?;
+                pass.free_slots()?;
+            }
+        }
+        // As differences, which keeps what writers counted meanwhile.
+        activity.live.fetch_add(pass.live as i64 - live, Relaxed);
+        activity.dead.fetch_sub(dead, Relaxed);
+        Ok(pass.report)
+    }
+}
+
+struct Pass<'a> {
+    store: &'a Store,
+    stream: PageStream,
+    horizon: Horizon,
+    /// The run in hand, with the pages seen of it and what was found on them.
+    run: u32,
+    visited: u32,
+    found: Summary,
+    dead: Vec<Tid>,
+    live: usize,
+    report: VacuumReport,
+}
+
+impl Pass<'_> {
+    /// Stops once more than `most_dead` TIDs are listed, and returns how many pages it got through.
+    fn prune_pages(&mut self, pages: &[PageNo], most_dead: usize) -> Result<usize> {
+        let (mut queued, mut done) = (0, 0);
+        while self.dead.len() <= most_dead {
+            let more = &pages[queued..pages.len().min(queued + self.stream.wanted().max(1))];
+            more.iter().for_each(|&page| self.stream.push(page));
+            queued += more.len();
+            let Some(pin) = self.next_page()? else { break };
+            self.visit(pin, None);
+            done += 1;
+        }
+        self.stream.clear();
+        self.publish()?;
+        Ok(done)
+    }
+
+    fn free_slots(&mut self) -> Result<()> {
+        let dead = std::mem::take(&mut self.dead);
+        let pages = || dead.chunk_by(|a, b| a.page == b.page);
+        pages().for_each(|tids| self.stream.push(tids[0].page));
+        for tids in pages() {
+            let Some(pin) = self.next_page()? else { break };
+            self.visit(pin, Some(tids));
+        }
+        self.publish()
+    }
+
+    /// Does whatever may wait before the next page is pinned.
+    fn next_page(&mut self) -> Result<Option<PinnedPage>> {
+        let Some(page) = self.stream.peek(0) else { return Ok(None) };
+        if page / RUN_PAGES != self.run {
+            self.publish()?;
+            self.run = page / RUN_PAGES;
+        }
+        runtime::check_interrupt()?;
+        self.store.relation.prepare_change()?;
+        self.stream.next_page()
+    }
+
+    /// `swept` is given on a page's second visit.
+    fn visit(&mut self, pin: PinnedPage, swept: Option<&[Tid]>) {
+        let (state, number, mut page) = (self.store.state(), pin.number(), HeapPage(pin.write()));
+        let pruned = page.prune(&self.horizon, Pruning::Versions);
+        log_pruning(&mut page.0, &pruned);
+        if let Some(swept) = swept {
+            let freed = page.free_slots(swept.iter().map(|tid| tid.slot.into()));
+            log_pruning(&mut page.0, &freed);
+            self.report.slots_freed += freed.reclaimed as u64;
+        }
+        let dead = page.slots_where(|state| state == State::DEAD);
+        if swept.is_none() {
+            self.report.pages_visited += 1;
+            self.report.rows_kept += page.ended_count() as u64;
+            self.live += page.row_count() - page.ended_count();
+            self.dead.extend(dead.iter().map(|slot| Tid::new(number, slot as u16)));
+        }
+
+        self.visited |= page_bit(number);
+        // A page comes back into use only with a good share free, or inserts would keep undoing its mark.
+        if self.store.is_within_fillfactor(page.taken_slots() + page.capacity() / 8, page.capacity())
+            || page.slots() == 0
+        {
+            self.found.roomy |= page_bit(number);
+            state.roomy.lock().insert(number);
+        }
+        match pruned.unsettled {
+            Some(writer) => state.activity.awaited.store(writer.0, Relaxed),
+            None if dead.is_empty() => {
+                state.all_visible.insert(number);
+                self.found.add_page(number, &page.rows(), page.columns(), &self.store.columns);
+            }
+            None => {}
+        }
+    }
+
+    fn publish(&mut self) -> Result<()> {
+        if self.visited != 0 {
+            let unchanged = || self.store.state().all_visible.run(self.run);
+            self.store.map.publish(self.run, &self.found, self.visited, unchanged)?;
+            (self.visited, self.found) = (0, Summary::empty());
+        }
+        Ok(())
+    }
+}
