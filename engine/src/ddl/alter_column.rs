@@ -6,6 +6,7 @@ use functions::Volatility;
 use parser::ast::{self, ColumnChange, SequenceOption};
 use parser::quote_identifier;
 use planner::bind::{self, Purpose};
+use storage::heap::Heap;
 use types::{Error, Result, SqlState, Type, bail, error};
 
 use super::rewrite::{self, Requirement};
@@ -22,6 +23,7 @@ pub(super) fn add(
     if let Some(position) = edit.table.column_position(&definition.name.name) {
         return skip_or_fail(cx, if_not_exists, column_error(edit, position, SqlState::DUPLICATE_COLUMN, "already exists"));
     }
+    Heap::prepare_new_column(cx.storage(), cx.transaction())?;
     let position = column::declare(cx, edit, definition)?;
     column::define(cx, edit, position, definition)?;
     column::check_generated(&edit.table)?;
@@ -182,7 +184,7 @@ fn refuse_users(cx: &Context, table: &Table, position: usize) -> Result<()> {
                 .detail(format!("Column \"{name}\" is used by generated column \"{}\".", table.columns[position].name)));
         }
         if database.view(user.dependent.object()).is_some() {
-            let view = dependents::describe(&database, cx.search_path(), user.dependent);
+            let view = dependents::describe(&database, &cx.search_path(), user.dependent);
             return Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of a column used by a view or rule")
                 .detail(format!("rule _RETURN on {view} depends on column \"{name}\"")));
         }

@@ -67,7 +67,7 @@ pub(super) fn check_independent(cx: &Context, target: Address) -> Result<()> {
     else {
         return Ok(());
     };
-    let [target, owner] = [target, owner.on].map(|address| describe(&database, cx.search_path(), address));
+    let [target, owner] = [target, owner.on].map(|address| describe(&database, &cx.search_path(), address));
     Err(error!(DEPENDENT_OBJECTS_STILL_EXIST, "cannot drop {target} because {owner} requires it")
         .hint(format!("You can drop {owner} instead.")))
 }

@@ -81,7 +81,7 @@ pub(super) fn drop_silently(cx: &mut Context, targets: &[Address]) -> Result<()>
 /// Lists what goes only with `CASCADE`: in a notice if that was given, and otherwise in an error.
 fn report(cx: &mut Context, targets: &[Address], doomed: &[Doomed], cascade: bool) -> Result<()> {
     let database = cx.catalog();
-    let describe = |address| dependents::describe(&database, cx.search_path(), address);
+    let describe = |address| dependents::describe(&database, &cx.search_path(), address);
     let others: Vec<_> = doomed.iter().filter_map(|each| Some((each.address, each.needs?))).collect();
     let line = |&(address, needs): &(Address, Address)| match cascade {
         true => format!("drop cascades to {}", describe(address)),

@@ -157,8 +157,7 @@ pub(super) fn build(cx: &mut Context, table: Oid, index: Oid) -> Result<()> {
         return Ok(());
     }
     cx.next_command();
-    let built_at = cx.transaction().snapshot().position().0;
-    executor::modify::build_index(&*cx.statement()?, &table, index)?;
+    let built_at = executor::modify::build_index(&*cx.statement()?, &table, index, cx.settings().maintenance_work_mem)?;
     cx.put(Index { built_at, ..Index::clone(index) })
 }
 

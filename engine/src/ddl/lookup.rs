@@ -126,10 +126,10 @@ pub(super) fn role(cx: &Context, name: &RoleName) -> Result<Oid> {
 pub(super) fn lock_schema(cx: &mut Context, name: Option<&str>, mode: LockMode) -> Result<Arc<Schema>> {
     let mut locked = None;
     loop {
-        let database = cx.catalog();
+        let (database, path) = (cx.catalog(), cx.search_path());
         let schema = match name {
-            Some(name) => cx.search_path().require_schema(&database, name)?,
-            None => cx.search_path().creation_schema(&database)?,
+            Some(name) => path.require_schema(&database, name)?,
+            None => path.creation_schema(&database)?,
         };
         if locked.replace(schema.oid) == Some(schema.oid) {
             return Ok(schema.clone());

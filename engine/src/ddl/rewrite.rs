@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use catalog::{Generated, Table};
+use executor::Relations;
 use expr::{ColumnId, Expr, Program, Standalone};
 use storage::am::{InsertMode, ScanColumn, ScanRequest};
 use types::{Batch, Oid, Result, Value, Vector, error};
@@ -64,7 +65,7 @@ fn for_each_batch(
     cx.next_command();
     let (environment, snapshot) = (cx.environment(), cx.transaction().snapshot());
     let columns: Vec<_> = positions.iter().copied().map(ScanColumn::Stored).collect();
-    let prefetcher = &environment.connection.prefetcher;
+    let prefetcher = &environment.prefetcher;
     let request = ScanRequest { snapshot: &snapshot, prefetcher, columns: &columns, keys: &[] };
     let mut scan = environment.table(table)?.begin_scan(request)?;
     while let Some(rows) = scan.next(ROWS_AT_A_TIME)? {

@@ -1,6 +1,7 @@
 //! Schemas, relations and their columns.
 
 use catalog::{Column, ConstraintKind, Generated, Options, Persistence, Relation, TableKind};
+use executor::Relations;
 use storage::am::TableSize;
 use storage::{FileId, PAGE_SIZE};
 use types::{Oid, Result, Type};
