@@ -6,13 +6,13 @@ use functions::Volatility;
 use parser::ast::{self, ColumnChange, SequenceOption};
 use parser::quote_identifier;
 use planner::bind::{self, Purpose};
-use storage::heap::Heap;
 use types::{Error, Result, SqlState, Type, bail, error};
 
 use super::rewrite::{self, Requirement};
 use super::table_edit::TableEdit;
 use super::{column, constraint, dependents, index, lookup, sequence, skip_or_fail};
 use crate::Context;
+use crate::tables::open_heap;
 
 pub(super) fn add(
     cx: &mut Context,
@@ -23,7 +23,9 @@ pub(super) fn add(
     if let Some(position) = edit.table.column_position(&definition.name.name) {
         return skip_or_fail(cx, if_not_exists, column_error(edit, position, SqlState::DUPLICATE_COLUMN, "already exists"));
     }
-    Heap::prepare_new_column(cx.storage(), cx.transaction())?;
+    if edit.new_values.is_empty() {
+        open_heap(cx.storage(), &edit.table)?.prepare_new_column(cx.storage(), cx.transaction())?;
+    }
     let position = column::declare(cx, edit, definition)?;
     column::define(cx, edit, position, definition)?;
     column::check_generated(&edit.table)?;
