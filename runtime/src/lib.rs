@@ -15,7 +15,7 @@ mod worker;
 pub use disk::IoMethod;
 pub use fiber::{NoWait, catch_panic, check_stack, on_fiber};
 pub use interrupt::{Interrupt, check_interrupt, with_interrupt};
-pub use parallel::parallel;
+pub use parallel::{parallel, parallel_beside};
 pub use temp_file::TempFile;
 pub use waiting::{blocking, sleep, wait, wait_interruptible, wait_until};
 pub use worker::{Runtime, workers};

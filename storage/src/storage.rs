@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -33,6 +33,7 @@ pub struct Storage {
     shared: Arc<Shared>,
     checkpointer: Arc<Checkpointer>,
     threads: Mutex<Vec<Background>>,
+    directory: PathBuf,
     is_new: bool,
     _directory_lock: Box<dyn Any + Send + Sync>,
 }
@@ -58,6 +59,7 @@ impl Storage {
             checkpointer: Arc::new(Checkpointer::new(shared.clone(), &config)),
             shared,
             threads: Mutex::default(),
+            directory: directory.clone(),
             is_new: analysis.is_new,
             _directory_lock: lock,
         };
@@ -87,6 +89,10 @@ impl Storage {
     /// On a fresh fake disk, for tests.
     pub fn in_memory(pool_bytes: usize) -> Arc<Self> {
         Self::open(Config::on_fake_disk(FakeDisk::new(0), pool_bytes)).expect("a fresh fake disk does not fail")
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.directory
     }
 
     pub fn is_new(&self) -> bool {

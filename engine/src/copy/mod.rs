@@ -1,0 +1,78 @@
+//! COPY, in text, CSV and binary form.
+
+mod chunks;
+mod convert;
+mod encode;
+mod endpoint;
+mod fields;
+mod from;
+mod options;
+mod to;
+
+use std::sync::Arc;
+
+use catalog::{Relation, Table, TableKind};
+use options::Options;
+use parser::ast::{CopyStatement, CopySubject, Identifier, QualifiedName};
+use storage::LockMode;
+use types::{Result, bail, error};
+
+use crate::{Context, Tag};
+
+const BINARY_SIGNATURE: &[u8; 11] = b"PGCOPY\n\xff\r\n\0";
+
+pub(crate) fn execute(cx: &mut Context, statement: &CopyStatement) -> Result<Tag> {
+    let rows = match &statement.subject {
+        CopySubject::Table { name, columns } => {
+            let table = open_table(cx, name, statement.is_from)?;
+            let columns = listed_columns(&table, columns)?;
+            let options = Options::read(&statement.options, statement.is_from)?;
+            if statement.is_from {
+                from::load(cx, statement, &table, &columns, &options)?
+            } else {
+                to::dump_table(cx, &statement.endpoint, name, &table, &columns, &options)?
+            }
+        }
+        CopySubject::Statement(query) => {
+            to::dump_query(cx, &statement.endpoint, query, &Options::read(&statement.options, false)?)?
+        }
+    };
+    Ok(Tag::rows("COPY", rows))
+}
+
+fn open_table(cx: &mut Context, name: &QualifiedName, is_from: bool) -> Result<Arc<Table>> {
+    let (mode, direction) = if is_from { (LockMode::RowExclusive, "to") } else { (LockMode::AccessShare, "from") };
+    let relation = cx.lock_named(name, mode)?;
+    let refuse = |kind| error!(WRONG_OBJECT_TYPE, "cannot copy {direction} {kind} \"{}\"", name.name);
+    match relation.ok_or_else(|| error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist"))? {
+        Relation::Table(table) if is_from && table.kind == TableKind::Virtual => {
+            bail!(INSUFFICIENT_PRIVILEGE, "permission denied: \"{}\" is a system catalog", table.name)
+        }
+        Relation::Table(table) => Ok(table),
+        Relation::View(_) if is_from => Err(refuse("view")),
+        Relation::View(_) => Err(refuse("view").hint("Try the COPY (SELECT ...) TO variant.")),
+        Relation::Sequence(_) => Err(refuse("sequence")),
+        Relation::Index(_) => Err(refuse("non-table relation")),
+    }
+}
+
+/// The positions in the table of the columns that the data has.
+fn listed_columns(table: &Table, names: &[Identifier]) -> Result<Vec<usize>> {
+    if names.is_empty() {
+        let copied = table.live_columns().filter(|(_, column)| column.generated.is_none());
+        return Ok(copied.map(|(position, _)| position).collect());
+    }
+    let mut positions = Vec::new();
+    for Identifier { name, .. } in names {
+        let position = table.column_position(name).ok_or_else(|| options::missing_column(name, Some(table)))?;
+        if table.columns[position].generated.is_some() {
+            return Err(error!(INVALID_COLUMN_REFERENCE, "column \"{name}\" is a generated column")
+                .detail("Generated columns cannot be used in COPY."));
+        }
+        if positions.contains(&position) {
+            bail!(DUPLICATE_COLUMN, "column \"{name}\" specified more than once");
+        }
+        positions.push(position);
+    }
+    Ok(positions)
+}
