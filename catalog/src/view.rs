@@ -37,6 +37,8 @@ pub struct ViewQuery {
 pub struct FrozenRelation {
     pub at: usize,
     pub oid: Oid,
+    /// The name that qualified it.
+    pub schema_name: String,
     /// The columns that the relation had, by position. None for one that was dropped already.
     pub columns: Vec<Option<String>>,
     /// The positions of those that the query uses.

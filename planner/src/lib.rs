@@ -1,3 +1,4 @@
 //! Binding, rewriting and costing of queries.
 
+pub mod bind;
 pub mod plan;

@@ -1,0 +1,294 @@
+//! Function calls.
+
+use std::borrow::Cow;
+
+use expr::{Expr, Op, Syntax};
+use functions::{Body, CastContext, FunctionRef, Volatility, registry};
+use parser::ast::{self, SqlValue};
+use types::{Error, Result, Type, bail, error};
+
+use super::coerce::cast;
+use super::name::sql_value_name;
+use super::overload::{Choice, Polymorphism, choose};
+use crate::bind::binder::{At, Binder, Operand, Role, reject};
+use crate::bind::clause::Clause;
+use crate::plan::SetCall;
+
+const MAX_ARGUMENTS: usize = 100;
+
+/// A function with its arguments in order, cast, and completed by defaults.
+pub struct ResolvedCall {
+    pub function: FunctionRef,
+    pub args: Vec<Expr>,
+    pub returns: Type,
+    /// Of a function with OUT parameters.
+    pub columns: Vec<(&'static str, Type)>,
+}
+
+/// How a call's arguments would map to one function's.
+struct Fit {
+    function: FunctionRef,
+    /// In the order of the call.
+    declared: Cow<'static, [Type]>,
+    /// Each argument's place among the function's, if any is named.
+    places: Option<Vec<usize>>,
+}
+
+pub fn built_in(name: &str, args: &[Type]) -> Result<FunctionRef> {
+    registry().by_signature(name, args).ok_or_else(|| Error::unsupported(format_args!("function {name}")))
+}
+
+fn fit(function: FunctionRef, count: usize, names: &[&str]) -> Option<Fit> {
+    let all = function.get().args.as_slice();
+    let required = all.len() - function.defaults.len();
+    if !names.is_empty() {
+        let positional = count - names.len();
+        let named = names.iter().map(|name| function.arg_names.iter().position(|declared| declared == name));
+        let places: Vec<_> = (0..positional).map(Some).chain(named).collect::<Option<_>>()?;
+        let complete = (0..required).all(|place| places.contains(&place));
+        let apart = places[positional..].iter().all(|place| *place >= positional);
+        let declared = places.iter().map(|place| all.get(*place).copied()).collect::<Option<_>>()?;
+        return (complete && apart).then_some(Fit { function, declared, places: Some(places) });
+    }
+    let declared = match all.last() {
+        Some(last) if function.variadic && count > all.len() => {
+            all.iter().chain(std::iter::repeat(last)).take(count).copied().collect()
+        }
+        _ => all.get(..count).filter(|_| count >= required)?.into(),
+    };
+    Some(Fit { function, declared, places: None })
+}
+
+/// The names of the last arguments, which are the only ones that may have names.
+fn argument_names(call: &ast::FunctionCall) -> Result<Vec<&str>> {
+    let mut names = Vec::new();
+    for argument in &call.arguments {
+        match &argument.name {
+            Some(ast::Identifier { name, at }) if names.contains(&name.as_str()) => {
+                reject!(*at, SYNTAX_ERROR, "argument name \"{name}\" used more than once")
+            }
+            Some(name) => names.push(name.name.as_str()),
+            None if names.is_empty() => {}
+            None => reject!(argument.value.start(), SYNTAX_ERROR, "positional argument cannot follow named argument"),
+        }
+    }
+    Ok(names)
+}
+
+fn unresolved(call: &ast::FunctionCall, types: &[Type], failure: Choice) -> Error {
+    let describe = |(position, ty): (usize, &Type)| match call.arguments.get(position).and_then(|it| it.name.as_ref()) {
+        Some(name) => format!("{} => {ty}", name.name),
+        None => ty.to_string(),
+    };
+    let written = format!("{}({})", call.name, types.iter().enumerate().map(describe).collect::<Vec<_>>().join(", "));
+    if failure == Choice::Ambiguous {
+        return error!(AMBIGUOUS_FUNCTION, "function {written} is not unique")
+            .hint("Could not choose a best candidate function. You might need to add explicit type casts.");
+    }
+    error!(UNDEFINED_FUNCTION, "function {written} does not exist")
+        .hint("No function matches the given name and argument types. You might need to add explicit type casts.")
+}
+
+impl Binder<'_> {
+    pub fn call(&mut self, call: &ast::FunctionCall, at: usize) -> Result<Expr> {
+        let references = self.references.len();
+        let mut operands: Vec<_> = call.arguments.iter().map(|it| self.expression(&it.value)).collect::<Result<_>>()?;
+        if call.within_group {
+            for key in &call.order_by {
+                operands.push(self.expression(&key.value)?);
+            }
+        }
+        self.complete_call(call, operands, references, at)
+    }
+
+    // Kept apart so that its large frame is not on the stack while the arguments are bound.
+    #[inline(never)]
+    fn complete_call(
+        &mut self,
+        call: &ast::FunctionCall,
+        mut operands: Vec<Operand>,
+        references: usize,
+        at: usize,
+    ) -> Result<Expr> {
+        if operands.len() > MAX_ARGUMENTS {
+            reject!(at, TOO_MANY_ARGUMENTS, "cannot pass more than {MAX_ARGUMENTS} arguments to a function");
+        }
+        let overloads = self.overloads(&call.name)?;
+        if call.variadic && overloads.iter().any(|function| function.variadic) {
+            spread_variadic(&mut operands)?;
+        }
+        let types: Vec<_> = operands.iter().map(|operand| operand.ty().plain()).collect();
+        let names = argument_names(call)?;
+        let mut fits: Vec<_> = overloads.iter().filter_map(|function| fit(*function, types.len(), &names)).collect();
+        let exact = fits.iter().position(|fit| *fit.declared == *types);
+        if let (None, [operand], Some(ty)) = (exact, &operands[..], self.type_called(call, &types)) {
+            return self.explicit(operand.clone(), ty, at);
+        }
+        let choice = exact
+            .map_or_else(|| choose(&fits.iter().map(|fit| &*fit.declared).collect::<Vec<_>>(), &types), Choice::One);
+        let Choice::One(index) = choice else {
+            if let [record] = &operands[..]
+                && let Ok(field) = self.field(record.expr.clone(), &call.name.name)
+            {
+                return Ok(field);
+            }
+            return Err(unresolved(call, &types, choice).at(at));
+        };
+        let resolved = self.apply_fit(fits.swap_remove(index), operands, &types)?;
+        match resolved.function.body {
+            Body::Aggregate { ordered_set, .. } => self.aggregate_call(call, resolved, ordered_set, references, at),
+            Body::Window(_) => self.window_function_call(call, resolved, at),
+            Body::Scalar(_) => {
+                refuse_aggregate_syntax(call).at(at)?;
+                Ok(Expr::new(Op::Call(resolved.function, Syntax::Function), resolved.args, resolved.returns))
+            }
+            Body::SetReturning(_) => {
+                refuse_aggregate_syntax(call).at(at)?;
+                self.set_call(resolved, at)
+            }
+        }
+    }
+
+    fn overloads(&self, name: &ast::QualifiedName) -> Result<&'static [FunctionRef]> {
+        self.check_database(name)?;
+        let functions = registry().functions(&name.name);
+        let Some(schema) = name.schema.as_deref().filter(|schema| *schema != "pg_catalog") else {
+            return Ok(functions);
+        };
+        let schema = self.host.search_path().require_schema(&self.database, schema).at(name.at)?.oid;
+        // The registry has one namespace, so these are told by their prefixes.
+        let belongs = schema == catalog::oids::INFORMATION_SCHEMA && name.name.starts_with("_pg_")
+            || self.database.extensions().any(|it| it.schema == schema && name.name.starts_with(&it.name));
+        Ok(if belongs { functions } else { &[] })
+    }
+
+    /// The type, if the call is a cast in the form `type(value)`.
+    fn type_called(&self, call: &ast::FunctionCall, types: &[Type]) -> Option<Type> {
+        let ([from], [argument]) = (types, &call.arguments[..]) else { return None };
+        let plain = argument.name.is_none() && refuse_aggregate_syntax(call).is_ok();
+        Type::from_name(&call.name.name)
+            .filter(|to| plain && *from != Type::RECORD && registry().cast(*from, *to).is_some())
+    }
+
+    fn apply_fit(&mut self, fit: Fit, operands: Vec<Operand>, types: &[Type]) -> Result<ResolvedCall> {
+        let function = fit.function;
+        let polymorphism = Polymorphism::infer(&fit.declared, types).unwrap_or_default();
+        let mut args = vec![None; operands.len().max(function.args.len())];
+        for (position, (operand, &declared)) in operands.into_iter().zip(fit.declared.iter()).enumerate() {
+            args[fit.places.as_ref().map_or(position, |places| places[position])] = Some(match declared {
+                // It alone can tell an untyped literal from text.
+                Type::ANY if function.name == "pg_typeof" && operand.expr.as_constant().is_some() => operand.expr,
+                Type::ANY => self.of_any_type(operand)?,
+                _ => self.implicit(operand, polymorphism.resolve(declared)?)?,
+            });
+        }
+        let first_default = function.args.len() - function.defaults.len();
+        let default = |place: usize| -> Result<Expr> {
+            let value = function.defaults[place - first_default].clone();
+            Ok(Expr::constant(value, polymorphism.resolve(function.args[place])?))
+        };
+        let columns = function.columns.iter().map(|(name, ty)| Ok((*name, polymorphism.resolve(*ty)?)));
+        Ok(ResolvedCall {
+            function,
+            args: args
+                .into_iter()
+                .enumerate()
+                .map(|(place, arg)| arg.map_or_else(|| default(place), Ok))
+                .collect::<Result<_>>()?,
+            returns: polymorphism.resolve(function.returns)?,
+            columns: columns.collect::<Result<_>>()?,
+        })
+    }
+
+    /// Calls a function as if the statement had named it.
+    pub fn call_built_in(&mut self, name: &str, args: Vec<Expr>) -> Result<Expr> {
+        let at = self.leftmost;
+        let call = ast::FunctionCall::new(ast::QualifiedName::system(name, at), Vec::new());
+        self.complete_call(&call, args.into_iter().map(|expr| Operand { expr, at }).collect(), 0, at)
+    }
+
+    fn set_call(&mut self, call: ResolvedCall, at: usize) -> Result<Expr> {
+        let clause = self.level().clause;
+        if !clause.allows_sets() {
+            reject!(at, FEATURE_NOT_SUPPORTED, "set-returning functions are not allowed in {}", clause.general_name());
+        }
+        // Equal calls run in step and give equal rows. They must be one for ORDER BY and GROUP BY to match them.
+        let steady = call.function.volatility != Volatility::Volatile
+            && call.args.iter().all(|arg| arg.volatility() != Volatility::Volatile);
+        let merges = clause != Clause::FromFunction && (steady || clause != Clause::SelectList);
+        let equal = |known: &&SetCall| merges && known.function == call.function && known.args == call.args;
+        let columns = match self.level().set_calls.iter().find(equal) {
+            Some(known) => known.columns.clone(),
+            None => {
+                let types =
+                    call.columns.iter().map(|(_, ty)| *ty).chain(call.columns.is_empty().then_some(call.returns));
+                let columns: Vec<_> = types.map(|ty| self.new_column_as(ty, Role::SetCall)).collect();
+                if let (Type::RECORD, [], [array]) = (call.returns, &call.columns[..], &call.args[..]) {
+                    self.copy_shape(array, columns[0]);
+                }
+                let pending = SetCall { function: call.function, args: call.args, columns: columns.clone() };
+                self.level_mut().set_calls.push(pending);
+                columns
+            }
+        };
+        if let [only] = columns[..] {
+            return Ok(self.column(only));
+        }
+        let row = Expr::new(Op::Row, columns.iter().map(|id| self.column(*id)).collect(), Type::RECORD);
+        self.shapes.insert(row.clone(), call.columns.iter().map(|(name, ty)| (name.to_string(), *ty)).collect());
+        Ok(row)
+    }
+
+    pub fn sql_value(&mut self, value: SqlValue, at: usize) -> Result<Expr> {
+        let function = built_in(sql_value_name(value), &[]).at(at)?;
+        let expr = Expr::new(Op::Call(function, Syntax::Keyword), Vec::new(), function.returns);
+        let (SqlValue::CurrentTimestamp(Some(precision))
+        | SqlValue::CurrentTime(Some(precision))
+        | SqlValue::LocalTime(Some(precision))
+        | SqlValue::LocalTimestamp(Some(precision))) = value
+        else {
+            return Ok(expr);
+        };
+        let ty = expr.ty.with_modifiers(&[precision]).at(at)?;
+        cast(expr, ty, CastContext::Explicit, Syntax::ExplicitCast).ok_or_else(|| Error::internal("no precision cast"))
+    }
+}
+
+/// Variadic functions take their arguments one by one, so `VARIADIC` needs an array whose length is known.
+fn spread_variadic(operands: &mut Vec<Operand>) -> Result<()> {
+    let Some(Operand { expr, at }) = operands.pop() else { return Ok(()) };
+    let Some(element) = expr.ty.element() else { reject!(at, DATATYPE_MISMATCH, "VARIADIC argument must be an array") };
+    let elements = match &expr.op {
+        Op::Array if expr.args.iter().all(|arg| arg.ty.is(element)) => expr.args,
+        Op::Const(types::Value::Bytes(bytes)) => {
+            let values = types::array::Array::decode(bytes).values;
+            (0..values.len()).map(|row| Expr::constant(values.value(row), element)).collect()
+        }
+        _ => Vec::new(),
+    };
+    if elements.is_empty() {
+        return Err(Error::unsupported("VARIADIC with an array that is empty or not written out").at(at));
+    }
+    operands.extend(elements.into_iter().map(|expr| Operand { expr, at }));
+    Ok(())
+}
+
+fn refuse_aggregate_syntax(call: &ast::FunctionCall) -> Result<()> {
+    let name = &call.name;
+    if call.star {
+        bail!(WRONG_OBJECT_TYPE, "{name}(*) specified, but {name} is not an aggregate function");
+    }
+    let clauses = [
+        (call.distinct, "DISTINCT"),
+        (call.within_group, "WITHIN GROUP"),
+        (!call.order_by.is_empty(), "ORDER BY"),
+        (call.filter.is_some(), "FILTER"),
+    ];
+    if let Some((_, clause)) = clauses.iter().find(|(present, _)| *present) {
+        bail!(WRONG_OBJECT_TYPE, "{clause} specified, but {name} is not an aggregate function");
+    }
+    if call.over.is_some() {
+        bail!(WRONG_OBJECT_TYPE, "OVER specified, but {name} is not a window function nor an aggregate function");
+    }
+    Ok(())
+}

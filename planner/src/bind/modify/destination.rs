@@ -1,0 +1,229 @@
+//! The table that a statement changes, perhaps through views.
+
+use std::sync::Arc;
+
+use catalog::{Relation, TableKind, View};
+use expr::{ColumnId, Expr};
+use parser::ast::{self, FromItem, QueryBody};
+use types::{Error, Result, bail, error};
+
+use crate::bind::binder::{Binder, reject};
+use crate::bind::clause::Clause;
+use crate::bind::from::{cannot_open_index, named_relation, range_name};
+use crate::bind::range::{Range, RangeColumn, RangeKind, StoredRow};
+use crate::bind::scope::Visible;
+use crate::bind::{Command, RelationLock};
+use crate::plan::Target;
+
+pub struct Destination {
+    /// The row as found.
+    pub row: StoredRow,
+    /// Of the relation that the statement named.
+    pub name: String,
+    /// That relation's range, whose values are expressions over `row`.
+    pub range: usize,
+    /// For each column of the range.
+    pub columns: Vec<Writable>,
+    /// What the views ask of a row.
+    pub conditions: Vec<Expr>,
+    pub is_view: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Writable {
+    /// In the table. None for a column that a view computes.
+    pub position: Option<usize>,
+    /// A view's own default.
+    pub default: Option<Expr>,
+}
+
+/// As in "cannot … view".
+fn verb(command: Command) -> &'static str {
+    match command {
+        Command::Insert => "insert into",
+        Command::Delete => "delete from",
+        Command::Merge => "merge into",
+        Command::Update | Command::Select => "update",
+    }
+}
+
+fn not_updatable(view: &View, command: Command, reason: &str) -> Error {
+    error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "cannot {} view \"{}\"", verb(command), view.name)
+        .detail(format!("Views {reason} are not automatically updatable."))
+}
+
+/// A view's SELECT and its one relation, or else why it is not that simple.
+fn simple_form(query: &ast::Query) -> Result<(&ast::Select, &ast::TableRef), &'static str> {
+    let several = "that do not select from a single table or view";
+    let select = match &query.body {
+        QueryBody::Select(select) => select,
+        QueryBody::Values(_) => return Err(several),
+        QueryBody::SetOperation { .. } => return Err("containing UNION, INTERSECT, or EXCEPT"),
+    };
+    let obstacles = [
+        (select.distinct.is_some(), "containing DISTINCT"),
+        (!select.group_by.is_empty(), "containing GROUP BY"),
+        (select.having.is_some(), "containing HAVING"),
+        (query.with.is_some(), "containing WITH"),
+        (query.limit.is_some() || query.offset.is_some(), "containing LIMIT or OFFSET"),
+    ];
+    match (obstacles.into_iter().find(|(present, _)| *present), &select.from[..]) {
+        (Some((_, reason)), _) => Err(reason),
+        (None, [FromItem::Table { table, sample: None }]) => Ok((select, table)),
+        (None, [FromItem::Table { .. }]) => Err("containing TABLESAMPLE"),
+        (None, _) => Err(several),
+    }
+}
+
+impl Binder<'_> {
+    /// Adds its range to the current level, but not to the scope.
+    pub fn destination(&mut self, written: &ast::TableRef, command: Command) -> Result<Destination> {
+        let relation = self.open(&written.name, RelationLock::RowExclusive)?;
+        let name = relation.name().to_owned();
+        let (mut range, destination) = match &relation {
+            Relation::Table(table) if table.kind == TableKind::Virtual => {
+                bail!(INSUFFICIENT_PRIVILEGE, "permission denied: \"{name}\" is a system catalog")
+            }
+            Relation::Table(table) => {
+                self.note_write(&relation, command.name());
+                let range = self.table_range(table, written)?;
+                let row = range.stored.clone().ok_or_else(|| Error::internal("a table has no row"))?;
+                // A view may see only the first of them.
+                let columns = table.live_columns().take(range.width());
+                let columns =
+                    columns.map(|(position, _)| Writable { position: Some(position), default: None }).collect();
+                (range, Destination { row, name, range: 0, columns, conditions: Vec::new(), is_view: false })
+            }
+            Relation::View(view) => self.view_destination(view, written, command)?,
+            Relation::Sequence(_) => bail!(WRONG_OBJECT_TYPE, "cannot change sequence \"{name}\""),
+            Relation::Index(_) => return Err(cannot_open_index(&name).at(written.name.at)),
+        };
+        range.relation = Some(named_relation(written, &relation));
+        Ok(Destination { range: self.add_range(range), ..destination })
+    }
+
+    fn view_destination(
+        &mut self,
+        view: &Arc<View>,
+        written: &ast::TableRef,
+        command: Command,
+    ) -> Result<(Range, Destination)> {
+        if command != Command::Delete && view.options.get("check_option").is_some() {
+            return Err(Error::unsupported("a change through a view WITH CHECK OPTION"));
+        }
+        let first_column = self.query.columns.len();
+        let (mut columns, mut destination) =
+            self.in_view(view, |this, query| this.look_through(view, query, command))?;
+        for id in (first_column..self.query.columns.len()).map(|id| ColumnId(id as u32)) {
+            if destination.row.offset(id).is_some() {
+                self.facts_mut(id).level = self.depth();
+            }
+        }
+        self.freeze_view_columns(written.name.at, &mut columns, |column| column.name.to_mut());
+        destination.columns.truncate(columns.len());
+        let mut range = Range::new(Some(range_name(written)), RangeKind::Rows, columns);
+        range.rename(written.alias.as_ref().map_or(&[], |alias| &alias.columns))?;
+        range.stored = Some(destination.row.clone());
+        Ok((range, destination))
+    }
+
+    /// The view's columns, as expressions over the table beneath it.
+    fn look_through(
+        &mut self,
+        view: &View,
+        query: &ast::Query,
+        command: Command,
+    ) -> Result<(Vec<RangeColumn>, Destination)> {
+        let (select, table) = simple_form(query).map_err(|reason| not_updatable(view, command, reason))?;
+        let mut base = self.destination(table, command)?;
+        self.level_mut().scope.push(Visible::whole(base.range));
+        self.named_windows(&select.windows)?;
+        let mut list = self.in_clause(Clause::SelectList, |this| this.select_list(&select.items))?;
+        self.resolve_unknowns(&mut list)?;
+        let level = self.level();
+        let obstacles = [
+            (level.aggregates.first_at.is_some(), "that return aggregate functions"),
+            (!level.windows.is_empty(), "that return window functions"),
+            (!level.set_calls.is_empty(), "that return set-returning functions"),
+        ];
+        if let Some((_, reason)) = obstacles.into_iter().find(|(present, _)| *present) {
+            return Err(not_updatable(view, command, reason));
+        }
+        base.conditions.extend(self.conditions(Clause::Where, "WHERE", select.filter.as_ref())?);
+
+        let beneath = self.level().ranges[base.range].shown();
+        let (mut columns, mut writable) = (Vec::new(), Vec::new());
+        for (entry, column) in list.entries.into_iter().zip(&view.columns) {
+            let value = entry.value.expr;
+            let same = beneath.iter().position(|column| column.value == value);
+            let Writable { position, default } = same.map(|index| base.columns[index].clone()).unwrap_or_default();
+            writable.push(Writable { position, default: column.default.clone().or(default) });
+            columns.push(RangeColumn::new(&column.name, value));
+        }
+        if command != Command::Delete && writable.iter().all(|column| column.position.is_none()) {
+            return Err(not_updatable(view, command, "that have no updatable columns"));
+        }
+        Ok((columns, Destination { name: view.name.clone(), columns: writable, is_view: true, ..base }))
+    }
+
+    /// The index among the destination's columns of the one that is assigned to.
+    pub fn assigned_column(
+        &self,
+        destination: &Destination,
+        target: &ast::ColumnTarget,
+        command: Command,
+    ) -> Result<usize> {
+        let (range, name, relation) = (&self.level().ranges[destination.range], &target.name, &destination.name);
+        match range.find(name).first() {
+            Some(&index) if index < destination.columns.len() => Ok(index),
+            Some(_) if command != Command::Insert => {
+                reject!(target.at, FEATURE_NOT_SUPPORTED, "cannot assign to system column \"{name}\"")
+            }
+            _ => {
+                let error = error!(UNDEFINED_COLUMN, "column \"{name}\" of relation \"{relation}\" does not exist")
+                    .at(target.at);
+                let qualified = command == Command::Update && name == range.label() && !target.path.is_empty();
+                Err(if qualified {
+                    error.hint("SET target columns cannot be qualified with the relation name.")
+                } else {
+                    error
+                })
+            }
+        }
+    }
+
+    /// The position in the table of one of the destination's columns.
+    pub fn table_position(&self, destination: &Destination, index: usize, command: Command) -> Result<usize> {
+        destination.columns[index].position.ok_or_else(|| {
+            let column = &self.level().ranges[destination.range].columns[index].name;
+            error!(
+                FEATURE_NOT_SUPPORTED,
+                "cannot {} column \"{column}\" of view \"{}\"",
+                verb(command),
+                destination.name
+            )
+            .detail("View columns that are not columns of their base relation are not updatable.")
+        })
+    }
+
+    /// The destination's range for another version of the row, whose column at each offset is `value`.
+    pub fn version_range(&self, destination: &Destination, name: &str, value: impl Fn(usize) -> Expr) -> Range {
+        let range = &self.level().ranges[destination.range];
+        let mut columns = range.columns.clone();
+        for column in &mut columns {
+            column.formula = column.value.as_column().is_none();
+            column.value.substitute(&|id| destination.row.offset(id).map(&value));
+        }
+        Range::new(Some(name), RangeKind::Rows, columns)
+    }
+
+    pub fn target(&mut self, destination: &Destination, recheck: Vec<Expr>) -> Target {
+        let alias = self.level().ranges[destination.range].label().to_owned();
+        Target {
+            table: destination.row.table.clone(),
+            old: self.used_attributes(&destination.row, &alias),
+            alias,
+            recheck,
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! INSERT, UPDATE, DELETE and MERGE.
+
+mod assignment;
+mod conflict;
+mod destination;
+mod insert;
+mod merge;
+mod returning;
+mod update;
+
+pub use insert::insert_from;

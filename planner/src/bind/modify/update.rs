@@ -1,0 +1,82 @@
+//! UPDATE and DELETE.
+
+use expr::{Expr, Op, Syntax};
+use parser::ast::{self, RowFilter};
+use types::{CompareOp, Result, Type, bail};
+
+use super::destination::Destination;
+use crate::bind::Command;
+use crate::bind::binder::Binder;
+use crate::bind::clause::Clause;
+use crate::bind::expression::built_in;
+use crate::bind::from::Source;
+use crate::bind::scope::{Reach, Visible};
+use crate::bind::select::Rows;
+use crate::plan::Action;
+
+/// The rows that a statement is to change.
+struct Found {
+    destination: Destination,
+    source: Source,
+    conditions: Vec<Expr>,
+}
+
+impl Binder<'_> {
+    pub fn update(&mut self, written: &ast::Update) -> Result<Rows> {
+        let found = self.find_rows(&written.table, &written.from, written.filter.as_ref(), Command::Update)?;
+        let assignments = self.assignments(&found.destination, &written.assignments)?;
+        self.use_whole_row(&found.destination.row);
+        self.change_rows(found, Action::Update(assignments), written.returning.as_ref(), Command::Update)
+    }
+
+    pub fn delete(&mut self, written: &ast::Delete) -> Result<Rows> {
+        let found = self.find_rows(&written.table, &written.using, written.filter.as_ref(), Command::Delete)?;
+        self.facts_mut(found.destination.row.ctid()).used = true;
+        self.change_rows(found, Action::Delete, written.returning.as_ref(), Command::Delete)
+    }
+
+    fn find_rows(
+        &mut self,
+        table: &ast::TableRef,
+        others: &[ast::FromItem],
+        filter: Option<&RowFilter>,
+        command: Command,
+    ) -> Result<Found> {
+        let mut destination = self.destination(table, command)?;
+        self.level_mut().scope.push(Visible { reach: Reach::Target, ..Visible::whole(destination.range) });
+        let source = self.sources(others, Some(Source::table(destination.range)))?;
+        let mut conditions = std::mem::take(&mut destination.conditions);
+        match filter {
+            None => {}
+            Some(RowFilter::Where(filter)) => {
+                conditions.extend(self.conditions(Clause::Where, "WHERE", Some(filter))?)
+            }
+            Some(RowFilter::CurrentOf(_)) if destination.is_view => {
+                bail!(FEATURE_NOT_SUPPORTED, "WHERE CURRENT OF on a view is not implemented")
+            }
+            Some(RowFilter::CurrentOf(cursor)) => {
+                let function = Op::Call(built_in("pg_cursor_ctid", &[Type::TEXT, Type::OID])?, Syntax::Function);
+                let args = vec![
+                    Expr::constant(&*cursor.name, Type::TEXT),
+                    Expr::constant(destination.row.table.oid, Type::OID),
+                ];
+                let position = Expr::new(function, args, Type::TID);
+                conditions.push(Expr::compare(CompareOp::Eq, self.column(destination.row.ctid()), position));
+            }
+        }
+        Ok(Found { destination, source, conditions })
+    }
+
+    fn change_rows(
+        &mut self,
+        found: Found,
+        action: Action,
+        returning: Option<&ast::Returning>,
+        command: Command,
+    ) -> Result<Rows> {
+        let returning = self.returning(&found.destination, returning, command)?;
+        let target = self.target(&found.destination, found.source.recheck(&found.conditions));
+        let input = self.lower(found.source)?.filter(found.conditions);
+        Ok(self.modify(input, target, action, returning))
+    }
+}
