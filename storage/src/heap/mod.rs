@@ -27,6 +27,8 @@ mod state;
 mod store;
 mod stored;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod toast;
 mod vacuum;
 mod visibility;

@@ -134,6 +134,7 @@ impl<'a> StoredColumn<'a> {
             (Encoding::Fixed(width), data) => append_fixed(data, column.bytes, width, rows),
             (Encoding::Plain, Data::Bytes(strings)) => append_plain(strings, column, rows),
             (Encoding::Dictionary, Data::Bytes(strings)) => append_coded(strings, column, rows, count),
+            (Encoding::Lone, Data::Bytes(strings)) => (0..count).for_each(|_| strings.push(column.text(0))),
             (Encoding::Absent, _) if !missing.is_null() => {
                 vector.append(&Vector::single(vector.physical(), missing).repeat(0, count));
             }

@@ -131,7 +131,9 @@ fn ranks(column: &Column<'_>, slots: &Mask, ranking: Option<Ranking>) -> [i64; 2
         (Encoding::Fixed(width), _) => {
             with_lane!(width, T => extremes(slots.iter().map(|slot| ranking.of_stored(T::read(column.bytes, slot).long()))))
         }
-        (Encoding::Plain, _) => extremes(slots.iter().map(|slot| rank_of_prefix(column.text(slot), 0))),
+        (Encoding::Plain | Encoding::Lone, _) => {
+            extremes(slots.iter().map(|slot| rank_of_prefix(column.text(slot), 0)))
+        }
         (Encoding::Dictionary, _) => {
             extremes((0..column.entries).map(|code| rank_of_prefix(&column.bytes[column.entry(code)], 0)))
         }

@@ -33,6 +33,6 @@ fn numbered_pages(storage: &Storage, persistence: Persistence, count: PageNo) ->
 }
 
 /// How many seeds a simulation tries. `FORERUN_SEEDS` asks for a longer run.
-fn seeds(quick: u64) -> u64 {
+pub(crate) fn seeds(quick: u64) -> u64 {
     std::env::var("FORERUN_SEEDS").map_or(quick, |count| count.parse().expect("FORERUN_SEEDS is a number"))
 }

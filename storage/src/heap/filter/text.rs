@@ -91,7 +91,7 @@ impl TextTest {
         let mut matched = *mask;
         if column.encoding == Encoding::Dictionary && mask.count() > column.entries {
             self.retain_coded(column, &mut matched);
-        } else if column.encoding == Encoding::Dictionary || !self.narrow_plain(column, &mut matched) {
+        } else if column.encoding != Encoding::Plain || !self.narrow_plain(column, &mut matched) {
             matched.retain(|slot| self.matches(column.text(slot)));
         }
         if self.negated { mask.remove(&matched) } else { *mask = matched }

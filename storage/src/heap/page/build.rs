@@ -59,7 +59,7 @@ impl<'a> PageBuilder<'a> {
         };
         if count == 0 {
             self.look_over(rows.start..rows.start + 1);
-            if self.bytes(1, 1) > PAGE_SIZE {
+            if !self.squeeze(1) {
                 return 0;
             }
             count = 1;
@@ -83,7 +83,7 @@ impl<'a> PageBuilder<'a> {
         let highest_inserter = old.inserters().last().map_or(0, |(number, _)| usize::from(number));
         self.inserters = (2 * old.inserters().count()).max(highest_inserter).clamp(MIN_INSERTERS, MAX_INSERTERS);
         self.look_over(0..slots);
-        if slots > MAX_SLOTS || self.bytes(slots, slots) > PAGE_SIZE {
+        if slots > MAX_SLOTS || !self.squeeze(slots) {
             return false;
         }
         let mut page = self.write(page, 0..slots);
@@ -105,6 +105,16 @@ impl<'a> PageBuilder<'a> {
 
     fn look_over(&mut self, rows: Range<usize>) {
         self.profiles.iter_mut().zip(self.columns).for_each(|(profile, column)| profile.measure(column, rows.clone()));
+    }
+
+    /// Whether the rows fit with no room to spare.
+    fn squeeze(&mut self, rows: usize) -> bool {
+        if rows == 1 && self.bytes(1, 1) > PAGE_SIZE {
+            for profile in self.profiles.iter_mut().filter(|profile| profile.encoding == Encoding::Plain) {
+                profile.encoding = Encoding::Lone;
+            }
+        }
+        self.bytes(rows, rows) <= PAGE_SIZE
     }
 
     /// What the first `rows` rows take on a page with `capacity` slots.
@@ -234,7 +244,7 @@ impl Profile {
 
     fn text_bytes(&self, rows: usize) -> usize {
         match self.encoding {
-            Encoding::Plain => self.text_ends[rows - 1] as usize,
+            Encoding::Plain | Encoding::Lone => self.text_ends[rows - 1] as usize,
             Encoding::Dictionary => self.entries(rows).last().map_or(0, |&(_, size)| size as usize),
             _ => 0,
         }
@@ -278,6 +288,7 @@ impl Profile {
                     (end as u16).write(area, slot + 1);
                 }
             }
+            Encoding::Lone => area.copy_from_slice(column.vector.strings().get(rows.start)),
             Encoding::Dictionary => {
                 area[..rows.len()].copy_from_slice(&self.codes[..rows.len()]);
                 let (strings, mut end, mut offset_at) = (column.vector.strings(), capacity, area.len() - 2);

@@ -24,6 +24,8 @@ pub enum Encoding {
     Plain,
     /// A one-byte code for each slot, the distinct values, and their offsets backward from the area's end.
     Dictionary,
+    /// Just the text of the page's only row, which would not fit with offsets for each of its many columns.
+    Lone,
 }
 
 impl Encoding {
@@ -34,6 +36,7 @@ impl Encoding {
             Self::Null => 32,
             Self::Plain => 33,
             Self::Dictionary => 34,
+            Self::Lone => 35,
         }
     }
 
@@ -44,6 +47,7 @@ impl Encoding {
             32 => Self::Null,
             33 => Self::Plain,
             34 => Self::Dictionary,
+            35 => Self::Lone,
             width => Self::Fixed(width),
         }
     }
@@ -53,7 +57,7 @@ impl Encoding {
     pub(super) fn array_bytes(self, bitmaps: usize, slots: usize) -> usize {
         bitmaps * slots.div_ceil(8)
             + match self {
-                Self::Absent | Self::Null => 0,
+                Self::Absent | Self::Null | Self::Lone => 0,
                 Self::Fixed(width) => usize::from(width) * slots,
                 Self::Plain => 2 * (slots + 1),
                 Self::Dictionary => slots + 2,
@@ -148,11 +152,14 @@ impl<'a> Column<'a> {
         self.entry_offset(code)..self.entry_offset(code + 1)
     }
 
-    /// Of a plain or a dictionary column.
+    /// Of a text column.
     #[inline(always)]
     pub fn text(&self, slot: usize) -> &'a [u8] {
-        &self.bytes
-            [if self.encoding == Encoding::Plain { self.plain(slot) } else { self.entry(self.bytes[slot].into()) }]
+        &self.bytes[match self.encoding {
+            Encoding::Plain => self.plain(slot),
+            Encoding::Dictionary => self.entry(self.bytes[slot].into()),
+            _ => 0..self.area.len(),
+        }]
     }
 
     /// NULL if the column is absent.

@@ -78,6 +78,7 @@ impl<P: Deref<Target = Page>> HeapPage<P> {
                 let unused = holes.map_or(0, |holes| holes.iter().map(|slot| column.plain(slot).len()).sum());
                 column.offset(self.slots()) - column.offset(0) - unused
             }
+            Encoding::Lone => column.area.len(),
             Encoding::Dictionary if column.entries == 1 => column.entry(0).len() + 2,
             Encoding::Dictionary => {
                 let mut used = [false; 256];
@@ -104,7 +105,7 @@ impl<P: DerefMut<Target = Page>> HeapPage<P> {
             set_flag(&mut self.0[area.start - external - nulls..][..nulls], slot, cell == Cell::Null);
             set_flag(&mut self.0[area.start - external..area.start], slot, matches!(cell, Cell::External(_)));
             match encoding {
-                Encoding::Absent | Encoding::Null => {}
+                Encoding::Absent | Encoding::Null | Encoding::Lone => {}
                 Encoding::Fixed(width) => {
                     let (value, width) = (if let Cell::Integer(value) = cell { value } else { 0 }, usize::from(width));
                     self.0[area.start + slot * width..][..width].copy_from_slice(&value.to_le_bytes()[..width]);
