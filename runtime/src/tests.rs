@@ -16,16 +16,16 @@ fn spin_until(done: impl Fn() -> bool) -> Result<()> {
     Ok(())
 }
 
-fn recurse(depth: usize) -> Result<usize> {
+fn recurse() -> Result<usize> {
     check_stack()?;
-    Ok(std::hint::black_box(recurse(depth + 1)?) + 1)
+    Ok(std::hint::black_box(recurse()?) + 1)
 }
 
 #[test]
 fn endless_recursion_is_an_error_on_fibers_and_threads() {
-    assert_eq!(recurse(0).unwrap_err().state, SqlState::STATEMENT_TOO_COMPLEX);
+    assert_eq!(recurse().unwrap_err().state, SqlState::STATEMENT_TOO_COMPLEX);
     let runtime = Runtime::start(1, IoMethod::Worker).unwrap();
-    assert_eq!(runtime.run(|| recurse(0)).unwrap_err().state, SqlState::STATEMENT_TOO_COMPLEX);
+    assert_eq!(runtime.run(recurse).unwrap_err().state, SqlState::STATEMENT_TOO_COMPLEX);
 }
 
 #[test]

@@ -32,6 +32,9 @@ pub(crate) fn analyse(config: &Config) -> Result<Analysis> {
     let Some(mut control) = Control::read(&*config.disk, &config.directory)? else { return initialise(config) };
     let (statuses, files) = (&mut control.statuses, &mut control.files);
     let segments = Segments::new(config, control.timeline, control.segment_bytes);
+    if !control.clean {
+        segments.require_written(control.redo.position.0)?;
+    }
     let mut reader = Reader::new(&segments, control.redo);
     while let Some(batch) = reader.next_batch()? {
         for (_, record) in batch {

@@ -130,6 +130,15 @@ impl Segments {
         old.try_for_each(|number| self.remove(number))
     }
 
+    /// Fails if the segment that was written up to `position` is gone, which would look like the end of the log.
+    pub fn require_written(&self, position: u64) -> Result<()> {
+        if position.is_multiple_of(self.size) {
+            return Ok(());
+        }
+        let path = self.path(position / self.size);
+        self.disk.open(&path).map(drop).map_err(io_error("open the log segment", &path))
+    }
+
     /// Reads within one segment. Returns false if it does not exist.
     pub fn read(&self, position: u64, into: &mut [u8]) -> Result<bool> {
         let path = self.path(position / self.size);

@@ -20,6 +20,7 @@ mod slot;
 mod write;
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
@@ -70,6 +71,8 @@ pub(crate) struct Pool {
     /// By the address of the page's slot.
     retired: Mutex<HashMap<usize, RetiredFrames>>,
     to_clean: Mutex<Vec<Frame>>,
+    /// Stretches of bulk loads, to be written while the load goes on.
+    loaded: Mutex<VecDeque<(Arc<Relation>, Range<PageNo>)>>,
     pub cleaner: Arc<Signal>,
     cleaned: Notify,
     cleaning_failure: Mutex<Option<Error>>,
@@ -106,6 +109,7 @@ impl Pool {
             hand: 0.into(),
             retired: Mutex::default(),
             to_clean: Mutex::default(),
+            loaded: Mutex::default(),
             cleaner: Arc::default(),
             cleaned: Notify::new(),
             cleaning_failure: Mutex::default(),
@@ -224,11 +228,25 @@ impl Pool {
         }
     }
 
-    /// One round of the cleaner thread: writes the dirty pages that the clock met, and frees their frames.
+    fn write_behind(&self, relation: Arc<Relation>, pages: Range<PageNo>) {
+        self.loaded.lock().push_back((relation, pages));
+        self.cleaner.raise();
+    }
+
+    /// One round of the cleaner thread.
     pub fn clean(&self) -> Duration {
+        self.clean_for_clock();
+        let Some((relation, pages)) = self.loaded.lock().pop_front() else { return Duration::MAX };
+        // Pages that fail stay dirty, and a checkpoint reports the error.
+        _ = self.write(&pages.map(|page| (&relation, page)).collect::<Vec<_>>());
+        Duration::ZERO
+    }
+
+    /// Writes the dirty pages that the clock met, and frees their frames.
+    fn clean_for_clock(&self) {
         let frames = self.to_clean.lock().clone();
         if frames.is_empty() {
-            return Duration::MAX;
+            return;
         }
         let owners: Vec<_> = frames.iter().filter_map(|&frame| self.owners.get(frame).lock().clone()).collect();
         let mut pages: Vec<_> = owners.iter().map(|(relation, page)| (relation, *page)).collect();
@@ -238,7 +256,6 @@ impl Pool {
         self.to_clean.lock().drain(..frames.len());
         *self.cleaning_failure.lock() = written.inspect_err(|error| tracing::error!("{error}")).err();
         self.cleaned.notify_waiters();
-        Duration::MAX
     }
 
     fn free_idle(&self, frames: impl Iterator<Item = Frame>) {
@@ -251,6 +268,7 @@ impl Pool {
 
     /// Frees the idle frames of dropped relations.
     pub fn discard_dropped(&self) {
+        self.loaded.lock().clear();
         let touched = self.supply.lock().touched;
         self.free_idle(1..=touched);
     }

@@ -229,7 +229,13 @@ impl Relation {
         spare.bytes()[PAGE_HEADER..].copy_from_slice(&page[PAGE_HEADER..]);
         let mut guard = self.add_page(spare, PinnedPage::write)?;
         guard.log(by, Change::Image);
-        Ok(guard.number())
+        let number = guard.unlatch().number();
+        // Finished pages seldom change soon, so they go to disk during the load and not in a burst after it.
+        let batch = WRITE_BATCH as PageNo;
+        if self.persistence == Persistence::Permanent && number.is_multiple_of(batch) && number >= 2 * batch {
+            self.pool.write_behind(self.share(), number - 2 * batch..number - batch);
+        }
+        Ok(number)
     }
 
     /// `first_use` gets the page before anybody else can.

@@ -1,4 +1,5 @@
 mod buffer_pool;
+mod indexed_table;
 mod power_loss;
 mod transactions;
 
