@@ -46,7 +46,8 @@ fn column(ty: Type, values: &[Value]) -> Vector {
 
 impl Database {
     fn open(disk: &Arc<FakeDisk>) -> Result<Self> {
-        let storage = Storage::open(Config { max_wal_bytes: 2 << 20, ..Config::on_fake_disk(disk.clone(), TINY_POOL) })?;
+        let storage =
+            Storage::open(Config { max_wal_bytes: 2 << 20, ..Config::on_fake_disk(disk.clone(), TINY_POOL) })?;
         if storage.is_new() {
             let txn = storage.begin();
             storage.create_file(&txn, Persistence::Permanent)?;
@@ -65,7 +66,8 @@ impl Database {
         let mut entries = self.index.begin_scan(&self.prefetcher, IndexScanOptions::default());
         entries.rescan(Direction::Forward);
         entries.add_range(key, key);
-        let mut fetch = self.heap.begin_fetch(self.request(snapshot), FetchMode { from_index: true, prefetch: true })?;
+        let mut fetch =
+            self.heap.begin_fetch(self.request(snapshot), FetchMode { from_index: true, prefetch: true })?;
         let mut source = |tids: &mut Vec<Tid>, wanted| entries.next(wanted).map(|batch| tids.extend(&batch.tids));
         rows_of(|| fetch.next(100, &mut source))
     }
