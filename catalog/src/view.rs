@@ -37,8 +37,10 @@ pub struct ViewQuery {
 pub struct FrozenRelation {
     pub at: usize,
     pub oid: Oid,
-    /// The name that qualified it.
+    /// The names that it and its schema had.
+    pub name: String,
     pub schema_name: String,
+    pub aliased: bool,
     /// The columns that the relation had, by position. None for one that was dropped already.
     pub columns: Vec<Option<String>>,
     /// The positions of those that the query uses.

@@ -21,6 +21,7 @@ mod select;
 mod stored;
 mod type_name;
 mod view;
+mod view_text;
 
 use std::sync::Arc;
 
@@ -37,7 +38,8 @@ pub use expression::{assignment_cast, check_sortable, column_name};
 pub use modify::insert_from;
 pub use stored::{Purpose, bind_expression, column_default, next_value};
 pub use type_name::{resolve_collation, resolve_type};
-pub use view::{define_view, view_sql};
+pub use view::define_view;
+pub use view_text::view_sql;
 
 /// The connection that a statement is bound for.
 pub trait Host {

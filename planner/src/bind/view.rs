@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use catalog::{Database, FrozenLiteral, FrozenRelation, Relation, SearchPath, View, ViewQuery};
+use catalog::{FrozenLiteral, FrozenRelation, Relation, View, ViewQuery};
 use expr::Expr;
 use parser::ast;
 use types::{Error, Result, Type, Value, bail};
@@ -24,10 +24,6 @@ pub fn define_view(host: &dyn Host, sql: &str) -> Result<(ViewQuery, Vec<ResultC
     let mut definition = binder.definition.unwrap_or_default();
     definition.literals.sort_by_key(|literal| literal.at);
     Ok((definition, rows.columns.into_iter().map(Into::into).collect()))
-}
-
-pub fn view_sql(_database: &Database, _path: &SearchPath, view: &View) -> String {
-    format!(" {};", view.query.sql)
 }
 
 fn parse_query(sql: &str) -> Result<ast::Query> {
@@ -105,7 +101,8 @@ impl Binder<'_> {
         }
     }
 
-    pub fn record_relation(&mut self, name: &ast::QualifiedName, relation: &Relation) {
+    pub fn record_relation(&mut self, written: &ast::TableRef, relation: &Relation) {
+        let name = &written.name;
         let Some(definition) = self.definition.as_mut().filter(|_| self.views.is_empty()) else { return };
         if definition.relations.iter().all(|known| known.at != name.at) {
             let columns = relation.columns().iter().map(|column| (!column.dropped).then(|| column.name.clone()));
@@ -113,6 +110,8 @@ impl Binder<'_> {
             definition.relations.push(FrozenRelation {
                 at: name.at,
                 oid: relation.oid(),
+                name: name.name.clone(),
+                aliased: written.alias.is_some(),
                 schema_name: schema.cloned().unwrap_or_default(),
                 columns: columns.collect(),
                 used: Vec::new(),

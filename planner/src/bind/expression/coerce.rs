@@ -169,7 +169,7 @@ impl Binder<'_> {
         Ok(self.resolve_unknown(value)?.expr)
     }
 
-    pub fn to_common(&mut self, value: Operand, to: Type, construct: &str) -> Result<Expr> {
+    pub fn cast_to_common(&mut self, value: Operand, to: Type, construct: &str) -> Result<Expr> {
         let (from, at) = (value.ty(), value.at);
         match self.coerce(value, to.plain(), CastContext::Implicit)? {
             Some(expr) => Ok(expr),
@@ -181,7 +181,7 @@ impl Binder<'_> {
     pub fn unified(&mut self, values: Vec<Operand>, construct: &str) -> Result<(Vec<Expr>, Type)> {
         let ty = common_type(construct, values.iter().map(|value| (value.ty(), value.at)))?;
         let cast: Vec<_> =
-            values.into_iter().map(|value| self.to_common(value, ty, construct)).collect::<Result<_>>()?;
+            values.into_iter().map(|value| self.cast_to_common(value, ty, construct)).collect::<Result<_>>()?;
         let ty = common_modifier(ty, cast.iter().map(|expr| expr.ty));
         Ok((cast, ty))
     }

@@ -44,10 +44,10 @@ impl Binder<'_> {
         let ty = common_type("CASE", all().map(|result| (result.ty(), result.at)))?;
         all().try_for_each(|result| self.refuse_sets(result, "CASE"))?;
         let ty = common_modifier(ty, all().map(Operand::ty));
-        let otherwise = self.to_common(otherwise, ty, "CASE/ELSE")?;
+        let otherwise = self.cast_to_common(otherwise, ty, "CASE/ELSE")?;
         let mut args = Vec::with_capacity(2 * results.len() + 1);
         for (condition, result) in conditions.into_iter().zip(results) {
-            args.extend([condition, self.to_common(result, ty, "CASE/WHEN")?]);
+            args.extend([condition, self.cast_to_common(result, ty, "CASE/WHEN")?]);
         }
         args.push(otherwise);
         Ok(locals.around(Expr::new(Op::Case, args, ty)))

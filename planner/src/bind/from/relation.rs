@@ -55,7 +55,8 @@ impl Binder<'_> {
     }
 
     /// Locks it. While that waits, the name may come to mean another relation, which is then locked in turn.
-    pub fn open(&mut self, name: &ast::QualifiedName, mode: RelationLock) -> Result<Relation> {
+    pub fn open(&mut self, written: &ast::TableRef, mode: RelationLock) -> Result<Relation> {
+        let name = &written.name;
         self.check_database(name)?;
         let mut locked = None;
         let relation = loop {
@@ -76,7 +77,7 @@ impl Binder<'_> {
             }
         };
         self.relations.push((relation.oid(), mode));
-        self.record_relation(name, &relation);
+        self.record_relation(written, &relation);
         Ok(relation)
     }
 
@@ -113,7 +114,7 @@ impl Binder<'_> {
             return self.cte_source(cte, written);
         }
         let lock = self.level().locks.of(Some(name));
-        let relation = self.open(&written.name, lock.map_or(RelationLock::AccessShare, |_| RelationLock::RowShare))?;
+        let relation = self.open(written, lock.map_or(RelationLock::AccessShare, |_| RelationLock::RowShare))?;
         let source = match &relation {
             Relation::Table(table) => {
                 let range = self.table_range(table, written)?;

@@ -78,7 +78,7 @@ fn simple_form(query: &ast::Query) -> Result<(&ast::Select, &ast::TableRef), &'s
 impl Binder<'_> {
     /// Adds its range to the current level, but not to the scope.
     pub fn destination(&mut self, written: &ast::TableRef, command: Command) -> Result<Destination> {
-        let relation = self.open(&written.name, RelationLock::RowExclusive)?;
+        let relation = self.open(written, RelationLock::RowExclusive)?;
         let name = relation.name().to_owned();
         let (mut range, destination) = match &relation {
             Relation::Table(table) if table.kind == TableKind::Virtual => {

@@ -77,7 +77,7 @@ impl Binder<'_> {
         let mut projection = Vec::new();
         for (column, &ty) in rows.columns.iter_mut().zip(types) {
             if column.untyped.is_some() || !column.ty.is(ty) {
-                let value = self.to_common(column.operand(), ty, construct)?;
+                let value = self.cast_to_common(column.operand(), ty, construct)?;
                 (column.id, column.ty, column.untyped) = (self.column_for(&value), value.ty, None);
                 projection.push((column.id, value));
             }
