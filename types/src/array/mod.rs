@@ -81,6 +81,26 @@ impl Array {
         Self { element: element.plain(), dimensions: dimensions.into(), values }
     }
 
+    /// Arrays of one shape, as one array with a further dimension in front. A NULL counts as an empty array.
+    pub fn stack(element: Type, arrays: &Vector) -> Result<Self> {
+        let mut whole = Self::empty(element);
+        for row in 0..arrays.len() {
+            let part = if arrays.is_null(row) { Self::empty(element) } else { Self::decode(arrays.strings().get(row)) };
+            if row > 0 && part.dimensions != whole.dimensions {
+                crate::bail!(
+                    ARRAY_SUBSCRIPT_ERROR,
+                    "multidimensional arrays must have array expressions with matching dimensions"
+                );
+            }
+            whole.dimensions = part.dimensions;
+            whole.values.append(&part.values);
+        }
+        if !whole.dimensions.is_empty() {
+            whole.dimensions.insert(0, Dimension { lower: 1, len: arrays.len() as i32 });
+        }
+        element_count(&whole.dimensions).map(|_| whole)
+    }
+
     pub fn empty(element: Type) -> Self {
         Self::list(element, Vector::new(element.physical()))
     }

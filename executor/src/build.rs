@@ -1,0 +1,126 @@
+//! From plan nodes to operators.
+
+use expr::{ColumnId, Expr, Op, Program};
+use planner::plan::{Node, Plan, Query};
+use types::{Batch, Column, Error, Result, Type};
+
+use crate::cte::Ctes;
+use crate::operator::BoxedOperator;
+use crate::profile::Probe;
+use crate::subplan::Subplans;
+use crate::transform::Transform;
+use crate::{Context, Profile, aggregate, append, cte, expand_sets, join, limit, scan, set_op, sort, values, window};
+
+pub(crate) struct Builder<'a> {
+    pub query: &'a Query,
+    pub subplans: Subplans,
+    pub ctes: Ctes,
+    profile: Option<Profile>,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(query: &'a Query, profile: Option<Profile>) -> Self {
+        Self { query, subplans: Subplans::default(), ctes: Ctes::default(), profile }
+    }
+
+    pub fn build(&mut self, plan: &Plan) -> Result<BoxedOperator> {
+        runtime::check_stack()?;
+        self.build_subplans(plan)?;
+        let probe = self.probe(plan);
+        let operator = match &plan.node {
+            Node::Scan(node) => scan::build(node, &plan.output, self.query, &probe)?,
+            Node::Join(node) => join::build(self, node, &plan.output, &probe)?,
+            Node::Filter { input, conditions } => {
+                Transform::over(self.build(input)?, &input.output, conditions, self.passed(&plan.output), &probe)
+            }
+            Node::Project { input, columns } => {
+                let computed: hashbrown::HashMap<_, _> = columns.iter().map(|(id, expr)| (*id, expr)).collect();
+                let outputs = plan
+                    .output
+                    .iter()
+                    .map(|id| computed.get(id).map_or_else(|| self.column(*id), |&expr| expr.clone()));
+                let outputs = outputs.collect();
+                Transform::over(self.build(input)?, &input.output, &[], outputs, &probe)
+            }
+            node => {
+                let operator = self.build_whole(node, &probe)?;
+                Transform::over(operator, &node.available(), &[], self.passed(&plan.output), &probe)
+            }
+        };
+        Ok(probe.measure(operator))
+    }
+
+    /// The operators that return all of their node's available columns.
+    fn build_whole(&mut self, node: &Node, probe: &Probe) -> Result<BoxedOperator> {
+        match node {
+            Node::Values { columns, rows } => Ok(values::build(&self.types(columns), rows)),
+            Node::ExpandSets(node) => expand_sets::build(self, node),
+            Node::Aggregate(node) => aggregate::build(self, node, probe),
+            Node::Window(node) => window::build(self, node, probe),
+            Node::Sort { input, keys, limit } => sort::build(self, input, keys, limit.as_ref(), probe),
+            Node::Unique { input, keys } => limit::build_unique(self, input, keys),
+            Node::Limit { input, count, offset, ties } => {
+                limit::build(self, input, count.as_ref(), offset.as_ref(), ties)
+            }
+            Node::Append { inputs, .. } => append::build(self, inputs),
+            Node::SetOp { left, right, except, all, columns } => {
+                set_op::build(self, [left, right], *except, *all, columns, probe)
+            }
+            Node::With { id, definition, input, .. } => cte::build_with(self, *id, definition, input),
+            Node::CteScan { id, .. } => Ok(cte::build_scan(*id)),
+            Node::RecursiveUnion { id, seed, step, all, columns } => {
+                cte::build_recursion(self, *id, seed, step, *all, columns)
+            }
+            Node::LockRows(_) | Node::Modify(_) => Err(Error::unsupported("changing or locking rows")),
+            Node::Scan(_) | Node::Join(_) | Node::Filter { .. } | Node::Project { .. } => {
+                unreachable!("these choose their own columns")
+            }
+        }
+    }
+
+    /// Those that the node's own expressions call.
+    pub fn build_subplans(&mut self, plan: &Plan) -> Result<()> {
+        if !self.query.subqueries.is_empty() {
+            for node in plan.node.expressions().into_iter().flat_map(Expr::nodes) {
+                if let Op::Subquery(id) = node.op {
+                    Subplans::build(self, id)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn probe(&mut self, plan: &Plan) -> Probe {
+        self.profile.as_mut().map(|profile| profile.probe(plan)).unwrap_or_default()
+    }
+
+    pub fn types(&self, columns: &[ColumnId]) -> Vec<Type> {
+        columns.iter().map(|&id| self.query.type_of(id)).collect()
+    }
+
+    pub fn column(&self, id: ColumnId) -> Expr {
+        Expr::column(id, self.query.type_of(id))
+    }
+
+    fn passed(&self, columns: &[ColumnId]) -> Vec<Expr> {
+        columns.iter().map(|&id| self.column(id)).collect()
+    }
+
+    pub fn finish(self) -> Result<(Context, Option<Profile>)> {
+        Ok((Context::new(self.subplans, self.ctes), self.profile))
+    }
+}
+
+pub(crate) fn compile_all<'a>(exprs: impl IntoIterator<Item = &'a Expr>, layout: &[ColumnId]) -> Vec<Program> {
+    exprs.into_iter().map(|expr| Program::compile(expr, layout)).collect()
+}
+
+/// Where each of `columns` is in `layout`.
+pub(crate) fn positions(columns: &[ColumnId], layout: &[ColumnId]) -> Result<Vec<usize>> {
+    let missing = |id| Error::internal(format!("the plan uses {id:?}, which its input lacks"));
+    columns.iter().map(|id| layout.iter().position(|each| each == id).ok_or_else(|| missing(id))).collect()
+}
+
+pub(crate) fn evaluate_all(programs: &[Program], batch: &Batch, cx: &mut Context) -> Result<Vec<Column>> {
+    programs.iter().map(|program| program.evaluate(batch, cx)).collect()
+}

@@ -1,0 +1,175 @@
+//! Keys of any types, as a few words for each row.
+//!
+//! Rows with different words have different keys. Rows with the same words have the same keys, unless a string is too
+//! long to be held in its words: those hold its hash, and the bytes decide.
+
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+use std::sync::{Arc, LazyLock};
+
+use foldhash::fast::FixedState;
+use types::order::comparable;
+use types::{Column, Data, Physical, Type, Vector, oid};
+
+/// Random, so that nobody can choose keys that collide.
+static SEED: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
+
+#[derive(Clone, Copy)]
+struct Field {
+    ty: Type,
+    bits: usize,
+    /// In bits from the row's start. A field of up to 64 bits lies within one word.
+    offset: usize,
+}
+
+#[derive(Clone)]
+pub(crate) struct KeyLayout {
+    fields: Vec<Field>,
+    /// Where the NULL flags start, if NULL is a key like any other.
+    null_flags: Option<usize>,
+    width: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct PackedKeys {
+    /// Row after row.
+    pub words: Vec<u64>,
+    pub width: usize,
+    pub hashes: Vec<u64>,
+    /// The comparable form of each key that may hold a long string.
+    pub strings: Vec<Column>,
+    pub has_long_strings: bool,
+}
+
+fn bits_of(ty: Type) -> usize {
+    match ty.physical() {
+        // One character is at most four bytes, none of them zero.
+        _ if ty.max_characters() == Some(1) => 32,
+        _ if ty.oid() == oid::FLOAT4 => 64,
+        Physical::Bytes => 128,
+        physical => physical.width().map_or(128, |bytes| bytes * 8),
+    }
+}
+
+impl KeyLayout {
+    /// Without `with_nulls`, the words of a row with a NULL key mean nothing.
+    pub fn new(types: &[Type], with_nulls: bool) -> Self {
+        let mut fields: Vec<Field> = types.iter().map(|&ty| Field { ty, bits: bits_of(ty), offset: 0 }).collect();
+        let mut widest_first: Vec<&mut Field> = fields.iter_mut().collect();
+        widest_first.sort_by_key(|field| std::cmp::Reverse(field.bits));
+        let mut end = 0;
+        for field in widest_first {
+            field.offset = end;
+            end += field.bits;
+        }
+        let width = (end + if with_nulls { types.len() } else { 0 }).div_ceil(64).max(1);
+        Self { fields, null_flags: with_nulls.then_some(end), width }
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    pub fn pack(&self, keys: &[Column], rows: usize) -> PackedKeys {
+        let width = self.width;
+        let mut packed = PackedKeys { words: vec![0; rows * width], width, ..PackedKeys::default() };
+        for (index, (field, key)) in self.fields.iter().zip(keys).enumerate() {
+            let values = comparable(field.ty, key);
+            if rows > 0 {
+                packed.has_long_strings |= field.write(&values, &mut packed.words, width);
+            }
+            if let (Some(start), Some(nulls)) = (self.null_flags, &values.nulls) {
+                for (row, _) in packed.words.chunks_exact_mut(width).zip(nulls).filter(|(_, null)| **null) {
+                    field.clear(row);
+                    row[(start + index) / 64] |= 1 << ((start + index) % 64);
+                }
+            }
+            if field.bits == 128 && values.physical() == Physical::Bytes {
+                packed.strings.push(match values {
+                    Cow::Borrowed(_) => key.clone(),
+                    Cow::Owned(values) => Arc::new(values),
+                });
+            }
+        }
+        let seed = *SEED;
+        packed.hashes = match width {
+            1 => packed.words.iter().map(|&word| mix(seed, word)).collect(),
+            2 => packed.words.as_chunks().0.iter().map(|&[first, second]| mix(mix(seed, first), second)).collect(),
+            _ => packed
+                .words
+                .chunks_exact(width)
+                .map(|row| row.iter().fold(seed, |hash, &word| mix(hash, word)))
+                .collect(),
+        };
+        packed
+    }
+}
+
+#[inline(always)]
+fn mix(hash: u64, word: u64) -> u64 {
+    let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
+    (product as u64 ^ (product >> 64) as u64).wrapping_mul(0xd6e8_feb8_6659_fd93)
+}
+
+impl Field {
+    /// Returns whether a string was too long for its words.
+    fn write(self, values: &Vector, words: &mut [u64], width: usize) -> bool {
+        #[inline(always)]
+        fn narrow<T: Copy>(words: &mut [u64], width: usize, shift: usize, values: &[T], bits: impl Fn(T) -> u64) {
+            if width == 1 {
+                return words.iter_mut().zip(values).for_each(|(word, &value)| *word |= bits(value) << shift);
+            }
+            words.chunks_mut(width).zip(values).for_each(|(row, &value)| row[0] |= bits(value) << shift);
+        }
+        let (words, shift) = (&mut words[self.offset / 64..], self.offset % 64);
+        match &values.data {
+            Data::Bool(values) => narrow(words, width, shift, values, u64::from),
+            Data::I16(values) => narrow(words, width, shift, values, |value| u64::from(value as u16)),
+            Data::I32(values) => narrow(words, width, shift, values, |value| u64::from(value as u32)),
+            Data::I64(values) | Data::Decimal(values, _) => narrow(words, width, shift, values, |value| value as u64),
+            Data::I128(values) => {
+                for (row, &value) in words.chunks_mut(width).zip(values) {
+                    row[..2].copy_from_slice(&[value as u64, (value >> 64) as u64]);
+                }
+            }
+            Data::Bytes(strings) if self.bits == 32 => {
+                narrow(words, width, shift, strings.views(), |view| view.words()[0] >> 32)
+            }
+            Data::Bytes(strings) => {
+                let (hasher, mut any_long) = (FixedState::with_seed(*SEED), false);
+                for (index, (row, view)) in words.chunks_mut(width).zip(strings.views()).enumerate() {
+                    row[..2].copy_from_slice(&view.words());
+                    if !view.is_inline() {
+                        (row[1], any_long) = (hasher.hash_one(strings.get(index)), true);
+                    }
+                }
+                return any_long;
+            }
+            Data::F32(_) | Data::F64(_) => unreachable!("comparable vectors hold no floats"),
+        }
+        false
+    }
+
+    fn clear(self, row: &mut [u64]) {
+        match self.bits {
+            128 => row[self.offset / 64..][..2].fill(0),
+            bits => row[self.offset / 64] &= !(u64::MAX >> (64 - bits) << (self.offset % 64)),
+        }
+    }
+}
+
+impl PackedKeys {
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[u64] {
+        &self.words[row * self.width..][..self.width]
+    }
+
+    /// For two rows whose words are the same.
+    #[inline]
+    pub fn same_strings<'a>(&self, row: usize, others: impl IntoIterator<Item = &'a Vector>, other_row: usize) -> bool {
+        let same = |(ours, theirs): (&Column, &Vector)| {
+            ours.is_null(row) || ours.strings().equals(row, theirs.strings(), other_row)
+        };
+        self.strings.iter().zip(others).all(same)
+    }
+}

@@ -1,0 +1,98 @@
+//! Aggregates over frames, put together from partial states so that no row is added to many frames one by one.
+
+use functions::{Accumulator, Body, Call, Groups};
+use types::{BATCH_ROWS, Result, Vector};
+
+use super::frame::Frames;
+use super::{Chunk, WindowCall};
+use crate::Context;
+
+pub(super) fn compute(call: &WindowCall, chunk: &Chunk, cx: &mut Context) -> Result<Vector> {
+    let frames = call.frame.frames(chunk, cx)?;
+    if call.frame.is_prefix() { running(call, chunk, &frames, cx) } else { sliding(call, chunk, &frames, cx) }
+}
+
+fn start(call: &WindowCall, groups: usize) -> Box<dyn Accumulator> {
+    let Body::Aggregate { start, .. } = &call.function.body else { unreachable!("the binder checks the kind") };
+    let mut accumulator = start(&call.args.iter().map(expr::Program::ty).collect::<Vec<_>>(), call.returns);
+    accumulator.resize(groups);
+    accumulator
+}
+
+/// Adds each row that passes FILTER to its group.
+fn fill(
+    call: &WindowCall,
+    chunk: &Chunk,
+    states: &mut dyn Accumulator,
+    group_of: impl Fn(usize) -> u32,
+    cx: &mut Context,
+) -> Result<()> {
+    let passed = call.filter.select(&chunk.rows, cx)?.unwrap_or_else(|| (0..chunk.rows.len as u32).collect());
+    let arg_types: Vec<_> = call.args.iter().map(expr::Program::ty).collect();
+    for rows in passed.chunks(BATCH_ROWS) {
+        runtime::check_interrupt()?;
+        let args =
+            call.args.iter().map(|arg| arg.evaluate_rows(&chunk.rows, Some(rows), cx)).collect::<Result<Vec<_>>>()?;
+        let args: Vec<&Vector> = args.iter().map(|arg| &**arg).collect();
+        let groups: Vec<u32> = rows.iter().map(|&row| group_of(row as usize)).collect();
+        let environment = &*cx.statement().environment;
+        states.update(
+            Groups::Each(&groups),
+            &Call { args: &args, arg_types: &arg_types, returns: call.returns, len: rows.len(), environment },
+        )?;
+    }
+    Ok(())
+}
+
+/// Cuts the rows wherever a frame ends, and gives each piece the state of those before it in its partition.
+fn running(call: &WindowCall, chunk: &Chunk, frames: &Frames<'_>, cx: &mut Context) -> Result<Vector> {
+    let len = chunk.rows.len;
+    let mut cuts = vec![false; len + 1];
+    (0..len).for_each(|row| cuts[frames.of(row)[0].end] = true);
+    chunk.partitions.starts.iter().for_each(|&start| cuts[start] = true);
+    let pieces = super::Runs::new(cuts[..len].iter().copied());
+    // One more state stays empty, for the frames that are.
+    let empty = pieces.starts.len() - 1;
+    let mut states = start(call, empty + 1);
+    fill(call, chunk, &mut *states, |row| pieces.of_row[row], cx)?;
+    let continues =
+        |&piece: &u32| chunk.partitions.around(pieces.starts[piece as usize]).start < pieces.starts[piece as usize];
+    let later: Vec<u32> = (1..empty as u32).filter(continues).collect();
+    states.prepend(&later.iter().map(|piece| piece - 1).collect::<Vec<_>>(), &later)?;
+    let last_piece = |row| frames.of(row)[0].clone().next_back().map_or(empty as u32, |last| pieces.of_row[last]);
+    Ok(states.finish(0..empty + 1, &*cx.statement().environment)?.gather(&(0..len).map(last_piece).collect::<Vec<_>>()))
+}
+
+/// A segment tree: node `len + row` is one row, and node `n` is nodes `2n` and `2n + 1`.
+fn sliding(call: &WindowCall, chunk: &Chunk, frames: &Frames<'_>, cx: &mut Context) -> Result<Vector> {
+    let len = chunk.rows.len;
+    let mut tree = start(call, 2 * len);
+    fill(call, chunk, &mut *tree, |row| (len + row) as u32, cx)?;
+    let children: Vec<u32> = (2..2 * len as u32).rev().collect();
+    for children in children.chunks(BATCH_ROWS) {
+        runtime::check_interrupt()?;
+        tree.prepend(children, &children.iter().map(|child| child / 2).collect::<Vec<_>>())?;
+    }
+    let mut results = Vector::new(call.returns.physical());
+    for first in (0..len).step_by(BATCH_ROWS) {
+        runtime::check_interrupt()?;
+        let count = BATCH_ROWS.min(len - first);
+        let (mut nodes, mut owners, mut right_nodes) = (Vec::new(), Vec::new(), Vec::new());
+        for place in 0..count {
+            for run in frames.of(first + place) {
+                let (mut low, mut high) = ((len + run.start) as u32, (len + run.end) as u32);
+                while low < high {
+                    nodes.extend((low % 2 == 1).then_some(low));
+                    right_nodes.extend((high % 2 == 1).then(|| high - 1));
+                    (low, high) = (low.div_ceil(2), high / 2);
+                }
+                nodes.extend(right_nodes.drain(..).rev());
+            }
+            owners.resize(nodes.len(), place as u32);
+        }
+        let mut states = start(call, count);
+        states.merge(&*tree, &nodes, &owners)?;
+        results.append(&states.finish(0..count, &*cx.statement().environment)?);
+    }
+    Ok(results)
+}
