@@ -1,1 +1,38 @@
-//! Connections' state, settings, DDL, COPY and the system catalog.
+//! Everything between a client's messages and the executor.
+//!
+//! A [`Cluster`] is the open data directory. A [`Connection`] holds one client's transaction, settings, prepared
+//! statements and portals, and answers through a [`Client`]. Its calls may wait, so they belong on a fiber.
+
+mod administration;
+mod advisory;
+mod backend;
+mod client;
+mod cluster;
+mod command;
+mod connection;
+mod context;
+mod copy;
+mod cursor;
+mod ddl;
+mod environment;
+mod maintenance;
+mod notification;
+mod plan;
+mod portal;
+mod prepared;
+mod registry;
+mod settings;
+mod store;
+mod system;
+mod tables;
+mod transaction;
+
+pub use backend::Backend;
+pub use client::{Client, Formats, Rows, Tag};
+pub use cluster::{CONFIG_FILE, Cluster, SUPERUSER};
+pub use connection::{Arguments, Connection, Login};
+pub(crate) use context::Context;
+pub(crate) use environment::Environment;
+pub use planner::plan::ResultColumn;
+pub use settings::{Configuration, Settings, Source};
+pub use transaction::TransactionStatus;

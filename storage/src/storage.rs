@@ -39,6 +39,11 @@ pub struct Storage {
 }
 
 impl Storage {
+    /// Whether a server has ever started in the directory.
+    pub fn has_used(directory: &std::path::Path) -> bool {
+        ["lock", "control"].iter().any(|name| directory.join(name).is_file())
+    }
+
     /// Initialises or recovers the directory. It blocks the thread.
     pub fn open(config: Config) -> Result<Arc<Self>> {
         let directory = &config.directory;

@@ -1,0 +1,187 @@
+//! CREATE DATABASE and DROP DATABASE. Each commits at once.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use catalog::{Database, DatabaseInfo, Object, ObjectKey, Persistence, Relation};
+use parser::ast::{NamedOption, OptionValue};
+use storage::{FileId, LockMode, LockTag};
+use types::{Error, Oid, Result, bail, error};
+
+use crate::context::name_tag;
+use crate::environment::relation_tag;
+use crate::registry::by_administrator;
+use crate::{Context, SUPERUSER};
+
+/// How long connections that are just closing get to go.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+impl Context<'_> {
+    pub(super) fn create_database(&mut self, name: &str, options: &[NamedOption]) -> Result<()> {
+        self.require_top_level("CREATE DATABASE")?;
+        let mut info = DatabaseInfo::new(Oid::INVALID, name);
+        let template = read_options(options, &mut info)?;
+        if self.lock_database(name, LockMode::AccessExclusive)?.is_some() {
+            bail!(DUPLICATE_DATABASE, "database \"{name}\" already exists");
+        }
+        let Some(source) = self.lock_database(template, LockMode::Share)? else {
+            bail!(INVALID_CATALOG_NAME, "template database \"{template}\" does not exist");
+        };
+        self.wait_for_others(&source, "source database")?;
+        let source = self.lock_contents(source, LockMode::Share)?;
+        let database = self.new_oid()?;
+        self.change(ObjectKey::shared(database), Some(DatabaseInfo { oid: database, ..info }.into()))?;
+        for object in self.stored_objects(&source).into_iter().filter(Object::is_durable) {
+            let copy = match object.as_relation() {
+                Some(relation) => self.copy_relation(relation)?.into(),
+                None => object,
+            };
+            self.change(copy.key(database), Some(copy))?;
+        }
+        self.commit_and_continue()
+    }
+
+    pub(super) fn drop_database(&mut self, name: &str, if_exists: bool, force: bool) -> Result<()> {
+        self.require_top_level("DROP DATABASE")?;
+        let Some(doomed) = self.lock_database(name, LockMode::AccessExclusive)? else {
+            if !if_exists {
+                bail!(INVALID_CATALOG_NAME, "database \"{name}\" does not exist");
+            }
+            self.notice(Error::notice(format!("database \"{name}\" does not exist, skipping")));
+            return Ok(());
+        };
+        let database = doomed.oid();
+        if doomed.info.is_template {
+            bail!(WRONG_OBJECT_TYPE, "cannot drop a template database");
+        }
+        if database == self.database() {
+            bail!(OBJECT_IN_USE, "cannot drop the currently open database");
+        }
+        let cluster = self.connection.cluster.clone();
+        let _barred = cluster.registry.bar(database);
+        for backend in cluster.backends().iter().filter(|backend| force && backend.database == database) {
+            backend.interrupt.terminate(by_administrator());
+        }
+        self.wait_for_others(&doomed, "database")?;
+        let doomed = self.lock_contents(doomed, LockMode::AccessExclusive)?;
+        for object in self.stored_objects(&doomed) {
+            if let Some(file) = object.as_relation().and_then(|relation| relation.file()) {
+                self.storage().drop_file(self.transaction(), FileId(file))?;
+            }
+            self.change(object.key(database), None)?;
+        }
+        self.change(ObjectKey::shared(database), None)?;
+        self.commit_and_continue()
+    }
+
+    /// A database is locked by its name, which never changes.
+    fn lock_database(&mut self, name: &str, mode: LockMode) -> Result<Option<Arc<Database>>> {
+        self.lock(name_tag(Oid::INVALID, Oid::INVALID, name), mode)?;
+        Ok(self.cluster_catalog().database_named(name).cloned())
+    }
+
+    /// Locks every relation, and gives the database as it then is.
+    fn lock_contents(&mut self, mut database: Arc<Database>, mode: LockMode) -> Result<Arc<Database>> {
+        loop {
+            let relations = self.stored_objects(&database).into_iter().filter_map(|object| object.as_relation());
+            let tags: Vec<LockTag> = relations.map(|relation| relation_tag(database.oid(), relation.oid())).collect();
+            tags.into_iter().try_for_each(|tag| self.lock(tag, mode))?;
+            self.connection.refresh_view();
+            match self.cluster_catalog().database(database.oid()) {
+                Some(newer) if newer.version() != database.version() => database = newer.clone(),
+                _ => return Ok(database),
+            }
+        }
+    }
+
+    fn stored_objects(&self, database: &Database) -> Vec<Object> {
+        let catalog = self.cluster_catalog();
+        database.objects().filter(|object| !catalog.is_built_in(object.oid())).cloned().collect()
+    }
+
+    fn wait_for_others(&self, database: &Database, noun: &str) -> Result<()> {
+        let (deadline, own) = (Instant::now() + PATIENCE, self.connection.backend.pid);
+        loop {
+            let backends = self.connection.cluster.backends();
+            let others = backends.iter().filter(|other| other.database == database.oid() && other.pid != own).count();
+            let detail = match others {
+                0 => return Ok(()),
+                _ if Instant::now() < deadline => {
+                    runtime::sleep(Duration::from_millis(2))?;
+                    continue;
+                }
+                1 => "There is 1 other session using the database.".into(),
+                _ => format!("There are {others} other sessions using the database."),
+            };
+            let name = &database.info.name;
+            return Err(error!(OBJECT_IN_USE, "{noun} \"{name}\" is being accessed by other users").detail(detail));
+        }
+    }
+
+    /// The same relation in a file of its own. Write ids mean the same in every database, so pages are copied whole.
+    fn copy_relation(&mut self, mut relation: Relation) -> Result<Relation> {
+        let persistence = match relation.persistence() {
+            Persistence::Unlogged => storage::Persistence::Unlogged,
+            _ => storage::Persistence::Permanent,
+        };
+        let file = match &mut relation {
+            Relation::Table(table) => &mut Arc::make_mut(table).file,
+            Relation::Index(index) => &mut Arc::make_mut(index).file,
+            Relation::Sequence(sequence) => &mut Arc::make_mut(sequence).file,
+            Relation::View(_) => return Ok(relation),
+        };
+        let (storage, transaction) = (self.storage(), self.transaction());
+        let (source, copy) = (FileId(*file), storage.create_file(transaction, persistence)?);
+        storage.counter(copy)?.set(transaction, storage.counter(source)?.get())?;
+        let mut image = Box::new([0; storage::PAGE_SIZE]);
+        for fork in 0..storage::FORKS as u8 {
+            let (from, to) = (storage.relation(source, fork)?, storage.relation(copy, fork)?);
+            let mut pages = storage::PageStream::new(from.clone(), self.prefetcher().clone(), storage::Access::Sequential);
+            pages.push_range(0..from.page_count());
+            while let Some(page) = pages.next_page()? {
+                image.copy_from_slice(&page.read()[..]);
+                runtime::check_interrupt()?;
+                to.append(transaction.write_id(), &image)?;
+            }
+        }
+        *file = copy.0;
+        Ok(relation)
+    }
+}
+
+/// Gives the name of the template.
+fn read_options<'a>(options: &'a [NamedOption], info: &mut DatabaseInfo) -> Result<&'a str> {
+    let mut template = "template1";
+    for option in options.iter().filter(|option| option.value != Some(OptionValue::Default)) {
+        let only = |supported: &[&str]| {
+            let value = option.text()?;
+            if supported.iter().any(|name| name.eq_ignore_ascii_case(value)) {
+                return Ok(());
+            }
+            let error = Error::unsupported(format_args!("{} \"{value}\"", option.name));
+            Err(error.hint(format!("Every database has {} \"{}\".", option.name, supported[0])))
+        };
+        match option.name.as_str() {
+            "template" => template = option.text()?,
+            "is_template" => info.is_template = option.boolean()?,
+            "allow_connections" => info.allow_connections = option.boolean()?,
+            "connection_limit" => {
+                let limit = option.integer()?;
+                info.connection_limit = (i32::try_from(limit).ok().filter(|&limit| limit >= -1))
+                    .ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "invalid connection limit: {limit}"))?;
+            }
+            "owner" if option.text()? == SUPERUSER => {}
+            "owner" => bail!(UNDEFINED_OBJECT, "role \"{}\" does not exist", option.text()?),
+            "encoding" => only(&["UTF8", "UTF-8", "unicode", "6"])?,
+            "locale" | "lc_collate" | "lc_ctype" | "builtin_locale" => only(&["C.UTF-8", "C.utf8", "C", "POSIX"])?,
+            "locale_provider" => only(&["builtin", "libc"])?,
+            "tablespace" => only(&["pg_default"])?,
+            "strategy" => only(&["wal_log", "file_copy"])?,
+            name @ ("icu_locale" | "icu_rules" | "collation_version" | "oid") => {
+                return Err(Error::unsupported(format_args!("the option {name}")));
+            }
+            name => return Err(error!(SYNTAX_ERROR, "option \"{name}\" not recognized").at(option.at)),
+        }
+    }
+    Ok(template)
+}

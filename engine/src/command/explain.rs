@@ -1,0 +1,90 @@
+//! The EXPLAIN statement.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use executor::explain::{self, Format, Options, Times};
+use parser::ast::{Explain, Statement};
+use planner::bind::{self, Parameters};
+use types::{Error, Result, Type, error};
+
+use super::{Sink, column, text_rows};
+use crate::Context;
+use crate::prepared::{Columns, is_query};
+
+fn options(statement: &Explain) -> Result<Options> {
+    let mut options = Options::default();
+    let (mut buffers, mut timing, mut summary) = (None, None, None);
+    for option in &statement.options {
+        match option.name.as_str() {
+            "analyze" => options.analyze = option.boolean()?,
+            "verbose" => options.verbose = option.boolean()?,
+            "costs" => options.costs = option.boolean()?,
+            "buffers" => buffers = Some(option.boolean()?),
+            "timing" => timing = Some(option.boolean()?),
+            "summary" => summary = Some(option.boolean()?),
+            "format" => {
+                options.format = match option.text()? {
+                    "text" => Format::Text,
+                    "json" => Format::Json,
+                    format @ ("xml" | "yaml") => return Err(Error::unsupported(format_args!("EXPLAIN in {format}"))),
+                    other => {
+                        let error = error!(INVALID_PARAMETER_VALUE, "unrecognized value for EXPLAIN option \"format\": \"{other}\"");
+                        return Err(error.at(option.at));
+                    }
+                }
+            }
+            name @ ("settings" | "wal" | "memory" | "generic_plan" | "serialize") => {
+                if option.boolean().unwrap_or(true) {
+                    return Err(Error::unsupported(format_args!("EXPLAIN option {}", name.to_uppercase())));
+                }
+            }
+            name => return Err(error!(SYNTAX_ERROR, "unrecognized EXPLAIN option \"{name}\"").at(option.at)),
+        }
+    }
+    if timing == Some(true) && !options.analyze {
+        return Err(error!(INVALID_PARAMETER_VALUE, "EXPLAIN option TIMING requires ANALYZE"));
+    }
+    [options.buffers, options.timing, options.summary] = [buffers, timing, summary].map(|on| on.unwrap_or(options.analyze));
+    Ok(options)
+}
+
+pub(super) fn columns(statement: &Explain) -> Result<Columns> {
+    let ty = if matches!(options(statement)?.format, Format::Json) { Type::JSON } else { Type::TEXT };
+    Ok([column("QUERY PLAN", ty)].into())
+}
+
+impl Context<'_> {
+    pub(super) fn explain(&mut self, statement: &Explain, sink: &mut Sink) -> Result<()> {
+        let (options, began) = (options(statement)?, Instant::now());
+        let (analysis, values) = match &statement.statement {
+            Statement::Execute(execute) => self.resolve_execute(execute)?,
+            Statement::DeclareCursor(declare) => {
+                let (analysis, values, _) = self.analyze_cursor(declare)?;
+                (Arc::new(analysis), values)
+            }
+            query if is_query(query) => {
+                let (types, values) = self.arguments.clone();
+                let (analysis, _) = self.analyze(|host| bind::bind(host, query, Parameters { types: &types, open: false }))?;
+                (Arc::new(analysis), values)
+            }
+            _ => return Err(Error::unsupported("EXPLAIN of this statement")),
+        };
+        let environment = self.environment();
+        let lines = if options.analyze {
+            let limits = self.limits();
+            let mut running = self.start_with(analysis, values, limits, true)?;
+            let planning = began.elapsed();
+            while running.next(usize::MAX)?.is_some() {}
+            let execution = running.execution();
+            execution.finish()?;
+            let times = Times { planning, execution: Some(began.elapsed() - planning) };
+            explain::explain(execution.query(), execution.profile(), times, &options, &*environment)?
+        } else {
+            let plan = self.plan(analysis, &values)?;
+            let times = Times { planning: began.elapsed(), execution: None };
+            explain::explain(&plan.query, None, times, &options, &*environment)?
+        };
+        sink(self, text_rows(lines.into_iter().map(|line| [line])))
+    }
+}

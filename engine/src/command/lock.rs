@@ -1,0 +1,70 @@
+//! LOCK TABLE.
+
+use catalog::Relation;
+use parser::ast::{Lock, QualifiedName, TableLockMode};
+use storage::LockMode;
+use types::{Error, Result, bail, error};
+
+use crate::Context;
+
+impl Context<'_> {
+    pub(super) fn lock_tables(&mut self, lock: &Lock) -> Result<()> {
+        self.require_block("LOCK TABLE")?;
+        let mode = match lock.mode {
+            TableLockMode::AccessShare => LockMode::AccessShare,
+            TableLockMode::RowShare => LockMode::RowShare,
+            TableLockMode::RowExclusive => LockMode::RowExclusive,
+            TableLockMode::ShareUpdateExclusive => LockMode::ShareUpdateExclusive,
+            TableLockMode::Share => LockMode::Share,
+            TableLockMode::ShareRowExclusive => LockMode::ShareRowExclusive,
+            TableLockMode::Exclusive => LockMode::Exclusive,
+            TableLockMode::AccessExclusive => LockMode::AccessExclusive,
+        };
+        for name in &lock.tables {
+            if let Some(relation) = self.find_relation(name)?.filter(|_| lock.no_wait) {
+                self.lock_or_fail(&relation, mode, true)?;
+            }
+            match self.lock_named(name, mode)?.ok_or_else(|| self.no_such_relation(name))? {
+                relation @ (Relation::Table(_) | Relation::View(_)) => self.lock_sources(&relation, mode, lock.no_wait)?,
+                other => {
+                    let plural = if matches!(other, Relation::Index(_)) { "indexes" } else { "sequences" };
+                    return Err(error!(WRONG_OBJECT_TYPE, "cannot lock relation \"{}\"", other.name())
+                        .detail(format!("This operation is not supported for {plural}.")));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn lock_or_fail(&mut self, relation: &Relation, mode: LockMode, no_wait: bool) -> Result<()> {
+        if !no_wait {
+            return self.lock_relation(relation.oid(), mode);
+        }
+        if !self.try_lock_relation(relation.oid(), mode)? {
+            bail!(LOCK_NOT_AVAILABLE, "could not obtain lock on relation \"{}\"", relation.name());
+        }
+        Ok(())
+    }
+
+    /// Locking a view locks all that it reads.
+    fn lock_sources(&mut self, relation: &Relation, mode: LockMode, no_wait: bool) -> Result<()> {
+        let (mut pending, mut seen) = (vec![relation.clone()], hashbrown::HashSet::new());
+        while let Some(relation) = pending.pop() {
+            let view @ Relation::View(_) = relation else { continue };
+            for dependency in catalog::Object::from(view).dependencies() {
+                if let Some(source @ (Relation::Table(_) | Relation::View(_))) = self.catalog().relation(dependency.on.object())
+                    && seen.insert(source.oid())
+                {
+                    self.lock_or_fail(&source, mode, no_wait)?;
+                    pending.push(source);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn no_such_relation(&self, name: &QualifiedName) -> Error {
+        let missing_schema = name.schema.as_ref().and_then(|schema| self.search_path().require_schema(&self.catalog(), schema).err());
+        missing_schema.unwrap_or_else(|| error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist"))
+    }
+}

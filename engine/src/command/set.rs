@@ -1,0 +1,100 @@
+//! SET, RESET and SHOW.
+
+use std::borrow::Cow;
+
+use parser::ast::{IsolationLevel, Set, SetArgument, SetValue, TransactionMode};
+use types::{Error, Result, Type, bail};
+
+use super::{Sink, column, text_rows};
+use crate::prepared::Columns;
+use crate::settings::{ListForm, SettingsState};
+use crate::{Context, Settings, Tag};
+
+impl Context<'_> {
+    pub fn change_settings(&mut self, change: impl FnOnce(&mut SettingsState) -> Result<()>) -> Result<()> {
+        self.connection.backend.change_settings(change)?;
+        self.connection.take_news(self.client);
+        Ok(())
+    }
+
+    pub(super) fn set(&mut self, set: &Set) -> Result<Tag> {
+        match set {
+            Set::Variable { name, value, local } => {
+                if *local {
+                    self.warn_outside_block("SET LOCAL");
+                }
+                let value = match value {
+                    SetValue::Default => None,
+                    SetValue::FromCurrent => Some(self.settings().get(name)?.1.to_owned()),
+                    SetValue::List(arguments) => Some(join(name, arguments)?),
+                };
+                self.change_settings(|settings| settings.set(name, value.as_deref(), *local))?;
+            }
+            Set::Transaction(modes) => {
+                self.warn_outside_block("SET TRANSACTION");
+                self.set_transaction_modes(modes, "")?;
+            }
+            Set::SessionCharacteristics(modes) => self.set_transaction_modes(modes, "default_")?,
+            Set::TransactionSnapshot(_) => return Err(Error::unsupported("SET TRANSACTION SNAPSHOT")),
+            // No constraint is deferrable, so there is none for ALL to change.
+            Set::Constraints { names, .. } if names.is_empty() => {
+                self.warn_outside_block("SET CONSTRAINTS");
+                return Ok(Tag::new("SET CONSTRAINTS"));
+            }
+            Set::Constraints { .. } => return Err(Error::unsupported("deferring a constraint")),
+        }
+        Ok(Tag::new("SET"))
+    }
+
+    /// The prefix chooses between this transaction's settings and the defaults for later ones.
+    pub fn set_transaction_modes(&mut self, modes: &[TransactionMode], prefix: &str) -> Result<()> {
+        let on_or_off = |on: bool| if on { "on" } else { "off" };
+        for mode in modes {
+            let (name, value) = match *mode {
+                TransactionMode::Isolation(IsolationLevel::ReadUncommitted) => ("isolation", "read uncommitted"),
+                TransactionMode::Isolation(IsolationLevel::ReadCommitted) => ("isolation", "read committed"),
+                TransactionMode::Isolation(IsolationLevel::RepeatableRead) => ("isolation", "repeatable read"),
+                TransactionMode::Isolation(IsolationLevel::Serializable) => ("isolation", "serializable"),
+                TransactionMode::ReadOnly(on) => ("read_only", on_or_off(on)),
+                TransactionMode::Deferrable(on) => ("deferrable", on_or_off(on)),
+            };
+            self.change_settings(|settings| settings.set(&format!("{prefix}transaction_{name}"), Some(value), false))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn reset(&mut self, name: Option<&str>) -> Result<()> {
+        self.change_settings(|settings| match name {
+            Some(name) => settings.set(name, None, false),
+            None => settings.reset_all(),
+        })
+    }
+
+    pub(super) fn show_columns(&self, name: Option<&str>) -> Result<Columns> {
+        let names = match name {
+            Some(name) => &[self.settings().get(name)?.0][..],
+            None => &["name", "setting", "description"],
+        };
+        Ok(names.iter().map(|name| column(name, Type::TEXT)).collect())
+    }
+
+    pub(super) fn show(&mut self, name: Option<&str>, sink: &mut Sink) -> Result<()> {
+        let rows = match name {
+            Some(name) => text_rows([[self.settings().get(name)?.1]]),
+            None => text_rows(self.settings().all()),
+        };
+        sink(self, rows)
+    }
+}
+
+fn join(name: &str, arguments: &[SetArgument]) -> Result<String> {
+    let form = Settings::list_form(name);
+    if form == ListForm::Single && arguments.len() > 1 {
+        bail!(INVALID_PARAMETER_VALUE, "SET {name} takes only one argument");
+    }
+    let items = arguments.iter().map(|argument| match argument {
+        SetArgument::Text(text) if form == ListForm::Identifiers => parser::quote_identifier(text),
+        SetArgument::Text(text) | SetArgument::Number(text) => Cow::from(text),
+    });
+    Ok(items.collect::<Vec<_>>().join(", "))
+}

@@ -1,0 +1,166 @@
+//! Vacuuming a table, and the background task that vacuums and samples tables when they are due.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+use runtime::{Interrupt, Runtime, catch_panic, on_fiber};
+use storage::am::{Table as _, Vacuum, VacuumReport};
+use storage::heap::Heap;
+use storage::index::IndexAm;
+use storage::{FileId, LockMode, LockTag, Prefetcher, Storage, Tid};
+use tokio::sync::{Notify, watch};
+use types::{Result, Severity, SqlState};
+
+use crate::Cluster;
+use crate::backend::new_prefetcher;
+use crate::environment::relation_tag;
+use crate::registry::by_administrator;
+use crate::tables::{TableState, open_heap, open_index};
+
+/// After a visit, a table is left alone for this many times as long as the visit took.
+const REST: u32 = 20;
+
+pub(crate) struct Background {
+    interrupt: Arc<Interrupt>,
+    /// The lock that it holds or is about to take.
+    target: Mutex<Option<LockTag>>,
+    moved_on: Notify,
+    /// The task holds a receiver while it lives.
+    alive: watch::Sender<()>,
+}
+
+impl Default for Background {
+    fn default() -> Self {
+        let alive = watch::Sender::new(());
+        Self { interrupt: Interrupt::new(), target: Mutex::default(), moved_on: Notify::new(), alive }
+    }
+}
+
+impl Background {
+    pub fn start(cluster: &Arc<Cluster>, workers: &Runtime) {
+        let (cluster, alive) = (cluster.clone(), cluster.background.alive.subscribe());
+        workers.spawn_on(workers.workers() - 1, move || async move {
+            on_fiber(&cluster.background.interrupt, || Task::new(&cluster).run()).await;
+            on_fiber(&Interrupt::new(), || report(catch_panic(|| cluster.save_statistics()))).await;
+            drop(alive);
+        });
+    }
+
+    pub fn stop(&self) {
+        self.interrupt.terminate(by_administrator());
+        runtime::wait(self.alive.closed());
+    }
+
+    /// Breaks off a visit to this table, so that a client need not wait for it. True if there was one.
+    pub fn give_way(&self, tag: LockTag) -> bool {
+        let target = self.target.lock();
+        if *target == Some(tag) {
+            self.interrupt.cancel();
+        }
+        *target == Some(tag)
+    }
+
+    pub fn wait_until_clear(&self, tag: LockTag) -> Result<()> {
+        let moved_on = self.moved_on.notified();
+        if *self.target.lock() == Some(tag) { runtime::wait_interruptible(moved_on) } else { Ok(()) }
+    }
+
+    fn aim_at(&self, tag: Option<LockTag>) {
+        let mut target = self.target.lock();
+        *target = tag;
+        self.interrupt.reset();
+        self.moved_on.notify_waiters();
+    }
+}
+
+struct Task<'a> {
+    cluster: &'a Cluster,
+    prefetcher: Arc<Prefetcher>,
+    resting_until: HashMap<FileId, Instant>,
+}
+
+impl<'a> Task<'a> {
+    fn new(cluster: &'a Cluster) -> Self {
+        Self { cluster, prefetcher: new_prefetcher(&cluster.settings), resting_until: HashMap::new() }
+    }
+
+    fn run(&mut self) {
+        let cluster = self.cluster;
+        while !runtime::sleep(cluster.settings.autovacuum_naptime).is_err_and(|error| error.severity == Severity::Fatal) {
+            let now = Instant::now();
+            self.resting_until.retain(|_, until| *until > now);
+            for (file, state) in cluster.tables.all() {
+                if cluster.settings.autovacuum && state.is_used.load(Relaxed) && !self.resting_until.contains_key(&file) {
+                    let began = Instant::now();
+                    let result = catch_panic(|| self.visit(file, &state));
+                    cluster.background.aim_at(None);
+                    let has_failed = report(result);
+                    let rest = if has_failed { Duration::from_secs(60) } else { began.elapsed() * REST };
+                    self.resting_until.insert(file, Instant::now() + rest);
+                }
+            }
+            report(catch_panic(|| cluster.save_statistics()));
+            if cluster.store.heap.needs_vacuum() {
+                let memory = cluster.settings.maintenance_work_mem;
+                report(catch_panic(|| vacuum_heap(&cluster.store.heap, &[], &self.prefetcher, memory).map(drop)));
+            }
+        }
+    }
+
+    fn visit(&self, file: FileId, state: &TableState) -> Result<()> {
+        runtime::check_interrupt()?;
+        let Cluster { storage, settings, background, .. } = self.cluster;
+        let find = || {
+            let catalog = self.cluster.catalog();
+            let table = catalog.database(state.database)?.table(state.oid)?;
+            (table.file == file.0 && table.options.boolean("autovacuum_enabled") != Some(false)).then(|| table.clone())
+        };
+        let (transaction, tag) = (storage.begin(), relation_tag(state.database, state.oid));
+        background.aim_at(Some(tag));
+        if find().is_none() || !transaction.try_lock(tag, LockMode::ShareUpdateExclusive) {
+            return Ok(());
+        }
+        let Some(table) = find() else { return Ok(()) };
+        let heap = open_heap(storage, &table)?;
+        if heap.needs_vacuum() {
+            vacuum(storage, &table, &heap, &self.prefetcher, settings.maintenance_work_mem)?;
+        }
+        if state.is_due(heap.size()) {
+            state.sample(&table, &heap, &transaction.snapshot(), &self.prefetcher)?;
+        }
+        transaction.commit(false)
+    }
+}
+
+/// True if it was a real failure, and not just an interruption.
+fn report(result: Result<()>) -> bool {
+    let failure = result.err().filter(|error| ![SqlState::QUERY_CANCELED, SqlState::ADMIN_SHUTDOWN].contains(&error.state));
+    failure.inspect(|error| tracing::warn!(state = %error.state, error = error.message, "maintenance failed")).is_some()
+}
+
+/// The caller holds at least a SHARE UPDATE EXCLUSIVE lock.
+pub(crate) fn vacuum(
+    storage: &Storage,
+    table: &catalog::Table,
+    heap: &Heap,
+    prefetcher: &Arc<Prefetcher>,
+    memory_bytes: usize,
+) -> Result<VacuumReport> {
+    let indexes = table.indexes.iter().map(|index| open_index(storage, index)).collect::<Result<Vec<_>>>()?;
+    vacuum_heap(heap, &indexes.iter().map(|index| index as _).collect::<Vec<_>>(), prefetcher, memory_bytes)
+}
+
+fn vacuum_heap(
+    heap: &Heap,
+    indexes: &[&dyn IndexAm],
+    prefetcher: &Arc<Prefetcher>,
+    memory_bytes: usize,
+) -> Result<VacuumReport> {
+    let sweep_indexes = &mut |dead: &[Tid]| {
+        indexes.iter().try_for_each(|index| index.sweep(prefetcher, &|tid| dead.binary_search(&tid).is_ok()).map(drop))
+    };
+    heap.vacuum(Vacuum { prefetcher, memory_bytes, sweep_indexes })
+}

@@ -1,0 +1,104 @@
+//! The connections that are open, and who may join them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use catalog::DatabaseInfo;
+use parking_lot::Mutex;
+use types::{Error, Oid, Result, Severity, bail, error};
+
+use crate::{Backend, Cluster, SUPERUSER};
+
+#[derive(Default)]
+pub(crate) struct Registry(Mutex<Members>);
+
+#[derive(Default)]
+struct Members {
+    by_pid: BTreeMap<u32, Arc<Backend>>,
+    last_pid: u32,
+    being_dropped: Vec<Oid>,
+    shutting_down: bool,
+}
+
+/// Keeps new connections out of a database while it lives.
+pub(crate) struct Barred<'a>(&'a Registry, Oid);
+
+impl Drop for Barred<'_> {
+    fn drop(&mut self) {
+        self.0.0.lock().being_dropped.retain(|&database| database != self.1);
+    }
+}
+
+impl Registry {
+    pub fn bar(&self, database: Oid) -> Barred<'_> {
+        self.0.lock().being_dropped.push(database);
+        Barred(self, database)
+    }
+
+    pub fn find(&self, pid: u32) -> Option<Arc<Backend>> {
+        self.0.lock().by_pid.get(&pid).cloned()
+    }
+
+    pub fn leave(&self, pid: u32) {
+        self.0.lock().by_pid.remove(&pid);
+    }
+}
+
+impl Cluster {
+    /// Gives a new connection its pid, if there is room for it.
+    pub(crate) fn admit(
+        &self,
+        user: &str,
+        database: &str,
+        make: impl FnOnce(u32, &DatabaseInfo) -> Backend,
+    ) -> Result<Arc<Backend>> {
+        // The catalog is read under the lock, so a database is either still barred or already gone.
+        let mut members = self.registry.0.lock();
+        let catalog = self.catalog();
+        if members.shutting_down {
+            bail!(CANNOT_CONNECT_NOW, "the database system is shutting down");
+        }
+        if members.by_pid.len() >= self.settings.max_connections {
+            bail!(TOO_MANY_CONNECTIONS, "sorry, too many clients already");
+        }
+        if user != SUPERUSER {
+            return Err(error!(INVALID_AUTHORIZATION_SPECIFICATION, "role \"{user}\" does not exist")
+                .hint(format!("Connect as \"{SUPERUSER}\".")));
+        }
+        let found = catalog.database_named(database).filter(|found| !members.being_dropped.contains(&found.oid()));
+        let Some(found) = found else { bail!(INVALID_CATALOG_NAME, "database \"{database}\" does not exist") };
+        if !found.info.allow_connections {
+            bail!(OBJECT_NOT_IN_PREREQUISITE_STATE, "database \"{database}\" is not currently accepting connections");
+        }
+        loop {
+            members.last_pid = members.last_pid % i32::MAX as u32 + 1;
+            if !members.by_pid.contains_key(&members.last_pid) {
+                break;
+            }
+        }
+        let backend = Arc::new(make(members.last_pid, &found.info));
+        members.by_pid.insert(backend.pid, backend.clone());
+        Ok(backend)
+    }
+
+    pub(crate) fn backends(&self) -> Vec<Arc<Backend>> {
+        self.registry.0.lock().by_pid.values().cloned().collect()
+    }
+
+    /// Answers a client's cancel request.
+    pub fn cancel(&self, pid: u32, secret: &[u8]) {
+        if let Some(backend) = self.registry.find(pid).filter(|backend| backend.has_secret(secret)) {
+            backend.interrupt.cancel();
+        }
+    }
+
+    /// Tells every connection to end, and refuses new ones.
+    pub fn end_connections(&self) {
+        self.registry.0.lock().shutting_down = true;
+        self.backends().iter().for_each(|backend| backend.interrupt.terminate(by_administrator()));
+    }
+}
+
+pub(crate) fn by_administrator() -> Error {
+    error!(ADMIN_SHUTDOWN, "terminating connection due to administrator command").severity(Severity::Fatal)
+}

@@ -1,0 +1,99 @@
+//! Configuration files, in the syntax of `postgresql.conf`.
+
+use std::path::Path;
+
+use engine::{Configuration, Source};
+use types::{Error, Result, bail, error};
+
+pub fn load(path: &Path, configuration: &mut Configuration) -> Result<()> {
+    let text = std::fs::read_to_string(path)
+        .map_err(|cause| error!(CONFIG_FILE_ERROR, "could not read configuration file {path:?}: {cause}"))?;
+    for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+        let locate = |error: Error| error.context(format_args!("line {number} of configuration file {path:?}"));
+        if let Some((name, value)) = parse_line(line).map_err(locate)? {
+            configuration.set(name, &value, Source::File).map_err(locate)?;
+        }
+    }
+    Ok(())
+}
+
+fn is_blank(text: &str) -> bool {
+    text.trim_start().chars().next().is_none_or(|first| first == '#')
+}
+
+/// `name [=] value [# comment]`
+fn parse_line(line: &str) -> Result<Option<(&str, String)>> {
+    if is_blank(line) {
+        return Ok(None);
+    }
+    let (name, rest) = split_word(line.trim_start());
+    let rest = rest.trim_start();
+    let rest = rest.strip_prefix('=').unwrap_or(rest).trim_start();
+    let (value, rest) = match rest.strip_prefix('\'') {
+        Some(quoted) => unquote(quoted)?,
+        None if is_blank(rest) => bail!(SYNTAX_ERROR, "syntax error: \"{name}\" has no value"),
+        None => {
+            let (word, rest) = split_word(rest);
+            (word.to_owned(), rest)
+        }
+    };
+    if !is_blank(rest) {
+        return Err(error!(SYNTAX_ERROR, "syntax error near \"{}\"", rest.trim())
+            .hint("Put single quotes around a value that has spaces in it."));
+    }
+    Ok(Some((name, value)))
+}
+
+fn split_word(text: &str) -> (&str, &str) {
+    text.split_at(text.find(|c: char| c.is_whitespace() || matches!(c, '=' | '#' | '\'')).unwrap_or(text.len()))
+}
+
+/// Reads up to the closing quote, and gives what follows it too.
+fn unquote(text: &str) -> Result<(String, &str)> {
+    let mut value = String::new();
+    let mut characters = text.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\'' if !characters.as_str().starts_with('\'') => return Ok((value, characters.as_str())),
+            '\'' => value.extend(characters.next()),
+            '\\' => value.extend(characters.next().map(|escaped| match escaped {
+                'n' => '\n',
+                'r' => '\r',
+                't' => '\t',
+                other => other,
+            })),
+            other => value.push(other),
+        }
+    }
+    bail!(SYNTAX_ERROR, "syntax error: unterminated quoted value")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_take_optional_equals_signs_quotes_and_comments() {
+        let parsed = |line| parse_line(line).unwrap();
+        assert_eq!(parsed("  # work_mem = 1MB"), None);
+        assert_eq!(parsed("work_mem=1MB# small"), Some(("work_mem", "1MB".into())));
+        assert_eq!(parsed("\twork_mem 1MB"), Some(("work_mem", "1MB".into())));
+        assert_eq!(parsed(r"a.b = 'it''s \'# here' # c"), Some(("a.b", "it's '# here".into())));
+        assert_eq!(parsed("a.b = ''"), Some(("a.b", String::new())));
+        for bad in ["work_mem", "work_mem = 1 MB", "a.b = 'open"] {
+            assert_eq!(parse_line(bad).unwrap_err().state, types::SqlState::SYNTAX_ERROR);
+        }
+    }
+
+    #[test]
+    fn every_line_of_the_sample_file_is_a_valid_setting() {
+        let sample = include_str!("../../config/forerun.conf");
+        let lines = sample.lines().filter_map(|line| line.strip_prefix('#'));
+        let settings: Vec<_> = lines.filter(|line| line.starts_with(char::is_alphabetic)).collect();
+        assert!(settings.len() > 20);
+        for line in settings {
+            let (name, value) = parse_line(line).unwrap().unwrap();
+            Configuration::default().set(name, &value, Source::File).unwrap();
+        }
+    }
+}

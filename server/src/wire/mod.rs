@@ -1,0 +1,128 @@
+//! A client's socket with its buffers. Every wait here can be abandoned without losing a byte.
+
+mod client;
+mod incoming;
+mod outgoing;
+
+use std::io;
+use std::net::SocketAddr;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::BytesMut;
+use pgwire::tokio::server::MaybeTls;
+use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use types::{Error, Result, Severity, error};
+
+pub use incoming::Frame;
+pub use outgoing::Outgoing;
+
+/// What each buffer holds on to while the connection is idle.
+const IDLE_BUFFER_BYTES: usize = 1024;
+const LARGEST_READ: usize = 256 << 10;
+/// How much input is taken from a client that is not reading its answers. A client that writes a whole pipeline before
+/// it reads would otherwise wait for us while we wait for it.
+const READ_AHEAD_BYTES: usize = 32 << 20;
+/// How long a client that is being dropped has to take its last message.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+pub struct Wire {
+    stream: MaybeTls,
+    input: BytesMut,
+    /// Grows while reads fill the buffer.
+    read_size: usize,
+    input_ended: bool,
+    pub out: Outgoing,
+}
+
+impl Wire {
+    pub fn new(stream: MaybeTls, already_read: &[u8]) -> Self {
+        let (input, out) = (already_read.into(), Outgoing::default());
+        Self { stream, input, read_size: IDLE_BUFFER_BYTES, input_ended: false, out }
+    }
+
+    pub fn is_encrypted(&self) -> bool {
+        matches!(self.stream, MaybeTls::Tls(_))
+    }
+
+    pub fn peer_address(&self) -> Option<SocketAddr> {
+        match &self.stream {
+            MaybeTls::Plain(socket) => socket.peer_addr().ok(),
+            MaybeTls::Tls(tls) => tls.get_ref().0.peer_addr().ok(),
+            _ => None,
+        }
+    }
+
+    /// Whether the kernel vouches that the client runs as the same user as the server.
+    pub fn peer_is_our_user(&self) -> bool {
+        // SAFETY: `geteuid` has no preconditions.
+        let ours = unsafe { libc::geteuid() };
+        matches!(&self.stream, MaybeTls::Unix(socket) if socket.peer_cred().is_ok_and(|peer| peer.uid() == ours))
+    }
+
+    /// The buffer grows with what arrives, never with what a header announces.
+    fn poll_fill(&mut self, task: &mut Context<'_>) -> Poll<Result<()>> {
+        if !self.input_ended {
+            self.input.reserve(self.read_size);
+            let room = self.input.capacity() - self.input.len();
+            match ready!(pin!(self.stream.read_buf(&mut self.input)).poll(task)) {
+                Ok(0) | Err(_) => self.input_ended = true,
+                Ok(count) if count == room => self.read_size = (self.read_size * 4).min(LARGEST_READ),
+                Ok(_) => {}
+            }
+        }
+        Poll::Ready(if self.input_ended { Err(lost(&io::ErrorKind::UnexpectedEof.into())) } else { Ok(()) })
+    }
+
+    async fn fill(&mut self) -> Result<()> {
+        std::future::poll_fn(|task| self.poll_fill(task)).await
+    }
+
+    fn poll_flush(&mut self, task: &mut Context<'_>) -> Poll<io::Result<()>> {
+        while !self.out.unsent().is_empty() {
+            match ready!(Pin::new(&mut self.stream).poll_write(task, self.out.unsent()))? {
+                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
+                count => self.out.advance(count),
+            }
+        }
+        Pin::new(&mut self.stream).poll_flush(task)
+    }
+
+    pub async fn flush(&mut self) -> Result<()> {
+        std::future::poll_fn(|task| {
+            let flushed = self.poll_flush(task).map_err(|cause| lost(&cause));
+            if flushed.is_pending() {
+                while self.input.len() < READ_AHEAD_BYTES && matches!(self.poll_fill(task), Poll::Ready(Ok(()))) {}
+            }
+            flushed
+        })
+        .await
+    }
+
+    /// Gives back the memory that a large exchange took.
+    fn shrink(&mut self) {
+        if self.input.is_empty() && self.read_size > IDLE_BUFFER_BYTES {
+            self.input = BytesMut::new();
+            self.read_size = IDLE_BUFFER_BYTES;
+        }
+        self.out.shrink();
+    }
+
+    pub async fn close(mut self) {
+        let farewell = async {
+            if self.flush().await.is_ok() {
+                _ = self.stream.shutdown().await;
+            }
+        };
+        _ = tokio::time::timeout(FAREWELL, farewell).await;
+    }
+}
+
+fn lost(cause: &io::Error) -> Error {
+    error!(CONNECTION_FAILURE, "connection to client lost: {cause}").severity(Severity::Fatal)
+}
+
+pub fn violation(cause: impl std::fmt::Display) -> Error {
+    error!(PROTOCOL_VIOLATION, "invalid message format: {cause}")
+}
