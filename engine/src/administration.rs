@@ -24,7 +24,9 @@ fn signal(environment: &Environment, pid: i32, send: impl FnOnce(&Backend)) -> b
     let found = environment.cluster.registry.find(pid as u32);
     match &found {
         Some(backend) => send(backend),
-        None => environment.notice(warning(SqlState::WARNING, format!("PID {pid} is not a PostgreSQL backend process"))),
+        None => {
+            environment.notice(warning(SqlState::WARNING, format!("PID {pid} is not a PostgreSQL backend process")))
+        }
     }
     found.is_some()
 }

@@ -40,7 +40,11 @@ impl Lock {
     }
 
     fn take(self, holder: &Transaction, wait: bool) -> Result<bool> {
-        if wait { holder.lock(self.tag, self.mode()).map(|()| true) } else { Ok(holder.try_lock(self.tag, self.mode())) }
+        if wait {
+            holder.lock(self.tag, self.mode()).map(|()| true)
+        } else {
+            Ok(holder.try_lock(self.tag, self.mode()))
+        }
     }
 
     fn take_for_connection(self, environment: &Environment, wait: bool) -> Result<bool> {
@@ -91,12 +95,16 @@ pub(crate) fn register(registry: &mut Registry) {
                 action(Lock { tag, shared }, environment)
             };
             let one = move |call: &Call, key: i64| act(call, key, false);
-            let two = move |call: &Call, high: i32, low: i32| act(call, i64::from(high) << 32 | i64::from(low as u32), true);
+            let two =
+                move |call: &Call, high: i32, low: i32| act(call, i64::from(high) << 32 | i64::from(low as u32), true);
             if result == BOOL {
                 registry.scalar(name, [INT8], BOOL).volatile().rows(one);
                 registry.scalar(name, [INT4, INT4], BOOL).volatile().rows(two);
             } else {
-                registry.scalar(name, [INT8], VOID).volatile().rows(move |call: &Call, key: i64| one(call, key).map(drop));
+                registry
+                    .scalar(name, [INT8], VOID)
+                    .volatile()
+                    .rows(move |call: &Call, key: i64| one(call, key).map(drop));
                 let two = move |call: &Call, high: i32, low: i32| two(call, high, low).map(drop);
                 registry.scalar(name, [INT4, INT4], VOID).volatile().rows(two);
             }

@@ -209,7 +209,9 @@ impl Connection {
         }
         if !self.reported.as_ref().is_some_and(|reported| Arc::ptr_eq(reported, &self.settings)) {
             let known = self.reported.replace(self.settings.clone());
-            self.settings.changes_since(known.as_deref()).for_each(|(name, value)| client.parameter_status(name, value));
+            self.settings
+                .changes_since(known.as_deref())
+                .for_each(|(name, value)| client.parameter_status(name, value));
         }
     }
 

@@ -109,7 +109,10 @@ impl<'a> Context<'a> {
             && let Some(table) = self.connection.view.database.table(table)
         {
             let name = &table.name;
-            bail!(OBJECT_IN_USE, "cannot {command} \"{name}\" because it is being used by active queries in this session");
+            bail!(
+                OBJECT_IN_USE,
+                "cannot {command} \"{name}\" because it is being used by active queries in this session"
+            );
         }
         Ok(())
     }
@@ -207,7 +210,9 @@ impl Context<'_> {
     pub fn is_new_file(&self, file: FileId) -> bool {
         let view = &self.connection.view;
         let has_file = |object: &Object| matches!(object, Object::Table(table) if table.file == file.0);
-        let Some((key, _)) = view.delta.changes().find(|(_, object)| object.is_some_and(has_file)) else { return false };
+        let Some((key, _)) = view.delta.changes().find(|(_, object)| object.is_some_and(has_file)) else {
+            return false;
+        };
         let earlier = self.open().savepoints.last().map(|savepoint| savepoint.delta.clone()).unwrap_or_default();
         !View::new(&self.connection.cluster, key.database, earlier).database.object(key.oid).is_some_and(has_file)
     }

@@ -126,7 +126,9 @@ impl Cursor {
             FetchDirection::Forward(count @ 1..) | FetchDirection::Backward(count @ ..0) => {
                 self.forward(count.unsigned_abs(), each)
             }
-            FetchDirection::Forward(count) | FetchDirection::Backward(count) => self.backward(count.unsigned_abs(), each),
+            FetchDirection::Forward(count) | FetchDirection::Backward(count) => {
+                self.backward(count.unsigned_abs(), each)
+            }
             FetchDirection::Relative(count @ 1..) => {
                 self.forward(count as u64 - 1, skip)?;
                 self.forward(1, each)

@@ -89,11 +89,13 @@ impl<'a> Task<'a> {
 
     fn run(&mut self) {
         let cluster = self.cluster;
-        while !runtime::sleep(cluster.settings.autovacuum_naptime).is_err_and(|error| error.severity == Severity::Fatal) {
+        while !runtime::sleep(cluster.settings.autovacuum_naptime).is_err_and(|error| error.severity == Severity::Fatal)
+        {
             let now = Instant::now();
             self.resting_until.retain(|_, until| *until > now);
             for (file, state) in cluster.tables.all() {
-                if cluster.settings.autovacuum && state.is_used.load(Relaxed) && !self.resting_until.contains_key(&file) {
+                if cluster.settings.autovacuum && state.is_used.load(Relaxed) && !self.resting_until.contains_key(&file)
+                {
                     let began = Instant::now();
                     let result = catch_panic(|| self.visit(file, &state));
                     cluster.background.aim_at(None);
@@ -137,7 +139,8 @@ impl<'a> Task<'a> {
 
 /// True if it was a real failure, and not just an interruption.
 fn report(result: Result<()>) -> bool {
-    let failure = result.err().filter(|error| ![SqlState::QUERY_CANCELED, SqlState::ADMIN_SHUTDOWN].contains(&error.state));
+    let failure =
+        result.err().filter(|error| ![SqlState::QUERY_CANCELED, SqlState::ADMIN_SHUTDOWN].contains(&error.state));
     failure.inspect(|error| tracing::warn!(state = %error.state, error = error.message, "maintenance failed")).is_some()
 }
 

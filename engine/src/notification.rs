@@ -47,7 +47,9 @@ impl Request {
     pub fn notify(channel: &str, payload: &str) -> Result<Self> {
         match (channel.len(), payload.len()) {
             (0, _) => bail!(INVALID_PARAMETER_VALUE, "channel name cannot be empty"),
-            (bytes, _) if bytes > parser::MAX_IDENTIFIER_BYTES => bail!(INVALID_PARAMETER_VALUE, "channel name too long"),
+            (bytes, _) if bytes > parser::MAX_IDENTIFIER_BYTES => {
+                bail!(INVALID_PARAMETER_VALUE, "channel name too long")
+            }
             (_, bytes) if bytes > LONGEST_PAYLOAD => bail!(INVALID_PARAMETER_VALUE, "payload string too long"),
             _ => Ok(Self::Notify(Arc::new(Message { channel: channel.into(), payload: payload.into() }))),
         }
@@ -99,7 +101,8 @@ fn post(listener: &Backend, sender: u32, messages: &[Arc<Message>]) {
     for message in messages.iter().filter(|message| channels.contains(&message.channel)) {
         *bytes += size_of::<Message>() + message.channel.len() + message.payload.len();
         if *bytes > LARGEST_BACKLOG {
-            let error = error!(PROGRAM_LIMIT_EXCEEDED, "terminating connection because of too many unread notifications");
+            let error =
+                error!(PROGRAM_LIMIT_EXCEEDED, "terminating connection because of too many unread notifications");
             return listener.interrupt.terminate(error.severity(Severity::Fatal));
         }
         undelivered.push((sender, message.clone()));

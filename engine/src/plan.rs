@@ -184,8 +184,12 @@ impl Context<'_> {
         let (environment, settings) = (self.environment(), self.optimizer_settings());
         let measurements =
             Measuring { environment: &environment, position: self.snapshot_position(), basis: RefCell::default() };
-        let context =
-            optimize::Context { measurements: &measurements, settings: &settings, environment: &*environment, parameters };
+        let context = optimize::Context {
+            measurements: &measurements,
+            settings: &settings,
+            environment: &*environment,
+            parameters,
+        };
         let wants_parameters = optimize::optimize(&mut query, &context)?.wants_parameters;
         let (basis, idle) = (measurements.basis.into_inner(), reused.then(Box::default));
         Ok(Arc::new(Plan { query: Arc::new(query), settings, wants_parameters, basis, idle }))
@@ -246,7 +250,8 @@ impl Context<'_> {
     /// Gives the number of rows changed, or else returned.
     pub fn run(&mut self, query: Query, each: &mut dyn FnMut(&mut Context, Batch) -> Result<()>) -> Result<u64> {
         let command = if query.results.is_some() { Command::Select } else { Command::Insert };
-        let bound = Bound { query, command, relations: Vec::new(), writes: None, modifying_cte: false, reusable: false };
+        let bound =
+            Bound { query, command, relations: Vec::new(), writes: None, modifying_cte: false, reusable: false };
         let (analysis, _) = self.analyze(|_| Ok(bound))?;
         let mut running = self.start(Arc::new(analysis), self.arguments.1.clone())?;
         while let Some(batch) = running.next(usize::MAX)? {

@@ -146,7 +146,13 @@ pub(crate) fn missing(noun: &str, name: &str) -> Error {
 
 impl Context<'_> {
     /// The Bind message. A plain SELECT takes its snapshot now.
-    pub fn bind_portal(&mut self, name: &str, statement: &str, prepared: &Arc<Prepared>, bind: Arguments) -> Result<()> {
+    pub fn bind_portal(
+        &mut self,
+        name: &str,
+        statement: &str,
+        prepared: &Arc<Prepared>,
+        bind: Arguments,
+    ) -> Result<()> {
         let (given, wanted) = (bind.values.len(), prepared.parameter_types.len());
         if let Some(formats) = bind.formats.mismatch(given) {
             bail!(PROTOCOL_VIOLATION, "bind message has {formats} parameter formats but {given} parameters");
@@ -171,7 +177,11 @@ impl Context<'_> {
         if let Some(columns) = &columns
             && let Some(formats) = bind.result_formats.mismatch(columns.len())
         {
-            bail!(PROTOCOL_VIOLATION, "bind message has {formats} result formats but query has {} columns", columns.len());
+            bail!(
+                PROTOCOL_VIOLATION,
+                "bind message has {formats} result formats but query has {} columns",
+                columns.len()
+            );
         }
         let state = match analysis {
             Some(analysis) if !analysis.effects.changes_rows => {
@@ -181,7 +191,9 @@ impl Context<'_> {
             analysis => State::Unstarted(analysis, values),
         };
         let (source, formats, number) = (Some(prepared.clone()), bind.result_formats, self.connection.portals.opened);
-        self.connection.portals.add(name, Portal { source, columns, formats, state, number, lifetime: Lifetime::Transaction });
+        self.connection
+            .portals
+            .add(name, Portal { source, columns, formats, state, number, lifetime: Lifetime::Transaction });
         Ok(())
     }
 
@@ -199,7 +211,9 @@ impl Context<'_> {
             };
             value.map_err(|mut error| {
                 let number = position + 1;
-                if error.state == SqlState::INVALID_BINARY_REPRESENTATION && error.message == "incorrect binary data format" {
+                if error.state == SqlState::INVALID_BINARY_REPRESENTATION
+                    && error.message == "incorrect binary data format"
+                {
                     error.message += &format!(" in bind parameter {number}");
                 }
                 match portal {
@@ -313,7 +327,8 @@ impl Context<'_> {
     pub fn declare_cursor(&mut self, declare: &ast::DeclareCursor, sql: &str) -> Result<()> {
         let (analysis, values, tables) = self.analyze_cursor(declare)?;
         let locks_rows = !declare.query.locking.is_empty();
-        for (option, is_given) in [("CURSOR WITH HOLD", declare.hold), ("SCROLL CURSOR", declare.scroll == Some(true))] {
+        for (option, is_given) in [("CURSOR WITH HOLD", declare.hold), ("SCROLL CURSOR", declare.scroll == Some(true))]
+        {
             if locks_rows && is_given {
                 bail!(FEATURE_NOT_SUPPORTED, "DECLARE {option} ... FOR UPDATE is not supported");
             }
@@ -333,7 +348,8 @@ impl Context<'_> {
             limits = Limits { workers: 1, ..limits };
         }
         let columns = analysis.columns.clone();
-        let mut cursor = Cursor::new(self.start_with(Arc::new(analysis), values, limits, false)?, scrolling, limits.work_mem);
+        let mut cursor =
+            Cursor::new(self.start_with(Arc::new(analysis), values, limits, false)?, scrolling, limits.work_mem);
         let row = CursorRow {
             name: declare.name.clone(),
             statement: sql.into(),

@@ -146,12 +146,17 @@ pub(crate) fn is_query(statement: &Statement) -> bool {
 impl Connection {
     pub(crate) fn prepared(&self, name: &str) -> Result<Arc<Prepared>> {
         match name {
-            "" => self.unnamed.clone().ok_or_else(|| {
-                error!(INVALID_SQL_STATEMENT_NAME, "unnamed prepared statement does not exist")
-            }),
-            _ => self.backend.prepared.lock().get(name).cloned().ok_or_else(|| {
-                error!(INVALID_SQL_STATEMENT_NAME, "prepared statement \"{name}\" does not exist")
-            }),
+            "" => self
+                .unnamed
+                .clone()
+                .ok_or_else(|| error!(INVALID_SQL_STATEMENT_NAME, "unnamed prepared statement does not exist")),
+            _ => self
+                .backend
+                .prepared
+                .lock()
+                .get(name)
+                .cloned()
+                .ok_or_else(|| error!(INVALID_SQL_STATEMENT_NAME, "prepared statement \"{name}\" does not exist")),
         }
     }
 }
@@ -222,7 +227,8 @@ impl Context<'_> {
             }
             Some(statement) if is_query(statement) => self.with_host(|host| bind::bind(host, statement, parameters))?,
             _ => {
-                let unknown = |number| error!(INDETERMINATE_DATATYPE, "could not determine data type of parameter ${number}");
+                let unknown =
+                    |number| error!(INDETERMINATE_DATATYPE, "could not determine data type of parameter ${number}");
                 return (1..).zip(parameters.types).map(|(number, ty)| ty.ok_or_else(|| unknown(number))).collect();
             }
         };

@@ -12,6 +12,7 @@ mod context;
 mod cte;
 mod execution;
 mod expand_sets;
+pub mod explain;
 mod hash;
 mod join;
 mod limit;

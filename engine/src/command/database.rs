@@ -136,7 +136,8 @@ impl Context<'_> {
         let mut image = Box::new([0; storage::PAGE_SIZE]);
         for fork in 0..storage::FORKS as u8 {
             let (from, to) = (storage.relation(source, fork)?, storage.relation(copy, fork)?);
-            let mut pages = storage::PageStream::new(from.clone(), self.prefetcher().clone(), storage::Access::Sequential);
+            let mut pages =
+                storage::PageStream::new(from.clone(), self.prefetcher().clone(), storage::Access::Sequential);
             pages.push_range(0..from.page_count());
             while let Some(page) = pages.next_page()? {
                 image.copy_from_slice(&page.read()[..]);

@@ -29,7 +29,10 @@ fn options(statement: &Explain) -> Result<Options> {
                     "json" => Format::Json,
                     format @ ("xml" | "yaml") => return Err(Error::unsupported(format_args!("EXPLAIN in {format}"))),
                     other => {
-                        let error = error!(INVALID_PARAMETER_VALUE, "unrecognized value for EXPLAIN option \"format\": \"{other}\"");
+                        let error = error!(
+                            INVALID_PARAMETER_VALUE,
+                            "unrecognized value for EXPLAIN option \"format\": \"{other}\""
+                        );
                         return Err(error.at(option.at));
                     }
                 }
@@ -45,7 +48,8 @@ fn options(statement: &Explain) -> Result<Options> {
     if timing == Some(true) && !options.analyze {
         return Err(error!(INVALID_PARAMETER_VALUE, "EXPLAIN option TIMING requires ANALYZE"));
     }
-    [options.buffers, options.timing, options.summary] = [buffers, timing, summary].map(|on| on.unwrap_or(options.analyze));
+    [options.buffers, options.timing, options.summary] =
+        [buffers, timing, summary].map(|on| on.unwrap_or(options.analyze));
     Ok(options)
 }
 
@@ -65,7 +69,8 @@ impl Context<'_> {
             }
             query if is_query(query) => {
                 let (types, values) = self.arguments.clone();
-                let (analysis, _) = self.analyze(|host| bind::bind(host, query, Parameters { types: &types, open: false }))?;
+                let (analysis, _) =
+                    self.analyze(|host| bind::bind(host, query, Parameters { types: &types, open: false }))?;
                 (Arc::new(analysis), values)
             }
             _ => return Err(Error::unsupported("EXPLAIN of this statement")),

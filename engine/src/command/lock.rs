@@ -25,7 +25,9 @@ impl Context<'_> {
                 self.lock_or_fail(&relation, mode, true)?;
             }
             match self.lock_named(name, mode)?.ok_or_else(|| self.no_such_relation(name))? {
-                relation @ (Relation::Table(_) | Relation::View(_)) => self.lock_sources(&relation, mode, lock.no_wait)?,
+                relation @ (Relation::Table(_) | Relation::View(_)) => {
+                    self.lock_sources(&relation, mode, lock.no_wait)?
+                }
                 other => {
                     let plural = if matches!(other, Relation::Index(_)) { "indexes" } else { "sequences" };
                     return Err(error!(WRONG_OBJECT_TYPE, "cannot lock relation \"{}\"", other.name())
@@ -52,7 +54,8 @@ impl Context<'_> {
         while let Some(relation) = pending.pop() {
             let view @ Relation::View(_) = relation else { continue };
             for dependency in catalog::Object::from(view).dependencies() {
-                if let Some(source @ (Relation::Table(_) | Relation::View(_))) = self.catalog().relation(dependency.on.object())
+                if let Some(source @ (Relation::Table(_) | Relation::View(_))) =
+                    self.catalog().relation(dependency.on.object())
                     && seen.insert(source.oid())
                 {
                     self.lock_or_fail(&source, mode, no_wait)?;
@@ -64,7 +67,8 @@ impl Context<'_> {
     }
 
     pub(super) fn no_such_relation(&self, name: &QualifiedName) -> Error {
-        let missing_schema = name.schema.as_ref().and_then(|schema| self.search_path().require_schema(&self.catalog(), schema).err());
+        let missing_schema =
+            name.schema.as_ref().and_then(|schema| self.search_path().require_schema(&self.catalog(), schema).err());
         missing_schema.unwrap_or_else(|| error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist"))
     }
 }

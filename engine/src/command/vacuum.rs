@@ -26,12 +26,18 @@ impl Options {
                 "verbose" => options.verbose = option.boolean()?,
                 "skip_locked" => options.skip_locked = option.boolean()?,
                 "buffer_usage_limit" => _ = option.text()?,
-                name if !is_vacuum => return Err(error!(SYNTAX_ERROR, "unrecognized ANALYZE option \"{name}\"").at(option.at)),
+                name if !is_vacuum => {
+                    return Err(error!(SYNTAX_ERROR, "unrecognized ANALYZE option \"{name}\"").at(option.at));
+                }
                 "analyze" => options.analyze = option.boolean()?,
                 "full" => options.full = option.boolean()?,
                 "only_database_stats" => options.no_tables = option.boolean()?,
                 // These tune how PostgreSQL goes about it, and leave the same rows.
-                "freeze" | "disable_page_skipping" | "process_main" | "process_toast" | "truncate"
+                "freeze"
+                | "disable_page_skipping"
+                | "process_main"
+                | "process_toast"
+                | "truncate"
                 | "skip_database_stats" => _ = option.boolean()?,
                 "index_cleanup" | "parallel" => {}
                 name => return Err(error!(SYNTAX_ERROR, "unrecognized VACUUM option \"{name}\"").at(option.at)),
@@ -60,7 +66,10 @@ impl Context<'_> {
             } else if !self.try_lock_relation(oid, mode)? {
                 let name = self.catalog().table(oid).map(|table| table.name.clone()).unwrap_or_default();
                 let verb = if options.vacuum { "vacuum" } else { "analyze" };
-                self.notice(warning(SqlState::LOCK_NOT_AVAILABLE, format!("skipping {verb} of \"{name}\" --- lock not available")));
+                self.notice(warning(
+                    SqlState::LOCK_NOT_AVAILABLE,
+                    format!("skipping {verb} of \"{name}\" --- lock not available"),
+                ));
                 continue;
             }
             if options.full && self.catalog().table(oid).is_some() {
@@ -79,7 +88,8 @@ impl Context<'_> {
         let is_heap = |relation: &Relation| matches!(relation, Relation::Table(table) if table.kind == TableKind::Heap);
         if statement.tables.is_empty() {
             let (catalog, path) = (self.catalog(), self.search_path());
-            let wanted = |relation: &Relation| !options.no_tables && is_heap(relation) && path.check_access(relation).is_ok();
+            let wanted =
+                |relation: &Relation| !options.no_tables && is_heap(relation) && path.check_access(relation).is_ok();
             return Ok(catalog.relations().filter(wanted).map(|table| table.oid()).collect());
         }
         let mut targets = Vec::new();

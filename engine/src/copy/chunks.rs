@@ -120,7 +120,9 @@ impl<'a> Chunker<'a> {
             Ok(_) => bail!(BAD_COPY_FILE_FORMAT, "unrecognized critical flags in COPY file header"),
         }
         let Ok(extension) = rest.try_get_u32() else { return incomplete("invalid COPY file header (missing length)") };
-        let Some(rows) = rest.get(extension as usize..) else { return incomplete("invalid COPY file header (wrong length)") };
+        let Some(rows) = rest.get(extension as usize..) else {
+            return incomplete("invalid COPY file header (wrong length)");
+        };
         self.pending.advance(self.pending.len() - rows.len());
         Ok(true)
     }

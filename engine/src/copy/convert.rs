@@ -130,7 +130,10 @@ impl Converter<'_> {
                 Some(name) => format!("\"{name}\""),
                 None => format!("null value (\"{}\")", self.options.null),
             };
-            bail!(BAD_COPY_FILE_FORMAT, "column name mismatch in header line field {number}: got {got}, expected \"{expected}\"");
+            bail!(
+                BAD_COPY_FILE_FORMAT,
+                "column name mismatch in header line field {number}: got {got}, expected \"{expected}\""
+            );
         }
         Ok(())
     }
@@ -153,7 +156,9 @@ impl Converter<'_> {
             if found != width {
                 fields.resize((row + 1) * width, Field::NULL);
                 let (before, error) = match self.columns.get(found) {
-                    Some(column) => (found, error!(BAD_COPY_FILE_FORMAT, "missing data for column \"{}\"", column.name)),
+                    Some(column) => {
+                        (found, error!(BAD_COPY_FILE_FORMAT, "missing data for column \"{}\"", column.name))
+                    }
                     None if width == 0 && text.as_ref().is_some_and(Range::is_empty) => continue,
                     None => (0, error!(BAD_COPY_FILE_FORMAT, "extra data after last expected column")),
                 };
@@ -179,8 +184,11 @@ impl Converter<'_> {
         let rows = stop.as_ref().map_or(part.lines.len() - first, |stop| stop.row + usize::from(column < stop.before));
         let fields = || fields.chunks_exact(self.columns.len()).take(rows).map(|row| row[column]);
         let (out, lines) = (&mut part.vectors[column], &part.lines[first..]);
-        let fault = |row: usize, error, value: Option<&str>| {
-            Fault { error, line: lines[row].clone(), column: Some(column), value: value.map(str::to_owned) }
+        let fault = |row: usize, error, value: Option<&str>| Fault {
+            error,
+            line: lines[row].clone(),
+            column: Some(column),
+            value: value.map(str::to_owned),
         };
         if self.options.form == Form::Binary {
             let values: Vec<_> = fields().map(|field| splitter.bytes_of(field)).collect();

@@ -100,7 +100,11 @@ impl<'a> Splitter<'a> {
     ///
     /// `forced` gives FORCE_NOT_NULL and FORCE_NULL for each field, as far as it goes.
     #[inline]
-    pub fn next_line(&mut self, forced: &[(bool, bool)], fields: &mut Vec<Field>) -> Result<Option<Range<usize>>, BadRow> {
+    pub fn next_line(
+        &mut self,
+        forced: &[(bool, bool)],
+        fields: &mut Vec<Field>,
+    ) -> Result<Option<Range<usize>>, BadRow> {
         let (start, first) = (self.position, fields.len());
         if start == self.bytes.len() {
             return Ok(None);
@@ -194,7 +198,8 @@ impl<'a> Splitter<'a> {
         if extent.quotes == 2 && !extent.has_escapes && raw[0] == quote && raw[raw.len() - 1] == quote {
             return Ok(Field::at(start + 1..extent.end - 1));
         }
-        let value = if self.options.form == Form::Csv { unquote(raw, quote, self.options.escape) } else { unescape(raw) };
+        let value =
+            if self.options.form == Form::Csv { unquote(raw, quote, self.options.escape) } else { unescape(raw) };
         let start = self.text.len() + self.unescaped.len();
         self.unescaped.push_str(check_utf8(&value)?);
         Ok(Field::at(start..start + value.len()))
@@ -243,9 +248,11 @@ fn check_field_count(count: i16, width: usize) -> Result<()> {
 fn stray_line_end(byte: u8, form: Form) -> Error {
     let (name, letter) = if byte == b'\n' { ("newline", 'n') } else { ("carriage return", 'r') };
     if form == Form::Csv {
-        error!(BAD_COPY_FILE_FORMAT, "unquoted {name} found in data").hint(format!("Use quoted CSV field to represent {name}."))
+        error!(BAD_COPY_FILE_FORMAT, "unquoted {name} found in data")
+            .hint(format!("Use quoted CSV field to represent {name}."))
     } else {
-        error!(BAD_COPY_FILE_FORMAT, "literal {name} found in data").hint(format!("Use \"\\{letter}\" to represent {name}."))
+        error!(BAD_COPY_FILE_FORMAT, "literal {name} found in data")
+            .hint(format!("Use \"\\{letter}\" to represent {name}."))
     }
 }
 
@@ -288,7 +295,8 @@ fn unescape(mut raw: &[u8]) -> Vec<u8> {
 }
 
 /// The control characters that the text form writes as a backslash and a letter.
-pub(super) const ESCAPES: [(u8, u8); 6] = [(8, b'b'), (12, b'f'), (b'\n', b'n'), (b'\r', b'r'), (b'\t', b't'), (11, b'v')];
+pub(super) const ESCAPES: [(u8, u8); 6] =
+    [(8, b'b'), (12, b'f'), (b'\n', b'n'), (b'\r', b'r'), (b'\t', b't'), (11, b'v')];
 
 /// The positions of line ends and three other bytes, found 64 at a time.
 struct Marks<'a> {
@@ -332,7 +340,10 @@ impl<'a> Marks<'a> {
 
     fn load_block(&mut self) {
         let rest = &self.text[self.block_end..];
-        let block = rest.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0xff)));
+        let block = rest
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0xff)));
         let [a, b, c] = self.wanted;
         let mut flags = [0u8; 64];
         for (flag, byte) in flags.iter_mut().zip::<[u8; 64]>(block) {

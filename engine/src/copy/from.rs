@@ -71,7 +71,9 @@ pub(super) fn load(
         let insert = (!converted.is_empty()).then_some(Task::Insert(&mut inserter, converted));
         let tasks = insert.into_iter().chain(chunks.into_iter().map(Task::Convert)).collect();
         let work = |task: Task<'_, '_>| match task {
-            Task::Insert(inserter, chunks) => chunks.into_iter().try_for_each(|chunk| inserter.insert(chunk)).map(|()| None),
+            Task::Insert(inserter, chunks) => {
+                chunks.into_iter().try_for_each(|chunk| inserter.insert(chunk)).map(|()| None)
+            }
             Task::Convert(chunk) => converter.convert(chunk, &statement.environment.format()).map(Some),
         };
         let results;
@@ -135,15 +137,21 @@ impl<'a> Inserter<'a> {
         for (position, column) in table.columns.iter().enumerate() {
             let is_stored = !column.dropped && column.generated.is_none();
             let default = is_stored.then(|| column_default(column)).transpose()?;
-            sources.push((columns.iter().position(|&listed| listed == position), default.map(|expr| Program::compile(&expr, &[]))));
+            sources.push((
+                columns.iter().position(|&listed| listed == position),
+                default.map(|expr| Program::compile(&expr, &[])),
+            ));
         }
         let mut filter = None;
         if let Some(condition) = &copy.filter {
             let condition = bind_expression(&cx.host()?, condition, Some(table), Purpose::CopyWhere, None)?;
             let mut used = condition.columns().map(|id| &table.columns[id.0 as usize]);
             if let Some(column) = used.find(|column| column.generated.is_some()) {
-                return Err(error!(INVALID_COLUMN_REFERENCE, "generated columns are not supported in COPY FROM WHERE conditions")
-                    .detail(format!("Column \"{}\" is a generated column.", column.name)));
+                return Err(error!(
+                    INVALID_COLUMN_REFERENCE,
+                    "generated columns are not supported in COPY FROM WHERE conditions"
+                )
+                .detail(format!("Column \"{}\" is a generated column.", column.name)));
             }
             let layout: Vec<_> = (0..table.columns.len() as u32).map(ColumnId).collect();
             filter = Some(Predicate::compile([&condition], &layout));
@@ -244,7 +252,10 @@ impl<'a> Inserter<'a> {
             )));
         }
         let Some(limit) = self.options.reject_limit.filter(|&limit| self.rejected > limit) else { return Ok(()) };
-        let error = error!(INVALID_TEXT_REPRESENTATION, "skipped more than REJECT_LIMIT ({limit}) rows due to data type incompatibility");
+        let error = error!(
+            INVALID_TEXT_REPRESENTATION,
+            "skipped more than REJECT_LIMIT ({limit}) rows due to data type incompatibility"
+        );
         Err(self.locate(Fault { error, ..fault }, bytes))
     }
 
@@ -255,7 +266,9 @@ impl<'a> Inserter<'a> {
     fn locate(&self, fault: Fault, bytes: &[u8]) -> Error {
         let place = format!("COPY {}, line {}", self.table.name, self.lines_before + u64::from(fault.line.number));
         let (place, text) = match fault.column {
-            Some(column) => (format!("{place}, column {}", self.column_name(column)), fault.value.as_deref().map(str::as_bytes)),
+            Some(column) => {
+                (format!("{place}, column {}", self.column_name(column)), fault.value.as_deref().map(str::as_bytes))
+            }
             None => (place, fault.line.text.map(|text| &bytes[text.start as usize..text.end as usize])),
         };
         fault.error.context(text.map(|text| format!("{place}: \"{}\"", shown(text))).unwrap_or(place))

@@ -110,8 +110,11 @@ impl<'a> Given<'a> {
 
     fn columns(&self, option: &'static str) -> Result<Columns> {
         match self.get(option) {
-            Some(NamedOption { name, value, at }) if !matches!(value, Some(OptionValue::Star | OptionValue::List(_))) => {
-                Err(error!(INVALID_PARAMETER_VALUE, "argument to option \"{name}\" must be a list of column names").at(*at))
+            Some(NamedOption { name, value, at })
+                if !matches!(value, Some(OptionValue::Star | OptionValue::List(_))) =>
+            {
+                Err(error!(INVALID_PARAMETER_VALUE, "argument to option \"{name}\" must be a list of column names")
+                    .at(*at))
             }
             given => Ok(Columns { option, value: given.and_then(|option| option.value.clone()) }),
         }
@@ -178,7 +181,8 @@ impl Options {
         given.check_encoding()?;
         let (delimiter, quote, null) = if form == Form::Csv { (b',', b'"', "") } else { (b'\t', b'\\', "\\N") };
         let quote = given.character("quote", quote)?;
-        let verbosities = [("default", Verbosity::Default), ("silent", Verbosity::Silent), ("verbose", Verbosity::Verbose)];
+        let verbosities =
+            [("default", Verbosity::Default), ("silent", Verbosity::Silent), ("verbose", Verbosity::Verbose)];
         let options = Self {
             form,
             header: given.header(is_from)?,

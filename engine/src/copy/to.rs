@@ -24,13 +24,19 @@ pub(super) fn dump_table(
         value: ast::Expr { kind: ast::ExprKind::Column(vec![table.columns[position].name.clone()]), at: name.at },
         alias: None,
     };
-    let from = ast::FromItem::Table { table: ast::TableRef { name: name.clone(), only: true, alias: None }, sample: None };
+    let from =
+        ast::FromItem::Table { table: ast::TableRef { name: name.clone(), only: true, alias: None }, sample: None };
     let select = ast::Select { items: columns.iter().map(item).collect(), from: vec![from], ..Default::default() };
     let query = ast::Query::new(ast::QueryBody::Select(Box::new(select)), name.at);
     dump(cx, endpoint, &ast::Statement::Query(Box::new(query)), Some(table), options)
 }
 
-pub(super) fn dump_query(cx: &mut Context, endpoint: &CopyEndpoint, query: &ast::Statement, options: &Options) -> Result<u64> {
+pub(super) fn dump_query(
+    cx: &mut Context,
+    endpoint: &CopyEndpoint,
+    query: &ast::Statement,
+    options: &Options,
+) -> Result<u64> {
     if let ast::Statement::Definition(_) = query {
         bail!(FEATURE_NOT_SUPPORTED, "COPY (SELECT INTO) is not supported");
     }

@@ -21,7 +21,11 @@ pub(super) fn add(
     if_not_exists: bool,
 ) -> Result<()> {
     if let Some(position) = edit.table.column_position(&definition.name.name) {
-        return skip_or_fail(cx, if_not_exists, column_error(edit, position, SqlState::DUPLICATE_COLUMN, "already exists"));
+        return skip_or_fail(
+            cx,
+            if_not_exists,
+            column_error(edit, position, SqlState::DUPLICATE_COLUMN, "already exists"),
+        );
     }
     if edit.new_values.is_empty() {
         open_heap(cx.storage(), &edit.table)?.prepare_new_column(cx.storage(), cx.transaction())?;
@@ -47,7 +51,10 @@ pub(super) fn add(
 fn value_after_edit(edit: &TableEdit, position: usize) -> Option<Expr> {
     let column = edit.table.columns.get(position)?;
     let is_new = edit.stored.as_ref().is_some_and(|stored| position >= stored.columns.len());
-    edit.new_values.get(&position).cloned().or_else(|| is_new.then(|| Expr::constant(column.missing.clone(), column.ty)))
+    edit.new_values
+        .get(&position)
+        .cloned()
+        .or_else(|| is_new.then(|| Expr::constant(column.missing.clone(), column.ty)))
 }
 
 pub(super) fn drop(cx: &mut Context, edit: &mut TableEdit, name: &str, if_exists: bool, cascade: bool) -> Result<()> {
@@ -91,8 +98,12 @@ pub(super) fn change(cx: &mut Context, edit: &mut TableEdit, name: &str, change:
         (ColumnChange::AddIdentity { .. }, None) if !column.not_null => {
             Err(refuse("must be declared NOT NULL before identity can be added"))
         }
-        (ColumnChange::AddIdentity { .. }, None) if column.default.is_some() => Err(refuse("already has a default value")),
-        (ColumnChange::AddIdentity { always, options }, None) => column::add_identity(cx, edit, position, *always, options),
+        (ColumnChange::AddIdentity { .. }, None) if column.default.is_some() => {
+            Err(refuse("already has a default value"))
+        }
+        (ColumnChange::AddIdentity { always, options }, None) => {
+            column::add_identity(cx, edit, position, *always, options)
+        }
         (ColumnChange::ChangeIdentity { .. }, None) => Err(refuse("is not an identity column")),
         (ColumnChange::ChangeIdentity { always, options }, Some(old)) => {
             if options.iter().any(|option| matches!(option, SequenceOption::As(_) | SequenceOption::Name(_))) {
@@ -101,7 +112,9 @@ pub(super) fn change(cx: &mut Context, edit: &mut TableEdit, name: &str, change:
             edit.table.columns[position].identity = Some(Identity { always: always.unwrap_or(old.always), ..old });
             sequence::change(cx, old.sequence, options)
         }
-        (ColumnChange::DropIdentity { if_exists }, None) => skip_or_fail(cx, *if_exists, refuse("is not an identity column")),
+        (ColumnChange::DropIdentity { if_exists }, None) => {
+            skip_or_fail(cx, *if_exists, refuse("is not an identity column"))
+        }
         (ColumnChange::DropIdentity { .. }, Some(identity)) => {
             edit.table.columns[position].identity = None;
             if let Some(sequence) = cx.catalog().sequence(identity.sequence) {
@@ -122,7 +135,9 @@ pub(super) fn drop_not_null(edit: &mut TableEdit, position: usize) -> Result<()>
         bail!(INVALID_TABLE_DEFINITION, "column \"{}\" is in a primary key", column.name);
     }
     edit.table.columns[position].not_null = false;
-    edit.table.constraints.retain(|each| !matches!(each.kind, ConstraintKind::NotNull { column } if column == position));
+    edit.table
+        .constraints
+        .retain(|each| !matches!(each.kind, ConstraintKind::NotNull { column } if column == position));
     Ok(())
 }
 
@@ -183,7 +198,10 @@ fn refuse_users(cx: &Context, table: &Table, position: usize) -> Result<()> {
     for user in database.dependents(Address::Column { relation: table.oid, position }) {
         if let Address::Column { position, .. } = user.dependent {
             return Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of a column used by a generated column")
-                .detail(format!("Column \"{name}\" is used by generated column \"{}\".", table.columns[position].name)));
+                .detail(format!(
+                    "Column \"{name}\" is used by generated column \"{}\".",
+                    table.columns[position].name
+                )));
         }
         if database.view(user.dependent.object()).is_some() {
             let view = dependents::describe(&database, &cx.search_path(), user.dependent);
@@ -206,11 +224,16 @@ fn converted_value(
     let name = &column.name;
     let Some(using) = using else {
         return bind::assignment_cast(Expr::column(ColumnId(position as u32), column.ty), ty).ok_or_else(|| {
-            error!(DATATYPE_MISMATCH, "column \"{name}\" cannot be cast automatically to type {ty}")
-                .hint(format!("You might need to specify \"USING {}::{}\".", quote_identifier(name), ty.sql_name()))
+            error!(DATATYPE_MISMATCH, "column \"{name}\" cannot be cast automatically to type {ty}").hint(format!(
+                "You might need to specify \"USING {}::{}\".",
+                quote_identifier(name),
+                ty.sql_name()
+            ))
         });
     };
-    cx.with_host(|host| bind::bind_expression(host, using, edit.stored.as_deref(), Purpose::Transform, Some((name, ty))))
+    cx.with_host(|host| {
+        bind::bind_expression(host, using, edit.stored.as_deref(), Purpose::Transform, Some((name, ty)))
+    })
 }
 
 /// Binds again, from their text, the checks and index expressions that use a column whose type has changed.
@@ -240,7 +263,8 @@ fn rebind_users(cx: &mut Context, edit: &mut TableEdit, before: &Table, position
         for IndexKey { expr, .. } in &mut index.keys {
             *expr = rebind(cx, edit, expr, Purpose::IndexKey)?;
         }
-        index.predicate = old.predicate.as_ref().map(|test| rebind(cx, edit, test, Purpose::IndexPredicate)).transpose()?;
+        index.predicate =
+            old.predicate.as_ref().map(|test| rebind(cx, edit, test, Purpose::IndexPredicate)).transpose()?;
         index::check_key_types(&index)?;
         cx.put(index)?;
     }

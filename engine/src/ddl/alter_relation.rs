@@ -62,10 +62,14 @@ fn pass(action: &AlterAction) -> u8 {
 fn alter_table(cx: &mut Context, edit: &mut TableEdit, action: &AlterAction) -> Result<()> {
     match action {
         AlterAction::AddColumn { column, if_not_exists } => alter_column::add(cx, edit, column, *if_not_exists),
-        AlterAction::DropColumn { name, if_exists, cascade } => alter_column::drop(cx, edit, name, *if_exists, *cascade),
+        AlterAction::DropColumn { name, if_exists, cascade } => {
+            alter_column::drop(cx, edit, name, *if_exists, *cascade)
+        }
         AlterAction::AlterColumn { name, change } => alter_column::change(cx, edit, name, change),
         AlterAction::AddConstraint(constraint) => constraint::add_all(cx, edit, &[constraint]),
-        AlterAction::DropConstraint { name, if_exists, cascade } => drop_constraint(cx, edit, name, *if_exists, *cascade),
+        AlterAction::DropConstraint { name, if_exists, cascade } => {
+            drop_constraint(cx, edit, name, *if_exists, *cascade)
+        }
         AlterAction::ValidateConstraint(name) => validate_constraint(edit, name),
         AlterAction::SetOptions(given) => options::set(&mut edit.table.options, ObjectKind::Table, given),
         AlterAction::ResetOptions(given) => options::reset(&mut edit.table.options, given),
@@ -125,7 +129,10 @@ fn alter_other(cx: &mut Context, relation: &Relation, action: &AlterAction) -> R
         (AlterAction::SetOptions(_) | AlterAction::ResetOptions(_), Relation::View(view)) => {
             return cx.put(View { options: changed(&view.options)?, ..View::clone(view) });
         }
-        (AlterAction::AlterColumn { change: ColumnChange::SetDefault(_) | ColumnChange::DropDefault, .. }, Relation::View(_)) => {
+        (
+            AlterAction::AlterColumn { change: ColumnChange::SetDefault(_) | ColumnChange::DropDefault, .. },
+            Relation::View(_),
+        ) => {
             return Err(Error::unsupported("a default for a view's column"));
         }
         (AlterAction::AddColumn { .. }, _) => "ADD COLUMN",

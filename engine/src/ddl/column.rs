@@ -117,8 +117,11 @@ pub(super) fn define(
 
 fn check_conflicts(definition: &ast::ColumnDefinition, table: &str) -> Result<()> {
     const SOURCES: [&str; 3] = ["default", "identity", "generation expression"];
-    const REPEATED: [&str; 3] =
-        ["multiple default values specified", "multiple identity specifications", "multiple generation clauses specified"];
+    const REPEATED: [&str; 3] = [
+        "multiple default values specified",
+        "multiple identity specifications",
+        "multiple generation clauses specified",
+    ];
     let is_serial = serial_type(&definition.type_name).is_some();
     let (mut source, mut not_null) = (is_serial.then_some(0), is_serial.then_some(true));
     for constraint in &definition.constraints {
@@ -177,7 +180,8 @@ pub(super) fn add_identity(
 
 /// A generation expression may use ordinary columns only.
 pub(super) fn check_generated(table: &Table) -> Result<()> {
-    let expressions = table.columns.iter().filter(|column| column.generated.is_some()).flat_map(|column| &column.default);
+    let expressions =
+        table.columns.iter().filter(|column| column.generated.is_some()).flat_map(|column| &column.default);
     let mut used = expressions.flat_map(|expr| expr.columns()).map(|id| &table.columns[id.0 as usize]);
     match used.find(|column| column.generated.is_some()) {
         Some(Column { name, .. }) => Err(error!(

@@ -21,7 +21,9 @@ pub(super) fn add_all(cx: &mut Context, edit: &mut TableEdit, constraints: &[&as
             ast::ConstraintKind::ForeignKey(_) => return unsupported("a foreign key"),
             _ if attributes.deferrable => return unsupported("a deferrable constraint"),
             _ if attributes.not_enforced => return unsupported("NOT ENFORCED"),
-            ast::ConstraintKind::NotNull { .. } if attributes.not_valid => return unsupported("NOT NULL ... NOT VALID"),
+            ast::ConstraintKind::NotNull { .. } if attributes.not_valid => {
+                return unsupported("NOT NULL ... NOT VALID");
+            }
             ast::ConstraintKind::NotNull { column } => add_not_null(cx, edit, name, edit.column_position(column)?)?,
             ast::ConstraintKind::Check(condition) => {
                 let condition = edit.bind(cx, condition, Purpose::Check)?;
@@ -32,7 +34,9 @@ pub(super) fn add_all(cx: &mut Context, edit: &mut TableEdit, constraints: &[&as
                 keys.push(Key { name, primary: key.primary, index, at: constraint.at });
             }
             ast::ConstraintKind::KeyUsingIndex { .. } if edit.stored.is_none() => {
-                return Err(error!(FEATURE_NOT_SUPPORTED, "cannot use an existing index in CREATE TABLE").at(constraint.at));
+                return Err(
+                    error!(FEATURE_NOT_SUPPORTED, "cannot use an existing index in CREATE TABLE").at(constraint.at)
+                );
             }
             ast::ConstraintKind::KeyUsingIndex { primary, index } => adopt_index(cx, edit, name, *primary, index)?,
             _ => {}
@@ -74,7 +78,9 @@ fn second_primary_key(table: &Table) -> Error {
 
 fn key_index(table: &Table, key: &ast::KeyConstraint) -> Result<Index> {
     let position_of = |name: &String| {
-        table.column_position(name).ok_or_else(|| error!(UNDEFINED_COLUMN, "column \"{name}\" named in key does not exist"))
+        table
+            .column_position(name)
+            .ok_or_else(|| error!(UNDEFINED_COLUMN, "column \"{name}\" named in key does not exist"))
     };
     options::check_tablespace(key.tablespace.as_deref())?;
     let mut keys: Vec<IndexKey> = Vec::new();
@@ -156,7 +162,8 @@ pub(super) fn add_key(
     index.name = match name {
         Some(name) => lookup::claim_name(cx, table.schema, name, false).map(|_| name.to_owned())?,
         None => {
-            let (columns, label) = if primary { (Vec::new(), "pkey") } else { (index::column_names(table, &index), "key") };
+            let (columns, label) =
+                if primary { (Vec::new(), "pkey") } else { (index::column_names(table, &index), "key") };
             let candidates = naming::candidates(&table.name, &columns, label);
             naming::choose_relation_name(cx, table.schema, candidates.filter(|name| table.constraint(name).is_none()))?
         }
@@ -179,7 +186,13 @@ fn constrain(cx: &mut Context, edit: &mut TableEdit, primary: bool, index: &Inde
 }
 
 /// `ADD CONSTRAINT … USING INDEX`
-fn adopt_index(cx: &mut Context, edit: &mut TableEdit, name: Option<&str>, primary: bool, index_name: &str) -> Result<()> {
+fn adopt_index(
+    cx: &mut Context,
+    edit: &mut TableEdit,
+    name: Option<&str>,
+    primary: bool,
+    index_name: &str,
+) -> Result<()> {
     let table = &edit.table;
     let mut index = match cx.catalog().relation_named(table.schema, index_name) {
         Some(Relation::Index(index)) => Index::clone(&index),
@@ -200,7 +213,8 @@ fn adopt_index(cx: &mut Context, edit: &mut TableEdit, name: Option<&str>, prima
         Some(format!("\"{index_name}\" is a partial index"))
     } else {
         let unusual = index.keys.iter().position(|key| key.order != SortOrder::ASCENDING);
-        unusual.map(|at| format!("index \"{index_name}\" column number {} does not have default sorting behavior", at + 1))
+        unusual
+            .map(|at| format!("index \"{index_name}\" column number {} does not have default sorting behavior", at + 1))
     };
     if let Some(problem) = problem {
         return Err(error!(WRONG_OBJECT_TYPE, "{problem}")

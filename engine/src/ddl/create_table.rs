@@ -160,7 +160,9 @@ impl<'a> Like<'a> {
         for original in &source.constraints {
             let name = Some(original.name.as_str());
             match &original.kind {
-                ConstraintKind::NotNull { column } => constraint::add_not_null(cx, edit, name, self.positions[*column])?,
+                ConstraintKind::NotNull { column } => {
+                    constraint::add_not_null(cx, edit, name, self.positions[*column])?
+                }
                 ConstraintKind::Check(check) if self.including.contains(&LikeProperty::Constraints) => {
                     constraint::add_check(cx, edit, name, self.translate(check), true)?;
                 }
@@ -180,7 +182,9 @@ impl<'a> Like<'a> {
         }
         copy.include.iter_mut().for_each(|position| *position = self.positions[*position]);
         match source.constraints.iter().find(|constraint| constraint.index() == Some(original.oid)) {
-            Some(key) => constraint::add_key(cx, edit, None, matches!(key.kind, ConstraintKind::PrimaryKey { .. }), copy),
+            Some(key) => {
+                constraint::add_key(cx, edit, None, matches!(key.kind, ConstraintKind::PrimaryKey { .. }), copy)
+            }
             None => index::add(cx, edit, None, copy),
         }
     }

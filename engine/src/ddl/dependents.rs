@@ -63,7 +63,8 @@ pub(super) fn check_independent(cx: &Context, target: Address) -> Result<()> {
         other => other,
     };
     let dependencies = definer.map(Object::dependencies).unwrap_or_default();
-    let Some(owner) = dependencies.iter().find(|each| each.dependent == target && each.kind == DependencyKind::Internal)
+    let Some(owner) =
+        dependencies.iter().find(|each| each.dependent == target && each.kind == DependencyKind::Internal)
     else {
         return Ok(());
     };

@@ -41,7 +41,8 @@ fn find(cx: &mut Context, kind: ObjectKind, name: &QualifiedName) -> Result<Opti
             let Some(relation) = lookup::find_for_change(cx, name, LockMode::AccessExclusive)? else { return Ok(None) };
             let found = lookup::kind_of(&relation);
             if found != kind {
-                let hint = format!("Use DROP {} to remove {}.", relation.noun().to_uppercase(), lookup::with_article(found));
+                let hint =
+                    format!("Use DROP {} to remove {}.", relation.noun().to_uppercase(), lookup::with_article(found));
                 return Err(lookup::wrong_kind(&relation, kind).hint(hint));
             }
             Ok(Some(relation.oid()))
@@ -64,7 +65,9 @@ pub(super) fn drop_all(cx: &mut Context, targets: &[Address], cascade: bool) -> 
     let doomed = dependents::collect(cx, targets)?;
     targets.iter().try_for_each(|&target| dependents::check_independent(cx, target))?;
     report(cx, targets, &doomed, cascade)?;
-    for relation in doomed.iter().filter_map(|each| if let Address::Object(oid) = each.address { Some(oid) } else { None }) {
+    for relation in
+        doomed.iter().filter_map(|each| if let Address::Object(oid) = each.address { Some(oid) } else { None })
+    {
         match cx.catalog().object(relation) {
             Some(Object::Table(_)) => cx.require_unused(relation, "DROP TABLE")?,
             Some(Object::Index(index)) => cx.require_unused(index.table, "DROP INDEX")?,

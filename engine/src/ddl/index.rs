@@ -201,7 +201,9 @@ fn indexes_of(cx: &mut Context, target: &ReindexTarget) -> Result<Vec<Arc<Index>
                 other => Err(lookup::wrong_kind(&other, ObjectKind::Index)),
             };
         }
-        ReindexTarget::Table(name) => return Ok(lookup::open_table(cx, name, LockMode::AccessExclusive)?.indexes.clone()),
+        ReindexTarget::Table(name) => {
+            return Ok(lookup::open_table(cx, name, LockMode::AccessExclusive)?.indexes.clone());
+        }
         ReindexTarget::Schema(name) => {
             cx.require_top_level("REINDEX SCHEMA")?;
             Some(lookup::lock_schema(cx, Some(name), LockMode::AccessShare)?.oid)

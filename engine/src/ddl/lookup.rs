@@ -147,7 +147,9 @@ pub(super) struct Place {
 
 pub(super) fn place_for(cx: &mut Context, name: &QualifiedName, persistence: ast::Persistence) -> Result<Place> {
     if name.database.as_ref().is_some_and(|database| *database != cx.catalog().info.name) {
-        return Err(error!(FEATURE_NOT_SUPPORTED, "cross-database references are not implemented: \"{name}\"").at(name.at));
+        return Err(
+            error!(FEATURE_NOT_SUPPORTED, "cross-database references are not implemented: \"{name}\"").at(name.at)
+        );
     }
     let is_temporary = persistence == ast::Persistence::Temporary;
     let wants_temporary_schema = match &name.schema {
@@ -157,10 +159,14 @@ pub(super) fn place_for(cx: &mut Context, name: &QualifiedName, persistence: ast
     let (schema, in_temporary_schema) = if wants_temporary_schema {
         (cx.temporary_schema()?, true)
     } else {
-        let schema = lock_schema(cx, name.schema.as_deref(), LockMode::AccessShare).map_err(|error| error.at(name.at))?;
+        let schema =
+            lock_schema(cx, name.schema.as_deref(), LockMode::AccessShare).map_err(|error| error.at(name.at))?;
         if matches!(schema.oid, oids::PG_CATALOG | oids::INFORMATION_SCHEMA) {
-            return Err(error!(INSUFFICIENT_PRIVILEGE, "permission denied to create \"{}.{}\"", schema.name, name.name)
-                .detail("System catalog modifications are currently disallowed."));
+            return Err(error!(
+                INSUFFICIENT_PRIVILEGE,
+                "permission denied to create \"{}.{}\"", schema.name, name.name
+            )
+            .detail("System catalog modifications are currently disallowed."));
         }
         (schema.oid, schema.temporary)
     };

@@ -35,12 +35,14 @@ impl Requirement {
         let error = match self {
             Self::NotNull(position) => {
                 let name = &table.columns[*position].name;
-                error!(NOT_NULL_VIOLATION, "column \"{name}\" of relation \"{relation}\" contains null values").column(name)
+                error!(NOT_NULL_VIOLATION, "column \"{name}\" of relation \"{relation}\" contains null values")
+                    .column(name)
             }
-            Self::Check { name, .. } => {
-                error!(CHECK_VIOLATION, "check constraint \"{name}\" of relation \"{relation}\" is violated by some row")
-                    .constraint(name)
-            }
+            Self::Check { name, .. } => error!(
+                CHECK_VIOLATION,
+                "check constraint \"{name}\" of relation \"{relation}\" is violated by some row"
+            )
+            .constraint(name),
         };
         error.table(relation).schema(cx.catalog().schema(table.schema).map_or("", |schema| &schema.name))
     }
@@ -75,7 +77,13 @@ fn for_each_batch(
     Ok(())
 }
 
-fn test(cx: &mut Context, table: &Table, requirements: &[Requirement], positions: &[usize], rows: &Batch) -> Result<()> {
+fn test(
+    cx: &mut Context,
+    table: &Table,
+    requirements: &[Requirement],
+    positions: &[usize],
+    rows: &Batch,
+) -> Result<()> {
     for requirement in requirements {
         let holds = evaluate(cx, &requirement.condition(table), positions, rows)?;
         if holds.values::<bool>().iter().enumerate().any(|(row, passed)| !passed && !holds.is_null(row)) {

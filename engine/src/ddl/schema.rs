@@ -45,7 +45,10 @@ pub(super) fn create_schema(cx: &mut Context, create: &ast::CreateSchema) -> Res
     });
     for element in elements.iter_mut().filter_map(placed_name) {
         if let Some(other) = element.schema.replace(name.clone()).filter(|other| *other != name) {
-            bail!(INVALID_SCHEMA_DEFINITION, "CREATE specifies a schema ({other}) different from the one being created ({name})");
+            bail!(
+                INVALID_SCHEMA_DEFINITION,
+                "CREATE specifies a schema ({other}) different from the one being created ({name})"
+            );
         }
     }
     cx.with_first_schema(&name, |cx| elements.iter().try_for_each(|element| super::execute(cx, element).map(drop)))

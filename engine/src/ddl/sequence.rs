@@ -36,7 +36,9 @@ pub(super) fn create_owned(
     let mut name = None;
     for option in options {
         match option {
-            SequenceOption::As(_) | SequenceOption::OwnedBy(_) => bail!(SYNTAX_ERROR, "conflicting or redundant options"),
+            SequenceOption::As(_) | SequenceOption::OwnedBy(_) => {
+                bail!(SYNTAX_ERROR, "conflicting or redundant options")
+            }
             SequenceOption::Name(given) => {
                 if given.schema.is_some() {
                     let schema = lookup::lock_schema(cx, given.schema.as_deref(), LockMode::AccessShare)?;
@@ -74,8 +76,22 @@ fn add(
 ) -> Result<Oid> {
     let (oid, owner, file) = (cx.new_oid()?, cx.user(), lookup::new_file(cx, persistence)?);
     let (start, increment, min, max, cache, cycle) = (1, 1, 1, 1, 1, false);
-    let mut sequence =
-        Sequence { oid, name, schema, owner, persistence, file, ty, start, increment, min, max, cache, cycle, owned_by };
+    let mut sequence = Sequence {
+        oid,
+        name,
+        schema,
+        owner,
+        persistence,
+        file,
+        ty,
+        start,
+        increment,
+        min,
+        max,
+        cache,
+        cycle,
+        owned_by,
+    };
     let state = configure(cx, &mut sequence, options, None)?;
     cx.storage().counter(FileId(file))?.set(cx.transaction(), state)?;
     cx.put(sequence)?;
@@ -93,7 +109,9 @@ pub(super) fn alter(cx: &mut Context, name: &QualifiedName, if_exists: bool, opt
 
 pub(super) fn change(cx: &mut Context, oid: Oid, options: &[SequenceOption]) -> Result<()> {
     cx.lock_relation(oid, LockMode::ShareRowExclusive)?;
-    let Some(mut sequence) = cx.catalog().sequence(oid).map(|sequence| Sequence::clone(sequence)) else { return Ok(()) };
+    let Some(mut sequence) = cx.catalog().sequence(oid).map(|sequence| Sequence::clone(sequence)) else {
+        return Ok(());
+    };
     let before = cx.storage().counter(FileId(sequence.file))?.get();
     let state = configure(cx, &mut sequence, options, Some(before))?;
     // A counter is never rolled back, so a change that may be needs a counter of its own.
@@ -129,7 +147,8 @@ fn configure(
 ) -> Result<CounterState> {
     let (old_lowest, old_highest) = range_of(sequence.ty)?;
     let kept = |value| state.map(|_| value);
-    let (mut min, mut max, mut start, mut restart) = (kept(sequence.min), kept(sequence.max), kept(sequence.start), None);
+    let (mut min, mut max, mut start, mut restart) =
+        (kept(sequence.min), kept(sequence.max), kept(sequence.start), None);
     if let Some(SequenceOption::As(name)) = options.iter().find(|option| matches!(option, SequenceOption::As(_))) {
         sequence.ty = cx.with_host(|host| bind::resolve_type(host, name))?;
         // Bounds that were the old type's become the new type's.
@@ -168,7 +187,8 @@ fn problem(sequence: &Sequence, range: std::ops::RangeInclusive<i64>, current: i
     if increment == 0 {
         return Some("INCREMENT must not be zero".into());
     }
-    if let Some((name, value)) = [("MAXVALUE", max), ("MINVALUE", min)].iter().find(|(_, value)| !range.contains(value)) {
+    if let Some((name, value)) = [("MAXVALUE", max), ("MINVALUE", min)].iter().find(|(_, value)| !range.contains(value))
+    {
         return Some(format!("{name} ({value}) is out of range for sequence data type {ty}"));
     }
     if min >= max {

@@ -19,11 +19,16 @@ pub(crate) struct SequenceMemory {
 
 fn open(environment: &Environment, oid: Oid) -> Result<Arc<Sequence>> {
     let database = environment.lock_relation(oid, LockMode::RowExclusive)?;
-    let Some(relation) = database.relation(oid) else { bail!(UNDEFINED_TABLE, "could not open relation with OID {oid}") };
+    let Some(relation) = database.relation(oid) else {
+        bail!(UNDEFINED_TABLE, "could not open relation with OID {oid}")
+    };
     environment.search_path().check_access(&relation)?;
     match relation {
         Relation::Sequence(sequence) => Ok(sequence),
-        other => Err(error!(WRONG_OBJECT_TYPE, "cannot open relation \"{}\"", other.name()).detail(not_supported_for(&other))),
+        other => {
+            Err(error!(WRONG_OBJECT_TYPE, "cannot open relation \"{}\"", other.name())
+                .detail(not_supported_for(&other)))
+        }
     }
 }
 
@@ -77,9 +82,16 @@ pub(crate) fn set_value(environment: &Environment, oid: Oid, value: i64, called:
     let sequence = open_for_writing(environment, oid, "setval()")?;
     let Sequence { name, min, max, file, .. } = &*sequence;
     if !(*min..=*max).contains(&value) {
-        bail!(NUMERIC_VALUE_OUT_OF_RANGE, "setval: value {value} is out of bounds for sequence \"{name}\" ({min}..{max})");
+        bail!(
+            NUMERIC_VALUE_OUT_OF_RANGE,
+            "setval: value {value} is out of bounds for sequence \"{name}\" ({min}..{max})"
+        );
     }
-    environment.cluster.storage.counter(FileId(*file))?.set(&environment.transaction, CounterState { value, called })?;
+    environment
+        .cluster
+        .storage
+        .counter(FileId(*file))?
+        .set(&environment.transaction, CounterState { value, called })?;
     if called {
         environment.connection.sequences.lock().current.insert(oid, value);
     }

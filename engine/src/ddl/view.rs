@@ -63,8 +63,11 @@ fn take_place_of(database: &Database, view: &mut View, old: &View) -> Result<()>
     }
     for (new, old) in view.columns.iter_mut().zip(&old.columns) {
         if new.name != old.name {
-            return Err(error!(INVALID_TABLE_DEFINITION, "cannot change name of view column \"{}\" to \"{}\"", old.name, new.name)
-                .hint("Use ALTER VIEW ... RENAME COLUMN ... to change name of view column instead."));
+            return Err(error!(
+                INVALID_TABLE_DEFINITION,
+                "cannot change name of view column \"{}\" to \"{}\"", old.name, new.name
+            )
+            .hint("Use ALTER VIEW ... RENAME COLUMN ... to change name of view column instead."));
         }
         if new.ty != old.ty {
             let (name, from, to) = (&old.name, old.ty.sql_name(), new.ty.sql_name());

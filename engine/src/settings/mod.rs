@@ -229,7 +229,8 @@ impl Settings {
 
     /// The reported settings whose values differ from those that the client knows.
     pub(crate) fn changes_since<'a>(&'a self, known: Option<&'a Self>) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let changed = move |definition: &&Definition| known.is_none_or(|old| old.text(definition) != self.text(definition));
+        let changed =
+            move |definition: &&Definition| known.is_none_or(|old| old.text(definition) != self.text(definition));
         table::reported().filter(changed).map(|definition| (definition.name, self.text(definition)))
     }
 

@@ -20,7 +20,8 @@ const COST: Kind = Real(0.0, f64::MAX);
 const ISOLATION: Kind = Choice(&["serializable", "repeatable read", "read committed", "read uncommitted"]);
 const BUILT_ISOLATION: &[&str] = &["repeatable read", "read committed", "read uncommitted"];
 const LEVEL: Kind = Choice(&[
-    "debug5", "debug4", "debug3", "debug2", "debug1", "debug", "info", "log", "notice", "warning", "error", "fatal", "panic",
+    "debug5", "debug4", "debug3", "debug2", "debug1", "debug", "info", "log", "notice", "warning", "error", "fatal",
+    "panic",
 ]);
 const C_LOCALES: &[&str] = &["C", "POSIX", "C.UTF-8", "C.utf8", ""];
 
@@ -312,7 +313,8 @@ fn bytea_output(settings: &mut Settings, text: &str) -> Result<String> {
 fn search_path(settings: &mut Settings, text: &str) -> Result<String> {
     let names = parser::split_identifiers(text, ',');
     let names = names.ok_or_else(|| invalid("search_path", text).detail("List syntax is invalid."))?;
-    settings.search_path = names.into_iter().map(|name| if name == "$user" { SUPERUSER.into() } else { name }).collect();
+    settings.search_path =
+        names.into_iter().map(|name| if name == "$user" { SUPERUSER.into() } else { name }).collect();
     Ok(text.to_owned())
 }
 

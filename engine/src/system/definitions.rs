@@ -107,7 +107,9 @@ impl Printer<'_> {
     fn key(&self, table: &Table, key: &IndexKey) -> Result<String> {
         let text = self.expression(&key.expr, table)?;
         Ok(match key.expr.op {
-            Op::Column(_) | Op::Call(_, Syntax::Function) | Op::Coalesce | Op::NullIf | Op::Greatest | Op::Least => text,
+            Op::Column(_) | Op::Call(_, Syntax::Function) | Op::Coalesce | Op::NullIf | Op::Greatest | Op::Least => {
+                text
+            }
             _ => format!("({text})"),
         })
     }

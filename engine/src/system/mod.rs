@@ -45,7 +45,8 @@ struct SystemTable {
 /// The columns of a declaration, each with the text of its value if it has one.
 fn declared_columns(declaration: &'static str) -> impl Iterator<Item = (&'static str, Type, Option<&'static str>)> {
     declaration.split(',').map(|column| {
-        let (column, value) = column.split_once('=').map_or((column, None), |(column, value)| (column, Some(value.trim())));
+        let (column, value) =
+            column.split_once('=').map_or((column, None), |(column, value)| (column, Some(value.trim())));
         let (name, ty) = column.trim().split_once(' ').expect("a system column has a type");
         (name, Type::from_name(ty).expect("a system column's type is built in"), value)
     })

@@ -82,7 +82,8 @@ pub(crate) fn oid_of(environment: &Environment, ty: Type, text: &str) -> Result<
         oid::REGPROC => find_function(text, text, |_| true),
         oid::REGPROCEDURE => {
             let malformed = || error!(INVALID_TEXT_REPRESENTATION, "expected a left parenthesis");
-            let (name, arguments) = text.trim().strip_suffix(')').and_then(|rest| rest.split_once('(')).ok_or_else(malformed)?;
+            let (name, arguments) =
+                text.trim().strip_suffix(')').and_then(|rest| rest.split_once('(')).ok_or_else(malformed)?;
             let arguments = arguments.split(',').filter(|argument| !argument.trim().is_empty());
             let arguments = arguments.map(find_type).collect::<Result<Vec<_>>>()?;
             find_function(text, name, |function| function.args == arguments)
@@ -92,7 +93,8 @@ pub(crate) fn oid_of(environment: &Environment, ty: Type, text: &str) -> Result<
 }
 
 pub(super) fn find_relation(environment: &Environment, text: &str) -> Result<Relation> {
-    let (name, database, path) = (parser::parse_qualified_name(text)?, environment.catalog(), environment.search_path());
+    let (name, database, path) =
+        (parser::parse_qualified_name(text)?, environment.catalog(), environment.search_path());
     if name.database.as_ref().is_some_and(|named| *named != database.info.name) {
         bail!(FEATURE_NOT_SUPPORTED, "cross-database references are not implemented: \"{name}\"");
     }

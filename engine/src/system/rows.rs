@@ -97,7 +97,8 @@ impl<'a> Rows<'a> {
             return database.relation(Oid(oid as u32)).into_iter().collect();
         }
         let Some(name) = self.fixed("relname").and_then(Value::as_str) else { return database.relations().collect() };
-        let mut named: Vec<_> = database.schemas().filter_map(|schema| database.relation_named(schema.oid, name)).collect();
+        let mut named: Vec<_> =
+            database.schemas().filter_map(|schema| database.relation_named(schema.oid, name)).collect();
         named.sort_by_key(Relation::oid);
         named
     }

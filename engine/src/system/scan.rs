@@ -22,7 +22,11 @@ pub(super) struct VirtualTable {
 
 impl VirtualTable {
     pub fn new(declared: &'static SystemTable, table: &catalog::Table, environment: Arc<Environment>) -> Self {
-        Self { declared, columns: table.columns.iter().map(|column| TableColumn::new(column.ty)).collect(), environment }
+        Self {
+            declared,
+            columns: table.columns.iter().map(|column| TableColumn::new(column.ty)).collect(),
+            environment,
+        }
     }
 }
 
@@ -37,7 +41,14 @@ impl am::Table for VirtualTable {
 
     fn begin_scan(&self, request: ScanRequest<'_>) -> Result<Box<dyn am::Scan>> {
         let (columns, keys) = (request.columns.to_vec(), request.keys.to_vec());
-        Ok(Box::new(VirtualScan { table: self.clone(), columns, keys, rows: None, next: 0, stats: ScanStats::default() }))
+        Ok(Box::new(VirtualScan {
+            table: self.clone(),
+            columns,
+            keys,
+            rows: None,
+            next: 0,
+            stats: ScanStats::default(),
+        }))
     }
 }
 
@@ -53,7 +64,8 @@ struct VirtualScan {
 
 impl VirtualScan {
     fn compute(&mut self) -> Result<Batch> {
-        let stored = self.columns.iter().filter_map(|column| if let ScanColumn::Stored(at) = column { Some(*at) } else { None });
+        let stored =
+            self.columns.iter().filter_map(|column| if let ScanColumn::Stored(at) = column { Some(*at) } else { None });
         let mut positions: Vec<_> = stored.collect();
         self.keys.iter().for_each(|key| key.for_each_column(&mut |position| positions.push(position)));
         positions.sort_unstable();

@@ -17,11 +17,16 @@ pub(super) fn register(registry: &mut Registry) {
     registry.scalar("pg_get_indexdef", [OID], TEXT).stable().rows(|call: &Call, oid: Oid| index(call, oid, 0, false));
     registry.scalar("pg_get_indexdef", [OID, INT4, BOOL], TEXT).stable().rows(index);
     registry.scalar("pg_get_viewdef", [OID], TEXT).stable().rows(view);
-    registry.scalar("pg_get_viewdef", [OID, BOOL], TEXT).stable().rows(|call: &Call, oid: Oid, _: bool| view(call, oid));
+    registry
+        .scalar("pg_get_viewdef", [OID, BOOL], TEXT)
+        .stable()
+        .rows(|call: &Call, oid: Oid, _: bool| view(call, oid));
     registry.scalar("pg_get_viewdef", [OID, INT4], TEXT).stable().rows(|call: &Call, oid: Oid, _: i32| view(call, oid));
-    registry.scalar("pg_get_viewdef", [TEXT, BOOL], TEXT).stable().defaults(plain.clone()).rows(
-        |call: &Call, name: &str, _: bool| view(call, names::find_relation(environment(call)?, name)?.oid()),
-    );
+    registry
+        .scalar("pg_get_viewdef", [TEXT, BOOL], TEXT)
+        .stable()
+        .defaults(plain.clone())
+        .rows(|call: &Call, name: &str, _: bool| view(call, names::find_relation(environment(call)?, name)?.oid()));
     registry.scalar("pg_get_serial_sequence", [TEXT, TEXT], TEXT).stable().rows(serial_sequence);
     registry.scalar("pg_get_userbyid", [OID], NAME).stable().rows(user_name);
     registry.scalar("pg_get_function_result", [OID], TEXT).stable().rows(function_result);
@@ -50,7 +55,8 @@ fn register_absent(registry: &mut Registry) {
 }
 
 fn expression(call: &Call, tree: &str, _relation: Oid, pretty: bool) -> Result<Option<String>> {
-    let stored = StoredExpression::parse(tree).ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "input is not an expression"))?;
+    let stored =
+        StoredExpression::parse(tree).ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "input is not an expression"))?;
     Printer { environment: environment(call)?, pretty }.stored(&stored)
 }
 

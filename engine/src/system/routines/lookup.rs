@@ -33,9 +33,10 @@ pub(super) fn register(registry: &mut Registry) {
         registry.scalar(name, [OID], BOOL).stable().rows(|oid: Oid| names::function(oid).map(|_| true));
     }
     registry.scalar("pg_relation_is_publishable", [REGCLASS], BOOL).stable().rows(is_publishable);
-    registry.scalar("pg_my_temp_schema", [], OID).stable().rows(|call: &Call| -> Result<Oid> {
-        Ok(environment(call)?.search_path().temporary.unwrap_or_default())
-    });
+    registry
+        .scalar("pg_my_temp_schema", [], OID)
+        .stable()
+        .rows(|call: &Call| -> Result<Oid> { Ok(environment(call)?.search_path().temporary.unwrap_or_default()) });
     registry.scalar("pg_is_other_temp_schema", [OID], BOOL).stable().rows(is_other_temporary_schema);
     registry.scalar("pg_encoding_to_char", [INT4], NAME).stable().rows(|number: i32| match number {
         0 => "SQL_ASCII",
@@ -65,7 +66,9 @@ fn table_is_visible(call: &Call, oid: Oid) -> Result<Option<bool>> {
 
 fn is_publishable(call: &Call, oid: Oid) -> Result<Option<bool>> {
     Ok(environment(call)?.catalog().relation(oid).map(|relation| {
-        matches!(relation, Relation::Table(_)) && relation.persistence() == Persistence::Permanent && oid >= Oid::FIRST_USER
+        matches!(relation, Relation::Table(_))
+            && relation.persistence() == Persistence::Permanent
+            && oid >= Oid::FIRST_USER
     }))
 }
 

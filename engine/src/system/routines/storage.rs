@@ -9,15 +9,23 @@ use types::{Batch, Oid, Result, Type, Value, bail, error};
 use super::{environment, table};
 use crate::Environment;
 
-const EVICTION_COLUMNS: [(&str, Type); 3] = [("buffers_evicted", INT4), ("buffers_flushed", INT4), ("buffers_skipped", INT4)];
+const EVICTION_COLUMNS: [(&str, Type); 3] =
+    [("buffers_evicted", INT4), ("buffers_flushed", INT4), ("buffers_skipped", INT4)];
 
 pub(super) fn register(registry: &mut Registry) {
     for (name, own, indexes) in
         [("pg_table_size", true, false), ("pg_indexes_size", false, true), ("pg_total_relation_size", true, true)]
     {
-        registry.scalar(name, [REGCLASS], INT8).volatile().rows(move |call: &Call, oid: Oid| size(call, oid, own, indexes));
+        registry
+            .scalar(name, [REGCLASS], INT8)
+            .volatile()
+            .rows(move |call: &Call, oid: Oid| size(call, oid, own, indexes));
     }
-    registry.scalar("pg_relation_size", [REGCLASS, TEXT], INT8).volatile().defaults([Value::from("main")]).rows(fork_size);
+    registry
+        .scalar("pg_relation_size", [REGCLASS, TEXT], INT8)
+        .volatile()
+        .defaults([Value::from("main")])
+        .rows(fork_size);
     registry.scalar("pg_database_size", [OID], INT8).volatile().rows(|call: &Call, oid: Oid| -> Result<i64> {
         let environment = environment(call)?;
         let missing = || error!(UNDEFINED_OBJECT, "database with OID {oid} does not exist");
@@ -38,7 +46,11 @@ pub(super) fn register(registry: &mut Registry) {
         .columns(EVICTION_COLUMNS)
         .volatile()
         .table(evict_relation);
-    registry.set_returning("pg_buffercache_evict_all", [], RECORD).columns(EVICTION_COLUMNS).volatile().table(evict_all);
+    registry
+        .set_returning("pg_buffercache_evict_all", [], RECORD)
+        .columns(EVICTION_COLUMNS)
+        .volatile()
+        .table(evict_all);
 }
 
 /// The lock keeps its files from being replaced.
@@ -54,7 +66,8 @@ fn size(call: &Call, oid: Oid, own: bool, indexes: bool) -> Result<Option<i64>> 
     if let (Relation::Table(table), true) = (&relation, indexes) {
         files.extend(table.indexes.iter().map(|index| index.file));
     }
-    let bytes = files.into_iter().map(|file| environment.cluster.storage.file_bytes(FileId(file))).sum::<Result<u64>>()?;
+    let bytes =
+        files.into_iter().map(|file| environment.cluster.storage.file_bytes(FileId(file))).sum::<Result<u64>>()?;
     Ok(Some(bytes.cast_signed()))
 }
 
@@ -113,7 +126,9 @@ fn evict_relation(call: &Call) -> Result<Batch> {
     let environment = environment(call)?;
     require_extension(environment, "pg_buffercache_evict_relation(regclass)")?;
     let oid = Oid(call.args[0].value(0).as_i64().unwrap_or(0) as u32);
-    let Some(relation) = locked(environment, oid)? else { bail!(UNDEFINED_TABLE, "could not open relation with OID {oid}") };
+    let Some(relation) = locked(environment, oid)? else {
+        bail!(UNDEFINED_TABLE, "could not open relation with OID {oid}")
+    };
     evict(environment, relation.file().map(FileId))
 }
 

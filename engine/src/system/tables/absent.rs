@@ -78,12 +78,7 @@ pub(super) const TABLES: &[SystemTable] = &[
         columns: "oid oid, lomowner oid, lomacl _aclitem",
         rows: none,
     },
-    SystemTable {
-        oid: 6243,
-        name: "pg_parameter_acl",
-        columns: "oid oid, parname text, paracl _aclitem",
-        rows: none,
-    },
+    SystemTable { oid: 6243, name: "pg_parameter_acl", columns: "oid oid, parname text, paracl _aclitem", rows: none },
     SystemTable {
         oid: 3350,
         name: "pg_partitioned_table",

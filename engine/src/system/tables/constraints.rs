@@ -67,7 +67,8 @@ fn index(rows: &mut Rows, table: &Table, index: &Index) {
 fn constraints(rows: &mut Rows) -> Result<()> {
     for relation in rows.relations("conrelid") {
         let Relation::Table(table) = relation else { continue };
-        let key_columns = |index| table.index(index).iter().flat_map(|index| &index.keys).filter_map(IndexKey::column).collect();
+        let key_columns =
+            |index| table.index(index).iter().flat_map(|index| &index.keys).filter_map(IndexKey::column).collect();
         for constraint in &table.constraints {
             let (kind, mut positions): (_, Vec<_>) = match &constraint.kind {
                 ConstraintKind::Check(condition) => ('c', condition.columns().map(|id| id.0 as usize).collect()),

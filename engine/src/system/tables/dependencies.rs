@@ -7,14 +7,12 @@ use super::relations::default_oid;
 use crate::system::rows::row;
 use crate::system::{Rows, SystemTable};
 
-pub(super) const TABLES: &[SystemTable] = &[
-    SystemTable {
-        oid: 2608,
-        name: "pg_depend",
-        columns: "classid oid, objid oid, objsubid int4, refclassid oid, refobjid oid, refobjsubid int4, deptype char",
-        rows: dependencies,
-    },
-];
+pub(super) const TABLES: &[SystemTable] = &[SystemTable {
+    oid: 2608,
+    name: "pg_depend",
+    columns: "classid oid, objid oid, objsubid int4, refclassid oid, refobjid oid, refobjsubid int4, deptype char",
+    rows: dependencies,
+}];
 
 const PG_CLASS: Oid = Oid(1259);
 const PG_ATTRDEF: Oid = Oid(2604);

@@ -114,7 +114,9 @@ fn classes(rows: &mut Rows) -> Result<()> {
         let table = if let Relation::Table(table) = &relation { Some(table) } else { None };
         let (kind, method, options, owner) = match &relation {
             Relation::Table(table) => ('r', HEAP, &table.options, Some(table.owner)),
-            Relation::Index(index) => ('i', BTREE, &index.options, rows.database.table(index.table).map(|table| table.owner)),
+            Relation::Index(index) => {
+                ('i', BTREE, &index.options, rows.database.table(index.table).map(|table| table.owner))
+            }
             Relation::View(view) => ('v', Oid::INVALID, &view.options, Some(view.owner)),
             Relation::Sequence(sequence) => ('S', Oid::INVALID, &no_options, Some(sequence.owner)),
         };

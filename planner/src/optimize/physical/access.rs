@@ -1,0 +1,314 @@
+//! Chooses between reading a whole table and reading it through an index.
+
+use std::mem::take;
+use std::sync::Arc;
+
+use catalog::Index;
+use expr::{ColumnId, Expr, Op};
+use types::{CompareOp, Physical, Result};
+
+use super::cost::{cost_of_first, penalty, whole_rows};
+use super::index_match::IndexMatch;
+use super::profile::Filterable;
+use super::selectivity::Filtered;
+use crate::optimize::column_set::ColumnSet;
+use crate::optimize::conditions::{as_bound, has_subplan, key_column};
+use crate::optimize::properties::{scan_column, scan_columns};
+use crate::optimize::{IndexFacts, Optimizer, TableFacts};
+use crate::plan::{Access, Attribute, Estimate, IndexAccess, KeyShape, Node, Plan, Scan};
+
+/// Page summaries cover about this many pages each, so a scan that skips still reads as many.
+const SUMMARY_PAGES: f64 = 32.0;
+
+/// A scan whose access is being chosen. All its conditions are in `filter`.
+#[derive(Clone)]
+pub(super) struct Source {
+    pub scan: Box<Scan>,
+    pub facts: TableFacts,
+    pub columns: ColumnSet,
+}
+
+pub(super) struct IndexPath {
+    pub index: Arc<Index>,
+    pub matched: IndexMatch,
+    pub backward: bool,
+    pub work: IndexWork,
+}
+
+/// For one run of an index scan.
+#[derive(Clone, Copy)]
+pub(super) struct IndexWork {
+    rows: f64,
+    startup: f64,
+    computing: f64,
+    /// For the index and for the table: the pages visited, all the pages, and the share not cached.
+    reading: [(f64, f64, f64); 2],
+    /// The share of reads that follow one another, and so are merged.
+    merged: f64,
+}
+
+impl Source {
+    pub fn filtered(&self) -> Filtered<'_> {
+        Filtered { columns: &self.columns, rows: self.facts.rows as f64 }
+    }
+}
+
+impl IndexPath {
+    fn finds_one_row(&self) -> bool {
+        self.index.unique && self.matched.equalities == self.index.keys.len()
+    }
+}
+
+impl Optimizer<'_> {
+    pub(super) fn measure(&mut self, scan: Box<Scan>) -> Result<Source> {
+        let facts = self.context.measurements.table(&scan.table)?;
+        self.profiles.read_scan(&scan, &facts);
+        Ok(Source { columns: scan_columns(&scan), scan, facts })
+    }
+
+    pub(super) fn plan_scan(&mut self, scan: Box<Scan>, output: &[ColumnId], wanted: Option<f64>) -> Result<Plan> {
+        let source = self.measure(scan)?;
+        self.plan_source(source, output, wanted)
+    }
+
+    pub(super) fn plan_source(&mut self, source: Source, output: &[ColumnId], wanted: Option<f64>) -> Result<Plan> {
+        let guessed = self.guessed_parameter.get();
+        let path = self.best_index(&source, &source.scan.filter, wanted)?;
+        let settings = self.context.settings;
+        if path.as_ref().is_some_and(|path| path.finds_one_row() && settings.enable_indexscan) {
+            self.guessed_parameter.set(guessed);
+            return Ok(self.index_scan(source, path.expect("just tested")));
+        }
+        self.had_choice |= !source.scan.table.indexes.is_empty();
+        let (sequential, filterable) = self.sequential_estimate(&source, output.len());
+        let by_index =
+            path.as_ref().map_or(f64::INFINITY, |path| cost_of_first(&self.index_estimate(&path.work, 1.0), wanted));
+        let best = by_index.min(cost_of_first(&sequential, wanted));
+        if let Some(plan) = self.plan_alternatives(&source, output, best, sequential.rows)? {
+            return Ok(plan);
+        }
+        self.note_narrowing(&source);
+        if let Some(path) = path.filter(|_| by_index <= best) {
+            return Ok(self.index_scan(source, path));
+        }
+        for &id in output.iter().filter(|_| settings.enable_quals_push_down && source.facts.push_down) {
+            let integer = matches!(self.query.type_of(id).physical(), Physical::I16 | Physical::I32 | Physical::I64);
+            if let Some(profile) = self.profiles.get_mut(id).filter(|_| integer) {
+                profile.filterable = Some(filterable);
+            }
+        }
+        Ok(self.finish_scan(source, sequential))
+    }
+
+    /// Each index that may be used, with what it answers.
+    pub(super) fn index_matches(
+        &self,
+        source: &Source,
+        conditions: &[Expr],
+    ) -> impl Iterator<Item = (Arc<Index>, IndexMatch)> {
+        let scan = &source.scan;
+        let indexes = scan.table.indexes.iter().filter(|_| matches!(scan.access, Access::Sequential));
+        indexes
+            .filter_map(move |index| Some((index.clone(), self.match_index(index, scan, &source.columns, conditions)?)))
+    }
+
+    /// The cheapest among the indexes that narrow the search.
+    pub(super) fn best_index(
+        &self,
+        source: &Source,
+        conditions: &[Expr],
+        wanted: Option<f64>,
+    ) -> Result<Option<IndexPath>> {
+        let mut best: Option<(f64, IndexPath)> = None;
+        for (index, matched) in self.index_matches(source, conditions) {
+            if matched.conditions.is_empty() && index.predicate.is_none() {
+                continue;
+            }
+            let Some(path) = self.index_path(source, conditions, index, matched)? else { continue };
+            if path.finds_one_row() {
+                return Ok(Some(path));
+            }
+            let cost = cost_of_first(&self.index_estimate(&path.work, 1.0), wanted);
+            if best.as_ref().is_none_or(|(least, _)| cost < *least) {
+                best = Some((cost, path));
+            }
+        }
+        Ok(best.map(|(_, path)| path))
+    }
+
+    pub(super) fn index_path(
+        &self,
+        source: &Source,
+        conditions: &[Expr],
+        index: Arc<Index>,
+        matched: IndexMatch,
+    ) -> Result<Option<IndexPath>> {
+        let Some(facts) = self.context.measurements.index(&index)? else { return Ok(None) };
+        let work = self.index_work(source, conditions, &index, facts, &matched);
+        Ok(Some(IndexPath { index, matched, backward: false, work }))
+    }
+
+    fn index_work(
+        &self,
+        source: &Source,
+        conditions: &[Expr],
+        index: &Index,
+        facts: IndexFacts,
+        matched: &IndexMatch,
+    ) -> IndexWork {
+        let (costs, table, of) = (&self.costs, &source.facts, source.filtered());
+        let tests = || matched.conditions.iter().map(|each| &each.condition);
+        let others =
+            || conditions.iter().enumerate().filter(|(at, _)| !matched.answered.contains(at)).map(|(_, each)| each);
+        let (entries, rows) = if index.unique && matched.equalities == index.keys.len() {
+            (1.0, 1.0)
+        } else {
+            let predicate =
+                index.predicate.as_ref().and_then(|predicate| self.index_expression(predicate, &source.scan));
+            let entries = whole_rows(
+                of.rows * self.selectivity(matched.conditions.iter().map(|each| &each.condition).chain(&predicate), of),
+            );
+            (entries, whole_rows(of.rows * self.selectivity(conditions, of)).min(entries))
+        };
+        let lists = tests().filter(|test| matches!(test.op, Op::Quantified { .. }));
+        let searches = lists.map(|list| self.element_count(&list.args[1])).product::<f64>().max(1.0);
+        let share = (entries / of.rows.max(1.0)).min(1.0);
+
+        let leading =
+            index.keys[0].column().and_then(|position| table.statistics.as_ref()?.columns.get(position)?.as_ref());
+        let in_order = leading.map_or(0.5, |known| known.correlation.powi(2));
+        let neighbours = (searches + share * table.pages as f64).min(entries);
+        let covered = self.context.settings.enable_indexonlyscan && covers(index, &source.scan);
+        let fetched =
+            if covered { 1.0 - table.all_visible_pages as f64 / table.pages.max(1) as f64 } else { 1.0 }.max(0.0);
+        let visits = fetched * (entries + in_order * (neighbours - entries));
+
+        let (once, filter) = self.evaluation_cost(others());
+        let columns = source.scan.columns.len() as f64;
+        let per_visit = costs.page_visit + columns * costs.sparse_value;
+        let startup = once + self.evaluation_cost(tests()).0 + penalty(self.context.settings.enable_indexscan);
+        let uncached = |pages: u64, cached: u64| 1.0 - (cached as f64 / pages.max(1) as f64).min(1.0);
+        IndexWork {
+            rows,
+            startup,
+            computing: searches * costs.index_search
+                + entries * (costs.index_entry + columns * costs.row + filter)
+                + visits * per_visit,
+            reading: [
+                (searches + share * facts.pages as f64, facts.pages as f64, uncached(facts.pages, facts.cached_pages)),
+                (visits, table.pages as f64, uncached(table.pages, table.cached_pages)),
+            ],
+            merged: if searches > 1.0 || neighbours < 4.0 { 0.0 } else { in_order },
+        }
+    }
+
+    /// Of all `runs` together. A page is read once, however often it is visited.
+    pub(super) fn index_estimate(&self, work: &IndexWork, runs: f64) -> Estimate {
+        let read = |&(visits, pages, uncached): &(f64, f64, f64)| {
+            -pages * (-runs * visits / pages.max(1.0)).exp_m1() * uncached
+        };
+        let reads: f64 = work.reading.iter().map(read).sum();
+        let reading =
+            reads * work.merged * self.costs.sequential_read + self.costs.random_reads(reads * (1.0 - work.merged));
+        let total_cost = work.startup + runs * work.computing + reading;
+        Estimate {
+            rows: runs * work.rows,
+            width: 0.0,
+            startup_cost: work.startup + self.costs.index_search.min(work.computing),
+            total_cost,
+        }
+    }
+
+    fn takes_as_key(&self, source: &Source, condition: &Expr) -> bool {
+        self.context.settings.enable_quals_push_down
+            && source.facts.push_down
+            && KeyShape::of(condition, &source.scan).is_some()
+            && !self.is_volatile(condition)
+    }
+
+    fn sequential_estimate(&self, source: &Source, output_columns: usize) -> (Estimate, Filterable) {
+        let (costs, table, of) = (&self.costs, &source.facts, source.filtered());
+        let (keys, others): (Vec<&Expr>, Vec<&Expr>) =
+            source.scan.filter.iter().partition(|each| self.takes_as_key(source, each));
+        let sampled = match &source.scan.access {
+            Access::Sample(sample) => match self.peek(&sample.percent) {
+                Some(types::Value::F64(percent)) => (percent / 100.0).clamp(0.0, 1.0),
+                _ => 0.1,
+            },
+            _ => 1.0,
+        };
+        let passing = of.rows * sampled * self.selectivity(keys.iter().copied(), of);
+        let rows = passing * self.selectivity(others.iter().copied(), of);
+
+        let unskipped = self.unskipped_share(source, &keys);
+        let (pages, tested) = (table.pages as f64 * unskipped, of.rows * unskipped);
+        let reads = pages * (1.0 - table.cached_pages as f64 / table.pages.max(1) as f64).max(0.0);
+        let key_weight = |key: &&Expr| if matches!(key.op, Op::Call(..)) { 10.0 } else { 1.0 };
+        let testing = pages * costs.scan_page + tested * costs.scan_key * keys.iter().map(key_weight).sum::<f64>();
+        let columns = (output_columns + others.len()).min(source.scan.columns.len()) as f64;
+        let copying = columns * (tested * costs.dense_value).min(passing * costs.sparse_value);
+        let (once, filter) = self.evaluation_cost(others.iter().copied());
+
+        let enabled = self.context.settings.enable_seqscan || source.scan.table.kind != catalog::TableKind::Heap;
+        let startup_cost = costs.scan_start + once + self.evaluation_cost(keys.iter().copied()).0 + penalty(enabled);
+        let floor = startup_cost
+            + reads * costs.sequential_read
+            + reads.min(1.0) * costs.read_latency
+            + testing * costs.parallel;
+        let total_cost = floor + (copying + passing * filter) * costs.parallel;
+        (Estimate { rows: whole_rows(rows), width: 0.0, startup_cost, total_cost }, Filterable { rows: passing, floor })
+    }
+
+    /// The share of pages that summaries do not rule out. They help where a column is stored nearly in order.
+    fn unskipped_share(&self, source: &Source, keys: &[&Expr]) -> f64 {
+        let bounded =
+            |key: &Expr| key_column(as_bound(key, &source.columns).filter(|(_, op, _)| *op != CompareOp::Ne)?.0);
+        let in_order = |id| {
+            self.profiles.get(id).and_then(|each| each.statistics()).is_some_and(|known| known.correlation.abs() > 0.99)
+        };
+        let skipping = keys.iter().copied().filter(|key| bounded(key).is_some_and(in_order));
+        let pages = source.facts.pages.max(1) as f64;
+        let kept = (self.selectivity(skipping, source.filtered()) + SUMMARY_PAGES / pages + 0.002).min(1.0);
+        1.0 - (1.0 - kept) * (source.facts.all_visible_pages as f64 / pages).min(1.0)
+    }
+
+    /// Conditions on a column leave fewer of its values for a join or a grouping to meet.
+    fn note_narrowing(&mut self, source: &Source) {
+        let only_column = |condition: &Expr| {
+            let mut local = condition.columns().filter(|&id| source.columns.contains(id));
+            local.next().filter(|&id| local.all(|other| other == id))
+        };
+        let mut done = ColumnSet::default();
+        for id in source.scan.filter.iter().filter_map(only_column).filter(|&id| done.insert(id)) {
+            let own = source.scan.filter.iter().filter(|condition| only_column(condition) == Some(id));
+            let share = self.selectivity(own, source.filtered());
+            if let Some(profile) = self.profiles.get_mut(id) {
+                profile.narrowed = share;
+            }
+        }
+    }
+
+    /// `path` must have been matched against the scan's conditions, and perhaps more after those.
+    pub(super) fn index_scan(&self, mut source: Source, path: IndexPath) -> Plan {
+        let mut places = 0..;
+        source.scan.filter.retain(|_| places.next().is_some_and(|at| !path.matched.answered.contains(&at)));
+        let access = IndexAccess { index: path.index, backward: path.backward, conditions: path.matched.conditions };
+        source.scan.access = Access::Index(access);
+        self.finish_scan(source, self.index_estimate(&path.work, 1.0))
+    }
+
+    fn finish_scan(&self, mut source: Source, estimate: Estimate) -> Plan {
+        let (pushed, mut filter): (_, Vec<_>) =
+            take(&mut source.scan.filter).into_iter().partition(|each| self.takes_as_key(&source, each));
+        filter.sort_by_key(has_subplan);
+        (source.scan.pushed, source.scan.filter) = (pushed, filter);
+        Plan { estimate, ..Plan::new(Node::Scan(source.scan)) }
+    }
+}
+
+/// Whether the index holds every column that the scan reads.
+fn covers(index: &Index, scan: &Scan) -> bool {
+    let held =
+        |id| index.keys.iter().any(|key| key.column().and_then(|position| scan_column(scan, position)) == Some(id));
+    scan.columns.iter().all(|&(id, attribute)| matches!(attribute, Attribute::User(_)) && held(id))
+}

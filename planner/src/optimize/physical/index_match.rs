@@ -1,0 +1,156 @@
+//! Which of a scan's conditions an index can answer.
+
+use std::borrow::Cow;
+
+use catalog::Index;
+use expr::{ColumnId, Expr, Op, Test};
+use smallvec::SmallVec;
+use types::like::Pattern;
+use types::{CompareOp, Type, Value};
+
+use crate::optimize::Optimizer;
+use crate::optimize::column_set::ColumnSet;
+use crate::optimize::conditions::{as_bound, as_not_null, conjuncts, has_parameter, implies};
+use crate::optimize::properties::scan_column;
+use crate::plan::{IndexCondition, Scan, key_operand};
+
+#[derive(Default)]
+pub(super) struct IndexMatch {
+    pub conditions: Vec<IndexCondition>,
+    /// The places in the scan's list of the conditions that need no further test.
+    pub answered: SmallVec<[usize; 4]>,
+    /// How many of the first keys are set equal to one value each.
+    pub equalities: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    Equality,
+    Null,
+    List,
+    Bound,
+}
+
+impl Optimizer<'_> {
+    /// An index's expression in terms of the scan's columns. None if the query does not use one of those.
+    pub(super) fn index_expression(&self, stored: &Expr, scan: &Scan) -> Option<Expr> {
+        let column = |position: ColumnId| Some(self.column(scan_column(scan, position.0 as usize)?));
+        if let Some(position) = stored.as_column() {
+            return column(position);
+        }
+        let mut expr = stored.columns().all(|position| column(position).is_some()).then(|| stored.clone())?;
+        expr.substitute(&column);
+        self.simplify(&mut expr).ok().map(|()| expr)
+    }
+
+    /// None for a partial index that may lack some of the rows.
+    pub(super) fn match_index(
+        &self,
+        index: &Index,
+        scan: &Scan,
+        local: &ColumnSet,
+        conditions: &[Expr],
+    ) -> Option<IndexMatch> {
+        let mut found = IndexMatch::default();
+        if let Some(predicate) = &index.predicate {
+            let predicate = self.index_expression(predicate, scan)?;
+            if !implies(conditions, &predicate) {
+                let might_with_values = conditions.iter().any(|condition| {
+                    has_parameter(condition) && ColumnSet::from_iter(predicate.columns()).meets(condition)
+                });
+                self.guessed_parameter.set(self.guessed_parameter.get() || might_with_values);
+                return None;
+            }
+            found.answered.extend((0..conditions.len()).filter(|&at| conjuncts(&predicate).contains(&conditions[at])));
+        }
+        for (position, key) in index.keys.iter().enumerate() {
+            let Some(key) = self.index_expression(&key.expr, scan) else { break };
+            let on_key = |(at, condition)| self.role(condition, &key, local).map(|(role, test)| (role, at, test));
+            let mut usable: SmallVec<[_; 2]> = conditions.iter().enumerate().filter_map(on_key).collect();
+            let best = usable.iter().map(|(role, ..)| *role).min().unwrap_or(Role::Bound);
+            usable.retain(|(role, ..)| *role == best);
+            if best != Role::Bound {
+                usable.truncate(1);
+            }
+            for (_, at, test) in usable {
+                found.answered.push(at);
+                found.conditions.push(IndexCondition { position, condition: test.into_owned() });
+            }
+            if best == Role::Bound {
+                let implied = conditions.iter().flat_map(|condition| self.implied_bounds(condition, &key, local));
+                found.conditions.extend(implied.map(|condition| IndexCondition { position, condition }));
+                break;
+            }
+            found.equalities += usize::from(best == Role::Equality && found.equalities == position);
+        }
+        Some(found)
+    }
+
+    /// The condition with the key first, if the index can test it.
+    fn role<'e>(&self, condition: &'e Expr, key: &Expr, local: &ColumnSet) -> Option<(Role, Cow<'e, Expr>)> {
+        let fixed = |value: &Expr| !local.meets(value) && !self.is_volatile(value);
+        let role = match (&condition.op, &condition.args[..]) {
+            (&Op::Compare(op), [first, second]) if op != CompareOp::Ne => {
+                let role = if op == CompareOp::Eq { Role::Equality } else { Role::Bound };
+                if is_key(second, key) && fixed(first) {
+                    return Some((role, Cow::Owned(Expr::compare(op.flipped(), second.clone(), first.clone()))));
+                }
+                (is_key(first, key) && fixed(second)).then_some(role)?
+            }
+            (Op::Quantified { test: Test::Compare(CompareOp::Eq), all: false }, [operand, array]) => {
+                (is_key(operand, key) && fixed(array)).then_some(Role::List)?
+            }
+            (Op::IsNull, [operand]) => is_key(operand, key).then_some(Role::Null)?,
+            _ if as_not_null(condition).is_some_and(|operand| is_key(operand, key)) => Role::Bound,
+            _ => {
+                let value = condition.op != Op::Not;
+                let tested = if value { condition } else { &condition.args[0] };
+                let test = || Cow::Owned(Expr::compare(CompareOp::Eq, key.clone(), Expr::boolean(value)));
+                return (tested == key).then(|| (Role::Equality, test()));
+            }
+        };
+        Some((role, Cow::Borrowed(condition)))
+    }
+
+    /// Bounds that narrow the search, though the condition must still be tested.
+    fn implied_bounds(&self, condition: &Expr, key: &Expr, local: &ColumnSet) -> Vec<Expr> {
+        match (&condition.op, &condition.args[..]) {
+            (Op::Call(function, _), [operand, pattern]) if function.symbol == Some("~~") && is_key(operand, key) => {
+                self.guessed_parameter.set(self.guessed_parameter.get() || has_parameter(pattern));
+                prefix_bounds(operand, pattern).unwrap_or_default()
+            }
+            // A row comparison: `a > x OR (a = x AND b > y)` implies `a >= x`.
+            (Op::Or, [first, others @ ..]) => {
+                let Some((operand, op, value)) = as_bound(first, local) else { return Vec::new() };
+                let inclusive = match op {
+                    CompareOp::Gt | CompareOp::Ge => CompareOp::Ge,
+                    CompareOp::Lt | CompareOp::Le => CompareOp::Le,
+                    CompareOp::Eq | CompareOp::Ne => return Vec::new(),
+                };
+                let ties = |part: &Expr| as_bound(part, local) == Some((operand, CompareOp::Eq, value));
+                let holds = is_key(operand, key)
+                    && !self.is_volatile(value)
+                    && others.iter().all(|arm| conjuncts(arm).iter().any(ties));
+                holds.then(|| Expr::compare(inclusive, operand.clone(), value.clone())).into_iter().collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Whether the operand is the key, perhaps under casts that keep its order.
+pub(super) fn is_key(operand: &Expr, key: &Expr) -> bool {
+    let same = |a: &Expr, b: &Expr| a.op == b.op && a.args == b.args && a.ty.is(b.ty);
+    same(operand, key) || same(key_operand(operand), key)
+}
+
+/// Text sorts by its bytes, so the strings that start alike lie together.
+fn prefix_bounds(operand: &Expr, pattern: &Expr) -> Option<Vec<Expr>> {
+    let pattern = Pattern::new(pattern.as_constant().and_then(Value::as_str)?, false).ok()?;
+    let prefix = str::from_utf8(pattern.prefix()).ok().filter(|_| operand.ty.is(Type::TEXT))?;
+    let last = prefix.chars().next_back()?;
+    let bound = |op, text: String| Expr::compare(op, operand.clone(), Expr::constant(text, Type::TEXT));
+    let past =
+        char::from_u32(last as u32 + 1).map(|next| format!("{}{next}", &prefix[..prefix.len() - last.len_utf8()]));
+    Some([bound(CompareOp::Ge, prefix.into())].into_iter().chain(past.map(|past| bound(CompareOp::Lt, past))).collect())
+}
