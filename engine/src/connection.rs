@@ -254,7 +254,7 @@ impl Connection {
     /// Users' text is written in quotes, with its control characters escaped.
     pub fn log(&self, error: &Error) {
         let (pid, message) = (self.backend.pid, &error.message[..error.message.floor_char_boundary(1024)]);
-        let (state, statement) = (&error.state, || self.backend.activity().query);
+        let (state, statement) = (error.state.code(), || self.backend.activity().query);
         match error.state.code() {
             code if code.starts_with("XX") || code.starts_with("58") || code.starts_with("53") => {
                 tracing::error!(pid, %state, error = message, statement = statement(), "statement failed");

@@ -141,7 +141,9 @@ impl<'a> Task<'a> {
 fn report(result: Result<()>) -> bool {
     let failure =
         result.err().filter(|error| ![SqlState::QUERY_CANCELED, SqlState::ADMIN_SHUTDOWN].contains(&error.state));
-    failure.inspect(|error| tracing::warn!(state = %error.state, error = error.message, "maintenance failed")).is_some()
+    failure
+        .inspect(|error| tracing::warn!(state = error.state.code(), error = error.message, "maintenance failed"))
+        .is_some()
 }
 
 /// The caller holds at least a SHARE UPDATE EXCLUSIVE lock.

@@ -144,7 +144,8 @@ impl<'a> Inserter<'a> {
         }
         let mut filter = None;
         if let Some(condition) = &copy.filter {
-            let condition = bind_expression(&cx.host()?, condition, Some(table), Purpose::CopyWhere, None)?;
+            let condition =
+                cx.with_host(|host| bind_expression(host, condition, Some(table), Purpose::CopyWhere, None))?;
             let mut used = condition.columns().map(|id| &table.columns[id.0 as usize]);
             if let Some(column) = used.find(|column| column.generated.is_some()) {
                 return Err(error!(
@@ -193,7 +194,8 @@ impl<'a> Inserter<'a> {
         let mut given = Batch::from_vectors(vectors, lines.len());
         if !rejected.is_empty() {
             let is_kept = |row: &u32| rejected.binary_search_by_key(row, |(row, _)| *row).is_err();
-            keep_rows(&mut given, &mut lines, &(0..lines.len() as u32).filter(is_kept).collect::<Vec<_>>());
+            let kept: Vec<_> = (0..lines.len() as u32).filter(is_kept).collect();
+            keep_rows(&mut given, &mut lines, &kept);
             rejected.into_iter().try_for_each(|(_, fault)| self.reject(fault, bytes))?;
         }
         let step = SLICE_VALUES / self.sources.len().max(1);

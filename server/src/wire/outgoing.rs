@@ -145,8 +145,8 @@ impl Outgoing {
             Severity::Error => "ERROR",
             Severity::Fatal => "FATAL",
         };
-        let (state, position) = (report.state.to_string(), report.position.map(|position| (position + 1).to_string()));
-        let always = [(b'S', severity), (b'V', severity), (b'C', &state), (b'M', &report.message)];
+        let (state, position) = (report.state.code(), report.position.map(|position| (position + 1).to_string()));
+        let always = [(b'S', severity), (b'V', severity), (b'C', state), (b'M', &report.message)];
         let optional = [
             (b'D', &report.detail),
             (b'H', &report.hint),

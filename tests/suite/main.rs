@@ -1,0 +1,15 @@
+//! Tests that start the real server and talk to it as clients do.
+
+mod authentication;
+mod durability;
+mod protocol;
+mod scans;
+mod scripts;
+mod startup;
+mod transactions;
+
+use harness::Launch;
+
+fn launch() -> Launch {
+    Launch::new(env!("CARGO_BIN_EXE_forerun"), env!("CARGO_TARGET_TMPDIR"))
+}
