@@ -5,6 +5,7 @@ use planner::plan::{Node, Plan, Query};
 use types::{Batch, Column, Error, Result, Type};
 
 use crate::cte::Ctes;
+use crate::modify::{Modifier, RowLocker};
 use crate::operator::BoxedOperator;
 use crate::profile::Probe;
 use crate::subplan::Subplans;
@@ -42,6 +43,8 @@ impl<'a> Builder<'a> {
                 let outputs = outputs.collect();
                 Transform::over(self.build(input)?, &input.output, &[], outputs, &probe)
             }
+            Node::Modify(node) => Box::new(Modifier::new(self.build(&node.input)?, node, &plan.output, self.query)?),
+            Node::LockRows(node) => Box::new(RowLocker::new(self.build(&node.input)?, node, &plan.output)?),
             node => {
                 let operator = self.build_whole(node, &probe)?;
                 Transform::over(operator, &node.available(), &[], self.passed(&plan.output), &probe)
@@ -71,8 +74,12 @@ impl<'a> Builder<'a> {
             Node::RecursiveUnion { id, seed, step, all, columns } => {
                 cte::build_recursion(self, *id, seed, step, *all, columns)
             }
-            Node::LockRows(_) | Node::Modify(_) => Err(Error::unsupported("changing or locking rows")),
-            Node::Scan(_) | Node::Join(_) | Node::Filter { .. } | Node::Project { .. } => {
+            Node::Scan(_)
+            | Node::Join(_)
+            | Node::Filter { .. }
+            | Node::Project { .. }
+            | Node::LockRows(_)
+            | Node::Modify(_) => {
                 unreachable!("these choose their own columns")
             }
         }

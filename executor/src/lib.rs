@@ -16,6 +16,7 @@ pub mod explain;
 mod hash;
 mod join;
 mod limit;
+pub mod modify;
 mod operator;
 mod parallel;
 mod profile;

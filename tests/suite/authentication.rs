@@ -58,9 +58,7 @@ fn tls_is_negotiated_or_direct_and_offers_channel_binding() {
     };
     let mut roots = RootCertStore::empty();
     roots.add(certified.cert.der().clone()).unwrap();
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
-    let mut config = builder.with_root_certificates(roots).with_no_client_auth();
+    let mut config = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
     config.alpn_protocols = vec![b"postgresql".to_vec()];
     let encrypt = |socket| {
         let connection = ClientConnection::new(Arc::new(config.clone()), "localhost".try_into().unwrap());

@@ -11,7 +11,7 @@ use types::{BATCH_ROWS, Error, Result, error};
 use super::constraints::about_table;
 use super::entry_sort::{self, Entry, EntrySorter};
 use super::index_keys::IndexKeys;
-use super::{tid_at};
+use super::tid_at;
 use crate::Statement;
 
 /// The index's file must be empty, and the caller must have locked out the table's writers. The index gets the rows
@@ -22,10 +22,16 @@ pub fn build_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Index>
     layout.sort_unstable();
     layout.dedup();
     let index_keys = IndexKeys::new(index, &layout);
-    let columns: Vec<_> = layout.iter().map(|id| ScanColumn::Stored(id.0 as usize)).chain([ScanColumn::RootTid]).collect();
+    let columns: Vec<_> =
+        layout.iter().map(|id| ScanColumn::Stored(id.0 as usize)).chain([ScanColumn::RootTid]).collect();
 
     let snapshot = statement.transaction().snapshot();
-    let mut scan = heap.begin_scan(ScanRequest { snapshot: &snapshot, prefetcher: &statement.prefetcher, columns: &columns, keys: &[] })?;
+    let mut scan = heap.begin_scan(ScanRequest {
+        snapshot: &snapshot,
+        prefetcher: &statement.prefetcher,
+        columns: &columns,
+        keys: &[],
+    })?;
     let workers = statement.limits.workers.min(runtime::workers());
     let parts = if workers > 1 { scan.split(workers) } else { None }.unwrap_or_else(|| vec![scan]);
     let share = memory / parts.len();

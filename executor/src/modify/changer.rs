@@ -15,6 +15,7 @@ use super::generated::GeneratedColumns;
 use super::returning::{Deed, Returning, Rows};
 use super::writer::{Refusal, Uniqueness};
 use crate::Context;
+use crate::build::{compile_all, evaluate_all};
 
 pub(super) struct Changer {
     pub writer: TableWriter,
@@ -27,15 +28,11 @@ pub(super) struct Values(Vec<Program>);
 
 impl Values {
     pub fn compile<'a>(values: impl IntoIterator<Item = &'a Expr>, layout: &[ColumnId]) -> Self {
-        Self(values.into_iter().map(|value| Program::compile(value, layout)).collect())
+        Self(compile_all(values, layout))
     }
 
     pub fn evaluate(&self, cx: &mut Context, input: &Batch) -> Result<Batch> {
-        let mut columns = Vec::with_capacity(self.0.len());
-        for value in &self.0 {
-            columns.push(value.evaluate(input, cx)?);
-        }
-        Ok(Batch::new(columns, input.len))
+        Ok(Batch::new(evaluate_all(&self.0, input, cx)?, input.len))
     }
 }
 
@@ -65,7 +62,9 @@ impl Assignments {
         let origins = writer.table.columns.iter().enumerate().map(|(position, column)| {
             match columns.iter().position(|&assigned| assigned == position) {
                 Some(assigned) => Ok(Origin::Assigned(assigned)),
-                None if column.dropped || column.generated == Some(catalog::Generated::Virtual) => Ok(Origin::Null(column.ty.physical())),
+                None if column.dropped || column.generated == Some(catalog::Generated::Virtual) => {
+                    Ok(Origin::Null(column.ty.physical()))
+                }
                 None => found.position(Attribute::User(position)).map(Origin::Input),
             }
         });
@@ -79,7 +78,8 @@ impl Assignments {
         let changes_key = writer.key_columns.iter().any(|column| columns.contains(column));
         Ok(Self {
             values: Values::compile(list.iter().map(|assignment| &assignment.value), layout),
-            origins, generated,
+            origins,
+            generated,
             uniqueness: uniqueness.collect(),
             lock: if changes_key { RowLockMode::Update } else { RowLockMode::NoKeyUpdate },
             columns,
@@ -156,7 +156,14 @@ impl Changer {
         })
     }
 
-    pub fn update(&mut self, cx: &mut Context, rows: &Rows, set: &Assignments, deed: Deed, on_miss: OnMiss<'_>) -> Result<()> {
+    pub fn update(
+        &mut self,
+        cx: &mut Context,
+        rows: &Rows,
+        set: &Assignments,
+        deed: Deed,
+        on_miss: OnMiss<'_>,
+    ) -> Result<()> {
         let (heap, tids) = (self.heap(cx)?, self.found.tids(&rows.batch)?);
         let new = set.new_rows(cx, &rows.batch)?;
         let values = new.project(&set.columns);
@@ -176,15 +183,20 @@ impl Changer {
             )?;
             let updated = || {
                 let numbered = (step.start as u32..).zip(&outcomes);
-                numbered.filter_map(|(row, outcome)| if let Outcome::Done(updated) = outcome { Some((row, *updated)) } else { None })
+                numbered.filter_map(
+                    |(row, outcome)| if let Outcome::Done(updated) = outcome { Some((row, *updated)) } else { None },
+                )
             };
             let gather = |rows: &[u32]| if rows.len() == new.len { new.clone() } else { new.gather(rows) };
 
-            let moved = updated().filter(|(_, updated): &(_, Updated)| updated.needs_index_entries && !writer.indexes.is_empty());
+            let moved = updated()
+                .filter(|(_, updated): &(_, Updated)| updated.needs_index_entries && !writer.indexes.is_empty());
             let (moved, moved_to): (Vec<u32>, Vec<Tid>) = moved.map(|(row, updated)| (row, updated.tid)).unzip();
             if !moved.is_empty() {
                 let replaced: Vec<Tid> = moved.iter().map(|&row| tids[row as usize]).collect();
-                let refusal = writer.add_entries(statement, &*heap, &gather(&moved), &moved_to, &replaced, |index| set.uniqueness[index]);
+                let refusal = writer.add_entries(statement, &*heap, &gather(&moved), &moved_to, &replaced, |index| {
+                    set.uniqueness[index]
+                });
                 if let Some(Refusal::Failed(failure)) = refusal {
                     return Err(failure.into());
                 }
@@ -235,5 +247,9 @@ impl Changer {
 }
 
 fn done_rows<T>(start: usize, outcomes: &[Outcome<T>]) -> smallvec::SmallVec<[u32; 4]> {
-    (start as u32..).zip(outcomes).filter(|(_, outcome)| matches!(outcome, Outcome::Done(_))).map(|(row, _)| row).collect()
+    (start as u32..)
+        .zip(outcomes)
+        .filter(|(_, outcome)| matches!(outcome, Outcome::Done(_)))
+        .map(|(row, _)| row)
+        .collect()
 }

@@ -39,7 +39,8 @@ impl Constraints {
             Program::compile(&expr, &layout)
         };
         let not_null = table.live_columns().filter(|(_, column)| column.not_null).map(|(position, _)| {
-            definition(layout[position]).map_or(Rule::NotNull(position), |expr| Rule::VirtualNotNull(position, compile(&expr)))
+            definition(layout[position])
+                .map_or(Rule::NotNull(position), |expr| Rule::VirtualNotNull(position, compile(&expr)))
         });
         let checks = table.checks().into_iter().map(|(name, condition)| Rule::Check(name.into(), compile(condition)));
         Self { table: table.clone(), rules: not_null.chain(checks).collect() }
@@ -49,11 +50,15 @@ impl Constraints {
     pub fn check(&self, statement: &Statement, rows: &Batch) -> Result<(), RowError> {
         // A later rule may fail on an earlier row, so a failure is looked for again, row by row.
         let check_all = |rows: &Batch| self.rules.iter().try_for_each(|rule| self.check_rule(statement, rule, rows));
-        check_all(rows).map_err(|error| if rows.len == 1 { RowError::at(0, error) } else { RowError::locate(error, rows, check_all) })
+        check_all(rows).map_err(|error| {
+            if rows.len == 1 { RowError::at(0, error) } else { RowError::locate(error, rows, check_all) }
+        })
     }
 
     fn check_rule(&self, statement: &Statement, rule: &Rule, rows: &Batch) -> Result<()> {
-        let first_null = |column: &types::Vector| column.nulls.as_ref().filter(|_| column.has_nulls())?.iter().position(|&null| null);
+        let first_null = |column: &types::Vector| {
+            column.nulls.as_ref().filter(|_| column.has_nulls())?.iter().position(|&null| null)
+        };
         let failing = match rule {
             Rule::NotNull(position) => first_null(&rows.columns[*position]),
             Rule::VirtualNotNull(_, value) => first_null(&*value.evaluate(rows, &mut host(statement))?),
@@ -71,11 +76,15 @@ impl Constraints {
         let error = match rule {
             Rule::NotNull(position) | Rule::VirtualNotNull(position, _) => {
                 let column = &self.table.columns[*position].name;
-                error!(NOT_NULL_VIOLATION, "null value in column \"{column}\" of relation \"{table}\" violates not-null constraint")
-                    .column(column)
+                error!(
+                    NOT_NULL_VIOLATION,
+                    "null value in column \"{column}\" of relation \"{table}\" violates not-null constraint"
+                )
+                .column(column)
             }
             Rule::Check(name, _) => {
-                error!(CHECK_VIOLATION, "new row for relation \"{table}\" violates check constraint \"{name}\"").constraint(name)
+                error!(CHECK_VIOLATION, "new row for relation \"{table}\" violates check constraint \"{name}\"")
+                    .constraint(name)
             }
         };
         let values = self.table.live_columns().map(|(position, column)| {
@@ -83,7 +92,11 @@ impl Constraints {
                 return "virtual".into();
             }
             let text = show(statement, column.ty, &rows.columns[position].value(row));
-            if text.len() > SHOWN_BYTES { format!("{}...", &text[..text.floor_char_boundary(SHOWN_BYTES)]) } else { text }
+            if text.len() > SHOWN_BYTES {
+                format!("{}...", &text[..text.floor_char_boundary(SHOWN_BYTES)])
+            } else {
+                text
+            }
         });
         let detail = format!("Failing row contains ({}).", values.collect::<Vec<_>>().join(", "));
         about_table(error.detail(detail), statement, &self.table)

@@ -24,7 +24,11 @@ impl Found {
         let attribute = |id| target.old.iter().find(|(old, _)| old == id).map(|(_, attribute)| *attribute);
         Self {
             table: target.table.clone(),
-            attributes: layout.iter().enumerate().filter_map(|(position, id)| Some((position, attribute(id)?))).collect(),
+            attributes: layout
+                .iter()
+                .enumerate()
+                .filter_map(|(position, id)| Some((position, attribute(id)?)))
+                .collect(),
             recheck: Predicate::compile(&target.recheck, layout),
         }
     }
@@ -36,7 +40,9 @@ impl Found {
 
     pub fn position(&self, wanted: Attribute) -> Result<usize> {
         let found = self.attributes.iter().find(|(_, attribute)| *attribute == wanted);
-        found.map(|(position, _)| *position).ok_or_else(|| Error::internal(format!("the plan lacks the target's {wanted:?}")))
+        found
+            .map(|(position, _)| *position)
+            .ok_or_else(|| Error::internal(format!("the plan lacks the target's {wanted:?}")))
     }
 
     pub fn ctids<'a>(&self, batch: &'a Batch) -> Result<&'a Vector> {

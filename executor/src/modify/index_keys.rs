@@ -65,7 +65,8 @@ impl IndexKeys {
             values.push(key.evaluate_rows(batch, rows.as_deref(), host)?);
         }
         let columns = self.index.keys.iter().zip(&values);
-        let columns: SmallVec<[_; 4]> = columns.map(|(key, vector)| KeyColumn { ty: key.expr.ty, order: key.order, vector }).collect();
+        let columns: SmallVec<[_; 4]> =
+            columns.map(|(key, vector)| KeyColumn { ty: key.expr.ty, order: key.order, vector }).collect();
         let keys = SortKeys::encode(&columns, rows.as_ref().map_or(batch.len, Vec::len));
         drop(columns);
         Ok(Keys { keys, rows, values, nulls_are_distinct: !self.index.nulls_not_distinct })
@@ -77,7 +78,15 @@ impl IndexKeys {
         let (mut names, mut values) = (Vec::new(), Vec::new());
         for (part, column) in self.index.keys.iter().zip(&keys.values) {
             let name = planner::print::stored_expression(&part.expr, Some(table), true, &*statement.environment)?;
-            let stands_alone = part.column().is_some() || matches!(part.expr.op, expr::Op::Call(_, expr::Syntax::Function) | expr::Op::Coalesce | expr::Op::NullIf | expr::Op::Greatest | expr::Op::Least);
+            let stands_alone = part.column().is_some()
+                || matches!(
+                    part.expr.op,
+                    expr::Op::Call(_, expr::Syntax::Function)
+                        | expr::Op::Coalesce
+                        | expr::Op::NullIf
+                        | expr::Op::Greatest
+                        | expr::Op::Least
+                );
             names.push(if stands_alone { name } else { format!("({name})") });
             values.push(show(statement, part.expr.ty, &column.value(key)));
         }

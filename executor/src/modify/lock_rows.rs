@@ -6,11 +6,12 @@ use expr::ColumnId;
 use planner::plan::{LockRows, LockStrength, LockWait};
 use storage::RowLockMode;
 use storage::am::{self, Outcome, WaitPolicy};
-use types::{Batch, Error, Result, bail};
+use types::{Batch, Result, bail};
 
 use super::found::{Found, serialization_failure};
 use super::tid_at;
 use crate::Context;
+use crate::build::positions;
 use crate::operator::{BoxedOperator, Operator};
 use crate::rows::RowBuffer;
 
@@ -49,8 +50,7 @@ impl RowLocker {
             },
             wait: table.wait,
         });
-        let output = output.iter().map(|id| layout.iter().position(|each| each == id)).collect::<Option<_>>();
-        let output = output.ok_or_else(|| Error::internal("a lock returns a column that its input lacks"))?;
+        let output = positions(output, layout)?;
         Ok(Self { input, tables: tables.collect(), output, batch: Batch::default(), used: 0 })
     }
 

@@ -3,13 +3,14 @@
 use expr::{ColumnId, Predicate};
 use planner::plan::{MergeAction, MergeClause, MergeWhen};
 use storage::RowLockMode;
-use types::{Error, Result, error};
+use types::{Result, error};
 
 use super::TableWriter;
 use super::changer::{Assignments, Changer, Miss, Values};
 use super::found::{Found, blank_column};
 use super::returning::{Deed, Rows};
 use crate::Context;
+use crate::build::positions;
 
 pub(super) struct Merge {
     clauses: Vec<Clause>,
@@ -47,10 +48,9 @@ impl Merge {
             };
             Ok(Clause { when: clause.when, condition: Predicate::compile(&clause.condition, layout), action })
         };
-        let has_source = layout.iter().position(|&id| id == has_source);
         Ok(Self {
             clauses: clauses.iter().map(compile).collect::<Result<_>>()?,
-            has_source: has_source.ok_or_else(|| Error::internal("the plan lacks the mark of MERGE's source"))?,
+            has_source: positions(&[has_source], layout)?[0],
         })
     }
 
@@ -64,7 +64,9 @@ impl Merge {
         });
         for (action, rows) in chosen {
             let lock = if let Action::Update(set) = action { set.lock } else { RowLockMode::Update };
-            let on_miss = &mut |changer: &mut Changer, cx: &mut Context, row, miss| self.retry(changer, cx, rows.pick(&[row]), miss, lock);
+            let on_miss = &mut |changer: &mut Changer, cx: &mut Context, row, miss| {
+                self.retry(changer, cx, rows.pick(&[row]), miss, lock)
+            };
             match action {
                 Action::Delete => changer.delete(cx, &rows, on_miss)?,
                 Action::Update(set) => changer.update(cx, &rows, set, Deed::Update, on_miss)?,
@@ -86,7 +88,8 @@ impl Merge {
         let mut undecided: Vec<Option<MergeWhen>> = (0..rows.batch.len).map(|row| Some(kind(row))).collect();
         let mut chosen = Vec::new();
         for clause in &self.clauses {
-            let mut numbers: Vec<u32> = (0..undecided.len() as u32).filter(|&row| undecided[row as usize] == Some(clause.when)).collect();
+            let mut numbers: Vec<u32> =
+                (0..undecided.len() as u32).filter(|&row| undecided[row as usize] == Some(clause.when)).collect();
             let mut picked = rows.pick(&numbers);
             if let Some(passed) = clause.condition.select(&picked.batch, cx)? {
                 picked = picked.pick(&passed);
@@ -102,9 +105,17 @@ impl Merge {
 
     /// A row that another transaction changed is matched afresh. If it has left its source row, each of the two is
     /// then unmatched.
-    fn retry(&self, changer: &mut Changer, cx: &mut Context, mut row: Rows, miss: Miss, lock: RowLockMode) -> Result<()> {
+    fn retry(
+        &self,
+        changer: &mut Changer,
+        cx: &mut Context,
+        mut row: Rows,
+        miss: Miss,
+        lock: RowLockMode,
+    ) -> Result<()> {
         let has_source = !row.batch.columns[self.has_source].is_null(0);
-        let miss = if let Miss::Superseded(newer) = miss { changer.follow(cx, &mut row, newer, lock)? } else { Some(miss) };
+        let miss =
+            if let Miss::Superseded(newer) = miss { changer.follow(cx, &mut row, newer, lock)? } else { Some(miss) };
         match miss {
             Some(Miss::AlreadyChanged) => {
                 return Err(error!(CARDINALITY_VIOLATION, "MERGE command cannot affect row a second time")

@@ -53,7 +53,9 @@ impl Modifier {
             }
             Action::Update(list) => Work::Update(Assignments::compile(list, &layout, &writer, &found)?),
             Action::Delete => Work::Delete,
-            Action::Merge { clauses, has_source, .. } => Work::Merge(Merge::compile(clauses, *has_source, &layout, &writer, &found)?),
+            Action::Merge { clauses, has_source, .. } => {
+                Work::Merge(Merge::compile(clauses, *has_source, &layout, &writer, &found)?)
+            }
         };
         let changer = Changer { writer, found, returning: Returning::new(node, &layout, output, query) };
         Ok(Self { input, changer, work, at_end: false })
@@ -64,7 +66,8 @@ impl Modifier {
             return Ok(None);
         }
         let first = self.input.next(cx, BATCH_ROWS)?;
-        let is_bulk = |batch: &&Batch| matches!(self.work, Work::Insert(_)) && batch.len > 1 && batch.memory() < BULK_BYTES / 2;
+        let is_bulk =
+            |batch: &&Batch| matches!(self.work, Work::Insert(_)) && batch.len > 1 && batch.memory() < BULK_BYTES / 2;
         let Some(batch) = first.as_ref().filter(is_bulk) else { return Ok(first) };
         let mut rows = RowBuffer::default();
         rows.append(batch);

@@ -64,11 +64,12 @@ pub(super) struct Returning {
 
 impl Returning {
     pub fn new(node: &Modify, layout: &[ColumnId], output: &[ColumnId], query: &Query) -> Self {
-        let source = |id| match (layout.iter().position(|each| *each == id), node.new.iter().find(|(new, _)| *new == id)) {
-            (Some(position), _) => Source::Input(position),
-            (None, Some((_, attribute))) => Source::New(*attribute),
-            (None, None) => Source::Deed,
-        };
+        let source =
+            |id| match (layout.iter().position(|each| *each == id), node.new.iter().find(|(new, _)| *new == id)) {
+                (Some(position), _) => Source::Input(position),
+                (None, Some((_, attribute))) => Source::New(*attribute),
+                (None, None) => Source::Deed,
+            };
         let sources = output.iter().map(|&id| (source(id), query.type_of(id).physical())).collect();
         Self { table: node.target.table.oid, sources, rows: RowBuffer::default(), places: Vec::new(), count: 0 }
     }
@@ -91,7 +92,9 @@ impl Returning {
         }
         let xid = || statement.transaction().write_id().xid() as i64;
         let columns = self.sources.iter().map(|(source, physical)| match (source, new) {
-            (Source::Input(position), _) if *position < rows.batch.columns.len() => rows.batch.columns[*position].clone(),
+            (Source::Input(position), _) if *position < rows.batch.columns.len() => {
+                rows.batch.columns[*position].clone()
+            }
             (Source::New(attribute), Some((values, tids))) => match attribute {
                 Attribute::User(position) => values.columns[*position].clone(),
                 Attribute::Ctid => Arc::new(tids.iter().map(|tid| tid.to_u64() as i64).collect::<Vec<_>>().into()),

@@ -24,7 +24,13 @@ pub(super) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(transaction: &'a Transaction, table: &'a dyn Table, keys: &'a Keys, waits: bool, replaced: &'a [Tid]) -> Self {
+    pub fn new(
+        transaction: &'a Transaction,
+        table: &'a dyn Table,
+        keys: &'a Keys,
+        waits: bool,
+        replaced: &'a [Tid],
+    ) -> Self {
         Self { transaction, table, keys, waits, replaced, row_by_root: None, holders: Vec::new() }
     }
 

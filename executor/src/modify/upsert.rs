@@ -51,7 +51,9 @@ impl Upsert {
         layout.resize(proposed.end, UNNAMED);
 
         let mut old = target.old.clone();
-        for needed in target.table.live_columns().map(|(position, _)| Attribute::User(position)).chain([Attribute::Ctid]) {
+        for needed in
+            target.table.live_columns().map(|(position, _)| Attribute::User(position)).chain([Attribute::Ctid])
+        {
             if !old.iter().any(|(_, attribute)| *attribute == needed) {
                 old.push((UNNAMED, needed));
             }
@@ -61,9 +63,10 @@ impl Upsert {
 
         let update = match &on_conflict.action {
             ConflictAction::Nothing => None,
-            ConflictAction::Update { assignments, condition, .. } => {
-                Some((Assignments::compile(assignments, layout, writer, &found)?, Predicate::compile(condition, layout)))
-            }
+            ConflictAction::Update { assignments, condition, .. } => Some((
+                Assignments::compile(assignments, layout, writer, &found)?,
+                Predicate::compile(condition, layout),
+            )),
         };
         let arbiters = (0..writer.indexes.len()).filter(|&number| {
             let (index, named) = (&writer.indexes[number].index, &on_conflict.arbiters);
@@ -93,7 +96,8 @@ impl Upsert {
         if proposed.len == 1 || self.update.as_ref().is_some_and(|(set, _)| set.may_change_unique_key()) {
             return Ok(all.map(|row| vec![row]).collect());
         }
-        let keys = self.arbiters.iter().map(|&arbiter| changer.writer.indexes[arbiter].compute(cx.statement(), proposed));
+        let keys =
+            self.arbiters.iter().map(|&arbiter| changer.writer.indexes[arbiter].compute(cx.statement(), proposed));
         let keys = keys.collect::<Result<Vec<_>>>()?;
         let mut next_keys = vec![0; keys.len()];
         let (mut groups, mut group, mut seen) = (VecDeque::new(), Vec::new(), HashSet::new());
@@ -119,7 +123,8 @@ impl Upsert {
     /// Returns the rows that lost a race and must start again, in order.
     fn attempt(&self, changer: &mut Changer, cx: &mut Context, rows: &Rows) -> Result<Vec<u32>> {
         let rivals = self.find_rivals(changer, cx, &self.proposed_in(rows))?;
-        let (taken, free): (Vec<u32>, Vec<u32>) = (0..rivals.len() as u32).partition(|&row| rivals[row as usize].is_some());
+        let (taken, free): (Vec<u32>, Vec<u32>) =
+            (0..rivals.len() as u32).partition(|&row| rivals[row as usize].is_some());
         let mut again = Vec::new();
         if !taken.is_empty() {
             let rivals: Vec<Tid> = rivals.into_iter().flatten().collect();
@@ -144,7 +149,8 @@ impl Upsert {
         for index in self.arbiters.iter().map(|&arbiter| &changer.writer.indexes[arbiter]) {
             let keys = index.compute(statement, proposed)?;
             let mut judge = Judge::new(statement.transaction(), &*heap, &keys, true, &[]);
-            let taken = statement.relations.index(&index.index)?.probe(&statement.prefetcher, &keys.keys, &mut judge)?;
+            let taken =
+                statement.relations.index(&index.index)?.probe(&statement.prefetcher, &keys.keys, &mut judge)?;
             for (key, holder) in judge.holders.into_iter().rev().filter(|(key, _)| taken.binary_search(key).is_ok()) {
                 rivals[keys.row(key)].get_or_insert(holder);
             }
@@ -156,7 +162,8 @@ impl Upsert {
     fn insert(&self, changer: &mut Changer, cx: &Context, rows: &Rows) -> Result<usize> {
         let (statement, heap, new) = (cx.statement(), changer.heap(cx)?, self.proposed_in(rows));
         let tids = heap.insert(statement.transaction(), &new, InsertMode::Normal)?;
-        let uniqueness = |index| if self.arbiters.contains(&index) { Uniqueness::Speculative } else { Uniqueness::Enforced };
+        let uniqueness =
+            |index| if self.arbiters.contains(&index) { Uniqueness::Speculative } else { Uniqueness::Enforced };
         let kept = match changer.writer.add_entries(statement, &*heap, &new, &tids, &[], uniqueness) {
             None => tids.len(),
             Some(Refusal::Failed(failure)) => return Err(failure.into()),
@@ -175,7 +182,10 @@ impl Upsert {
         let heap = changer.heap(cx)?;
         if self.update.is_some() || cx.statement().repeatable_read {
             let inserters = heap.read(rivals, &[ScanColumn::Inserter])?;
-            inserters.columns[0].values::<i64>().iter().try_for_each(|&inserter| self.check_rival(cx, WriteId(inserter as u64)))?;
+            inserters.columns[0]
+                .values::<i64>()
+                .iter()
+                .try_for_each(|&inserter| self.check_rival(cx, WriteId(inserter as u64)))?;
         }
         let mut again = Vec::new();
         let Some((set, condition)) = &self.update else { return Ok(again) };
@@ -195,7 +205,9 @@ impl Upsert {
             Miss::of(cx, &outcome)?.map_or(Ok(()), |miss| note_miss(row, miss))?;
         }
         if !passed.is_empty() {
-            changer.update(cx, &rows.pick(&passed), set, Deed::Upsert, &mut |_, _, row, miss| note_miss(passed[row as usize], miss))?;
+            changer.update(cx, &rows.pick(&passed), set, Deed::Upsert, &mut |_, _, row, miss| {
+                note_miss(passed[row as usize], miss)
+            })?;
         }
         Ok(again)
     }

@@ -46,7 +46,8 @@ impl TableWriter {
     pub fn new(table: &Arc<Table>) -> Self {
         let layout = row_layout(table);
         let columns_of = |wanted: fn(&Index) -> bool, columns: fn(&Index) -> Vec<usize>| {
-            let mut all: Vec<usize> = table.indexes.iter().filter(|index| wanted(index)).flat_map(|index| columns(index)).collect();
+            let mut all: Vec<usize> =
+                table.indexes.iter().filter(|index| wanted(index)).flat_map(|index| columns(index)).collect();
             all.sort_unstable();
             all.dedup();
             all
@@ -58,7 +59,9 @@ impl TableWriter {
             indexes: table.indexes.iter().map(|index| IndexKeys::new(index, &layout)).collect(),
             indexed: columns_of(|_| true, |index| index.columns().collect()),
             key_columns: columns_of(
-                |index| index.unique && index.predicate.is_none() && index.keys.iter().all(|key| key.column().is_some()),
+                |index| {
+                    index.unique && index.predicate.is_none() && index.keys.iter().all(|key| key.column().is_some())
+                },
                 |index| index.keys.iter().filter_map(|key| key.column()).collect(),
             ),
         }
@@ -73,7 +76,12 @@ impl TableWriter {
     }
 
     /// For rows whose generated columns are filled in.
-    pub(super) fn insert_complete(&self, statement: &Statement, rows: &Batch, mode: InsertMode) -> Result<Vec<Tid>, RowError> {
+    pub(super) fn insert_complete(
+        &self,
+        statement: &Statement,
+        rows: &Batch,
+        mode: InsertMode,
+    ) -> Result<Vec<Tid>, RowError> {
         if let Err(failure) = self.constraints.check(statement, rows) {
             // An earlier row may be a duplicate.
             if let Some(row @ 1..) = failure.row.filter(|_| self.indexes.iter().any(|keys| keys.index.unique)) {
@@ -153,7 +161,8 @@ impl Entries<'_> {
 
         let waits = self.uniqueness != Uniqueness::Speculative;
         let mut judge = Judge::new(statement.transaction(), self.heap, &keys, waits, self.replaced);
-        let judge = (index.unique && self.uniqueness != Uniqueness::Unchanged).then_some(&mut judge as &mut dyn UniqueCheck);
+        let judge =
+            (index.unique && self.uniqueness != Uniqueness::Unchanged).then_some(&mut judge as &mut dyn UniqueCheck);
         match tree.insert(&statement.prefetcher, &keys.keys, &keys.pick(self.tids), judge)? {
             None => Ok(()),
             Some(key) if self.uniqueness == Uniqueness::Speculative => Err(Refusal::Clashed(keys.row(key))),
