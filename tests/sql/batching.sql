@@ -1,0 +1,35 @@
+-- Rows move in batches, which must not show.
+CREATE TABLE t (n integer, small smallint, price numeric(6, 2), ratio real, day date);
+INSERT INTO t SELECT n, n, n / 4.0, n / 10.0, date '2024-01-01' + n FROM generate_series(1, 5000) n;
+
+-- No error comes from a row or a branch that is never reached.
+SELECT 100 / (4 - n) FROM t LIMIT 3;
+SELECT n FROM t WHERE 100 / (900 - n) >= 0 AND n % 400 = 0 LIMIT 2;
+SELECT 100 / (4 - n) FROM t LIMIT 4;
+SELECT sum(CASE WHEN n <> 7 THEN 100 / (n - 7) END) FROM t;
+SELECT sum(100 / (n - 7)) FILTER (WHERE n <> 7) FROM t;
+
+-- Volatile calls run once for each row returned, in row order.
+CREATE SEQUENCE s;
+SELECT nextval('s'), currval('s') FROM t LIMIT 3;
+SELECT nextval('s');
+
+-- A bound of a wider type keeps its meaning inside the table and in an index.
+PREPARE bounds AS
+SELECT (SELECT count(*) FROM t WHERE small < 100000) AS above_range,
+       (SELECT count(*) FROM t WHERE small > -100000) AS below_range,
+       (SELECT count(*) FROM t WHERE n <= 10.5) AS fraction,
+       (SELECT count(*) FROM t WHERE n = 10.5) AS no_such_integer,
+       (SELECT count(*) FROM t WHERE n NOT IN (1.5, 2.0)) AS not_in,
+       (SELECT count(*) FROM t WHERE price > 1249.749) AS finer_scale,
+       (SELECT count(*) FROM t WHERE price < 'NaN') AS nan,
+       (SELECT count(*) FROM t WHERE ratio <= 0.1::float8) AS wider_float,
+       (SELECT count(*) FROM t WHERE day < timestamp '2024-01-04 00:00:01') AS time_of_day;
+EXECUTE bounds;
+CREATE INDEX ON t (small);
+CREATE INDEX ON t (n DESC);
+CREATE INDEX ON t (price);
+CREATE INDEX ON t (ratio);
+CREATE INDEX ON t (day DESC NULLS LAST);
+SET enable_seqscan = off;
+EXECUTE bounds;
