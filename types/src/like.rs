@@ -73,12 +73,12 @@ impl Pattern {
         self.middle.iter().try_fold(rest, |rest, (segment, finder)| segment.strip_earliest(finder, rest)).is_some()
     }
 
-    /// The longest run of bytes that every match contains.
-    pub fn required_literal(&self) -> Option<&[u8]> {
+    /// Runs of bytes that every match contains.
+    pub fn required_literals(&self) -> impl Iterator<Item = &[u8]> {
         let segments =
             [&self.first].into_iter().chain(self.middle.iter().map(|(segment, _)| segment)).chain(&self.last);
         let literals = segments.flat_map(|segment| [&segment.head].into_iter().chain(&segment.tail));
-        literals.map(Vec::as_slice).max_by_key(|literal| literal.len()).filter(|it| !self.ignore_case && !it.is_empty())
+        literals.map(Vec::as_slice).filter(|literal| !self.ignore_case && !literal.is_empty())
     }
 
     /// What every match starts with.
@@ -161,7 +161,7 @@ mod tests {
             let compiled = Pattern::new(&pattern_text, false).unwrap();
             let matches = compiled.matches(text_text.as_bytes());
             assert_eq!(matches, by_definition(&pattern, &text), "{text_text} LIKE {pattern_text}");
-            if let (true, Some(literal)) = (matches, compiled.required_literal()) {
+            for literal in compiled.required_literals().filter(|_| matches) {
                 assert!(memchr::memmem::find(text_text.as_bytes(), literal).is_some());
             }
             assert_eq!(

@@ -6,7 +6,7 @@ use multiversion::multiversion;
 use types::{Batch, Data, Physical, Result, Vector};
 
 use super::mask::Mask;
-use super::page::{Columns, HeapPage, MAX_SLOTS, State};
+use super::page::{HeapPage, MAX_SLOTS, State, Unlatched};
 use super::store::Store;
 use super::stored::{Rows, StoredColumn};
 use super::toast::Pointer;
@@ -17,6 +17,8 @@ use crate::{Page, PageNo, Tid};
 const BATCH_BYTES: usize = 8 << 20;
 /// Runs of rows at least this long on average are copied whole.
 const LONG_RUN: usize = 24;
+/// With fewer rows than this from a page, most of a column's cache lines are not read.
+pub const SCATTERED_ROWS: usize = 16;
 
 pub struct Collector {
     outputs: Vec<Output>,
@@ -27,6 +29,8 @@ pub struct Collector {
     wants_headers: bool,
     runs: Vec<Range<usize>>,
     slots: Option<Box<[u16; MAX_SLOTS + 8]>>,
+    /// A page whose rows are counted but not yet copied, with how many of `slots` they are.
+    deferred: Option<(Unlatched, usize)>,
 }
 
 struct Output {
@@ -45,7 +49,7 @@ impl Collector {
         };
         let outputs: Vec<_> = columns.into_iter().map(output).collect();
         let wants_headers = outputs.iter().any(|output| is_in_header(output.source));
-        Self { outputs, len: 0, taken: 0, wants_headers, runs: Vec::new(), slots: None }
+        Self { outputs, len: 0, taken: 0, wants_headers, runs: Vec::new(), slots: None, deferred: None }
     }
 
     pub fn sources(&self) -> impl ExactSizeIterator<Item = ScanColumn> {
@@ -94,16 +98,44 @@ impl Collector {
     }
 
     /// Adds the `count` rows of `mask`, in slot order.
-    pub fn add_masked(&mut self, store: &Store, page: PageNo, columns: Columns<'_>, mask: &Mask, count: usize) {
-        if !self.outputs.is_empty() {
-            let rows = to_rows(mask, count, &mut self.runs, self.slots.get_or_insert_with(|| Box::new([0; _])));
-            self.outputs.iter_mut().for_each(|output| output.add(store, page, columns, rows, count));
-        }
+    ///
+    /// A few scattered values are each a cache miss, so they are asked for now and copied after the next page has been
+    /// filtered. The page stays pinned until then, or until [`Self::settle`].
+    pub fn add_masked(&mut self, store: &Store, page: Unlatched, mask: &Mask, count: usize) {
         self.len += count;
+        if self.outputs.is_empty() {
+            return;
+        }
+        self.settle(store);
+        let rows = to_rows(mask, count, &mut self.runs, self.slots.get_or_insert_with(|| Box::new([0; _])));
+        match rows {
+            Rows::Slots(slots) if count < SCATTERED_ROWS && !self.wants_headers => {
+                prefetch(&self.outputs, &page, slots);
+                self.deferred = Some((page, count));
+            }
+            _ => self.outputs.iter_mut().for_each(|output| output.add(store, &page, rows, count)),
+        }
     }
 
-    pub fn add_slots(&mut self, store: &Store, page: PageNo, columns: Columns<'_>, slots: &[u16]) {
-        self.outputs.iter_mut().for_each(|output| output.add(store, page, columns, Rows::Slots(slots), slots.len()));
+    pub fn holds_pin(&self) -> bool {
+        self.deferred.is_some()
+    }
+
+    /// Copies the rows that were put off. Call it before anything that may wait, and before taking a batch.
+    #[inline]
+    pub fn settle(&mut self, store: &Store) {
+        if let Some((page, count)) = self.deferred.take()
+            && let Some(slots) = &self.slots
+        {
+            self.outputs.iter_mut().for_each(|output| output.add(store, &page, Rows::Slots(&slots[..count]), count));
+        }
+    }
+
+    pub fn add_slots(&mut self, store: &Store, page: &Unlatched, slots: &[u16]) {
+        if self.outputs.len() > 1 && slots.len() < SCATTERED_ROWS {
+            prefetch(&self.outputs, page, slots);
+        }
+        self.outputs.iter_mut().for_each(|output| output.add(store, page, Rows::Slots(slots), slots.len()));
         self.len += slots.len();
     }
 
@@ -181,14 +213,23 @@ impl Output {
     }
 
     #[inline]
-    fn add(&mut self, store: &Store, page: PageNo, columns: Columns<'_>, rows: Rows<'_>, count: usize) {
+    fn add(&mut self, store: &Store, page: &Unlatched, rows: Rows<'_>, count: usize) {
         match self.source {
             ScanColumn::Stored(index) => {
-                self.values.append(&columns.get(index), rows, count, &store.columns[index].missing)
+                self.values.append(&page.columns().get(index), rows, count, &store.columns[index].missing)
             }
-            ScanColumn::Tid => rows.extend(integers(&mut self.values), |slot| tid_value(page, slot)),
+            ScanColumn::Tid => rows.extend(integers(&mut self.values), |slot| tid_value(page.number(), slot)),
             ScanColumn::Position => {}
             _ => rows.extend(integers(&mut self.values), |slot| self.captured[slot]),
+        }
+    }
+}
+
+#[inline]
+fn prefetch(outputs: &[Output], page: &Unlatched, slots: &[u16]) {
+    for output in outputs {
+        if let ScanColumn::Stored(index) = output.source {
+            page.columns().get(index).for_each_place(slots, |place| page.prefetch(place));
         }
     }
 }

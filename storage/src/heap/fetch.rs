@@ -205,7 +205,7 @@ impl HeapFetch {
             self.rows_removed += (visible - self.slots.len()) as u64;
         }
         if !self.slots.is_empty() {
-            self.collector.add_slots(&self.store, number, page.columns(), &self.slots);
+            self.collector.add_slots(&self.store, &page, &self.slots);
             self.collector.add_positions(&self.positions);
             self.progress.rows += self.slots.len();
         }
@@ -273,7 +273,7 @@ impl Store {
                 mask.insert(slot.into());
             }
             collector.capture(&page, number, &mask);
-            collector.add_slots(self, number, Unlatched::new(guard).columns(), &slots);
+            collector.add_slots(self, &Unlatched::new(guard), &slots);
         }
         Ok(collector)
     }

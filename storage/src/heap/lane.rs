@@ -27,9 +27,32 @@ pub trait Lane: Pod + Ord + Default {
         bytes[index * Self::WIDTH..][..Self::WIDTH].copy_from_slice(bytemuck::bytes_of(&self));
     }
 
+    /// In a form that the compiler turns into a vector loop.
     #[inline(always)]
     fn each(bytes: &[u8]) -> impl ExactSizeIterator<Item = Self> {
-        bytes.chunks_exact(Self::WIDTH).map(bytemuck::pod_read_unaligned)
+        // SAFETY: each index leaves a whole value within `bytes`, and any bytes are a valid value.
+        (0..bytes.len() / Self::WIDTH).map(|index| unsafe { bytes.as_ptr().cast::<Self>().add(index).read_unaligned() })
+    }
+
+    /// The values at these indexes, with one bounds check for all.
+    #[inline(always)]
+    fn pick(bytes: &[u8], indexes: &[u16]) -> impl ExactSizeIterator<Item = Self> {
+        let mut highest = 0;
+        for &index in indexes {
+            highest = highest.max(index);
+        }
+        assert!(indexes.is_empty() || usize::from(highest) < bytes.len() / Self::WIDTH);
+        // SAFETY: every index was just checked, and any bytes are a valid value.
+        indexes.iter().map(|&index| unsafe { bytes.as_ptr().cast::<Self>().add(index.into()).read_unaligned() })
+    }
+
+    /// Writes values from the start of `bytes`, as many as fit.
+    #[inline(always)]
+    fn write_all(bytes: &mut [u8], values: impl Iterator<Item = Self>) {
+        for (index, value) in (0..bytes.len() / Self::WIDTH).zip(values) {
+            // SAFETY: as in `each`.
+            unsafe { bytes.as_mut_ptr().cast::<Self>().add(index).write_unaligned(value) };
+        }
     }
 }
 

@@ -5,12 +5,13 @@ use std::ops::Range;
 use super::lane::Lane;
 use super::page::MAX_SLOTS;
 
+const WORDS: usize = MAX_SLOTS / 64;
 /// With no more rows than this left among 64, testing only those beats testing all.
 const FEW: u32 = 3;
 
 #[derive(Clone, Copy)]
 pub struct Mask {
-    words: [u64; MAX_SLOTS / 64],
+    words: [u64; WORDS],
     used: usize,
 }
 
@@ -22,11 +23,18 @@ impl Mask {
 
     #[inline]
     pub fn all(slots: usize) -> Self {
-        let mut mask = Self { words: [u64::MAX; _], used: slots.div_ceil(64) };
-        if !slots.is_multiple_of(64) {
-            mask.words[slots / 64] = (1 << (slots % 64)) - 1;
-        }
-        mask
+        // A window on a table, since patching one word would stall whoever next copies the mask whole.
+        static EDGES: [[u64; 2 * WORDS + 1]; 64] = {
+            let (mut edges, mut place) = ([[0; _]; _], 0);
+            while place < 64 * (WORDS + 1) {
+                let (bit, word) = (place % 64, place / 64);
+                edges[bit][word] = if word < WORDS { u64::MAX } else { (1 << bit) - 1 };
+                place += 1;
+            }
+            edges
+        };
+        let words = *EDGES[slots % 64][WORDS - slots / 64..].first_chunk().expect("the table is twice as long");
+        Self { words, used: slots.div_ceil(64) }
     }
 
     #[inline(always)]
@@ -168,11 +176,7 @@ impl Mask {
             let block = index * 64 * T::WIDTH..(index + 1) * 64 * T::WIDTH;
             *word = match (left.get(block.clone()), right.get(block)) {
                 (Some(left), Some(right)) if word.count_ones() > FEW => {
-                    let mut flags = [0; 64];
-                    for (lane, flag) in flags.iter_mut().enumerate() {
-                        *flag = if test(T::read(left, lane), T::read(right, lane)) { 0xff } else { 0 };
-                    }
-                    *word & pack(&flags)
+                    *word & pack_each(|lane| test(T::read(left, lane), T::read(right, lane)))
                 }
                 _ => retain_bits(*word, |bit| test(T::read(left, index * 64 + bit), T::read(right, index * 64 + bit))),
             };
@@ -184,9 +188,7 @@ impl Mask {
     pub fn retain_lookups<T: Lane>(&mut self, values: &[u8], test: impl Fn(T) -> bool) {
         for (index, word) in self.words_mut().iter_mut().enumerate() {
             *word = match values.get(index * 64 * T::WIDTH..(index + 1) * 64 * T::WIDTH) {
-                Some(block) if word.count_ones() > 40 => {
-                    *word & (0..64).rev().fold(0, |flags, lane| flags * 2 + u64::from(test(T::read(block, lane))))
-                }
+                Some(block) if word.count_ones() > 40 => *word & pack_each(|lane| test(T::read(block, lane))),
                 _ => retain_bits(*word, |bit| test(T::read(values, index * 64 + bit))),
             };
         }
@@ -210,6 +212,17 @@ fn retain_bits(word: u64, mut test: impl FnMut(usize) -> bool) -> u64 {
         kept |= u64::from(test(bit)) << bit;
     }
     kept
+}
+
+/// A bit for each of 64 lanes.
+#[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "an iterator may not be inlined into a function with target features")]
+pub fn pack_each(test: impl Fn(usize) -> bool) -> u64 {
+    let mut flags = [0; 64];
+    for lane in 0..64 {
+        flags[lane] = if test(lane) { 0xff } else { 0 };
+    }
+    pack(&flags)
 }
 
 /// The top bit of each byte.

@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use smallvec::SmallVec;
 use types::{Batch, Error, Result};
 
-use super::collect::Collector;
+use super::collect::{Collector, SCATTERED_ROWS};
 use super::filter::{Filter, Proven, Verdict};
 use super::page::{Columns, HeapPage, MAX_SLOTS, Unlatched};
 use super::store::Store;
@@ -24,6 +24,8 @@ use crate::{Access, PageNo, PageStream, PinnedPage, Prefetcher, Snapshot};
 
 /// How many pages ahead the processor is told which bytes will be read.
 const CACHE_AHEAD: usize = 3;
+/// How many pages one footprint serves.
+const FOOTPRINT_PAGES: usize = 32;
 /// Fewer pages than this are read sooner than another core can be woken.
 const MIN_PAGES_TO_SPLIT: PageNo = 64;
 /// Pages or runs between checks for an interrupt.
@@ -47,6 +49,8 @@ pub struct HeapScan {
     /// The bytes that were read of a recent page, which its neighbours will lay out much the same.
     footprint: SmallVec<[Range<usize>; 8]>,
     pages_read: usize,
+    /// Since the footprint was noted.
+    rows_passed: usize,
     last_batch_rows: usize,
     stats: ScanStats,
 }
@@ -76,6 +80,7 @@ impl HeapScan {
             proven: VecDeque::new(),
             footprint: SmallVec::new(),
             pages_read: 0,
+            rows_passed: 0,
             last_batch_rows: 0,
             stats: ScanStats::default(),
         }
@@ -102,6 +107,7 @@ impl HeapScan {
         while !self.collector.is_full(wanted_rows) {
             steps += 1;
             if steps % STEPS_BETWEEN_CHECKS == 0 {
+                self.collector.settle(&self.store);
                 runtime::check_interrupt()?;
                 if self.collector.is_heavy() {
                     break;
@@ -109,6 +115,11 @@ impl HeapScan {
             }
             if (self.stream.len() <= CACHE_AHEAD || self.stream.wanted() > 0) && self.take_run()? {
                 continue;
+            }
+            if self.collector.holds_pin()
+                && !self.stream.peek(0).is_some_and(|page| self.store.relation.is_cached(page))
+            {
+                self.collector.settle(&self.store);
             }
             let Some(pin) = self.stream.next_page()? else { break };
             let proven = self.proven.pop_front().unwrap_or_default();
@@ -130,6 +141,7 @@ impl HeapScan {
         let (mut marked, mut proven) = (0, Proven::default());
         let only_counts = self.collector.sources().len() == 0;
         if (only_counts || !self.filter.is_empty()) && self.store.state().all_visible.run(run) & pages != 0 {
+            self.collector.settle(&self.store);
             let summary = self.store.map.read(run)?;
             let verdict;
             (marked, (verdict, proven)) = (summary.marked & pages, self.filter.judge(&summary));
@@ -161,31 +173,44 @@ impl HeapScan {
         let page = Unlatched::new(guard);
 
         let visible = mask.count();
+        if self.collector.holds_pin() && self.store.has_large_values() {
+            self.collector.settle(&self.store);
+        }
         let passed = self.filter.apply(&self.store, page.columns(), &mut mask, visible, proven)?;
         self.stats.rows_removed += (visible - passed) as u64;
+        (self.pages_read, self.rows_passed) = (self.pages_read + 1, self.rows_passed + passed);
+        if self.pages_read % FOOTPRINT_PAGES == 2 {
+            self.note_footprint(page.columns(), proven);
+        }
         if passed > 0 {
-            self.collector.add_masked(&self.store, number, page.columns(), &mask, passed);
+            self.collector.add_masked(&self.store, page, &mask, passed);
         }
-        if self.pages_read % 16 == 1 {
-            self.note_footprint(page.columns(), proven, passed);
-        }
-        self.pages_read += 1;
         Ok(())
     }
 
-    fn note_footprint(&mut self, columns: Columns<'_>, proven: Proven, passed: usize) {
-        /// With fewer rows than this passing, most of an output column's bytes are not read.
-        const MANY: usize = 4;
-        let mut used = self.filter.columns(proven);
-        if passed >= MANY {
-            let stored = |source| if let ScanColumn::Stored(index) = source { Some(index) } else { None };
-            used.extend(self.collector.sources().filter_map(stored));
-        }
-        used.sort_unstable();
-        used.dedup();
+    fn note_footprint(&mut self, columns: Columns<'_>, proven: Proven) {
+        let outputs = self.collector.sources().filter_map(|source| match source {
+            ScanColumn::Stored(index) => Some(index),
+            _ => None,
+        });
+        let is_dense = std::mem::take(&mut self.rows_passed) >= SCATTERED_ROWS * self.pages_read.min(FOOTPRINT_PAGES);
+        let mut last_column = 0;
         self.footprint.clear();
-        self.footprint.push(columns.head(used.last().copied().unwrap_or(0)));
-        self.footprint.extend(used.into_iter().map(|index| columns.get(index).extent()));
+        let mut note = |index: usize, reads_values: bool| {
+            let (column, bytes) = (columns.get(index), columns.get(index).extent());
+            last_column = last_column.max(index);
+            self.footprint.push(if reads_values { bytes } else { bytes.start..column.area.start });
+        };
+        self.filter.for_each_column(proven, &mut note);
+        outputs.for_each(|index| note(index, is_dense));
+        self.footprint.push(columns.head(last_column));
+        self.footprint.retain(|bytes| bytes.start < bytes.end);
+        self.footprint.sort_unstable_by_key(|bytes| bytes.start);
+        self.footprint.dedup_by(|next, kept| {
+            let touches = next.start <= kept.end;
+            kept.end = if touches { kept.end.max(next.end) } else { kept.end };
+            touches
+        });
     }
 }
 
@@ -198,6 +223,7 @@ impl Scan for HeapScan {
     fn next(&mut self, wanted_rows: usize) -> Result<Option<Batch>> {
         let Some(snapshot) = self.snapshot.take() else { return Ok(None) };
         let filled = self.fill(wanted_rows.max(1), &mut Visibility::new(&snapshot));
+        self.collector.settle(&self.store);
         self.snapshot = Some(snapshot);
         filled?;
         self.last_batch_rows = self.collector.rows();
@@ -222,7 +248,7 @@ impl Scan for HeapScan {
         self.collector.clear();
         self.stream.clear();
         self.proven.clear();
-        (self.pages_read, self.last_batch_rows) = (0, 0);
+        (self.pages_read, self.rows_passed, self.last_batch_rows) = (0, 0, 0);
     }
 
     fn add_key(&mut self, key: ScanKey) {

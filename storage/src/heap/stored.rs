@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use types::{Data, Error, Physical, Result, Strings, Value, Vector, match_data};
 
 use super::lane::{Lane, with_lane};
-use super::page::{Column, Encoding};
+use super::page::{Column, Encoding, MAX_SLOTS};
 
 /// One stored value, of whatever type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -184,7 +184,7 @@ fn append_fixed(data: &mut Data, bytes: &[u8], width: u8, rows: Rows<'_>) {
                     fill(out, Stored::each(values), |value| convert(value.wide()));
                 }
             }
-            Rows::Slots(slots) => fill(out, slots.iter(), |&slot| convert(Stored::read(bytes, slot.into()).wide())),
+            Rows::Slots(slots) => fill(out, Stored::pick(bytes, slots), |value| convert(value.wide())),
         });
     }
     match data {
@@ -233,16 +233,18 @@ fn append_coded(strings: &mut Strings, column: &Column<'_>, rows: Rows<'_>, coun
     let entries = || (0..column.entries).map(|code| column.entry(code));
     match rows {
         Rows::Runs(runs) => {
-            for run in runs {
-                writer.extend_coded(column.bytes, span(), entries(), column.bytes[run.clone()].iter().copied());
-            }
+            let mut codes: SmallVec<[u8; MAX_SLOTS]> = SmallVec::new();
+            runs.iter().for_each(|run| codes.extend_from_slice(&column.bytes[run.clone()]));
+            writer.extend_coded(column.bytes, span(), entries(), &codes);
+        }
+        Rows::Slots(slots) if count > 2 * column.entries => {
+            let mut codes: SmallVec<[u8; MAX_SLOTS]> = SmallVec::new();
+            codes.extend(slots.iter().map(|&slot| column.bytes[usize::from(slot)]));
+            writer.extend_coded(column.bytes, span(), entries(), &codes);
         }
         Rows::Slots(slots) => {
-            let codes = slots.iter().map(|&slot| column.bytes[usize::from(slot)]);
-            if count > 2 * column.entries {
-                writer.extend_coded(column.bytes, span(), entries(), codes);
-            } else {
-                codes.for_each(|code| writer.push_within(column.bytes, column.entry(code.into())));
+            for &slot in slots {
+                writer.push_within(column.bytes, column.entry(column.bytes[usize::from(slot)].into()));
             }
         }
     }

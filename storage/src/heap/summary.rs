@@ -113,6 +113,7 @@ pub fn existing_pages(run: u32, page_count: PageNo) -> u32 {
     ((1u64 << page_count.saturating_sub(run * RUN_PAGES).min(RUN_PAGES)) - 1) as u32
 }
 
+#[inline]
 fn hull([min, max]: [i64; 2], [other_min, other_max]: [i64; 2]) -> [i64; 2] {
     [min.min(other_min), max.max(other_max)]
 }

@@ -34,6 +34,7 @@ use memory::Memory;
 pub use page::{PinnedPage, ReadGuard, SpareFrame, WriteGuard, log_pages};
 use parking_lot::Mutex;
 pub(crate) use read::MAX_RUN;
+pub(crate) use relation::prefetch_line;
 pub use relation::{Evicted, Relation};
 use slot::{DIRTY, Frame, MAX_FRAMES, State};
 use smallvec::SmallVec;

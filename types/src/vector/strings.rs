@@ -233,14 +233,20 @@ impl StringsWriter<'_> {
         buffer: &[u8],
         span: Range<usize>,
         entries: impl Iterator<Item = Range<usize>>,
-        codes: impl Iterator<Item = u8>,
+        codes: &[u8],
     ) {
         let start = self.views.len();
         self.extend_packed(buffer, span, entries);
-        let entries: smallvec::SmallVec<[View; 256]> = smallvec::SmallVec::from_slice(&self.views[start..]);
+        let mut entries = smallvec::SmallVec::<[View; 256]>::new();
+        entries.extend_from_slice(&self.views[start..]);
         self.views.truncate(start);
-        let entries = entries.as_slice();
-        self.views.extend(codes.map(|code| entries[usize::from(code)]));
+        self.views.reserve(codes.len());
+        let (entries, room) = (entries.as_slice(), &mut self.views.spare_capacity_mut()[..codes.len()]);
+        for row in 0..codes.len() {
+            room[row].write(entries[usize::from(codes[row])]);
+        }
+        // SAFETY: that many views past the end were just written.
+        unsafe { self.views.set_len(start + codes.len()) };
     }
 
     /// Adds the value that `write` appends to the buffer. It must leave the earlier bytes alone.

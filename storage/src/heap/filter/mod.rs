@@ -7,7 +7,6 @@ mod integer;
 mod test;
 mod text;
 
-use smallvec::SmallVec;
 use types::Result;
 
 pub use test::Verdict;
@@ -78,13 +77,10 @@ impl Filter {
         self.steps.is_empty()
     }
 
-    /// The columns of the tests that are still to be run.
-    pub fn columns(&self, proven: Proven) -> SmallVec<[usize; 8]> {
-        let mut columns = SmallVec::new();
-        for step in self.steps.iter().filter(|step| step.bit & proven.0 == 0 && step.resting == 0) {
-            step.test.for_each_column(&mut |column| columns.push(column));
-        }
-        columns
+    /// Visits the columns of the tests that are still to be run, with whether more than NULL flags are read.
+    pub fn for_each_column(&self, proven: Proven, visit: &mut impl FnMut(usize, bool)) {
+        let steps = self.steps.iter().filter(|step| step.bit & proven.0 == 0 && step.resting == 0);
+        steps.for_each(|step| step.test.for_each_column(visit));
     }
 
     /// What becomes of the rows that a summary covers.

@@ -151,12 +151,11 @@ impl Test {
         matches!(self, Self::Leaf { key: ScanKey::Join { .. }, .. })
     }
 
-    /// The columns whose values it reads.
-    pub fn for_each_column(&self, visit: &mut impl FnMut(usize)) {
+    pub fn for_each_column(&self, visit: &mut impl FnMut(usize, bool)) {
         match self {
             Self::And(tests) | Self::Or(tests) => tests.iter().for_each(|test| test.for_each_column(visit)),
-            Self::Leaf { kernel: Kernel::IsNull { .. }, .. } => {}
-            Self::Leaf { key, .. } => key.for_each_column(visit),
+            Self::Leaf { column, kernel: Kernel::IsNull { .. }, .. } => visit(*column, false),
+            Self::Leaf { key, .. } => key.for_each_column(&mut |column| visit(column, true)),
         }
     }
 

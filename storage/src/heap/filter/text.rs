@@ -1,8 +1,8 @@
 //! Kernels for text columns. With a dictionary, each distinct value is tested once and the rows by their codes.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
-use memchr::memmem::Finder;
 use multiversion::multiversion;
 use smallvec::SmallVec;
 use types::like::Pattern;
@@ -13,7 +13,7 @@ use super::Verdict;
 use super::integer::{SHORT_LIST, in_list};
 use crate::am::ScanKey;
 use crate::heap::lane::Lane;
-use crate::heap::mask::Mask;
+use crate::heap::mask::{Mask, bits, pack_each};
 use crate::heap::page::{Column, Encoding};
 use crate::heap::rank::rank_of_prefix;
 
@@ -29,9 +29,18 @@ pub struct TextTest {
 enum Kind {
     /// Never `<>`, which is a negated `=`.
     Compare(CompareOp, Arc<[u8]>),
+    List(Arc<[Box<[u8]>]>),
     Set(Arc<ValueSet>),
-    /// With a search for some bytes that every match contains.
-    Like(Arc<Pattern>, Option<Arc<Finder<'static>>>),
+    /// With probes for its longest literals.
+    Like(Arc<Pattern>, SmallVec<[Probe; 2]>),
+}
+
+/// Four of a literal's bytes, each with its distance from the first. Text seldom has them all and not the literal.
+type Probe = [(u8, u8); 4];
+
+fn probe(literal: &[u8]) -> Probe {
+    let last = literal.len().min(32) - 1;
+    [0, last / 3, (2 * last).div_ceil(3), last].map(|at| (literal[at], at as u8))
 }
 
 impl TextTest {
@@ -39,9 +48,9 @@ impl TextTest {
         let padded = ty.oid() == oid::BPCHAR;
         let (kind, negated) = match key {
             ScanKey::Like { pattern, negated, .. } => {
-                let literal = pattern.required_literal().filter(|literal| literal.len() > 1);
-                let finder = literal.map(|literal| Arc::new(Finder::new(literal).into_owned()));
-                (Kind::Like(pattern.clone(), finder), *negated)
+                let mut literals: Vec<_> = pattern.required_literals().collect();
+                literals.sort_by_key(|literal| Reverse(literal.len()));
+                (Kind::Like(pattern.clone(), literals.into_iter().take(2).map(probe).collect()), *negated)
             }
             _ if !padded && !compares_as_stored(ty) => return None,
             ScanKey::Compare { op, value, .. } => {
@@ -49,7 +58,10 @@ impl TextTest {
                 let value = if padded { trim_padding(value) } else { value };
                 (Kind::Compare(if negated { CompareOp::Eq } else { *op }, value.into()), negated)
             }
-            ScanKey::In { set, negated, .. } => (Kind::Set(set.clone()), *negated),
+            ScanKey::In { set, negated, .. } => match set.members() {
+                Members::Bytes(few) if few.len() <= SHORT_LIST => (Kind::List(few.iter().cloned().collect()), *negated),
+                _ => (Kind::Set(set.clone()), *negated),
+            },
             _ => return None,
         };
         Some(Self { kind, negated, padded })
@@ -69,7 +81,7 @@ impl TextTest {
                 (_, rank) => (rank, rank),
             },
             Kind::Like(pattern, _) => (rank_of_prefix(pattern.prefix(), 0), rank_of_prefix(pattern.prefix(), u8::MAX)),
-            Kind::Set(_) => return Verdict::Some,
+            Kind::List(_) | Kind::Set(_) => return Verdict::Some,
         };
         let verdict = if high < min || max < low { Verdict::None } else { Verdict::Some };
         if self.negated { !verdict } else { verdict }
@@ -82,6 +94,7 @@ impl TextTest {
         match &self.kind {
             Kind::Compare(CompareOp::Eq, wanted) => trimmed() == &**wanted,
             Kind::Compare(op, bound) => op.holds(trimmed().cmp(bound)),
+            Kind::List(members) => members.iter().any(|member| **member == *trimmed()),
             Kind::Set(set) => matches!(set.members(), Members::Bytes(table) if table.contains(trimmed())),
             Kind::Like(pattern, _) => pattern.matches(value),
         }
@@ -98,15 +111,20 @@ impl TextTest {
     }
 
     fn retain_coded(&self, column: &Column<'_>, mask: &mut Mask) {
-        let mut matches = [false; 256];
-        (0..column.entries).for_each(|code| matches[code] = self.matches(&column.bytes[column.entry(code)]));
-        for negated in [false, true] {
-            let codes = (0..column.entries).filter(|&code| matches[code] != negated).map(|code| code as u8);
-            let codes: SmallVec<[u8; SHORT_LIST + 1]> = codes.take(SHORT_LIST + 1).collect();
-            if codes.len() <= SHORT_LIST {
-                return in_list(column.bytes, &codes, negated, mask);
-            }
+        // The codes that match gather at the front, and the others at the back.
+        let (mut codes, mut matching, mut others) = ([0; 256], 0, column.entries);
+        for code in 0..column.entries {
+            let matches = self.matches(&column.bytes[column.entry(code)]);
+            (codes[matching], codes[others - 1]) = (code as u8, code as u8);
+            (matching, others) = (matching + usize::from(matches), others - usize::from(!matches));
         }
+        let (matching, others) = codes[..column.entries].split_at(matching);
+        if matching.len().min(others.len()) <= SHORT_LIST {
+            let negated = others.len() < matching.len();
+            return in_list(column.bytes, if negated { others } else { matching }, negated, mask);
+        }
+        let mut matches = [false; 256];
+        matching.iter().for_each(|&code| matches[usize::from(code)] = true);
         mask.retain_lookups(column.bytes, |code: u8| matches[usize::from(code)]);
     }
 
@@ -121,7 +139,7 @@ impl TextTest {
             Kind::Like(pattern, _) if !pattern.prefix().is_empty() => {
                 retain_prefixed(column, pattern.prefix(), false, mask)
             }
-            Kind::Like(_, Some(finder)) => retain_containing(column, finder, mask),
+            Kind::Like(_, probes) => probes.iter().for_each(|&probe| retain_probed(column, probe, mask)),
             _ => {}
         }
         false
@@ -146,17 +164,33 @@ fn retain_prefixed(column: &Column<'_>, prefix: &[u8], whole: bool, mask: &mut M
 }
 
 /// Searches the column's text as one string, which is far faster than a search for each row. A hit may straddle rows.
-fn retain_containing(column: &Column<'_>, finder: &Finder<'_>, mask: &mut Mask) {
-    let Some(span) = mask.span().filter(|span| mask.count() * 8 > span.len()) else { return };
-    let (mut slot, end) = (span.start, column.offset(span.end));
-    let mut missed = *mask;
-    while let Some(hit) = finder.find(&column.bytes[column.offset(slot)..end]) {
-        let hit = column.offset(slot) + hit;
-        while column.offset(slot + 1) <= hit {
-            slot += 1;
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
+fn retain_probed(column: &Column<'_>, probe: Probe, mask: &mut Mask) {
+    const WINDOW: usize = 64 + 32;
+    let Some(span) = mask.span().filter(|span| mask.count() * 32 > span.len()) else { return };
+    let (mut slot, mut start, end) = (span.start, column.offset(span.start), column.offset(span.end));
+    let (mut missed, mut padded) = (*mask, [0; WINDOW]);
+    while start < end {
+        let rest = &column.bytes[start..];
+        let window = match rest.first_chunk::<WINDOW>() {
+            Some(window) => window,
+            None => {
+                padded[..rest.len()].copy_from_slice(rest);
+                &padded
+            }
+        };
+        let has = |lane: usize, (byte, distance): (u8, u8)| window[lane + usize::from(distance % 32)] == byte;
+        let hits =
+            pack_each(|lane| has(lane, probe[0]) & has(lane, probe[1]) & has(lane, probe[2]) & has(lane, probe[3]));
+        for hit in bits(hits) {
+            if start + hit < end {
+                while column.offset(slot + 1) <= start + hit {
+                    slot += 1;
+                }
+                missed.delete(slot);
+            }
         }
-        missed.delete(slot);
-        slot += 1;
+        start += 64;
     }
     mask.remove(&missed);
 }

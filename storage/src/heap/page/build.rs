@@ -274,9 +274,7 @@ impl Profile {
             Encoding::Fixed(width) => {
                 let values = &column.fixed_bytes()[rows.start * self.plain_width..rows.end * self.plain_width];
                 with_lane!(self.plain_width, From => with_lane!(width, To => {
-                    for (out, value) in area.chunks_exact_mut(To::WIDTH).zip(From::each(values)) {
-                        To::cut(value.wide()).write(out, 0);
-                    }
+                    To::write_all(area, From::each(values).map(|value| To::cut(value.wide())));
                 }));
             }
             Encoding::Plain => {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::{DIRECTORY, DIRECTORY_ENTRY, Field, HeapPage};
 use crate::heap::lane::{Lane, with_lane};
 use crate::heap::stored::Cell;
-use crate::{PinnedPage, ReadGuard};
+use crate::pool::prefetch_line;
+use crate::{PageNo, PinnedPage, ReadGuard};
 
 pub(super) const HAS_NULLS: u8 = 0x40;
 pub(super) const HAS_EXTERNAL: u8 = 0x80;
@@ -92,16 +93,13 @@ impl<'a> Columns<'a> {
         let entry = &self.bytes[index * DIRECTORY_ENTRY..][..DIRECTORY_ENTRY + 2];
         let (start, end) = (usize::from(u16::read(entry, 0)), usize::from(u16::read(entry, 2)));
         let mut bytes = &self.bytes[start - DIRECTORY..];
+        let (encoding, entries) = (Encoding::from_byte(entry[2]), entry[3].into());
+        if entry[2] & (HAS_NULLS | HAS_EXTERNAL) == 0 {
+            return Column { encoding, nulls: &[], external: &[], bytes, area: start..end, entries };
+        }
         let mut bitmap = |flag| bytes.split_off(..if entry[2] & flag == 0 { 0 } else { self.capacity.div_ceil(8) });
         let (nulls, external) = (bitmap(HAS_NULLS).unwrap_or_default(), bitmap(HAS_EXTERNAL).unwrap_or_default());
-        Column {
-            encoding: Encoding::from_byte(entry[2]),
-            nulls,
-            external,
-            bytes,
-            area: start + nulls.len() + external.len()..end,
-            entries: entry[3].into(),
-        }
+        Column { encoding, nulls, external, bytes, area: start + nulls.len() + external.len()..end, entries }
     }
 
     /// Where on the page the header lies, with the directory as far as this column.
@@ -177,6 +175,21 @@ impl<'a> Column<'a> {
         usize::from(!self.nulls.is_empty()) + usize::from(!self.external.is_empty())
     }
 
+    /// Calls `visit` with a place on the page in each of the first cache lines that reading these slots will touch.
+    #[inline]
+    pub fn for_each_place(&self, slots: &[u16], mut visit: impl FnMut(usize)) {
+        let width = match self.encoding {
+            Encoding::Fixed(width) => usize::from(width),
+            Encoding::Plain => 2,
+            Encoding::Dictionary => {
+                visit(self.area.end - 2);
+                1
+            }
+            Encoding::Absent | Encoding::Null | Encoding::Lone => return,
+        };
+        slots.iter().for_each(|&slot| visit(self.area.start + usize::from(slot) * width));
+    }
+
     /// Where on the page it lies, bitmaps included.
     #[inline]
     pub fn extent(&self) -> Range<usize> {
@@ -204,6 +217,17 @@ impl Unlatched {
         let (end, count, capacity) = (page.inserters_start(), page.field(Field::Columns), page.capacity());
         assert!((DIRECTORY..=crate::PAGE_SIZE).contains(&end), "heap page {} is malformed", guard.number());
         Self { pin: guard.unlatch(), end, count, capacity }
+    }
+
+    #[inline]
+    pub fn number(&self) -> PageNo {
+        self.pin.number()
+    }
+
+    /// Asks the processor for the cache line at this place on the page.
+    #[inline(always)]
+    pub fn prefetch(&self, place: usize) {
+        prefetch_line(self.pin.as_ptr().wrapping_add(place));
     }
 
     #[inline(always)]

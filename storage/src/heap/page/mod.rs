@@ -190,14 +190,11 @@ impl<P: Deref<Target = Page>> HeapPage<P> {
         if self.has_holes() { self.slots_where(State::is_row) } else { Mask::all(self.slots()) }
     }
 
-    /// The table of inserters, with their numbers. Number 0 is not stored: it means frozen.
-    fn inserter_table(&self) -> impl Iterator<Item = (u8, WriteId)> {
-        (1..=u8::MAX).zip(u64::each(&self.0[self.inserters_start()..self.states_start()]).map(WriteId))
-    }
-
-    /// The entries in use.
+    /// The entries in use, with their numbers. Number 0 is not stored: it means frozen.
+    #[inline]
     pub fn inserters(&self) -> impl Iterator<Item = (u8, WriteId)> {
-        self.inserter_table().filter(|&(_, id)| id != WriteId::NONE)
+        let table = u64::each(&self.0[self.inserters_start()..self.states_start()]).map(WriteId);
+        table.enumerate().filter(|&(_, id)| id != WriteId::NONE).map(|(index, id)| (index as u8 + 1, id))
     }
 
     /// One for each slot, and more bytes after them.
@@ -216,7 +213,8 @@ impl<P: Deref<Target = Page>> HeapPage<P> {
 
     /// The number that `id` has in the table of inserters, or could be given.
     pub fn inserter_number(&self, id: WriteId) -> Option<u8> {
-        let find = |wanted| self.inserter_table().find(|&(_, entry)| entry == wanted).map(|(number, _)| number);
+        let table = &self.0[self.inserters_start()..self.states_start()];
+        let find = |wanted: WriteId| u64::each(table).position(|entry| entry == wanted.0).map(|index| index as u8 + 1);
         if id == WriteId::FROZEN { Some(0) } else { find(id).or_else(|| find(WriteId::NONE)) }
     }
 

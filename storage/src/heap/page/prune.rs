@@ -46,9 +46,14 @@ struct Fates<'a> {
 
 impl Fates<'_> {
     fn of(&mut self, id: WriteId) -> Fate {
-        if let Some(&(_, fate)) = self.known.iter().rev().find(|(known, _)| *known == id) {
-            return fate;
+        match self.known.iter().rev().find(|(known, _)| *known == id) {
+            Some(&(_, fate)) => fate,
+            None => self.ask(id),
         }
+    }
+
+    /// For a writer that is not known yet.
+    fn ask(&mut self, id: WriteId) -> Fate {
         let fate = self.horizon.fate(id);
         self.known.push((id, fate));
         fate
@@ -64,9 +69,13 @@ impl<P: DerefMut<Target = Page>> HeapPage<P> {
     pub fn prune(&mut self, horizon: &Horizon, pruning: Pruning) -> Pruned {
         let mut pruned = Pruned::default();
         let mut fates = Fates { horizon, known: SmallVec::new() };
-        let mut aborted = Mask::none(self.slots());
+        let (mut aborted, mut released) = (Mask::none(self.slots()), SmallVec::<[u8; 32]>::new());
         for (number, id) in self.inserters() {
-            if fates.of(id) == Fate::Aborted {
+            let fate = fates.ask(id);
+            if fate == Fate::Aborted || fate == Fate::Settled && pruning == Pruning::VersionsAndInserters {
+                released.push(number);
+            }
+            if fate == Fate::Aborted {
                 let mut rows = self.rows();
                 rows.retain_lanes(self.inserter_numbers(), |its: u8| its == number);
                 aborted.add(&rows);
@@ -86,7 +95,9 @@ impl<P: DerefMut<Target = Page>> HeapPage<P> {
         if !dead.is_empty() {
             self.remove_versions(&dead, aborted, &mut pruned);
         }
-        self.release_inserters(&mut fates, pruning, &mut pruned);
+        if !released.is_empty() {
+            self.release_inserters(&released, &mut pruned);
+        }
 
         pruned.unsettled =
             fates.known.iter().find(|(_, fate)| matches!(fate, Fate::Running | Fate::Recent)).map(|&(id, _)| id);
@@ -119,15 +130,10 @@ impl<P: DerefMut<Target = Page>> HeapPage<P> {
         }
     }
 
-    fn release_inserters(&mut self, fates: &mut Fates<'_>, pruning: Pruning, pruned: &mut Pruned) {
-        let is_released = |fate| fate == Fate::Aborted || fate == Fate::Settled && pruning != Pruning::Versions;
-        let released: SmallVec<[u8; 32]> =
-            self.inserters().filter(|&(_, id)| is_released(fates.of(id))).map(|(number, _)| number).collect();
-        if released.is_empty() {
-            return;
-        }
+    /// Their rows become frozen.
+    fn release_inserters(&mut self, released: &[u8], pruned: &mut Pruned) {
         let mut renumbered: [u8; 256] = std::array::from_fn(|number| number as u8);
-        for number in released {
+        for &number in released {
             renumbered[usize::from(number)] = 0;
             self.set_inserter(number, WriteId::NONE);
         }
