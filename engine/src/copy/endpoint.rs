@@ -32,10 +32,14 @@ impl Endpoint {
         }
         let file = runtime::blocking(|| if is_from { File::open(&path) } else { File::create(&path) });
         file.map(|file| Self(Some(file))).map_err(|cause| {
-            let purpose = if is_from { "reading" } else { "writing" };
-            let message = format!("could not open file \"{name}\" for {purpose}: {cause}");
-            Error::from(io::Error::new(cause.kind(), message))
-                .hint("The file is opened by the server. For a file on the client, use psql's \\copy.")
+            let (direction, purpose, verb) = if is_from { ("FROM", "reading", "read") } else { ("TO", "writing", "write") };
+            let reason = cause.to_string();
+            let reason = reason.split_once(" (os error").map_or(&*reason, |(text, _)| text);
+            let message = format!("could not open file \"{name}\" for {purpose}: {reason}");
+            Error::from(io::Error::new(cause.kind(), message)).hint(format!(
+                "COPY {direction} instructs the PostgreSQL server process to {verb} a file. \
+                 You may want a client-side facility such as psql's \\copy."
+            ))
         })
     }
 

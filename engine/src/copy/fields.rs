@@ -34,7 +34,7 @@ impl Field {
 /// A row that cannot be split.
 pub(super) struct BadRow {
     pub error: Error,
-    /// Its text, if that is known to be whole and valid.
+    /// Its text, if that can be shown.
     pub text: Option<Range<usize>>,
     pub field: Option<usize>,
 }
@@ -123,7 +123,7 @@ impl<'a> Splitter<'a> {
             } else if extent.quotes == 0 && !extent.has_escapes {
                 Field::at(from..extent.end)
             } else {
-                let field = self.decode(from, &extent)?;
+                let field = self.decode(from, &extent).map_err(|error| BadRow { error, text: Some(start..self.physical_line_end(extent.end)), field: None })?;
                 if forced().1 && self.text_of(field) == Some(null) { Field::NULL } else { field }
             };
             fields.push(field);
@@ -144,7 +144,7 @@ impl<'a> Splitter<'a> {
             let end = self.marks.next();
             let in_quotes = quotes % 2 == 1;
             let Some(&byte) = text.get(end) else {
-                check_utf8(&self.bytes[end..])?;
+                check_utf8(&self.bytes[end..self.physical_line_end(end)])?;
                 if in_quotes {
                     let error = error!(BAD_COPY_FILE_FORMAT, "unterminated CSV quoted field");
                     return Err(BadRow { error, text: Some(row_start..end), field: None });
@@ -166,10 +166,14 @@ impl<'a> Splitter<'a> {
             } else if in_quotes && byte == escape && (next == Some(quote) || next == Some(escape)) {
                 has_escapes = true;
                 self.marks.skip(end + 1);
-            } else if byte == if self.line_end == LineEnd::Lf { b'\n' } else { b'\r' } {
+            } else if next.is_some() && byte == if self.line_end == LineEnd::Cr { b'\r' } else { b'\n' } {
                 self.lines += 1;
             }
         }
+    }
+
+    fn physical_line_end(&self, from: usize) -> usize {
+        memchr::memchr2(b'\n', b'\r', &self.bytes[from..]).map_or(self.bytes.len(), |length| from + length)
     }
 
     fn end_of_data(&mut self, row_start: usize, backslash: usize) -> Result<(), BadRow> {
@@ -193,7 +197,7 @@ impl<'a> Splitter<'a> {
         }
     }
 
-    fn decode(&mut self, start: usize, extent: &Extent) -> Result<Field, BadRow> {
+    fn decode(&mut self, start: usize, extent: &Extent) -> Result<Field> {
         let (raw, quote) = (&self.text.as_bytes()[start..extent.end], self.options.quote);
         if extent.quotes == 2 && !extent.has_escapes && raw[0] == quote && raw[raw.len() - 1] == quote {
             return Ok(Field::at(start + 1..extent.end - 1));

@@ -7,6 +7,8 @@ mod endpoint;
 mod fields;
 mod from;
 mod options;
+#[cfg(test)]
+mod tests;
 mod to;
 
 use std::sync::Arc;
