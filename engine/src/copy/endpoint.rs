@@ -32,7 +32,8 @@ impl Endpoint {
         }
         let file = runtime::blocking(|| if is_from { File::open(&path) } else { File::create(&path) });
         file.map(|file| Self(Some(file))).map_err(|cause| {
-            let (direction, purpose, verb) = if is_from { ("FROM", "reading", "read") } else { ("TO", "writing", "write") };
+            let (direction, purpose, verb) =
+                if is_from { ("FROM", "reading", "read") } else { ("TO", "writing", "write") };
             let reason = cause.to_string();
             let reason = reason.split_once(" (os error").map_or(&*reason, |(text, _)| text);
             let message = format!("could not open file \"{name}\" for {purpose}: {reason}");

@@ -123,7 +123,11 @@ impl<'a> Splitter<'a> {
             } else if extent.quotes == 0 && !extent.has_escapes {
                 Field::at(from..extent.end)
             } else {
-                let field = self.decode(from, &extent).map_err(|error| BadRow { error, text: Some(start..self.physical_line_end(extent.end)), field: None })?;
+                let field = self.decode(from, &extent).map_err(|error| BadRow {
+                    error,
+                    text: Some(start..self.physical_line_end(extent.end)),
+                    field: None,
+                })?;
                 if forced().1 && self.text_of(field) == Some(null) { Field::NULL } else { field }
             };
             fields.push(field);
