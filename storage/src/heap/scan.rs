@@ -23,7 +23,9 @@ use crate::am::{Sample, Scan, ScanColumn, ScanKey, ScanRequest, ScanStats};
 use crate::{Access, PageNo, PageStream, PinnedPage, Prefetcher, Snapshot};
 
 /// How many pages ahead the processor is told which bytes will be read.
-const CACHE_AHEAD: usize = 3;
+const CACHE_AHEAD: usize = 2;
+/// The processor follows a longer stretch of bytes by itself.
+const CACHE_AHEAD_BYTES: usize = 1024;
 /// How many pages one footprint serves.
 const FOOTPRINT_PAGES: usize = 32;
 /// Fewer pages than this are read sooner than another core can be woken.
@@ -199,7 +201,8 @@ impl HeapScan {
         let mut note = |index: usize, reads_values: bool| {
             let (column, bytes) = (columns.get(index), columns.get(index).extent());
             last_column = last_column.max(index);
-            self.footprint.push(if reads_values { bytes } else { bytes.start..column.area.start });
+            let end = if reads_values { bytes.end.min(bytes.start + CACHE_AHEAD_BYTES) } else { column.area.start };
+            self.footprint.push(bytes.start..end);
         };
         self.filter.for_each_column(proven, &mut note);
         outputs.for_each(|index| note(index, is_dense));

@@ -54,12 +54,19 @@ impl<'a> PageWriter<'a> {
 
     /// Adds one of `rows`, making room if it can, and returns its slot.
     pub fn put(&mut self, rows: &[StoredColumn<'_>], row: usize, state: State) -> Option<usize> {
+        let cells: Cells<'_> = rows.iter().map(|column| column.cell(row)).collect();
         if self.page.inserter_number(self.by).is_none() {
-            self.prune(Pruning::VersionsAndInserters);
+            self.prune(Pruning::UnusedInserters);
+            let can_grow =
+                || self.page.can_take_more_inserters() && self.page.is_worth_rebuilding(self.page.next_slot(), &cells);
+            // For its last few slots, a page is not worth freezing.
+            let is_roomy = self.page.taken_slots() < self.page.capacity() - self.page.capacity() / 16;
+            if self.page.inserter_number(self.by).is_none() && is_roomy && !can_grow() {
+                self.prune(Pruning::SettledInserters);
+            }
         } else if !self.pruned && self.page.ended_count() > 0 && self.page.taken_slots() == self.page.capacity() {
             self.prune(Pruning::Versions);
         }
-        let cells: Cells<'_> = rows.iter().map(|column| column.cell(row)).collect();
         let (slot, number) = (self.page.next_slot(), self.page.inserter_number(self.by));
         self.store.relation.row_locks.forget(self.tid(slot));
         match number {

@@ -18,6 +18,9 @@ use crate::{PAGE_SIZE, Page, WriteId};
 /// Left free even at a fillfactor of 100, so that an update can widen a column without leaving the page.
 const RESERVE: usize = PAGE_SIZE / 16;
 
+/// Small enough to fit whenever a page is worth rebuilding.
+const INSERTERS_GROWTH: usize = 48;
+
 pub struct PageBuilder<'a> {
     columns: &'a [StoredColumn<'a>],
     profiles: Vec<Profile>,
@@ -65,6 +68,12 @@ impl<'a> PageBuilder<'a> {
             count = 1;
         }
         self.expected_rows = count;
+        if self.columns.first().is_some_and(|column| column.vector.len() == 1) {
+            // A page that a lone row starts will probably have a different inserter for each of its rows.
+            let row_bytes =
+                self.bytes(1, 2) - self.bytes(1, 1) + self.profiles.iter().map(|it| it.text_bytes(1)).sum::<usize>();
+            self.inserters = ((PAGE_SIZE - self.bytes(1, 1)) / (row_bytes + 8)).clamp(MIN_INSERTERS, MAX_INSERTERS);
+        }
 
         let mut page = self.write(page, rows.start..rows.start + count);
         let (states, numbers) = (page.states_start(), page.inserter_numbers_start());
@@ -80,8 +89,11 @@ impl<'a> PageBuilder<'a> {
     /// Lays `old` out afresh, with the builder's rows for its slots and perhaps one more, which is left free.
     /// False if they do not fit, with room for another inserter.
     pub fn rebuild(&mut self, page: &mut Page, old: &HeapPage<&Page>, slots: usize) -> bool {
-        let highest_inserter = old.inserters().last().map_or(0, |(number, _)| usize::from(number));
-        self.inserters = (2 * old.inserters().count()).max(highest_inserter).clamp(MIN_INSERTERS, MAX_INSERTERS);
+        let (highest_inserter, entries) =
+            (old.inserters().last().map_or(0, |(number, _)| usize::from(number)), old.field(Field::Inserters));
+        let growth = if old.inserters().count() == entries { INSERTERS_GROWTH } else { 0 };
+        self.inserters = if old.row_count() == 0 { highest_inserter + 1 } else { entries + growth }
+            .clamp(MIN_INSERTERS, MAX_INSERTERS);
         self.look_over(0..slots);
         if slots > MAX_SLOTS || !self.squeeze(slots) {
             return false;

@@ -13,10 +13,11 @@ use crate::{Fate, Horizon, PAGE_HEADER, Page, Tid, WriteId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pruning {
-    /// Rows keep their inserters, which clients can read as `xmin`.
     Versions,
-    /// Also empties the table of inserters of those that all snapshots agree on.
-    VersionsAndInserters,
+    /// Also the entries of the table of inserters that no row uses.
+    UnusedInserters,
+    /// Also those that all snapshots agree on. A last resort, since it changes the `xmin` of their rows.
+    SettledInserters,
 }
 
 #[derive(Default)]
@@ -72,7 +73,7 @@ impl<P: DerefMut<Target = Page>> HeapPage<P> {
         let (mut aborted, mut released) = (Mask::none(self.slots()), SmallVec::<[u8; 32]>::new());
         for (number, id) in self.inserters() {
             let fate = fates.ask(id);
-            if fate == Fate::Aborted || fate == Fate::Settled && pruning == Pruning::VersionsAndInserters {
+            if fate == Fate::Aborted || fate == Fate::Settled && pruning == Pruning::SettledInserters {
                 released.push(number);
             }
             if fate == Fate::Aborted {
@@ -94,6 +95,12 @@ impl<P: DerefMut<Target = Page>> HeapPage<P> {
         }
         if !dead.is_empty() {
             self.remove_versions(&dead, aborted, &mut pruned);
+        }
+        if pruning == Pruning::UnusedInserters {
+            let (mut used, numbers) = ([false; 256], self.inserter_numbers());
+            self.rows().iter().for_each(|slot| used[usize::from(numbers[slot])] = true);
+            released =
+                self.inserters().map(|(number, _)| number).filter(|&number| !used[usize::from(number)]).collect();
         }
         if !released.is_empty() {
             self.release_inserters(&released, &mut pruned);
@@ -130,7 +137,7 @@ impl<P: DerefMut<Target = Page>> HeapPage<P> {
         }
     }
 
-    /// Their rows become frozen.
+    /// Any rows that they have become frozen.
     fn release_inserters(&mut self, released: &[u8], pruned: &mut Pruned) {
         let mut renumbered: [u8; 256] = std::array::from_fn(|number| number as u8);
         for &number in released {

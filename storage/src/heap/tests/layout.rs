@@ -40,7 +40,24 @@ fn single_inserts_fill_pages_nearly_as_well_as_a_load() {
     loaded.insert(&rows);
     rows.chunks(1).for_each(|row| drop(trickled.insert(row)));
     assert_eq!(trickled.rows(), rows);
-    assert!(trickled.pages() <= loaded.pages() + 1);
+    let inserter_pages = (8 * rows.len()).div_ceil(crate::PAGE_SIZE) as u64;
+    assert!(trickled.pages() <= loaded.pages() + inserter_pages);
+}
+
+#[test]
+fn xmin_stays_the_same_while_other_rows_of_the_page_come_and_go() {
+    let table = Fixture::new(&[Type::INT4, Type::TEXT]);
+    let row = |id: i32| vec![id.into(), format!("{id:080}").into()];
+    let mut tids = table.insert(&[row(0), row(1)]);
+    let xmin = |tid| table.heap.read(&[tid], &[ScanColumn::Xmin]).unwrap().row(0);
+    let mut seen = vec![(tids[0], xmin(tids[0]))];
+    for id in 2..400 {
+        let tid = table.insert(&[row(id)])[0];
+        seen.push((tid, xmin(tid)));
+        tids[1] = done(table.commit(|txn| table.set(txn, tids[1], 1, row(-id).remove(1)))).tid;
+    }
+    table.vacuum();
+    assert!(seen.into_iter().all(|(tid, first)| xmin(tid) == first));
 }
 
 #[test]

@@ -126,7 +126,10 @@ fn a_cold_fetch_under_a_limit_reads_only_the_pages_that_it_needs() {
     let scattered: Vec<_> = tids.into_iter().step_by(200).collect();
     let mut fetch = table.fetch(&table.snapshot(), ID, &[]);
     fetch.set_limit(10);
-    let whole_leaf = &mut |out: &mut Vec<Tid>, _| Ok(out.extend(&scattered));
+    let whole_leaf = &mut |out: &mut Vec<Tid>, _| {
+        out.extend(&scattered);
+        Ok(())
+    };
     assert_eq!(fetch.next(10, whole_leaf).unwrap().unwrap().len, 10);
     assert_eq!(fetch.stats().io.pages_issued, 10);
 }
