@@ -4,14 +4,20 @@
 //! constants and the loop over a batch are in [`kernel`].
 
 mod accumulator;
+mod aggregate;
 mod cast;
+mod datetime;
 mod declaration;
 mod environment;
 mod function;
 pub mod kernel;
 mod number;
+mod random;
 mod registry;
 mod row_source;
+mod series;
+mod system;
+mod text;
 
 pub use accumulator::{Accumulator, Groups};
 pub use cast::{Cast, CastContext, CastMethod};
@@ -24,4 +30,10 @@ pub use types::named as signature;
 fn register_builtins(registry: &mut Registry) {
     cast::register(registry);
     number::register(registry);
+    text::register(registry);
+    datetime::register(registry);
+    aggregate::register(registry);
+    series::register(registry);
+    random::register(registry);
+    system::register(registry);
 }

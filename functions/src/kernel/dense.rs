@@ -12,9 +12,10 @@ use crate::Call;
 pub fn apply<A: Copy, R, F: Fn(A) -> (R, bool)>(values: &[A], body: F) -> (Vec<R>, bool) {
     let mut results = Vec::with_capacity(values.len());
     let mut flagged = false;
-    for (slot, &value) in results.spare_capacity_mut().iter_mut().zip(values) {
-        let (result, flag) = body(value);
-        slot.write(result);
+    let slots = &mut results.spare_capacity_mut()[..values.len()];
+    for row in 0..values.len() {
+        let (result, flag) = body(values[row]);
+        slots[row].write(result);
         flagged |= flag;
     }
     // SAFETY: the loop wrote one slot for each value.
@@ -36,9 +37,10 @@ fn apply_pairs<A: Copy, B: Copy, R, F: Fn(A, B) -> (R, bool)>(left: &[A], right:
     assert_eq!(left.len(), right.len());
     let mut results = Vec::with_capacity(left.len());
     let mut flagged = false;
-    for ((slot, &a), &b) in results.spare_capacity_mut().iter_mut().zip(left).zip(right) {
-        let (result, flag) = body(a, b);
-        slot.write(result);
+    let slots = &mut results.spare_capacity_mut()[..left.len()];
+    for row in 0..left.len() {
+        let (result, flag) = body(left[row], right[row]);
+        slots[row].write(result);
         flagged |= flag;
     }
     // SAFETY: the loop wrote one slot for each pair.

@@ -8,7 +8,8 @@ mod dense;
 mod output;
 mod rows;
 
+pub(crate) use argument::Operands;
 pub use argument::{Argument, Row};
 pub use dense::{apply, apply2, checked, checked2, magnitude_bits, map, spread, with_nulls};
 pub use output::Output;
-pub use rows::{Memo, RowFunction, RowWriter, map_rows, write_rows};
+pub use rows::{Memo, RowFunction, RowWriter, arguments, map_rows, write_rows};

@@ -2,7 +2,7 @@
 
 use types::array::Array;
 use types::interval::Interval;
-use types::numeric::Numeric;
+use types::numeric::{DECIMAL_NAN, Numeric, Small};
 use types::{Data, Native, Oid, Result, Strings, Value, Vector, character};
 
 pub trait Output {
@@ -71,7 +71,8 @@ impl Output for &[u8] {
 impl Output for Value {
     fn push(self, out: &mut Vector) -> Result<()> {
         match self {
-            Self::Decimal(units, scale) => return Numeric::from_decimal(units, scale).push(out),
+            Self::Decimal(DECIMAL_NAN, _) => return Numeric::NaN.push(out),
+            Self::Decimal(units, scale) => return Small { units: units.into(), scale: scale.into() }.push(out),
             value => out.push(&value),
         }
         Ok(())
@@ -86,6 +87,18 @@ impl Output for Numeric {
             _ => out.push(&self.to_value()),
         }
         Ok(())
+    }
+}
+
+impl Output for Small {
+    #[inline]
+    fn push(self, out: &mut Vector) -> Result<()> {
+        match (&out.data, i64::try_from(self.units)) {
+            (Data::Decimal(_, scale), Ok(units)) if units != DECIMAL_NAN && self.scale == u16::from(*scale) => {
+                units.push(out)
+            }
+            _ => Numeric::from(self).push(out),
+        }
     }
 }
 

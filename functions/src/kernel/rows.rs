@@ -47,6 +47,11 @@ pub fn write_rows(
     Ok(Vector { data: Data::Bytes(strings), nulls })
 }
 
+/// Reads the one row of a strict set-returning call.
+pub fn arguments<R>(call: &Call<'_>, read: impl FnOnce(&mut Row<'_>) -> Option<R>) -> R {
+    read(&mut Operands::new(call).row(0)).expect("no argument is NULL")
+}
+
 /// A function of [`Argument`]s that returns an [`Output`].
 pub trait RowFunction<Signature>: Send + Sync + 'static {
     const STRICT: bool;

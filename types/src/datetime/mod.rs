@@ -42,6 +42,11 @@ pub const DATE_RANGE: Range<i64> = -JULIAN_EPOCH..2_145_031_949;
 pub const TIMESTAMP_DAYS: Range<i64> = -JULIAN_EPOCH..106_751_983;
 pub const TIMESTAMP_RANGE: Range<i64> = TIMESTAMP_DAYS.start * MICROS_PER_DAY..TIMESTAMP_DAYS.end * MICROS_PER_DAY;
 
+/// Seconds east of Greenwich, from what follows the sign of an ISO 8601 offset.
+pub fn parse_offset(negative: bool, digits: &str) -> Option<i32> {
+    parse::parse_offset(negative, digits).ok()
+}
+
 pub fn now() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64 + UNIX_EPOCH_MICROS
 }

@@ -110,7 +110,7 @@ fn iso_timestamp(text: &[u8]) -> Option<Moment> {
 }
 
 /// `8`, `0530`, `5:30` or `7:52:58`.
-fn parse_offset(negative: bool, text: &str) -> Parsed<i32> {
+pub(super) fn parse_offset(negative: bool, text: &str) -> Parsed<i32> {
     let mut fields = [0; 3];
     let mut rest = text;
     for (position, field) in fields.iter_mut().enumerate() {

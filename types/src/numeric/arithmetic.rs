@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
-use dashu_int::ops::{BitTest, DivRem, UnsignedAbs};
+use dashu_int::ops::{BitTest, DivRem, SquareRoot, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 
 use super::{MAX_PRECISION, MAX_SCALE, MAX_WHOLE_DIGITS, Numeric};
@@ -189,15 +189,32 @@ impl Numeric {
     }
 
     pub fn plus(&self, other: &Self) -> Result<Self> {
+        match self.plus_unbounded(other) {
+            Self::Finite { units, scale } => Self::checked(units, scale.into()),
+            special => Ok(special),
+        }
+    }
+
+    /// For a running sum, which may pass the limit on digits as long as it comes back.
+    #[must_use]
+    pub fn plus_unbounded(&self, other: &Self) -> Self {
         match (self.parts(), other.parts()) {
             (Some(left), Some(right)) => {
                 let (left, right, scale) = align(left, right);
-                Self::checked(&*left + &*right, scale.into())
+                Self::new(&*left + &*right, scale)
             }
-            (Some(_), None) => Ok(other.clone()),
-            (None, None) if self != other => Ok(Self::NaN),
-            (None, _) => Ok(self.clone()),
+            (Some(_), None) => other.clone(),
+            (None, None) if self != other => Self::NaN,
+            (None, _) => self.clone(),
         }
+    }
+
+    /// Of a value that is not negative.
+    #[must_use]
+    pub fn square_root_at(&self, scale: u16) -> Self {
+        let Some((units, own)) = self.parts() else { return self.clone() };
+        let square = shift(units, 2 * (i32::from(scale) + 1) - i32::from(own), Rounding::TowardZero);
+        Self::new(shift(&square.unsigned_abs().sqrt().into(), -1, Rounding::Nearest), scale)
     }
 
     pub fn minus(&self, other: &Self) -> Result<Self> {

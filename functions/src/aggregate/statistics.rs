@@ -1,0 +1,180 @@
+//! Variance, correlation and linear regression.
+
+use types::named::*;
+use types::numeric::Numeric;
+use types::{Result, Value};
+
+use super::fold::{State, by_row, by_value};
+use crate::Registry;
+use crate::kernel::Row;
+use crate::number::float_overflow;
+
+type Statistic = fn(&Pairs) -> Option<f64>;
+
+pub(super) fn register(registry: &mut Registry) {
+    for (name, sample, root) in [
+        ("var_pop", false, false),
+        ("var_samp", true, false),
+        ("variance", true, false),
+        ("stddev_pop", false, true),
+        ("stddev_samp", true, true),
+        ("stddev", true, true),
+    ] {
+        let result = move |moments: &Moments, _| {
+            let variance = moments.squares / Some(moments.count - f64::from(sample)).filter(|&count| count > 0.0)?;
+            Some(moments.check().map(|()| if root { variance.sqrt() } else { variance }))
+        };
+        registry.aggregate(name, [FLOAT4], FLOAT8).fold(by_value(Moments::add::<f32>), result);
+        registry.aggregate(name, [FLOAT8], FLOAT8).fold(by_value(Moments::add::<f64>), result);
+        for ty in [INT2, INT4, INT8, NUMERIC] {
+            let result = move |sums: &ExactSums, _| (sums.count > sample.into()).then(|| sums.variance(sample, root));
+            registry.aggregate(name, [ty], NUMERIC).fold(by_row(ExactSums::add), result);
+        }
+    }
+    let statistics: [(&str, Statistic); 11] = [
+        ("regr_avgx", |pairs| Some(pairs.x.sum / pairs.x.count)),
+        ("regr_avgy", |pairs| Some(pairs.y.sum / pairs.y.count)),
+        ("regr_sxx", |pairs| Some(pairs.x.squares)),
+        ("regr_syy", |pairs| Some(pairs.y.squares)),
+        ("regr_sxy", |pairs| Some(pairs.products)),
+        ("covar_pop", |pairs| Some(pairs.products / pairs.x.count)),
+        ("covar_samp", |pairs| Some(pairs.products / nonzero(pairs.x.count - 1.0)?)),
+        ("corr", |pairs| Some(pairs.products / (nonzero(pairs.x.squares)? * nonzero(pairs.y.squares)?).sqrt())),
+        ("regr_r2", |Pairs { x, y, products }| {
+            nonzero(x.squares).map(|xx| nonzero(y.squares).map_or(1.0, |yy| products * products / (xx * yy)))
+        }),
+        ("regr_slope", |pairs| Some(pairs.products / nonzero(pairs.x.squares)?)),
+        ("regr_intercept", |Pairs { x, y, products }| Some((y.sum - x.sum * products / nonzero(x.squares)?) / x.count)),
+    ];
+    for (name, statistic) in statistics {
+        registry.aggregate(name, [FLOAT8, FLOAT8], FLOAT8).fold(by_row(Pairs::add), move |pairs, _| {
+            pairs.x.check().and(pairs.y.check()).map(|()| nonzero(pairs.x.count).and_then(|_| statistic(pairs)))
+        });
+    }
+    registry.aggregate("regr_count", [FLOAT8, FLOAT8], INT8).fold(by_row(Pairs::add), |pairs, _| pairs.x.count as i64);
+}
+
+fn nonzero(value: f64) -> Option<f64> {
+    (value != 0.0).then_some(value)
+}
+
+/// Squared distances from the running mean, which lose far less than plain sums of squares.
+#[derive(Clone, Default)]
+struct Moments {
+    count: f64,
+    sum: f64,
+    squares: f64,
+}
+
+impl Moments {
+    /// The value's distance from the new mean, times the new count.
+    #[inline]
+    fn include(&mut self, value: f64) -> f64 {
+        self.count += 1.0;
+        self.sum += value;
+        let distance = value * self.count - self.sum;
+        if !value.is_finite() {
+            self.squares = f64::NAN;
+        } else if self.count > 1.0 {
+            self.squares += distance * distance / (self.count * (self.count - 1.0));
+        }
+        distance
+    }
+
+    #[inline]
+    fn add<T: Into<f64>>(&mut self, value: T) {
+        self.include(value.into());
+    }
+
+    /// The distance between two means, and the weight of its square.
+    fn gap(&self, other: &Self) -> (f64, f64) {
+        if self.count == 0.0 || other.count == 0.0 {
+            return (0.0, 0.0);
+        }
+        (self.sum / self.count - other.sum / other.count, self.count * other.count / (self.count + other.count))
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.squares.is_infinite() { Err(float_overflow()) } else { Ok(()) }
+    }
+}
+
+impl State for Moments {
+    fn merge(&mut self, later: &Self) -> Result<()> {
+        let (gap, weight) = self.gap(later);
+        self.squares += later.squares + weight * gap * gap;
+        self.count += later.count;
+        self.sum += later.sum;
+        Ok(())
+    }
+}
+
+#[derive(Clone, Default)]
+struct Pairs {
+    x: Moments,
+    y: Moments,
+    products: f64,
+}
+
+impl Pairs {
+    fn add(&mut self, row: &mut Row<'_>) -> Option<Result<()>> {
+        let (y, x) = (row.take::<f64>()?, row.take::<f64>()?);
+        let product = self.x.include(x) * self.y.include(y);
+        if !x.is_finite() || !y.is_finite() {
+            self.products = f64::NAN;
+        } else if self.x.count > 1.0 {
+            self.products += product * (1.0 / (self.x.count * (self.x.count - 1.0)));
+        }
+        Some(Ok(()))
+    }
+}
+
+impl State for Pairs {
+    fn merge(&mut self, later: &Self) -> Result<()> {
+        let ((x, weight), (y, _)) = (self.x.gap(&later.x), self.y.gap(&later.y));
+        self.products += later.products + weight * x * y;
+        self.x.merge(&later.x).and(self.y.merge(&later.y))
+    }
+}
+
+#[derive(Clone)]
+struct ExactSums {
+    count: i64,
+    sum: Numeric,
+    squares: Numeric,
+}
+
+impl Default for ExactSums {
+    fn default() -> Self {
+        Self { count: 0, sum: Numeric::ZERO, squares: Numeric::ZERO }
+    }
+}
+
+impl ExactSums {
+    fn add(&mut self, row: &mut Row<'_>) -> Option<Result<()>> {
+        let value = row.take::<Value>()?;
+        let sum = value.as_i64().map(Numeric::from).or_else(|| Numeric::from_value(&value))?;
+        Some(sum.times(&sum).and_then(|squares| self.merge(&Self { count: 1, sum, squares })))
+    }
+
+    fn variance(&self, sample: bool, root: bool) -> Result<Numeric> {
+        let count = Numeric::from(self.count);
+        let spread = count.times(&self.squares)?.minus(&self.sum.times(&self.sum)?)?;
+        if spread.signum() <= 0 {
+            return Ok(Numeric::ZERO);
+        }
+        let variance = spread.divided_by(&count.times(&(self.count - i64::from(sample)).into())?)?;
+        Ok(match variance.scale() {
+            Some(scale) if root => variance.square_root_at(scale),
+            _ => variance,
+        })
+    }
+}
+
+impl State for ExactSums {
+    fn merge(&mut self, later: &Self) -> Result<()> {
+        self.count += later.count;
+        (self.sum, self.squares) = (self.sum.plus(&later.sum)?, self.squares.plus(&later.squares)?);
+        Ok(())
+    }
+}

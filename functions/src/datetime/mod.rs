@@ -1,0 +1,13 @@
+//! Functions of dates, times, timestamps and intervals.
+
+mod arithmetic;
+mod conversion;
+
+pub(crate) use arithmetic::shift;
+
+use crate::Registry;
+
+pub(crate) fn register(registry: &mut Registry) {
+    arithmetic::register(registry);
+    conversion::register(registry);
+}

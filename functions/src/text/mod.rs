@@ -1,0 +1,15 @@
+//! Functions of text and of `bytea`.
+
+mod binary;
+mod build;
+mod like;
+mod part;
+
+use crate::Registry;
+
+pub(crate) fn register(registry: &mut Registry) {
+    part::register(registry);
+    build::register(registry);
+    binary::register(registry);
+    like::register(registry);
+}
