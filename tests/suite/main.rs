@@ -2,6 +2,7 @@
 
 mod authentication;
 mod durability;
+mod optimizer;
 mod protocol;
 mod scans;
 mod scripts;

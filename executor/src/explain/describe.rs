@@ -179,6 +179,7 @@ impl<'a> Describer<'a> {
         let mut entry = titled(match scan.access {
             Access::Sequential => "Seq Scan",
             Access::Sample(_) => "Sample Scan",
+            Access::Index(ref access) if access.index_only => "Index Only Scan",
             Access::Index(_) => "Index Scan",
         });
         if let Access::Index(access) = &scan.access {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use expr::{ColumnId, Needs};
 use planner::plan::IndexAccess;
 use storage::am::{Fetch, FetchMode, ScanColumn, ScanKey};
-use storage::index::{Direction, IndexAm, IndexScan, IndexScanOptions};
+use storage::index::{AllVisible, Direction, IndexAm, IndexScan, IndexScanOptions};
 use types::order::SortKeys;
 use types::{Batch, Result};
 
@@ -22,6 +22,7 @@ struct Spec {
     ranges: RangeMaker,
     /// Whether each row is told apart by the outer row that it was found for.
     for_outer_rows: bool,
+    index_only: bool,
 }
 
 /// Finds the rows for one batch of outer rows at a time, so that the misses of all their probes are in flight together.
@@ -35,6 +36,8 @@ pub(crate) struct IndexReader {
     range_owners: Vec<u32>,
     tid_owners: Vec<u32>,
     first_tid: usize,
+    /// Rows that an index-only scan has found without the table, and not yet returned.
+    seen_by_all: usize,
 }
 
 struct Handles {
@@ -55,6 +58,7 @@ impl IndexReader {
             direction: if access.backward { Direction::Backward } else { Direction::Forward },
             ranges: RangeMaker::new(access, outer.unwrap_or_default())?,
             for_outer_rows: outer.is_some(),
+            index_only: access.index_only,
         })))
     }
 
@@ -69,6 +73,7 @@ impl IndexReader {
             range_owners,
             tid_owners,
             first_tid: 0,
+            seen_by_all: 0,
         }
     }
 
@@ -116,7 +121,11 @@ impl IndexReader {
                 kept
             }
             slot => {
-                let options = IndexScanOptions { on_demand: !prefetch, ..IndexScanOptions::default() };
+                let all_visible = spec.index_only.then(|| {
+                    let table = origin.table.clone();
+                    Arc::new(move |page| table.is_all_visible(page)) as AllVisible
+                });
+                let options = IndexScanOptions { on_demand: !prefetch, all_visible, ..IndexScanOptions::default() };
                 let entries = index.begin_scan(&statement.prefetcher, options);
                 let rows =
                     origin.table.begin_fetch(spec.scan.request(keys, cx), FetchMode { from_index: true, prefetch })?;
@@ -128,7 +137,7 @@ impl IndexReader {
         handles.entries.rescan(if spec.for_outer_rows { Direction::Forward } else { spec.direction });
         self.range_owners.clear();
         self.tid_owners.clear();
-        self.first_tid = 0;
+        (self.first_tid, self.seen_by_all) = (0, 0);
         spec.ranges.make(outer, &mut self.scratch, cx, &mut |row, low, high| {
             self.range_owners.push(row);
             handles.entries.add_range(low, high);
@@ -140,13 +149,23 @@ impl IndexReader {
         let Handles { entries, rows, .. } = self.handles.as_mut().expect("a started scan");
         let batch = rows.next(wanted, &mut |tids, count| {
             let found = entries.next(count)?;
-            tids.extend_from_slice(&found.tids);
+            if self.spec.index_only {
+                let before = tids.len();
+                tids.extend(found.tids.iter().zip(&found.all_visible).filter(|(_, seen)| !**seen).map(|(tid, _)| *tid));
+                self.seen_by_all += found.tids.len() - (tids.len() - before);
+            } else {
+                tids.extend_from_slice(&found.tids);
+            }
             if self.spec.for_outer_rows {
                 self.tid_owners.extend(found.ranges.iter().map(|&range| self.range_owners[range as usize]));
             }
             Ok(())
         })?;
-        let Some(mut batch) = batch else { return Ok(None) };
+        let Some(mut batch) = batch else {
+            let rows = self.seen_by_all.min(wanted);
+            self.seen_by_all -= rows;
+            return Ok((rows > 0).then(|| Batch::new(Vec::new(), rows)));
+        };
         if self.spec.for_outer_rows {
             let positions = batch.columns.pop().expect("the last column is the position");
             let positions = positions.values::<i64>();

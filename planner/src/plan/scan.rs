@@ -54,6 +54,8 @@ pub enum SampleMethod {
 pub struct IndexAccess {
     pub index: Arc<Index>,
     pub backward: bool,
+    /// The scan reads no column and tests nothing more, so it need not visit a page whose rows everybody sees.
+    pub index_only: bool,
     /// They are exact, and are not tested again. Each of the index's first columns has one condition of equality,
     /// `= ANY` or `IS NULL`. The column after those may have any number of inequalities and `IS NOT NULL`.
     pub conditions: Vec<IndexCondition>,

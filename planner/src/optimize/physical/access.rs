@@ -13,9 +13,9 @@ use super::profile::Filterable;
 use super::selectivity::Filtered;
 use crate::optimize::column_set::ColumnSet;
 use crate::optimize::conditions::{as_bound, has_subplan, key_column};
-use crate::optimize::properties::{scan_column, scan_columns};
+use crate::optimize::properties::scan_columns;
 use crate::optimize::{IndexFacts, Optimizer, TableFacts};
-use crate::plan::{Access, Attribute, Estimate, IndexAccess, KeyShape, Node, Plan, Scan};
+use crate::plan::{Access, Estimate, IndexAccess, KeyShape, Node, Plan, Scan};
 
 /// Page summaries cover about this many pages each, so a scan that skips still reads as many.
 const SUMMARY_PAGES: f64 = 32.0;
@@ -26,6 +26,8 @@ pub(super) struct Source {
     pub scan: Box<Scan>,
     pub facts: TableFacts,
     pub columns: ColumnSet,
+    /// Only the number of its rows matters.
+    counted: bool,
 }
 
 pub(super) struct IndexPath {
@@ -38,6 +40,7 @@ pub(super) struct IndexPath {
 /// For one run of an index scan.
 #[derive(Clone, Copy)]
 pub(super) struct IndexWork {
+    index_only: bool,
     rows: f64,
     startup: f64,
     computing: f64,
@@ -63,11 +66,11 @@ impl Optimizer<'_> {
     pub(super) fn measure(&mut self, scan: Box<Scan>) -> Result<Source> {
         let facts = self.context.measurements.table(&scan.table)?;
         self.profiles.read_scan(&scan, &facts);
-        Ok(Source { columns: scan_columns(&scan), scan, facts })
+        Ok(Source { columns: scan_columns(&scan), scan, facts, counted: false })
     }
 
     pub(super) fn plan_scan(&mut self, scan: Box<Scan>, output: &[ColumnId], wanted: Option<f64>) -> Result<Plan> {
-        let source = self.measure(scan)?;
+        let source = Source { counted: output.is_empty(), ..self.measure(scan)? };
         self.plan_source(source, output, wanted)
     }
 
@@ -178,9 +181,9 @@ impl Optimizer<'_> {
             index.keys[0].column().and_then(|position| table.statistics.as_ref()?.columns.get(position)?.as_ref());
         let in_order = leading.map_or(0.5, |known| known.correlation.powi(2));
         let neighbours = (searches + share * table.pages as f64).min(entries);
-        let covered = self.context.settings.enable_indexonlyscan && covers(index, &source.scan);
+        let index_only = self.context.settings.enable_indexonlyscan && source.counted && others().next().is_none();
         let fetched =
-            if covered { 1.0 - table.all_visible_pages as f64 / table.pages.max(1) as f64 } else { 1.0 }.max(0.0);
+            if index_only { 1.0 - table.all_visible_pages as f64 / table.pages.max(1) as f64 } else { 1.0 }.max(0.0);
         let visits = fetched * (entries + in_order * (neighbours - entries));
 
         let (once, filter) = self.evaluation_cost(others());
@@ -189,6 +192,7 @@ impl Optimizer<'_> {
         let startup = once + self.evaluation_cost(tests()).0 + penalty(self.context.settings.enable_indexscan);
         let uncached = |pages: u64, cached: u64| 1.0 - (cached as f64 / pages.max(1) as f64).min(1.0);
         IndexWork {
+            index_only,
             rows,
             startup,
             computing: searches * costs.index_search
@@ -292,7 +296,12 @@ impl Optimizer<'_> {
     pub(super) fn index_scan(&self, mut source: Source, path: IndexPath) -> Plan {
         let mut places = 0..;
         source.scan.filter.retain(|_| places.next().is_some_and(|at| !path.matched.answered.contains(&at)));
-        let access = IndexAccess { index: path.index, backward: path.backward, conditions: path.matched.conditions };
+        let access = IndexAccess {
+            index: path.index,
+            backward: path.backward,
+            index_only: path.work.index_only,
+            conditions: path.matched.conditions,
+        };
         source.scan.access = Access::Index(access);
         self.finish_scan(source, self.index_estimate(&path.work, 1.0))
     }
@@ -304,11 +313,4 @@ impl Optimizer<'_> {
         (source.scan.pushed, source.scan.filter) = (pushed, filter);
         Plan { estimate, ..Plan::new(Node::Scan(source.scan)) }
     }
-}
-
-/// Whether the index holds every column that the scan reads.
-fn covers(index: &Index, scan: &Scan) -> bool {
-    let held =
-        |id| index.keys.iter().any(|key| key.column().and_then(|position| scan_column(scan, position)) == Some(id));
-    scan.columns.iter().all(|&(id, attribute)| matches!(attribute, Attribute::User(_)) && held(id))
 }
