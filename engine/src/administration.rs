@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use functions::signature::{BOOL, INT4, INT8, OID, TEXT, TID, TIMESTAMPTZ, VOID};
 use functions::{Call, Registry};
+use types::array::Array;
 use types::{Batch, Oid, Result, SqlState, Value, Vector, bail};
 
 use crate::notification::Request;
@@ -14,6 +15,7 @@ use crate::{Backend, Environment, portal};
 pub(crate) fn register(registry: &mut Registry) {
     registry.scalar("pg_cancel_backend", [INT4], BOOL).volatile().rows(cancel);
     registry.scalar("pg_terminate_backend", [INT4, INT8], BOOL).volatile().defaults([Value::I64(0)]).rows(terminate);
+    registry.scalar("pg_blocking_pids", [INT4], INT4.array().expect("it has one")).volatile().rows(blocking_pids);
     registry.scalar("pg_notify", [TEXT, TEXT], VOID).volatile().rows(notify);
     registry.set_returning("pg_listening_channels", [], TEXT).stable().table(listening_channels);
     registry.scalar("pg_postmaster_start_time", [], TIMESTAMPTZ).stable().rows(start_time);
@@ -52,6 +54,11 @@ fn terminate(call: &Call, pid: i32, milliseconds: i64) -> Result<bool> {
         runtime::sleep(Duration::from_millis(2))?;
     }
     Ok(found)
+}
+
+fn blocking_pids(call: &Call, pid: i32) -> Result<Array> {
+    let blockers = call.environment_as::<Environment>()?.cluster.storage.blocking_connections(pid as u32);
+    Ok(Array::list(INT4, blockers.into_iter().map(|pid| pid as i32).collect::<Vec<_>>().into()))
 }
 
 fn notify(call: &Call, channel: Option<&str>, payload: Option<&str>) -> Result<()> {

@@ -124,7 +124,7 @@ impl Connection {
     pub fn query(&mut self, sql: &str, client: &mut dyn Client) -> Result<()> {
         self.unnamed = None;
         self.portals.close("");
-        let result = self.enter(sql, client).run_string(sql);
+        let result = self.enter(sql, client).logged(sql, |cx| cx.run_string(sql));
         self.several_statements = false;
         result.map_err(|error| locate(error, sql))
     }

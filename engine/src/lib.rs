@@ -15,6 +15,7 @@ mod copy;
 mod cursor;
 mod ddl;
 mod environment;
+mod literals;
 mod maintenance;
 mod notification;
 mod plan;

@@ -26,6 +26,8 @@ use crate::{Context, Environment, Tag};
 /// Executions are kept apart by thread, so that their memory stays in one core's cache.
 const POOLS: usize = 16;
 const POOLED_EXECUTIONS: usize = 4;
+/// For one query, under different settings.
+const KEPT_PLANS: usize = 4;
 /// Keeps the planner from taking a system table for a single row.
 const SYSTEM_TABLE_ROWS: u64 = 500;
 
@@ -146,25 +148,28 @@ impl Context<'_> {
             Ok(Analysis { query, .. }) => return self.optimize(query, Some(parameters), false),
             Err(shared) => shared,
         };
-        let settings = self.optimizer_settings();
-        let kept = analysis.plans.read().iter().find(|plan| plan.settings == settings).cloned();
-        let generic = match kept.filter(|plan| self.still_suits(&plan.basis)) {
-            Some(plan) => plan,
-            None => {
-                let plan = self.optimize(analysis.query.clone(), None, true)?;
-                if !plan.basis.lacks_index {
-                    let mut plans = analysis.plans.write();
-                    plans.retain(|older| older.settings != settings);
-                    plans.truncate(3);
-                    plans.insert(0, plan.clone());
-                }
-                plan
-            }
-        };
+        let generic = self.generic_plan(&analysis)?;
         if generic.wants_parameters && !self.settings().force_generic_plan {
             return self.optimize(analysis.query.clone(), Some(parameters), false);
         }
         Ok(generic)
+    }
+
+    /// One that is right for any values of the parameters.
+    pub fn generic_plan(&mut self, analysis: &Analysis) -> Result<Arc<Plan>> {
+        let settings = self.optimizer_settings();
+        let kept = analysis.plans.read().iter().find(|plan| plan.settings == settings).cloned();
+        if let Some(plan) = kept.filter(|plan| self.still_suits(&plan.basis)) {
+            return Ok(plan);
+        }
+        let plan = self.optimize(analysis.query.clone(), None, true)?;
+        if !plan.basis.lacks_index {
+            let mut plans = analysis.plans.write();
+            plans.retain(|older| older.settings != settings);
+            plans.truncate(KEPT_PLANS - 1);
+            plans.insert(0, plan.clone());
+        }
+        Ok(plan)
     }
 
     fn optimizer_settings(&self) -> optimize::Settings {

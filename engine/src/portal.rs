@@ -227,7 +227,10 @@ impl Context<'_> {
 
     /// The Execute message. False if the portal is suspended.
     pub fn execute_portal(&mut self, name: &str, limit: Option<u64>) -> Result<bool> {
-        let portal = self.connection.portals.get(name).ok_or_else(|| missing("portal", name))?;
+        let Some(portal) = self.connection.portals.get(name) else {
+            // A failure closes portals at once.
+            return self.require_healthy().and(Err(missing("portal", name)));
+        };
         let (source, columns, formats) = (portal.source.clone(), portal.columns.clone(), portal.formats.clone());
         match source.as_ref().map(|prepared| prepared.parsed.statement()) {
             Some(None) => {
@@ -235,7 +238,7 @@ impl Context<'_> {
                 return Ok(true);
             }
             Some(statement) => self.require_not_failed(statement)?,
-            None => self.require_not_failed(Some(&ast::Statement::Checkpoint))?,
+            None => self.require_healthy()?,
         }
         let mut output = Output::new(columns.as_deref().unwrap_or_default(), &formats);
         let tag = match (self.take_state(name)?, &source) {

@@ -70,30 +70,41 @@ impl Default for StatementCache {
 }
 
 impl StatementCache {
-    pub fn parse(&self, database: Oid, sql: &str, declared: Vec<Option<Type>>) -> Result<Arc<Parsed>> {
-        let hash = (sql.len() <= LONGEST_CACHED_TEXT).then(|| self.hasher.hash_one((database, sql, &declared)));
+    fn parse(&self, database: Oid, sql: &str, declared: Vec<Option<Type>>) -> Result<Arc<Parsed>> {
+        match self.recurring(database, sql, &declared)? {
+            Some(parsed) => Ok(parsed),
+            None => Ok(Arc::new(Parsed { statements: parser::parse(sql)?, sql: sql.into(), declared, analyses: None })),
+        }
+    }
+
+    /// None if the text has not been seen lately.
+    pub fn recurring(&self, database: Oid, sql: &str, declared: &[Option<Type>]) -> Result<Option<Arc<Parsed>>> {
+        if sql.len() > LONGEST_CACHED_TEXT {
+            return Ok(None);
+        }
+        let hash = self.hasher.hash_one((database, sql, declared));
         let is_same = |entry: &(u64, Oid, Arc<Parsed>)| {
             entry.1 == database && *entry.2.sql == *sql && entry.2.declared == declared
         };
-        if let Some(found) = hash.and_then(|hash| Some(self.entries.read().find(hash, is_same)?.2.clone())) {
-            return Ok(found);
+        if let Some((.., found)) = self.entries.read().find(hash, is_same) {
+            return Ok(Some(found.clone()));
+        }
+        if !self.seen_before(hash) {
+            return Ok(None);
         }
         let statements = parser::parse(sql)?;
-        let hash = hash.filter(|&hash| self.seen_before(hash));
-        let analyses = (hash.is_some() && statements.len() == 1).then(RwLock::default);
-        let parsed = Arc::new(Parsed { sql: sql.into(), statements, declared, analyses });
-        if let Some(hash) = hash {
-            let mut entries = self.entries.write();
-            // A random quarter goes. Whatever is in use comes straight back.
-            let evicted: Vec<_> = match entries.len() {
-                ..CACHED_STATEMENTS => Vec::new(),
-                _ => entries.extract_if(|entry| (entry.0 ^ hash).rotate_left(hash as u32).is_multiple_of(4)).collect(),
-            };
-            entries.insert_unique(hash, (hash, database, parsed.clone()), |entry| entry.0);
-            drop(entries);
-            drop(evicted);
-        }
-        Ok(parsed)
+        let analyses = (statements.len() == 1).then(RwLock::default);
+        let parsed = Arc::new(Parsed { sql: sql.into(), statements, declared: declared.into(), analyses });
+        let mut entries = self.entries.write();
+        // A random quarter goes. Whatever is in use comes straight back.
+        let evicted: Vec<_> = match entries.len() {
+            ..CACHED_STATEMENTS => Vec::new(),
+            _ => entries.extract_if(|entry| (entry.0 ^ hash).rotate_left(hash as u32).is_multiple_of(4)).collect(),
+        };
+        entries.insert_unique(hash, (hash, database, parsed.clone()), |entry| entry.0);
+        drop(entries);
+        drop(evicted);
+        Ok(Some(parsed))
     }
 
     fn seen_before(&self, hash: u64) -> bool {

@@ -270,9 +270,14 @@ impl Context<'_> {
     pub fn require_not_failed(&self, statement: Option<&parser::ast::Statement>) -> Result<()> {
         use TransactionCommand::{Commit, Rollback, RollbackTo};
         use parser::ast::Statement::Transaction;
-        if self.connection.status == TransactionStatus::Failed
-            && !matches!(statement, None | Some(Transaction(Commit { .. } | Rollback { .. } | RollbackTo(_))))
-        {
+        match statement {
+            None | Some(Transaction(Commit { .. } | Rollback { .. } | RollbackTo(_))) => Ok(()),
+            Some(_) => self.require_healthy(),
+        }
+    }
+
+    pub fn require_healthy(&self) -> Result<()> {
+        if self.connection.status == TransactionStatus::Failed {
             bail!(
                 IN_FAILED_SQL_TRANSACTION,
                 "current transaction is aborted, commands ignored until end of transaction block"

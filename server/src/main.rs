@@ -96,6 +96,8 @@ fn prepare_process() {
         libc::umask(0o077);
         // A file that may not grow is then an error that a statement can report.
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        // PostgreSQL's administrators send it to reload the configuration, and do not expect the server to die.
+        libc::signal(libc::SIGHUP, libc::SIG_IGN);
         if libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limit) == 0 {
             limit.rlim_cur = limit.rlim_max;
             libc::setrlimit(libc::RLIMIT_NOFILE, &raw const limit);

@@ -33,8 +33,12 @@ impl Tls {
         let chain = CertificateDer::pem_slice_iter(&certificates).collect::<Result<_, _>>();
         let chain = chain.map_err(|cause| unusable(&chain_file, cause))?;
         let key = PrivateKeyDer::from_pem_file(&key_file).map_err(|cause| unusable(&key_file, cause))?;
-        let config = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
-        let mut config = config.map_err(|cause| unusable(&chain_file, cause))?;
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but SCRAM uses it and it needs no CMake")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let mut config = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+            .map_err(|cause| unusable(&chain_file, cause))?;
         config.alpn_protocols = vec![b"postgresql".to_vec()];
         // PostgreSQL's clients never resume a session.
         config.send_tls13_tickets = 0;

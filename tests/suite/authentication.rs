@@ -58,6 +58,7 @@ fn tls_is_negotiated_or_direct_and_offers_channel_binding() {
     };
     let mut roots = RootCertStore::empty();
     roots.add(certified.cert.der().clone()).unwrap();
+    #[expect(deprecated, reason = "it picks the one provider that is built")]
     let mut config = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
     config.alpn_protocols = vec![b"postgresql".to_vec()];
     let encrypt = |socket| {

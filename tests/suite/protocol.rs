@@ -198,3 +198,22 @@ fn bad_messages_are_refused_and_harm_nobody_else() {
     assert!(greet(startup(3 << 16 | 9, &[])).starts_with("v, R, S"));
     assert_eq!(client.run("SELECT 'still here'"), "still here");
 }
+
+#[test]
+fn texts_that_differ_in_their_literals_keep_their_own_values_and_errors() {
+    let server = launch().start();
+    let mut client = server.connect();
+    client.run("CREATE TABLE t (id int8 PRIMARY KEY, small int2, code char(3), price numeric(5, 2), day date)");
+    for id in 1..=9 {
+        client.run(&format!("INSERT INTO t VALUES ({id}, -{id}, 'c{id}', {id}.005, '2024-02-0{id}')"));
+        client.run(&format!("UPDATE t SET small = small + -{id} WHERE id = {id}"));
+        let row = format!("{id}|-{}|c{id} |{id}.01|2024-02-0{id}", 2 * id);
+        assert_eq!(client.run(&format!("SELECT * FROM t WHERE id = {id}")), row);
+        assert_eq!(client.run(&format!("SELECT * FROM t WHERE code = 'c{id}' AND small < 70000")), row);
+    }
+    assert_eq!(client.fail("INSERT INTO t VALUES (10, 40000, 'c', 1.0, '2024-02-01')"), "22003");
+    assert_eq!(client.fail("INSERT INTO t VALUES (10, 1, 'long', 1.0, '2024-02-01')"), "22001");
+    client.begin("INSERT INTO t VALUES (10, 1, 'c', 1.0, '2024-02-30')");
+    let error = client.replies().remove(0);
+    assert_eq!((error.text(), error.field('P')), ("22008".into(), Some("40".into())));
+}

@@ -44,30 +44,37 @@ impl<'a> Output<'a> {
 impl Context<'_> {
     /// The Query message. Unless it says otherwise, its statements are one transaction.
     pub fn run_string(&mut self, sql: &str) -> Result<()> {
-        self.logged(sql, |cx| {
-            let parsed = cx.parse_text(sql, Vec::new())?;
-            let count = parsed.statements.len();
-            cx.connection.several_statements = count > 1;
-            for position in 0..count {
-                if position > 0 {
-                    runtime::check_interrupt()?;
-                    cx.connection.ensure_transaction();
-                    cx.connection.start_timer();
-                }
-                let tag = cx.run_described(&parsed, position)?;
-                cx.end_command();
-                // The client must not hear that a statement is complete if its commit then fails.
-                if position + 1 == count && cx.connection.status == TransactionStatus::Idle {
-                    cx.commit()?;
-                }
-                cx.client().complete(tag);
+        if let Some((analysis, values)) = self.match_shape(sql)? {
+            let tag = self.run_described_query(analysis, values)?;
+            return self.complete(tag, true);
+        }
+        let parsed = self.parse_text(sql, Vec::new())?;
+        let count = parsed.statements.len();
+        self.connection.several_statements = count > 1;
+        for position in 0..count {
+            if position > 0 {
+                runtime::check_interrupt()?;
+                self.connection.ensure_transaction();
+                self.connection.start_timer();
             }
-            if count == 0 {
-                cx.connection.sync(cx.client)?;
-                cx.client.empty_query();
-            }
-            Ok(())
-        })
+            let tag = self.run_described(&parsed, position)?;
+            self.complete(tag, position + 1 == count)?;
+        }
+        if count == 0 {
+            self.connection.sync(self.client)?;
+            self.client.empty_query();
+        }
+        Ok(())
+    }
+
+    /// The client must not hear that the last statement is complete if its commit then fails.
+    fn complete(&mut self, tag: Tag, is_last: bool) -> Result<()> {
+        self.end_command();
+        if is_last && self.connection.status == TransactionStatus::Idle {
+            self.commit()?;
+        }
+        self.client().complete(tag);
+        Ok(())
     }
 
     fn run_described(&mut self, parsed: &Parsed, position: usize) -> Result<Tag> {
@@ -86,8 +93,12 @@ impl Context<'_> {
             1 => self.analyze_shared(parsed, Parameters::NONE)?,
             _ => Arc::new(self.analyze(|host| bind::bind(host, statement, Parameters::NONE))?.0),
         };
+        self.run_described_query(analysis, Vec::new())
+    }
+
+    fn run_described_query(&mut self, analysis: Arc<Analysis>, parameters: Vec<Value>) -> Result<Tag> {
         let (columns, formats) = (analysis.columns.clone(), Formats::default());
-        let mut running = self.start(analysis, Vec::new())?;
+        let mut running = self.start(analysis, parameters)?;
         columns.iter().for_each(|columns| self.client().describe(columns, &formats));
         let mut output = Output::new(columns.as_deref().unwrap_or_default(), &formats);
         output.environment = Some(running.environment.clone());
