@@ -18,6 +18,8 @@ pub struct PageWriter<'a> {
     store: &'a Store,
     by: WriteId,
     record: Record,
+    /// Of `by` in the page's table of inserters, once it has put a row.
+    number: Option<u8>,
     pruned: bool,
 }
 
@@ -37,7 +39,14 @@ impl<'a> PageWriter<'a> {
                 store.state().all_visible.remove(page);
                 SummaryMap::unmark(pinned, page);
             }
-            return Ok(Self { page: HeapPage(guard), store, by, record: Record::default(), pruned: false });
+            return Ok(Self {
+                page: HeapPage(guard),
+                store,
+                by,
+                record: Record::default(),
+                number: None,
+                pruned: false,
+            });
         }
     }
 
@@ -55,19 +64,12 @@ impl<'a> PageWriter<'a> {
     /// Adds one of `rows`, making room if it can, and returns its slot.
     pub fn put(&mut self, rows: &[StoredColumn<'_>], row: usize, state: State) -> Option<usize> {
         let cells: Cells<'_> = rows.iter().map(|column| column.cell(row)).collect();
-        if self.page.inserter_number(self.by).is_none() {
-            self.prune(Pruning::UnusedInserters);
-            let can_grow =
-                || self.page.can_take_more_inserters() && self.page.is_worth_rebuilding(self.page.next_slot(), &cells);
-            // For its last few slots, a page is not worth freezing.
-            let is_roomy = self.page.taken_slots() < self.page.capacity() - self.page.capacity() / 16;
-            if self.page.inserter_number(self.by).is_none() && is_roomy && !can_grow() {
-                self.prune(Pruning::SettledInserters);
-            }
-        } else if !self.pruned && self.page.ended_count() > 0 && self.page.taken_slots() == self.page.capacity() {
-            self.prune(Pruning::Versions);
+        if !self.pruned && self.page.ended_count() > 0 && self.page.taken_slots() == self.page.capacity() {
+            self.prune(Pruning::EndedVersions);
         }
-        let (slot, number) = (self.page.next_slot(), self.page.inserter_number(self.by));
+        let number =
+            self.number.or_else(|| self.page.inserter_number(self.by)).or_else(|| self.free_inserter_number(&cells));
+        let slot = self.page.next_slot();
         self.store.relation.row_locks.forget(self.tid(slot));
         match number {
             Some(number) if self.page.has_room(slot, &cells) => {
@@ -75,6 +77,7 @@ impl<'a> PageWriter<'a> {
                 self.page.put_cells(slot, &cells);
                 self.page.start_row(slot, state, self.by, number);
                 self.record.put(slot, state, number, &cells);
+                self.number = Some(number);
                 if self.record.bytes().len() > RECORD_BYTES {
                     self.flush();
                 }
@@ -82,12 +85,26 @@ impl<'a> PageWriter<'a> {
             }
             None if !self.page.can_take_more_inserters() => None,
             _ if !self.pruned && self.page.ended_count() > 0 => {
-                self.prune(Pruning::Versions);
+                self.prune(Pruning::EndedVersions);
                 self.put(rows, row, state)
             }
             _ if self.page.is_worth_rebuilding(slot, &cells) => self.rebuild_with(slot, rows, row, state),
             _ => None,
         }
+    }
+
+    /// Makes room in a full table of inserters, unless it had better grow.
+    fn free_inserter_number(&mut self, cells: &Cells<'_>) -> Option<u8> {
+        self.prune(Pruning::UnusedInserters);
+        self.page.inserter_number(self.by).or_else(|| {
+            let page = &self.page;
+            // For its last few slots, a page is not worth freezing.
+            let is_roomy = page.taken_slots() < page.capacity() - page.capacity() / 16;
+            if is_roomy && !(page.can_take_more_inserters() && page.is_worth_rebuilding(page.next_slot(), cells)) {
+                self.prune(Pruning::SettledInserters);
+            }
+            self.page.inserter_number(self.by)
+        })
     }
 
     /// Lays the page out afresh around its rows and the new one.
@@ -120,7 +137,7 @@ impl<'a> PageWriter<'a> {
 
     pub fn prune_if_due(&mut self) {
         if self.page.is_due_for_pruning() {
-            self.prune(Pruning::Versions);
+            self.prune(Pruning::EndedVersions);
         }
     }
 

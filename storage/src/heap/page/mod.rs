@@ -214,8 +214,15 @@ impl<P: Deref<Target = Page>> HeapPage<P> {
     /// The number that `id` has in the table of inserters, or could be given.
     pub fn inserter_number(&self, id: WriteId) -> Option<u8> {
         let table = &self.0[self.inserters_start()..self.states_start()];
-        let find = |wanted: WriteId| u64::each(table).position(|entry| entry == wanted.0).map(|index| index as u8 + 1);
-        if id == WriteId::FROZEN { Some(0) } else { find(id).or_else(|| find(WriteId::NONE)) }
+        let mut unused = None;
+        for index in (0..table.len() / 8).rev() {
+            match WriteId(u64::read(table, index)) {
+                entry if entry == id => return Some(index as u8 + 1),
+                WriteId::NONE => unused = Some(index as u8 + 1),
+                _ => {}
+            }
+        }
+        if id == WriteId::FROZEN { Some(0) } else { unused }
     }
 
     #[inline]

@@ -13,6 +13,9 @@ use crate::{Fate, Horizon, PAGE_HEADER, Page, Tid, WriteId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pruning {
+    /// Only versions that were deleted or replaced, which spares asking about every inserter.
+    EndedVersions,
+    /// Also those whose insertion was rolled back.
     Versions,
     /// Also the entries of the table of inserters that no row uses.
     UnusedInserters,
@@ -71,7 +74,7 @@ impl<P: DerefMut<Target = Page>> HeapPage<P> {
         let mut pruned = Pruned::default();
         let mut fates = Fates { horizon, known: SmallVec::new() };
         let (mut aborted, mut released) = (Mask::none(self.slots()), SmallVec::<[u8; 32]>::new());
-        for (number, id) in self.inserters() {
+        for (number, id) in self.inserters().take_while(|_| pruning != Pruning::EndedVersions) {
             let fate = fates.ask(id);
             if fate == Fate::Aborted || fate == Fate::Settled && pruning == Pruning::SettledInserters {
                 released.push(number);
