@@ -104,7 +104,10 @@ impl Program {
 
 fn compile(expr: &Expr, layout: &[ColumnId], needs: &mut Needs) -> Node {
     let step = match &expr.op {
-        Op::Relabel(_) => return Node { ty: expr.ty, ..compile(&expr.args[0], layout, needs) },
+        // Any other operand keeps a node of its own, because what it computes depends on its type.
+        Op::Relabel(_) if expr.without_relabel().as_column().is_some() => {
+            return Node { ty: expr.ty, ..compile(expr.without_relabel(), layout, needs) };
+        }
         Op::Let(id) => {
             let inner: Vec<_> = layout.iter().copied().chain([*id]).collect();
             let args = vec![compile(&expr.args[0], layout, needs), compile(&expr.args[1], &inner, needs)];

@@ -18,6 +18,7 @@ mod row_source;
 mod series;
 mod system;
 mod text;
+mod view_check;
 
 pub use accumulator::{Accumulator, Groups};
 pub use cast::{Cast, CastContext, CastMethod};
@@ -28,6 +29,7 @@ pub use registry::{Registry, install, registry};
 pub use types::named as signature;
 
 fn register_builtins(registry: &mut Registry) {
+    view_check::register(registry);
     cast::register(registry);
     number::register(registry);
     text::register(registry);

@@ -1,8 +1,8 @@
 //! SQL scripts that hold their own expected output.
 //!
-//! A statement ends with a line that ends in a semicolon. Its output follows in lines that start with `-->`: rows with
-//! bars between their values, or else the command tag, and any notices and errors. The data of `COPY FROM STDIN` comes
-//! between the two, and ends with `\.`. The line `-- connection NAME` switches to another connection.
+//! A statement ends with a line that ends in a semicolon outside `$$`. Its output follows in lines that start with
+//! `-->`: rows with bars between their values, or else the command tag, and any notices and errors. The data of
+//! `COPY FROM STDIN` comes between the two, and ends with `\.`. The line `-- connection NAME` switches connections.
 
 use std::collections::HashMap;
 
@@ -24,7 +24,7 @@ pub fn replay(server: &Server, database: &str, script: &str) -> String {
             continue;
         }
         statement.extend([line, "\n"]);
-        if !line.trim_end().ends_with(';') {
+        if !line.trim_end().ends_with(';') || statement.matches("$$").count() % 2 == 1 {
             continue;
         }
         let client: &mut Client =

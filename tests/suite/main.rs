@@ -2,6 +2,7 @@
 
 mod authentication;
 mod durability;
+mod operators;
 mod optimizer;
 mod protocol;
 mod scans;

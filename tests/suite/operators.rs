@@ -9,7 +9,8 @@ use crate::launch;
 
 /// Enough pages that scans split, and enough keys that a small `work_mem` overflows.
 const ROWS: usize = 12_000;
-const CONDITIONS: [&str; 2] = ["SET work_mem = '64kB'", "SET work_mem = '256MB'; SET max_parallel_workers_per_gather = 0"];
+const CONDITIONS: [&str; 2] =
+    ["SET work_mem = '64kB'", "SET work_mem = '256MB'; SET max_parallel_workers_per_gather = 0"];
 
 #[derive(Clone, Copy)]
 struct Row {
@@ -21,7 +22,8 @@ struct Row {
 /// `name` is the key again, as a string too long for a vector's inline form.
 fn load(client: &mut Client, table: &str, seed: u64) -> Vec<Row> {
     let mut random = Rng::with_seed(seed);
-    let mut row = |id| Row { id, key: Some(random.i64(-4000..4000)).filter(|key| key % 50 != 0), value: random.i64(0..100) };
+    let mut row =
+        |id| Row { id, key: Some(random.i64(-4000..4000)).filter(|key| key % 50 != 0), value: random.i64(0..100) };
     let rows: Vec<_> = (1..=ROWS as i64).map(&mut row).collect();
     let list = |value: &dyn Fn(&Row) -> Option<i64>| {
         rows.iter().map(|row| value(row).map_or("NULL".into(), |value| value.to_string())).collect::<Vec<_>>().join(",")
@@ -54,7 +56,8 @@ fn every_join_kind_and_method_matches_the_model() {
     let mut client = server.connect();
     let (left, right) = (load(&mut client, "l", 1), load(&mut client, "r", 2));
     let groups = by_key(&right);
-    let partners = |row: Row| row.key.and(groups.get(&row.key)).into_iter().flatten().filter(move |other| row.value < other.value);
+    let partners =
+        |row: Row| row.key.and(groups.get(&row.key)).into_iter().flatten().filter(move |other| row.value < other.value);
     let pairs: Vec<_> = left.iter().flat_map(|&row| partners(row).map(move |other| (row.id, other.id))).collect();
     let (left_matched, right_matched): (BTreeSet<_>, BTreeSet<_>) = pairs.iter().copied().unzip();
     let inner = || pairs.iter().map(|(left, right)| left * 3 + right);
@@ -63,8 +66,11 @@ fn every_join_kind_and_method_matches_the_model() {
 
     for (conditions, key) in CONDITIONS.into_iter().flat_map(|conditions| [(conditions, "key"), (conditions, "name")]) {
         let on = format!("l.{key} = r.{key} AND l.value < r.value");
-        let join = |kind| format!("SELECT count(*), sum(coalesce(l.id * 3, 0) + coalesce(r.id, 0)) FROM l {kind} JOIN r ON {on}");
-        let exists = |not| format!("SELECT count(*), sum(l.id * 3) FROM l WHERE {not} EXISTS (SELECT FROM r WHERE {on})");
+        let join = |kind| {
+            format!("SELECT count(*), sum(coalesce(l.id * 3, 0) + coalesce(r.id, 0)) FROM l {kind} JOIN r ON {on}")
+        };
+        let exists =
+            |not| format!("SELECT count(*), sum(l.id * 3) FROM l WHERE {not} EXISTS (SELECT FROM r WHERE {on})");
         let cases = [
             (join("INNER"), digest(inner())),
             (join("LEFT"), digest(inner().chain(left_only()))),
@@ -99,7 +105,8 @@ fn groups_sorts_and_windows_match_the_model() {
     let moving = (0..ROWS).map(|at| total(&sorted[at.saturating_sub(7)..(at + 3).min(ROWS)]) * sorted[at].id);
     let running = groups.values().flat_map(|rows| (0..rows.len()).map(|at| total(&rows[..=at]) * rows[at].id));
     let grouped = |call, key| format!("SELECT count(*), sum(x * x) FROM (SELECT {call} AS x FROM t GROUP BY {key}) s");
-    let windowed = |window| format!("SELECT count(*), sum(x * id) FROM (SELECT id, sum(value) OVER ({window}) AS x FROM t) s");
+    let windowed =
+        |window| format!("SELECT count(*), sum(x * id) FROM (SELECT id, sum(value) OVER ({window}) AS x FROM t) s");
     let cases = [
         (grouped("sum(value)", "key"), each_group(&total)),
         (grouped("sum(value)", "name"), each_group(&total)),

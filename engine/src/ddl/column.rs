@@ -3,7 +3,7 @@
 use catalog::{Column, Generated, Identity, Table};
 use parser::ast::{self, ConstraintKind, SequenceOption};
 use planner::bind::{self, Purpose};
-use types::{Category, Error, Oid, Result, Type, bail, error};
+use types::{Category, Oid, Result, Type, bail, error};
 
 use super::table_edit::TableEdit;
 use super::{constraint, sequence};
@@ -191,12 +191,4 @@ pub(super) fn check_generated(table: &Table) -> Result<()> {
         .detail("A generated column cannot reference another generated column.")),
         None => Ok(()),
     }
-}
-
-/// Indexes and constraints read the stored row, which lacks virtual columns.
-pub(super) fn refuse_virtual(table: &Table, mut positions: impl Iterator<Item = usize>, what: &str) -> Result<()> {
-    if positions.any(|position| table.columns[position].generated == Some(Generated::Virtual)) {
-        return Err(Error::unsupported(format!("{what} on a virtual generated column")));
-    }
-    Ok(())
 }

@@ -8,7 +8,7 @@ use types::{Error, Result, SortOrder, bail, error};
 
 use super::rewrite::Requirement;
 use super::table_edit::TableEdit;
-use super::{column, index, lookup, naming, options};
+use super::{index, lookup, naming, options};
 use crate::Context;
 
 /// Adds one statement's constraints. A column's source of values is not among them.
@@ -122,7 +122,6 @@ fn push(cx: &mut Context, edit: &mut TableEdit, name: String, kind: ConstraintKi
 }
 
 pub(super) fn add_not_null(cx: &mut Context, edit: &mut TableEdit, name: Option<&str>, column: usize) -> Result<()> {
-    column::refuse_virtual(&edit.table, [column].into_iter(), "NOT NULL")?;
     if std::mem::replace(&mut edit.table.columns[column].not_null, true) {
         return Ok(());
     }
@@ -140,7 +139,6 @@ pub(super) fn add_check(
 ) -> Result<()> {
     let mut positions: Vec<_> = condition.columns().map(|id| id.0 as usize).collect();
     positions.dedup();
-    column::refuse_virtual(&edit.table, positions.iter().copied(), "a CHECK constraint")?;
     let name = match positions[..] {
         [only] => choose_name(&edit.table, name, &[&edit.table.columns[only].name], "check"),
         _ => choose_name(&edit.table, name, &[], "check"),

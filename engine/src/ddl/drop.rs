@@ -3,7 +3,7 @@
 use catalog::{Address, Column, ConstraintKind, Database, Object, Table, View};
 use parser::ast::{self, ObjectKind, QualifiedName};
 use storage::LockMode;
-use types::{Error, Oid, Result, SqlState, bail, error};
+use types::{Error, Oid, Result, SqlState, bail};
 
 use super::dependents::{self, Doomed};
 use super::{lookup, skip_or_fail};

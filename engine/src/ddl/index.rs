@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use catalog::{Index, IndexKey, Relation, Table};
+use catalog::{Generated, Index, IndexKey, Relation, Table};
 use expr::Op;
 use parser::ast::{self, ObjectKind, ReindexTarget};
 use planner::bind::{self, Purpose};
@@ -128,7 +128,9 @@ pub(super) fn register(cx: &mut Context, edit: &mut TableEdit, index: Index) -> 
         bail!(TOO_MANY_COLUMNS, "cannot use more than {MAX_COLUMNS} columns in an index");
     }
     check_key_types(&index)?;
-    column::refuse_virtual(table, index.columns(), "an index")?;
+    if index.columns().any(|position| table.columns[position].generated == Some(Generated::Virtual)) {
+        bail!(FEATURE_NOT_SUPPORTED, "indexes on virtual generated columns are not supported");
+    }
     let (schema, persistence) = (table.schema, table.persistence);
     let file = lookup::new_file(cx, persistence)?;
     let index = Index { oid: cx.new_oid()?, schema, persistence, table: table.oid, file, built_at: 0, ..index };

@@ -9,6 +9,7 @@ enum Accepts {
     Boolean,
     Integer(i64, i64),
     Real(f64, f64),
+    CheckOption,
     /// A parameter of PostgreSQL's that would change results, and is not built.
     Nothing,
 }
@@ -34,7 +35,8 @@ fn accepts(kind: ObjectKind, name: &str) -> Option<Accepts> {
             | "autovacuum_vacuum_cost_delay",
         ) => Accepts::Real(0.0, 100.0),
         (Index, "deduplicate_items") => Accepts::Boolean,
-        (View, "check_option" | "security_barrier" | "security_invoker") => Accepts::Nothing,
+        (View, "check_option") => Accepts::CheckOption,
+        (View, "security_barrier" | "security_invoker") => Accepts::Nothing,
         _ => return None,
     })
 }
@@ -88,6 +90,10 @@ fn checked(kind: ObjectKind, name: &str, text: &str) -> Result<String> {
     match accepts(kind, name) {
         None => bail!(INVALID_PARAMETER_VALUE, "unrecognized parameter \"{name}\""),
         Some(Accepts::Nothing) => Err(Error::unsupported(format!("the view option {name}"))),
+        Some(Accepts::CheckOption) => match text.to_ascii_lowercase() {
+            level if level == "local" || level == "cascaded" => Ok(level),
+            _ => Err(invalid("enum").detail("Valid values are \"local\" and \"cascaded\".")),
+        },
         Some(Accepts::Boolean) => parse_bool(text).map(|_| text.trim().to_owned()).ok_or_else(|| invalid("boolean")),
         Some(Accepts::Integer(low, high)) => match number.ok_or_else(|| invalid("integer"))?.round_ties_even() as i64 {
             value if (low..=high).contains(&value) => Ok(value.to_string()),

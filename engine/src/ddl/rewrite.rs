@@ -8,11 +8,12 @@ use std::sync::Arc;
 use catalog::{Generated, Table};
 use executor::Relations;
 use expr::{ColumnId, Expr, Program, Standalone};
-use storage::am::{InsertMode, ScanColumn, ScanRequest};
+use storage::am::{InsertMode, ScanColumn, ScanRequest, Table as _};
 use types::{Batch, Oid, Result, Value, Vector, error};
 
 use super::{index, lookup};
-use crate::Context;
+use crate::tables::open_heap;
+use crate::{Context, maintenance};
 
 /// Large enough for the heap's bulk path.
 const ROWS_AT_A_TIME: usize = 16384;
@@ -23,11 +24,21 @@ pub(super) enum Requirement {
 }
 
 impl Requirement {
+    /// Over the stored columns.
     fn condition(&self, table: &Table) -> Expr {
-        match self {
+        let mut condition = match self {
             Self::NotNull(position) => Expr::predicate(expr::Op::IsNull, vec![column(table, *position)]).negated(),
             Self::Check { condition, .. } => condition.clone(),
-        }
+        };
+        condition.substitute(&|id| {
+            table
+                .columns
+                .get(id.0 as usize)
+                .filter(|column| column.generated == Some(Generated::Virtual))?
+                .default
+                .clone()
+        });
+        condition
     }
 
     fn violation(&self, cx: &Context, table: &Table) -> types::Error {
@@ -141,6 +152,16 @@ pub(super) fn rewrite(
 /// `VACUUM FULL`. The caller has the table to itself.
 pub(crate) fn rewrite_table(cx: &mut Context, table: Oid) -> Result<()> {
     let table = lookup::table(cx, table)?;
+    let heap = open_heap(cx.storage(), &table)?;
+    maintenance::vacuum(cx.storage(), &table, &heap, cx.prefetcher(), cx.settings().maintenance_work_mem)?;
+    // The copy shows the same rows to every snapshot, so the original must too.
+    let size = heap.size();
+    if size.all_visible_pages < size.pages {
+        let message =
+            format!("\"{}\" was not compacted, because an open transaction may need its older rows", table.name);
+        cx.notice(types::Error::new(types::SqlState::WARNING, message).severity(types::Severity::Warning));
+        return Ok(());
+    }
     rewrite(cx, &table, Table::clone(&table), &BTreeMap::new(), &[])
 }
 

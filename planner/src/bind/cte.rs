@@ -195,18 +195,18 @@ impl Binder<'_> {
                 let columns = definition.rows.columns.clone();
                 cte.uses += 1;
                 cte.used_in_subquery |= self.recursion_barriers[cte.barriers..].contains(&SUBQUERY_BARRIER);
-                self.scan_cte(index, alias, columns)
+                self.scan_cte(index, CteId(index as u32), alias, columns)
             }
         };
         self.rows_source(rows, Some(alias), RangeKind::Cte, written.alias.as_ref())
     }
 
-    pub fn scan_cte(&mut self, index: usize, alias: &str, mut outputs: Vec<Output>) -> Rows {
+    pub fn scan_cte(&mut self, index: usize, id: CteId, alias: &str, mut outputs: Vec<Output>) -> Rows {
         for output in &mut outputs {
             output.id = self.column_for(&output.value());
             self.name_column(output.id, Some(alias), &output.name);
         }
-        let (id, name) = (CteId(index as u32), self.ctes[index].name.clone());
+        let name = self.ctes[index].name.clone();
         let columns = outputs.iter().map(|output| output.id).collect();
         Rows::new(Plan::new(Node::CteScan { id, name, alias: alias.into(), columns }), outputs)
     }

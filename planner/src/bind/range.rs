@@ -93,6 +93,10 @@ impl StoredRow {
         self.user(self.table.columns.len())
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = ColumnId> + use<> {
+        (self.first..self.ctid().0 + SYSTEM_COLUMNS.len() as u32).map(ColumnId)
+    }
+
     /// The place of a column among these ids.
     pub fn offset(&self, id: ColumnId) -> Option<usize> {
         let offset = id.0.checked_sub(self.first)? as usize;

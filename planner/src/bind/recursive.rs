@@ -31,6 +31,11 @@ struct Tracking {
     names: Vec<String>,
 }
 
+/// In a plan, a working table is apart from its CTE's whole result, whose id is the CTE's index.
+fn working_id(index: usize) -> CteId {
+    CteId(u32::MAX - index as u32)
+}
+
 impl Binder<'_> {
     /// The last operand may read the CTE. If it does not, this is an ordinary UNION.
     pub fn recursive_union(
@@ -74,7 +79,13 @@ impl Binder<'_> {
         let (seed, step) = (self.conform(seed, &types, "UNION")?, self.conform(step, &types, "UNION")?);
         let (seed, step) = (self.track(seed, &tracking, own)?, self.track(step, &tracking, own)?);
         let ids = columns.iter().map(|column| column.id).collect();
-        let union = Node::RecursiveUnion { id, seed: Box::new(seed), step: Box::new(step), all, columns: ids };
+        let union = Node::RecursiveUnion {
+            id: working_id(index),
+            seed: Box::new(seed),
+            step: Box::new(step),
+            all,
+            columns: ids,
+        };
         Ok(Rows::new(Plan::new(union), columns))
     }
 
@@ -140,7 +151,7 @@ impl Binder<'_> {
         let (columns, own) = (table.columns.clone(), table.own);
         self.ctes[index].recursive = true;
         let alias = range_name(written);
-        let rows = self.scan_cte(index, alias, columns);
+        let rows = self.scan_cte(index, working_id(index), alias, columns);
         let source =
             self.rows_source(rows, Some(alias), RangeKind::WorkingTable(CteId(index as u32)), written.alias.as_ref())?;
         for column in self.level_mut().ranges.last_mut().into_iter().flat_map(|range| &mut range.columns[own..]) {

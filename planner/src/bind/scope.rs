@@ -281,7 +281,7 @@ impl Binder<'_> {
         }
     }
 
-    fn missing_column(&self, qualifier: Option<&String>, name: &str) -> Error {
+    pub fn missing_column(&self, qualifier: Option<&String>, name: &str) -> Error {
         if matches!(name, "cmin" | "cmax") && self.all_ranges().any(|(_, range)| range.stored.is_some()) {
             return Error::unsupported(format_args!("system column \"{name}\""));
         }

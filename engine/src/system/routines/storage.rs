@@ -3,12 +3,13 @@
 use catalog::{Database, Relation};
 use functions::signature::*;
 use functions::{Call, Registry};
-use storage::{FileId, LockMode, PAGE_SIZE};
+use storage::{CounterState, FileId, LockMode, PAGE_SIZE};
 use types::{Batch, Oid, Result, Type, Value, bail, error};
 
 use super::{environment, table};
 use crate::Environment;
 
+const SEQUENCE_COLUMNS: [(&str, Type); 2] = [("last_value", INT8), ("is_called", BOOL)];
 const EVICTION_COLUMNS: [(&str, Type); 3] =
     [("buffers_evicted", INT4), ("buffers_flushed", INT4), ("buffers_skipped", INT4)];
 
@@ -40,7 +41,14 @@ pub(super) fn register(registry: &mut Registry) {
         let file = environment(call)?.catalog().relation(oid).and_then(|relation| relation.file());
         Ok(file.map(|file| Oid(file as u32)))
     });
-    registry.scalar("pg_sequence_last_value", [REGCLASS], INT8).volatile().rows(last_value);
+    registry.scalar("pg_sequence_last_value", [REGCLASS], INT8).volatile().rows(|call: &Call, oid: Oid| -> Result<_> {
+        Ok(sequence_state(environment(call)?, oid)?.filter(|state| state.called).map(|state| state.value))
+    });
+    registry
+        .set_returning("pg_get_sequence_data", [REGCLASS], RECORD)
+        .columns(SEQUENCE_COLUMNS)
+        .volatile()
+        .table(sequence_data);
     registry
         .set_returning("pg_buffercache_evict_relation", [REGCLASS], RECORD)
         .columns(EVICTION_COLUMNS)
@@ -89,16 +97,23 @@ fn database_size(environment: &Environment, database: &Database) -> i64 {
     files.filter_map(|file| environment.cluster.storage.file_bytes(FileId(file)).ok()).sum::<u64>().cast_signed()
 }
 
-fn last_value(call: &Call, oid: Oid) -> Result<Option<i64>> {
-    let environment = environment(call)?;
+fn sequence_state(environment: &Environment, oid: Oid) -> Result<Option<CounterState>> {
     match locked(environment, oid)? {
         Some(Relation::Sequence(sequence)) => {
-            let state = environment.cluster.storage.counter(FileId(sequence.file))?.get();
-            Ok(state.called.then_some(state.value))
+            Ok(Some(environment.cluster.storage.counter(FileId(sequence.file))?.get()))
         }
         Some(other) => bail!(WRONG_OBJECT_TYPE, "\"{}\" is not a sequence", other.name()),
         None => Ok(None),
     }
+}
+
+fn relation_argument(call: &Call) -> Oid {
+    Oid(call.args[0].value(0).as_i64().unwrap_or(0) as u32)
+}
+
+fn sequence_data(call: &Call) -> Result<Batch> {
+    let state = sequence_state(environment(call)?, relation_argument(call))?;
+    Ok(table(SEQUENCE_COLUMNS, [[state.map(|state| state.value).into(), state.map(|state| state.called).into()]]))
 }
 
 fn require_extension(environment: &Environment, function: &str) -> Result<()> {
@@ -125,7 +140,7 @@ fn evict(environment: &Environment, files: impl IntoIterator<Item = FileId>) -> 
 fn evict_relation(call: &Call) -> Result<Batch> {
     let environment = environment(call)?;
     require_extension(environment, "pg_buffercache_evict_relation(regclass)")?;
-    let oid = Oid(call.args[0].value(0).as_i64().unwrap_or(0) as u32);
+    let oid = relation_argument(call);
     let Some(relation) = locked(environment, oid)? else {
         bail!(UNDEFINED_TABLE, "could not open relation with OID {oid}")
     };

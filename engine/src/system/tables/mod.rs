@@ -7,6 +7,7 @@ mod connection;
 mod constraints;
 mod dependencies;
 mod relations;
+mod statistics;
 
 use super::SystemTable;
 
@@ -17,6 +18,7 @@ const GROUPS: &[&[SystemTable]] = &[
     built_ins::TABLES,
     cluster::TABLES,
     connection::TABLES,
+    statistics::TABLES,
     absent::TABLES,
 ];
 

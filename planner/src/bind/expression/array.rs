@@ -91,6 +91,12 @@ impl Binder<'_> {
 
     pub fn indirection(&mut self, base: &ast::Expr, path: &[Indirection]) -> Result<Expr> {
         let Operand { mut expr, at } = self.expression(base)?;
+        if let (ExprKind::Column(names) | ExprKind::Star(names), [Indirection::Field(name), ..]) = (&base.kind, path)
+            && expr.as_column().is_none()
+            && self.shape_of(&expr).is_some_and(|shape| shape.iter().all(|(field, _)| field != name))
+        {
+            return Err(self.missing_column(names.last(), name).at(at));
+        }
         let is_subscript = |step: &Indirection| matches!(step, Indirection::Subscript(_) | Indirection::Slice { .. });
         for steps in path.chunk_by(|one, next| is_subscript(one) && is_subscript(next)) {
             expr = match &steps[0] {

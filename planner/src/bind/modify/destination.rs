@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use catalog::{Relation, TableKind, View};
-use expr::{ColumnId, Expr};
+use expr::Expr;
 use parser::ast::{self, FromItem, QueryBody};
 use types::{Error, Result, bail, error};
 
@@ -24,9 +24,23 @@ pub struct Destination {
     pub range: usize,
     /// For each column of the range.
     pub columns: Vec<Writable>,
-    /// What the views ask of a row.
+    /// Those between the statement and the table, innermost first.
+    pub views: Vec<ViewFilter>,
+}
+
+/// What a view asks of a row.
+pub struct ViewFilter {
+    pub name: String,
     pub conditions: Vec<Expr>,
-    pub is_view: bool,
+    /// Whether a row that is written must pass too.
+    pub checked: bool,
+}
+
+impl Destination {
+    /// What a row must pass to be seen through the views.
+    pub fn conditions(&self) -> Vec<Expr> {
+        self.views.iter().flat_map(|view| &view.conditions).cloned().collect()
+    }
 }
 
 #[derive(Clone, Default)]
@@ -92,7 +106,7 @@ impl Binder<'_> {
                 let columns = table.live_columns().take(range.width());
                 let columns =
                     columns.map(|(position, _)| Writable { position: Some(position), default: None }).collect();
-                (range, Destination { row, name, range: 0, columns, conditions: Vec::new(), is_view: false })
+                (range, Destination { row, name, range: 0, columns, views: Vec::new() })
             }
             Relation::View(view) => self.view_destination(view, written, command)?,
             Relation::Sequence(_) => bail!(WRONG_OBJECT_TYPE, "cannot change sequence \"{name}\""),
@@ -108,16 +122,10 @@ impl Binder<'_> {
         written: &ast::TableRef,
         command: Command,
     ) -> Result<(Range, Destination)> {
-        if command != Command::Delete && view.options.get("check_option").is_some() {
-            return Err(Error::unsupported("a change through a view WITH CHECK OPTION"));
-        }
-        let first_column = self.query.columns.len();
         let (mut columns, mut destination) =
             self.in_view(view, |this, query| this.look_through(view, query, command))?;
-        for id in (first_column..self.query.columns.len()).map(|id| ColumnId(id as u32)) {
-            if destination.row.offset(id).is_some() {
-                self.facts_mut(id).level = self.depth();
-            }
+        for id in destination.row.ids() {
+            self.facts_mut(id).level = self.depth();
         }
         self.freeze_view_columns(written.name.at, &mut columns, |column| column.name.to_mut());
         destination.columns.truncate(columns.len());
@@ -149,7 +157,12 @@ impl Binder<'_> {
         if let Some((_, reason)) = obstacles.into_iter().find(|(present, _)| *present) {
             return Err(not_updatable(view, command, reason));
         }
-        base.conditions.extend(self.conditions(Clause::Where, "WHERE", select.filter.as_ref())?);
+        let conditions = self.conditions(Clause::Where, "WHERE", select.filter.as_ref())?;
+        let check_option = view.options.get("check_option");
+        if check_option.is_some_and(|option| option.eq_ignore_ascii_case("cascaded")) {
+            base.views.iter_mut().for_each(|inner| inner.checked = true);
+        }
+        base.views.push(ViewFilter { name: view.name.clone(), conditions, checked: check_option.is_some() });
 
         let beneath = self.level().ranges[base.range].shown();
         let (mut columns, mut writable) = (Vec::new(), Vec::new());
@@ -163,7 +176,7 @@ impl Binder<'_> {
         if command != Command::Delete && writable.iter().all(|column| column.position.is_none()) {
             return Err(not_updatable(view, command, "that have no updatable columns"));
         }
-        Ok((columns, Destination { name: view.name.clone(), columns: writable, is_view: true, ..base }))
+        Ok((columns, Destination { name: view.name.clone(), columns: writable, ..base }))
     }
 
     /// The index among the destination's columns of the one that is assigned to.

@@ -17,7 +17,7 @@ use crate::plan::{Action, JoinKind, MergeAction, MergeClause, MergeWhen};
 impl Binder<'_> {
     pub fn merge(&mut self, written: &ast::Merge) -> Result<Rows> {
         check_reachable(written)?;
-        let mut destination = self.destination(&written.table, Command::Merge)?;
+        let destination = self.destination(&written.table, Command::Merge)?;
         let (source, source_names) = self.source(&written.source)?;
         let target_name = [Visible::whole(destination.range)];
         if self.level().check_distinct_names(&source_names, &target_name).is_err() {
@@ -64,7 +64,7 @@ impl Binder<'_> {
         (level.scope, level.merge_action) = (both, Some(action_name));
         let returning = self.returning(&destination, written.returning.as_ref(), Command::Merge)?;
         self.use_whole_row(&destination.row);
-        let visible = std::mem::take(&mut destination.conditions);
+        let visible = destination.conditions();
         let target = self.target(&destination, [&visible[..], &conditions].concat());
         let source = self.lower(source)?.project(vec![(has_source, Expr::boolean(true))]);
         let table = self.lower(Source::table(destination.range))?.filter(visible);

@@ -1,6 +1,7 @@
 //! RETURNING, and the node that it sits on.
 
-use expr::{Expr, Op};
+use expr::{Expr, Op, Syntax};
+use functions::registry;
 use parser::ast;
 use types::{CompareOp, Result, Type};
 
@@ -17,6 +18,8 @@ pub struct Returning {
     list: SelectList,
     /// The row as written.
     new: StoredRow,
+    /// Of the views' check options.
+    checks: Vec<Expr>,
 }
 
 impl Binder<'_> {
@@ -26,8 +29,12 @@ impl Binder<'_> {
         written: Option<&ast::Returning>,
         command: Command,
     ) -> Result<Option<Returning>> {
-        let Some(written) = written else { return Ok(None) };
+        if written.is_none() && !destination.views.iter().any(|view| view.checked) {
+            return Ok(None);
+        }
         let (old, new) = (&destination.row, self.stored_row(&destination.row.table));
+        let checks = if command == Command::Delete { Vec::new() } else { self.view_checks(destination, &new) };
+        let Some(written) = written else { return Ok(Some(Returning { list: SelectList::default(), new, checks })) };
         if command != Command::Delete {
             self.show_written_row(destination, &new);
         }
@@ -55,15 +62,33 @@ impl Binder<'_> {
             reject!(written.items[0].value.at, SYNTAX_ERROR, "RETURNING must have at least one column");
         }
         self.resolve_unknowns(&mut list)?;
-        Ok(Some(Returning { list, new }))
+        Ok(Some(Returning { list, new, checks }))
+    }
+
+    /// Whether MERGE deleted the row.
+    fn merge_deleted(&self) -> Option<Expr> {
+        let action = self.column(self.level().merge_action?);
+        Some(Expr::compare(CompareOp::Eq, action, Expr::constant("DELETE", Type::TEXT)))
+    }
+
+    fn view_checks(&mut self, destination: &Destination, new: &StoredRow) -> Vec<Expr> {
+        let mut checks = Vec::new();
+        for view in destination.views.iter().filter(|view| view.checked && !view.conditions.is_empty()) {
+            let mut visible = Expr::and(view.conditions.clone());
+            visible.substitute(&|id| destination.row.offset(id).map(|offset| self.column(new.user(offset))));
+            let passes = Expr::or(self.merge_deleted().into_iter().chain([visible]));
+            let row = new.table.live_columns().map(|(position, _)| self.column(new.user(position)));
+            let args = [passes, Expr::constant(&*view.name, Type::TEXT)].into_iter().chain(row).collect();
+            let check = Expr::predicate(Op::Call(registry().hidden("check_view_row"), Syntax::Function), args);
+            self.mark_used(&check);
+            checks.push(check);
+        }
+        checks
     }
 
     /// Makes the destination's name mean the row as written, or as found if MERGE deleted it.
     fn show_written_row(&mut self, destination: &Destination, new: &StoredRow) {
-        let deleted = self
-            .level()
-            .merge_action
-            .map(|action| Expr::compare(CompareOp::Eq, self.column(action), Expr::constant("DELETE", Type::TEXT)));
+        let deleted = self.merge_deleted();
         let value = |offset| {
             let (old, new) = (self.column(destination.row.user(offset)), self.column(new.user(offset)));
             let ty = new.ty;
@@ -82,9 +107,9 @@ impl Binder<'_> {
         let new =
             returning.as_ref().map_or(Vec::new(), |returning| self.used_attributes(&returning.new, &target.alias));
         let plan = Plan::new(Node::Modify(Box::new(Modify { input, target, action, new })));
-        let list = returning.map(|returning| returning.list).unwrap_or_default();
+        let (list, checks) = returning.map(|returning| (returning.list, returning.checks)).unwrap_or_default();
         let origins = self.origins(&list);
-        let (plan, columns) = self.put_out(plan, list, origins);
+        let (plan, columns) = self.put_out(plan.filter(checks), list, origins);
         Rows::new(plan, columns)
     }
 }

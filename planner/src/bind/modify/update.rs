@@ -42,16 +42,16 @@ impl Binder<'_> {
         filter: Option<&RowFilter>,
         command: Command,
     ) -> Result<Found> {
-        let mut destination = self.destination(table, command)?;
+        let destination = self.destination(table, command)?;
         self.level_mut().scope.push(Visible { reach: Reach::Target, ..Visible::whole(destination.range) });
         let source = self.sources(others, Some(Source::table(destination.range)))?;
-        let mut conditions = std::mem::take(&mut destination.conditions);
+        let mut conditions = destination.conditions();
         match filter {
             None => {}
             Some(RowFilter::Where(filter)) => {
                 conditions.extend(self.conditions(Clause::Where, "WHERE", Some(filter))?)
             }
-            Some(RowFilter::CurrentOf(_)) if destination.is_view => {
+            Some(RowFilter::CurrentOf(_)) if !destination.views.is_empty() => {
                 bail!(FEATURE_NOT_SUPPORTED, "WHERE CURRENT OF on a view is not implemented")
             }
             Some(RowFilter::CurrentOf(cursor)) => {
