@@ -1,17 +1,61 @@
 CREATE TABLE w (id int, p text, v int);
+--> CREATE TABLE
 INSERT INTO w VALUES (1, 'a', 10), (2, 'a', 10), (3, 'a', 30), (4, 'b', 5), (5, 'b', NULL);
+--> INSERT 0 5
 SELECT id, rank() OVER o, sum(v) OVER o, count(*) OVER () FROM w WINDOW o AS (PARTITION BY p ORDER BY v) ORDER BY id;
+--> [id|rank|sum|count]
+--> 1|1|20|5
+--> 2|1|20|5
+--> 3|3|50|5
+--> 4|1|5|5
+--> 5|2|5|5
 SELECT id, lag(v, 1, -1) OVER (b ORDER BY id), count(*) FILTER (WHERE v > 5) OVER b FROM w
     WINDOW b AS (PARTITION BY p) ORDER BY id;
+--> [id|lag|count]
+--> 1|-1|3
+--> 2|10|3
+--> 3|10|3
+--> 4|-1|0
+--> 5|5|0
 SELECT id, sum(v) OVER (ORDER BY id ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING EXCLUDE CURRENT ROW) FROM w ORDER BY id;
+--> [id|sum]
+--> 1|10
+--> 2|40
+--> 3|15
+--> 4|30
+--> 5|5
 SELECT id, count(*) OVER (ORDER BY v DESC RANGE BETWEEN 5 PRECEDING AND CURRENT ROW),
     count(*) OVER (ORDER BY v GROUPS 1 PRECEDING) FROM w ORDER BY id;
+--> [id|count|count]
+--> 1|2|3
+--> 2|2|3
+--> 3|1|3
+--> 4|3|1
+--> 5|1|2
 SELECT count(*) OVER (ORDER BY date '2020-01-01' + id RANGE '2 days' PRECEDING) FROM w ORDER BY id;
+--> [count]
+--> 1
+--> 2
+--> 3
+--> 3
+--> 3
 SELECT p, sum(sum(v)) OVER (ORDER BY p) FROM w GROUP BY p ORDER BY p;
+--> [p|sum]
+--> a|50
+--> b|55
 SELECT DISTINCT dense_rank() OVER (ORDER BY p) FROM w ORDER BY dense_rank() OVER (ORDER BY p);
+--> [dense_rank]
+--> 1
+--> 2
 SELECT rank() FROM w;
+--> ERROR 42809: window function rank requires an OVER clause
 SELECT 1 FROM w WHERE rank() OVER () = 1;
+--> ERROR 42P20: window functions are not allowed in WHERE
 SELECT rank() OVER missing FROM w;
+--> ERROR 42704: window "missing" does not exist
 SELECT rank() OVER (o ORDER BY id) FROM w WINDOW o AS (ORDER BY v);
+--> ERROR 42P20: cannot override ORDER BY clause of window "o"
 SELECT count(*) OVER (ORDER BY p RANGE 1 PRECEDING) FROM w;
+--> ERROR 0A000: RANGE with offset PRECEDING/FOLLOWING is not supported for column type text
 SELECT count(*) OVER (ROWS v PRECEDING) FROM w;
+--> ERROR 42P10: argument of ROWS must not contain variables
