@@ -10,6 +10,7 @@ mod datetime;
 mod declaration;
 mod environment;
 mod function;
+pub mod index;
 pub mod kernel;
 mod number;
 mod random;

@@ -14,6 +14,7 @@ pub struct Registry {
     by_symbol: HashMap<&'static str, Vec<FunctionRef>>,
     hidden: HashMap<&'static str, Vec<FunctionRef>>,
     pub(crate) casts: HashMap<(Oid, Oid), Cast>,
+    pub(crate) operator_classes: Vec<crate::index::OperatorClass>,
 }
 
 static REGISTRY: OnceLock<Registry> = OnceLock::new();
