@@ -216,6 +216,8 @@ impl Cluster {
 #[derive(Default)]
 pub(crate) struct OpenRelations(Mutex<Opened>);
 
+type ByOid<T> = Vec<(Oid, Arc<T>)>;
+
 #[derive(Default)]
 struct Opened {
     /// While a statement runs.
@@ -239,7 +241,7 @@ impl OpenRelations {
     fn get<T: ?Sized>(
         &self,
         oid: Oid,
-        list: fn(&mut Opened) -> &mut Vec<(Oid, Arc<T>)>,
+        list: fn(&mut Opened) -> &mut ByOid<T>,
         open: impl FnOnce(&Environment) -> Result<Arc<T>>,
     ) -> Result<Arc<T>> {
         let mut opened = self.0.lock();

@@ -15,9 +15,11 @@ struct Row {
     label: String,
 }
 
+type Test = Box<dyn Fn(&Row) -> bool>;
+
 struct Condition {
     sql: String,
-    holds: Box<dyn Fn(&Row) -> bool>,
+    holds: Test,
 }
 
 fn load(client: &mut Client) -> Vec<Row> {
@@ -43,7 +45,7 @@ fn load(client: &mut Client) -> Vec<Row> {
 
 fn condition(random: &mut Rng) -> Condition {
     let (a, b) = (random.i64(0..ROWS), random.i64(1..12));
-    let (sql, holds): (_, Box<dyn Fn(&Row) -> bool>) = match random.u8(..8) {
+    let (sql, holds): (_, Test) = match random.u8(..8) {
         0 => (format!("id >= {a}"), Box::new(move |row| row.id >= a)),
         1 => (format!("price < {a} / 100.0"), Box::new(move |row| row.id < a)),
         2 => (format!("small <> {b}"), Box::new(move |row| row.small.is_some_and(|small| small != b))),

@@ -134,7 +134,7 @@ impl Context<'_> {
         let (source, copy) = (FileId(*file), storage.create_file(transaction, persistence)?);
         storage.counter(copy)?.set(transaction, storage.counter(source)?.get())?;
         let mut image = Box::new([0; storage::PAGE_SIZE]);
-        for fork in 0..storage::FORKS as u8 {
+        for fork in 0..storage::FORKS {
             let (from, to) = (storage.relation(source, fork)?, storage.relation(copy, fork)?);
             let mut pages =
                 storage::PageStream::new(from.clone(), self.prefetcher().clone(), storage::Access::Sequential);

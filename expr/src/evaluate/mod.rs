@@ -48,6 +48,7 @@ impl Evaluator<'_> {
 
     fn other(&mut self, op: &Op, node: &Node, rows: Rows<'_>) -> Result<Column> {
         match *op {
+            Op::Relabel(_) => self.value(&node.args[0], rows),
             Op::Column(id) => self.host.variable(id),
             Op::Parameter(index) => self.host.parameter(index, node.ty),
             Op::And | Op::Or => self.connective(&node.args, *op == Op::Or, rows),

@@ -128,7 +128,6 @@ macro_rules! accessors {
     };
 }
 
-#[expect(clippy::into_iter_on_ref, reason = "one spelling serves both kinds of reference")]
 impl Node {
     accessors!(inputs, expressions);
     accessors!(inputs_mut, expressions_mut, mut);
