@@ -87,9 +87,21 @@ builtin_types! {
     OIDVECTOR 30 "oidvector" "oidvector" (-1) Bytes Array false of 26;
     JSON 114 "json" "json" (-1) Bytes User false [JSON_ARRAY 199];
     PG_NODE_TREE 194 "pg_node_tree" "pg_node_tree" (-1) Bytes Internal false;
+    POINT 600 "point" "point" (16) Bytes Geometric false [POINT_ARRAY 1017];
+    LSEG 601 "lseg" "lseg" (32) Bytes Geometric false [LSEG_ARRAY 1018];
+    PATH 602 "path" "path" (-1) Bytes Geometric false [PATH_ARRAY 1019];
+    BOX 603 "box" "box" (32) Bytes Geometric false [BOX_ARRAY 1020];
+    POLYGON 604 "polygon" "polygon" (-1) Bytes Geometric false [POLYGON_ARRAY 1027];
+    LINE 628 "line" "line" (24) Bytes Geometric false [LINE_ARRAY 629];
+    CIDR 650 "cidr" "cidr" (-1) Bytes Network false [CIDR_ARRAY 651];
     FLOAT4 700 "float4" "real" (4) F32 Numeric false [FLOAT4_ARRAY 1021];
     FLOAT8 701 "float8" "double precision" (8) F64 Numeric true [FLOAT8_ARRAY 1022];
     UNKNOWN 705 "unknown" "unknown" (-2) Bytes Unknown false;
+    CIRCLE 718 "circle" "circle" (24) Bytes Geometric false [CIRCLE_ARRAY 719];
+    MACADDR8 774 "macaddr8" "macaddr8" (8) I64 User false [MACADDR8_ARRAY 775];
+    MONEY 790 "money" "money" (8) I64 Numeric false [MONEY_ARRAY 791];
+    MACADDR 829 "macaddr" "macaddr" (6) I64 User false [MACADDR_ARRAY 1040];
+    INET 869 "inet" "inet" (-1) Bytes Network true [INET_ARRAY 1041];
     ACLITEM 1033 "aclitem" "aclitem" (16) Bytes User false [ACLITEM_ARRAY 1034];
     BPCHAR 1042 "bpchar" "character" (-1) Bytes String false [BPCHAR_ARRAY 1014];
     VARCHAR 1043 "varchar" "character varying" (-1) Bytes String false [VARCHAR_ARRAY 1015];
@@ -98,6 +110,9 @@ builtin_types! {
     TIMESTAMP 1114 "timestamp" "timestamp without time zone" (8) I64 DateTime false [TIMESTAMP_ARRAY 1115];
     TIMESTAMPTZ 1184 "timestamptz" "timestamp with time zone" (8) I64 DateTime true [TIMESTAMPTZ_ARRAY 1185];
     INTERVAL 1186 "interval" "interval" (16) I128 Timespan true [INTERVAL_ARRAY 1187];
+    TIMETZ 1266 "timetz" "time with time zone" (12) I128 DateTime false [TIMETZ_ARRAY 1270];
+    BIT 1560 "bit" "bit" (-1) Bytes BitString false [BIT_ARRAY 1561];
+    VARBIT 1562 "varbit" "bit varying" (-1) Bytes BitString true [VARBIT_ARRAY 1563];
     NUMERIC 1700 "numeric" "numeric" (-1) Bytes Numeric false [NUMERIC_ARRAY 1231];
     REGPROCEDURE 2202 "regprocedure" "regprocedure" (4) I64 Numeric false [REGPROCEDURE_ARRAY 2207];
     REGOPER 2203 "regoper" "regoper" (4) I64 Numeric false [REGOPER_ARRAY 2208];
@@ -111,10 +126,16 @@ builtin_types! {
     ANYELEMENT 2283 "anyelement" "anyelement" (4) Bytes Pseudo false;
     ANYNONARRAY 2776 "anynonarray" "anynonarray" (4) Bytes Pseudo false;
     UUID 2950 "uuid" "uuid" (16) I128 User false [UUID_ARRAY 2951];
+    TXID_SNAPSHOT 2970 "txid_snapshot" "txid_snapshot" (-1) Bytes User false [TXID_SNAPSHOT_ARRAY 2949];
+    PG_LSN 3220 "pg_lsn" "pg_lsn" (8) I64 User false [PG_LSN_ARRAY 3221];
+    TSVECTOR 3614 "tsvector" "tsvector" (-1) Bytes User false [TSVECTOR_ARRAY 3643];
+    TSQUERY 3615 "tsquery" "tsquery" (-1) Bytes User false [TSQUERY_ARRAY 3645];
     REGCONFIG 3734 "regconfig" "regconfig" (4) I64 Numeric false [REGCONFIG_ARRAY 3735];
+    REGDICTIONARY 3769 "regdictionary" "regdictionary" (4) I64 Numeric false [REGDICTIONARY_ARRAY 3770];
     REGNAMESPACE 4089 "regnamespace" "regnamespace" (4) I64 Numeric false [REGNAMESPACE_ARRAY 4090];
     REGROLE 4096 "regrole" "regrole" (4) I64 Numeric false [REGROLE_ARRAY 4097];
     REGCOLLATION 4191 "regcollation" "regcollation" (4) I64 Numeric false [REGCOLLATION_ARRAY 4192];
+    PG_SNAPSHOT 5038 "pg_snapshot" "pg_snapshot" (-1) Bytes User false [PG_SNAPSHOT_ARRAY 5039];
     XID8 5069 "xid8" "xid8" (8) I64 User false [XID8_ARRAY 271];
     ANYCOMPATIBLE 5077 "anycompatible" "anycompatible" (4) Bytes Pseudo false;
     ANYCOMPATIBLEARRAY 5078 "anycompatiblearray" "anycompatiblearray" (-1) Bytes Pseudo false;
@@ -123,7 +144,7 @@ builtin_types! {
 
 impl Type {
     /// The types that are an OID shown as its object's name.
-    pub const OBJECT_REFERENCES: [Self; 10] = [
+    pub const OBJECT_REFERENCES: [Self; 11] = [
         Self::REGPROC,
         Self::REGPROCEDURE,
         Self::REGOPER,
@@ -131,6 +152,7 @@ impl Type {
         Self::REGCLASS,
         Self::REGTYPE,
         Self::REGCONFIG,
+        Self::REGDICTIONARY,
         Self::REGNAMESPACE,
         Self::REGROLE,
         Self::REGCOLLATION,
