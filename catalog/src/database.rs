@@ -5,6 +5,7 @@ use std::sync::Arc;
 use imbl::{HashMap, OrdMap, OrdSet};
 use types::Oid;
 
+use crate::family::Families;
 use crate::{Address, DatabaseInfo, Dependency, Extension, Index, Object, Relation, Schema, Sequence, Table, View};
 
 #[derive(Clone, Debug)]
@@ -17,6 +18,9 @@ pub struct Database {
     relation_names: OrdMap<Oid, HashMap<String, Oid>>,
     /// Pairs of an object and one whose definition depends on it.
     mentions: OrdSet<(Oid, Oid)>,
+    /// Pairs of a table and one of its children.
+    inheritance: OrdSet<(Oid, Oid)>,
+    pub(crate) families: Families,
     extensions: OrdSet<Oid>,
 }
 
@@ -37,6 +41,8 @@ impl Database {
             schema_names: HashMap::new(),
             relation_names: OrdMap::new(),
             mentions: OrdSet::new(),
+            inheritance: OrdSet::new(),
+            families: Families::default(),
             extensions: OrdSet::new(),
         }
     }
@@ -95,6 +101,11 @@ impl Database {
         self.extensions().find(|extension| extension.name == name)
     }
 
+    /// A table's partitions or heirs, in the order of their OIDs.
+    pub fn children(&self, table: Oid) -> impl Iterator<Item = &Arc<Table>> {
+        self.inheritance.range((table, Oid(0))..=(table, Oid(u32::MAX))).filter_map(|(_, child)| self.table(*child))
+    }
+
     /// What depends directly on `target`. For a whole object, that includes what depends on its parts.
     pub fn dependents(&self, target: Address) -> Vec<Dependency> {
         let whole = target == Address::Object(target.object());
@@ -111,6 +122,7 @@ impl Database {
 
     /// Adds, replaces or removes an object. Changes may come in any order.
     pub(crate) fn set(&mut self, oid: Oid, new: Option<Object>) {
+        self.families = Families::default();
         let old = self.objects.remove(&oid);
         if let Some(old) = &old {
             self.forget(old);
@@ -129,6 +141,7 @@ impl Database {
     fn remember(&mut self, object: &Object) {
         let oid = object.oid();
         self.mentions.extend(mentions(object));
+        self.inheritance.extend(inheritance(object));
         if let Some(relation) = object.as_relation() {
             self.relation_names.entry(relation.schema()).or_default().insert(relation.name().into(), oid);
         } else if let Object::Schema(schema) = object {
@@ -145,6 +158,9 @@ impl Database {
                 names.remove(object.name());
             }
         };
+        for pair in inheritance(object) {
+            self.inheritance.remove(&pair);
+        }
         for mention in mentions(object) {
             self.mentions.remove(&mention);
         }
@@ -173,6 +189,11 @@ impl Database {
             Arc::make_mut(table).indexes = indexes;
         }
     }
+}
+
+fn inheritance(object: &Object) -> impl Iterator<Item = (Oid, Oid)> {
+    let parents = if let Object::Table(table) = object { &table.parents[..] } else { &[] };
+    parents.iter().map(|&parent| (parent, object.oid()))
 }
 
 fn mentions(object: &Object) -> impl Iterator<Item = (Oid, Oid)> {

@@ -68,6 +68,15 @@ impl Dependencies {
         }
     }
 
+    fn add_lineage(&mut self, table: &Table) {
+        let this = Address::Object(table.oid);
+        let kind = if table.bound.is_some() { DependencyKind::Automatic } else { DependencyKind::Normal };
+        table.parents.iter().for_each(|&parent| self.add(this, Address::Object(parent), kind));
+        for part in table.partition_key.iter().flat_map(|key| &key.parts) {
+            self.add_expression(this, part, table.oid, DependencyKind::Normal);
+        }
+    }
+
     fn add_constraints(&mut self, table: &Table) {
         let relation = table.oid;
         for constraint in &table.constraints {
@@ -108,9 +117,13 @@ impl Object {
         match self {
             Self::Role(_) | Self::Database(_) | Self::Schema(_) => {}
             Self::Extension(extension) => all.add(this, Address::Object(extension.schema), Normal),
-            Self::Table(table) => all.add_constraints(table),
+            Self::Table(table) => {
+                all.add_lineage(table);
+                all.add_constraints(table);
+            }
             Self::Index(index) => {
                 all.add(this, Address::Object(index.table), Automatic);
+                index.parent.into_iter().for_each(|parent| all.add(this, Address::Object(parent), Internal));
                 for &position in &index.include {
                     all.add(this, Address::Column { relation: index.table, position }, Automatic);
                 }

@@ -6,7 +6,7 @@ use expr::Expr;
 use serde::{Deserialize, Serialize};
 use types::{Oid, SortOrder, Type, Value};
 
-use crate::Persistence;
+use crate::{PartitionBound, PartitionKey, Persistence};
 
 /// In its expressions, a `ColumnId` is a position in `columns`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -26,6 +26,11 @@ pub struct Table {
     /// Dropped columns keep their places.
     pub columns: Vec<Column>,
     pub constraints: Vec<Constraint>,
+    /// The tables that it inherits from, in order, or the one that it is a partition of.
+    pub parents: Vec<Oid>,
+    /// Only a partition has one.
+    pub bound: Option<PartitionBound>,
+    pub partition_key: Option<PartitionKey>,
     /// In the order of their OIDs. The catalog fills this in: indexes are objects of their own, because several
     /// transactions may add one at once.
     #[serde(skip)]
@@ -58,6 +63,8 @@ pub struct Column {
     pub ty: Type,
     pub not_null: bool,
     pub dropped: bool,
+    /// It is there only because a parent has it.
+    pub inherited: bool,
     /// Of the column's type. For a generated column, the expression over the other columns.
     pub default: Option<Expr>,
     pub identity: Option<Identity>,
@@ -86,6 +93,9 @@ pub struct Constraint {
     pub oid: Oid,
     pub name: String,
     pub kind: ConstraintKind,
+    /// It is there only because a parent has it.
+    pub inherited: bool,
+    pub no_inherit: bool,
     /// False after `NOT VALID`: older rows may break it.
     pub validated: bool,
 }
@@ -113,6 +123,8 @@ pub struct Index {
     pub schema: Oid,
     pub persistence: Persistence,
     pub table: Oid,
+    /// The index of a partitioned table that it is attached to.
+    pub parent: Option<Oid>,
     /// The storage file's id.
     pub file: u64,
     pub options: Options,
@@ -210,6 +222,7 @@ impl Column {
             ty,
             not_null: false,
             dropped: false,
+            inherited: false,
             default: None,
             identity: None,
             generated: None,

@@ -68,5 +68,5 @@ pub(crate) fn qualify(mut parts: Vec<String>, at: usize) -> Result<QualifiedName
     }
     let name = parts.pop().unwrap_or_default();
     let schema = parts.pop();
-    Ok(QualifiedName { database: parts.pop(), schema, name, at })
+    Ok(QualifiedName { database: parts.pop(), schema, name, only: false, at })
 }

@@ -74,6 +74,7 @@ fn alter_table(cx: &mut Context, edit: &mut TableEdit, action: &AlterAction) -> 
         AlterAction::SetOptions(given) => options::set(&mut edit.table.options, ObjectKind::Table, given),
         AlterAction::ResetOptions(given) => options::reset(&mut edit.table.options, given),
         AlterAction::SetOwner(role) => lookup::role(cx, role).map(drop),
+        AlterAction::Lineage(_) => Err(Error::unsupported("partitioning or inheritance")),
         AlterAction::SetSchema(_)
         | AlterAction::Rename(_)
         | AlterAction::RenameColumn { .. }

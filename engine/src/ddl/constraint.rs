@@ -117,7 +117,14 @@ fn choose_name(table: &Table, given: Option<&str>, columns: &[&str], label: &str
 
 fn push(cx: &mut Context, edit: &mut TableEdit, name: String, kind: ConstraintKind, validated: bool) -> Result<()> {
     check_name_is_free(&edit.table, &name)?;
-    edit.table.constraints.push(Constraint { oid: cx.new_oid()?, name, kind, validated });
+    edit.table.constraints.push(Constraint {
+        oid: cx.new_oid()?,
+        name,
+        kind,
+        inherited: false,
+        no_inherit: false,
+        validated,
+    });
     Ok(())
 }
 

@@ -44,6 +44,9 @@ fn begin(cx: &mut Context, new: &ast::NewTable) -> Result<Option<TableEdit>> {
 }
 
 pub(super) fn create(cx: &mut Context, create: &ast::CreateTable) -> Result<()> {
+    if create.lineage != ast::Lineage::default() {
+        return Err(types::Error::unsupported("partitioning or inheritance"));
+    }
     let Some(mut edit) = begin(cx, &create.table)? else { return Ok(()) };
     // Expressions may name any column, and the table itself, so those come first.
     let (mut columns, mut constraints, mut copies) = (Vec::new(), Vec::new(), Vec::new());
@@ -53,6 +56,7 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateTable) -> Result<()> 
                 columns.push((column::declare(cx, &mut edit, definition)?, definition));
                 constraints.extend(&definition.constraints);
             }
+            TableElement::ColumnOptions { .. } => return Err(types::Error::unsupported("a column without a type")),
             TableElement::Constraint(constraint) => constraints.push(constraint),
             TableElement::Like { source, including } => copies.push(Like::new(cx, &mut edit, source, including)?),
         }

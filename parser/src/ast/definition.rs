@@ -1,6 +1,6 @@
 //! Statements that define, change and drop objects.
 
-use super::{Execute, Expr, Identifier, NamedOption, QualifiedName, Query, RoleName, TypeName};
+use super::{Execute, Expr, Identifier, Lineage, LineageChange, NamedOption, QualifiedName, Query, RoleName, TypeName};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Definition {
@@ -129,6 +129,7 @@ pub struct NewTable {
 pub struct CreateTable {
     pub table: NewTable,
     pub elements: Vec<TableElement>,
+    pub lineage: Lineage,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -149,8 +150,16 @@ pub enum TableSource {
 #[derive(Clone, Debug, PartialEq)]
 pub enum TableElement {
     Column(ColumnDefinition),
+    /// For a column that the table has from elsewhere.
+    ColumnOptions {
+        name: Identifier,
+        constraints: Vec<Constraint>,
+    },
     Constraint(Constraint),
-    Like { source: QualifiedName, including: Vec<LikeProperty> },
+    Like {
+        source: QualifiedName,
+        including: Vec<LikeProperty>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -342,6 +351,7 @@ pub enum AlterAction {
     SetOptions(Vec<NamedOption>),
     ResetOptions(Vec<NamedOption>),
     SetOwner(RoleName),
+    Lineage(LineageChange),
     SetSchema(String),
     Rename(String),
     RenameColumn { name: String, new_name: String },

@@ -7,6 +7,7 @@ mod definition;
 mod expression;
 mod modification;
 mod name;
+mod partition;
 mod query;
 mod utility;
 
@@ -16,6 +17,7 @@ pub use definition::*;
 pub use expression::*;
 pub use modification::*;
 pub use name::*;
+pub use partition::*;
 pub use query::*;
 pub use utility::*;
 

@@ -16,17 +16,19 @@ pub struct QualifiedName {
     pub database: Option<String>,
     pub schema: Option<String>,
     pub name: String,
+    /// A utility statement wrote `ONLY` before it, to leave out the table's descendants.
+    pub only: bool,
     pub at: usize,
 }
 
 impl QualifiedName {
     pub fn bare(name: impl Into<String>, at: usize) -> Self {
-        Self { database: None, schema: None, name: name.into(), at }
+        Self { database: None, schema: None, name: name.into(), only: false, at }
     }
 
     /// A name in `pg_catalog`, which is what SQL's special syntax stands for.
     pub fn system(name: impl Into<String>, at: usize) -> Self {
-        Self { database: None, schema: Some("pg_catalog".into()), name: name.into(), at }
+        Self { schema: Some("pg_catalog".into()), ..Self::bare(name, at) }
     }
 }
 

@@ -5,10 +5,10 @@ use types::Result;
 use super::Parser;
 use crate::ast::{AlterAction, AlterRelation, ColumnChange, Definition, ObjectKind};
 
-const UNSUPPORTED_ACTIONS: &str = "alter constraint,attach partition,cluster on,depends on extension,detach partition,\
+const UNSUPPORTED_ACTIONS: &str = "alter constraint,cluster on,depends on extension,\
     disable row level security,disable rule,disable trigger,enable always,enable replica,enable row level security,\
-    enable rule,enable trigger,force row level security,inherit,no depends on extension,no force row level security,\
-    no inherit,not of,of,options,replica identity,set access method,set logged,set tablespace,set unlogged,\
+    enable rule,enable trigger,force row level security,no depends on extension,no force row level security,\
+    not of,of,options,replica identity,set access method,set logged,set tablespace,set unlogged,\
     set without cluster,set without oids";
 
 const UNSUPPORTED_COLUMN_CHANGES: &str =
@@ -39,6 +39,8 @@ impl Parser<'_> {
             vec![self.rename()?]
         } else if self.eat_all(&["set", "schema"]) {
             vec![AlterAction::SetSchema(self.name()?)]
+        } else if let Some(change) = self.partition_change(kind == ObjectKind::Index)? {
+            vec![AlterAction::Lineage(change)]
         } else {
             self.list(|parser| parser.alter_action(&statement))?
         };
@@ -83,6 +85,8 @@ impl Parser<'_> {
             AlterAction::SetOptions(self.storage_parameters()?)
         } else if self.eat("reset") {
             AlterAction::ResetOptions(self.storage_parameters()?)
+        } else if let Some(change) = self.inheritance_change()? {
+            AlterAction::Lineage(change)
         } else if self.eat_phrase(&["owner", "to"])? {
             AlterAction::SetOwner(self.role_name()?)
         } else {

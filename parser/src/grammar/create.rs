@@ -124,6 +124,12 @@ impl Parser<'_> {
     }
 
     pub(super) fn index_element(&mut self) -> Result<IndexElement> {
+        let value = self.index_value()?;
+        Ok(IndexElement { descending: self.descending(), nulls_first: self.nulls_first(), ..value })
+    }
+
+    /// An element without a direction.
+    pub(super) fn index_value(&mut self) -> Result<IndexElement> {
         let value = if self.peek() == "(" {
             self.parenthesized(Self::expr)?
         } else if let Some(call) = self.optional_call()? {
@@ -137,13 +143,7 @@ impl Parser<'_> {
         if has_class && self.peek() == "(" {
             return Err(self.unsupported("an operator class with parameters"));
         }
-        Ok(IndexElement {
-            value,
-            collation,
-            operator_class,
-            descending: self.descending(),
-            nulls_first: self.nulls_first(),
-        })
+        Ok(IndexElement { value, collation, operator_class, descending: None, nulls_first: None })
     }
 
     fn create_view(&mut self, persistence: Persistence, or_replace: bool) -> Result<Definition> {

@@ -11,6 +11,7 @@ mod expression;
 mod from;
 mod modification;
 mod name;
+mod partition;
 mod primary;
 mod query;
 mod sequence;

@@ -97,9 +97,9 @@ impl Parser<'_> {
         Ok((name?, true))
     }
 
-    /// No table has descendants, so `ONLY` makes no difference.
     pub(super) fn relation_name(&mut self) -> Result<QualifiedName> {
-        Ok(self.relation()?.0)
+        let (name, only) = self.relation()?;
+        Ok(QualifiedName { only, ..name })
     }
 
     pub(super) fn role_name(&mut self) -> Result<RoleName> {

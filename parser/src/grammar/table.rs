@@ -33,20 +33,27 @@ impl Parser<'_> {
     pub(super) fn create_table(&mut self, persistence: Persistence) -> Result<Definition> {
         self.advance();
         let if_not_exists = self.if_not_exists()?;
-        let mut table = new_table(self.qualified_name()?, persistence, if_not_exists);
-        if matches!(self.peek(), "of" | "partition") {
-            return Err(self.refuse("CREATE TABLE ...", "of,partition of"));
+        let table = new_table(self.qualified_name()?, persistence, if_not_exists);
+        if self.peek() == "of" {
+            return Err(self.refuse("CREATE TABLE ...", "of"));
+        }
+        if self.eat_phrase(&["partition", "of"])? {
+            let lineage = Lineage { parents: vec![self.qualified_name()?], ..Lineage::default() };
+            let elements = self.optional_parenthesized_list(Self::untyped_element)?;
+            return self.table_with(table, elements, lineage);
         }
         if self.peek() != "(" || (self.is_name(1) && matches!(self.peek_at(2), "," | ")")) {
             return self.create_table_as(table);
         }
         let elements =
             if self.eat_all(&["(", ")"]) { Vec::new() } else { self.parenthesized_list(Self::table_element)? };
-        if matches!(self.peek(), "inherits" | "partition") {
-            return Err(self.refuse("CREATE TABLE ...", "inherits,partition by"));
-        }
+        self.table_with(table, elements, Lineage::default())
+    }
+
+    fn table_with(&mut self, mut table: NewTable, elements: Vec<TableElement>, lineage: Lineage) -> Result<Definition> {
+        let lineage = self.lineage(lineage)?;
         self.table_properties(&mut table)?;
-        Ok(Definition::CreateTable(CreateTable { table, elements }))
+        Ok(Definition::CreateTable(CreateTable { table, elements, lineage }))
     }
 
     fn create_table_as(&mut self, mut table: NewTable) -> Result<Definition> {
@@ -101,6 +108,22 @@ impl Parser<'_> {
         } else {
             self.column_definition().map(TableElement::Column)
         }
+    }
+
+    /// An element of a table that has its columns from elsewhere.
+    fn untyped_element(&mut self) -> Result<TableElement> {
+        if self.sees_table_constraint() {
+            return self.table_constraint().map(TableElement::Constraint);
+        }
+        let (name, mut constraints) = (self.identifier()?, Vec::new());
+        self.eat_phrase(&["with", "options"])?;
+        loop {
+            // PostgreSQL too keeps the collation that the column comes with.
+            self.after("collate", Self::qualified_name)?;
+            let Some(constraint) = self.column_constraint(&name.name)? else { break };
+            constraints.push(constraint);
+        }
+        Ok(TableElement::ColumnOptions { name, constraints })
     }
 
     fn like(&mut self) -> Result<TableElement> {

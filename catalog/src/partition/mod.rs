@@ -1,0 +1,60 @@
+//! How a partitioned table divides its rows.
+//!
+//! A partitioned table and its indexes have files like any others, which stay empty.
+
+mod hash;
+mod lookup;
+
+use expr::Expr;
+use serde::{Deserialize, Serialize};
+use types::Value;
+
+pub use hash::hash_rows;
+pub use lookup::{Partitions, Span};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PartitionKey {
+    pub strategy: Strategy,
+    /// Usually plain columns.
+    pub parts: Vec<Expr>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Strategy {
+    Range,
+    List,
+    Hash,
+}
+
+/// Its values have the types of the parent's key.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum PartitionBound {
+    Default,
+    List(Vec<Value>),
+    /// `to` itself is left out.
+    Range {
+        from: Vec<RangeEnd>,
+        to: Vec<RangeEnd>,
+    },
+    Hash {
+        modulus: u32,
+        remainder: u32,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum RangeEnd {
+    Min,
+    At(Value),
+    Max,
+}
+
+impl Strategy {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Range => "range",
+            Self::List => "list",
+            Self::Hash => "hash",
+        }
+    }
+}
