@@ -39,7 +39,14 @@ impl Catalog {
     /// What a new data directory starts with.
     pub fn initial_objects(superuser: &str, verifier: Option<String>) -> Delta {
         let mut delta = Delta::default();
-        let role = Role { oid: oids::SUPERUSER, name: superuser.into(), superuser: true, can_login: true, verifier };
+        let role = Role {
+            oid: oids::SUPERUSER,
+            name: superuser.into(),
+            superuser: true,
+            can_login: true,
+            verifier,
+            comment: None,
+        };
         delta.put(Oid::INVALID, role);
         let template = |oid, name| DatabaseInfo { is_template: true, ..DatabaseInfo::new(oid, name) };
         for info in [
@@ -128,6 +135,14 @@ impl DatabaseInfo {
     /// An ordinary database of the superuser's.
     pub fn new(oid: Oid, name: impl Into<String>) -> Self {
         let name = name.into();
-        Self { oid, name, owner: oids::SUPERUSER, is_template: false, allow_connections: true, connection_limit: -1 }
+        Self {
+            oid,
+            name,
+            owner: oids::SUPERUSER,
+            is_template: false,
+            allow_connections: true,
+            connection_limit: -1,
+            comment: None,
+        }
     }
 }

@@ -6,7 +6,10 @@ use imbl::{HashMap, OrdMap, OrdSet};
 use types::Oid;
 
 use crate::family::Families;
-use crate::{Address, DatabaseInfo, Dependency, Extension, Index, Object, Relation, Schema, Sequence, Table, View};
+use crate::{
+    Address, Comment, DatabaseInfo, Dependency, Extension, Index, Object, Relation, Schema, Sequence, StatisticsHint,
+    Table, View,
+};
 
 #[derive(Clone, Debug)]
 pub struct Database {
@@ -22,6 +25,10 @@ pub struct Database {
     inheritance: OrdSet<(Oid, Oid)>,
     pub(crate) families: Families,
     extensions: OrdSet<Oid>,
+    comments: OrdMap<Address, Oid>,
+    statistics: OrdSet<Oid>,
+    /// The table of each constraint.
+    constraints: OrdMap<Oid, Oid>,
 }
 
 macro_rules! getters {
@@ -44,6 +51,9 @@ impl Database {
             inheritance: OrdSet::new(),
             families: Families::default(),
             extensions: OrdSet::new(),
+            comments: OrdMap::new(),
+            statistics: OrdSet::new(),
+            constraints: OrdMap::new(),
         }
     }
 
@@ -65,7 +75,11 @@ impl Database {
         self.objects.get(&oid)
     }
 
-    getters!(schema: Schema, extension: Extension, table: Table, index: Index, view: View, sequence: Sequence);
+    pub fn statistics(&self, oid: Oid) -> Option<&Arc<StatisticsHint>> {
+        if let Object::Statistics(found) = self.objects.get(&oid)? { Some(found) } else { None }
+    }
+
+    getters!(comment: Comment, schema: Schema, extension: Extension, table: Table, index: Index, view: View, sequence: Sequence);
 
     pub fn relation(&self, oid: Oid) -> Option<Relation> {
         self.objects.get(&oid)?.as_relation()
@@ -106,6 +120,27 @@ impl Database {
         self.inheritance.range((table, Oid(0))..=(table, Oid(u32::MAX))).filter_map(|(_, child)| self.table(*child))
     }
 
+    pub fn comments(&self) -> impl Iterator<Item = &Arc<Comment>> {
+        self.comments.values().filter_map(|oid| self.comment(*oid))
+    }
+
+    pub fn comment_on(&self, subject: Address) -> Option<&Arc<Comment>> {
+        self.comment(*self.comments.get(&subject)?)
+    }
+
+    pub fn statistics_hints(&self) -> impl Iterator<Item = &Arc<StatisticsHint>> {
+        self.statistics.iter().filter_map(|oid| self.statistics(*oid))
+    }
+
+    pub fn statistics_named(&self, schema: Oid, name: &str) -> Option<&Arc<StatisticsHint>> {
+        self.statistics_hints().find(|hint| hint.schema == schema && hint.name == name)
+    }
+
+    pub fn constraint(&self, oid: Oid) -> Option<(&Arc<Table>, &crate::Constraint)> {
+        let table = self.table(*self.constraints.get(&oid)?)?;
+        Some((table, table.constraints.iter().find(|constraint| constraint.oid == oid)?))
+    }
+
     /// What depends directly on `target`. For a whole object, that includes what depends on its parts.
     pub fn dependents(&self, target: Address) -> Vec<Dependency> {
         let whole = target == Address::Object(target.object());
@@ -141,6 +176,18 @@ impl Database {
     fn remember(&mut self, object: &Object) {
         let oid = object.oid();
         self.mentions.extend(mentions(object));
+        match object {
+            Object::Comment(comment) => {
+                self.comments.insert(comment.on, oid);
+                return;
+            }
+            Object::Statistics(_) => {
+                self.statistics.insert(oid);
+                return;
+            }
+            Object::Table(table) => self.constraints.extend(table.constraints.iter().map(|each| (each.oid, oid))),
+            _ => {}
+        }
         self.inheritance.extend(inheritance(object));
         if let Some(relation) = object.as_relation() {
             self.relation_names.entry(relation.schema()).or_default().insert(relation.name().into(), oid);
@@ -164,6 +211,14 @@ impl Database {
         for mention in mentions(object) {
             self.mentions.remove(&mention);
         }
+        match object {
+            Object::Comment(comment) if self.comments.get(&comment.on) == Some(&comment.oid) => {
+                _ = self.comments.remove(&comment.on)
+            }
+            Object::Statistics(hint) => _ = self.statistics.remove(&hint.oid),
+            Object::Table(table) => table.constraints.iter().for_each(|each| _ = self.constraints.remove(&each.oid)),
+            _ => {}
+        }
         if let Some(relation) = object.as_relation() {
             let Some(names) = self.relation_names.get_mut(&relation.schema()) else { return };
             release(names);
@@ -184,9 +239,10 @@ impl Database {
         });
         let indexes: Vec<_> = indexes.collect();
         if let Some(Object::Table(table)) = self.objects.get_mut(&table)
-            && !(indexes.is_empty() && table.indexes.is_empty())
+            && !(indexes.is_empty() && table.all_indexes().next().is_none())
         {
-            Arc::make_mut(table).indexes = indexes;
+            let table = Arc::make_mut(table);
+            (table.indexes, table.invalid_indexes) = indexes.into_iter().partition(|index| index.is_valid());
         }
     }
 }

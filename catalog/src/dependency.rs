@@ -6,7 +6,7 @@ use types::{Oid, Type, Value};
 use crate::{ConstraintKind, Object, Table};
 
 /// An object, or a part of one that can be dropped alone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Address {
     Object(Oid),
     Column { relation: Oid, position: usize },
@@ -77,8 +77,24 @@ impl Dependencies {
         }
     }
 
+    fn add_query(&mut self, this: Address, query: &crate::ViewQuery) {
+        for relation in &query.relations {
+            self.add(this, Address::Object(relation.oid), DependencyKind::Normal);
+            for &position in &relation.used {
+                self.add(this, Address::Column { relation: relation.oid, position }, DependencyKind::Normal);
+            }
+        }
+        query.literals.iter().for_each(|literal| self.add_constant(this, literal.ty, &literal.value));
+        for &(table, oid) in &query.constraints {
+            self.add(this, Address::Constraint { table, oid }, DependencyKind::Normal);
+        }
+    }
+
     fn add_constraints(&mut self, table: &Table) {
         let relation = table.oid;
+        if let Some(materialization) = &table.materialization {
+            self.add_query(Address::Object(relation), &materialization.query);
+        }
         for constraint in &table.constraints {
             let this = Address::Constraint { table: relation, oid: constraint.oid };
             let on_column = |position| Address::Column { relation, position };
@@ -129,17 +145,15 @@ impl Object {
                 }
                 index.expressions().for_each(|expr| all.add_expression(this, expr, index.table, Automatic));
             }
-            Self::View(view) => {
-                for relation in &view.query.relations {
-                    all.add(this, Address::Object(relation.oid), Normal);
-                    for &position in &relation.used {
-                        all.add(this, Address::Column { relation: relation.oid, position }, Normal);
-                    }
+            Self::View(view) => all.add_query(this, &view.query),
+            Self::Comment(comment) => all.add(this, comment.on, Automatic),
+            Self::Statistics(hint) => {
+                all.add(this, Address::Object(hint.schema), Normal);
+                all.add(this, Address::Object(hint.table), Automatic);
+                for &position in &hint.columns {
+                    all.add(this, Address::Column { relation: hint.table, position }, Automatic);
                 }
-                view.query.literals.iter().for_each(|literal| all.add_constant(this, literal.ty, &literal.value));
-                for &(table, oid) in &view.query.constraints {
-                    all.add(this, Address::Constraint { table, oid }, Normal);
-                }
+                hint.expressions.iter().for_each(|expr| all.add_expression(this, expr, hint.table, Automatic));
             }
             Self::Sequence(sequence) => {
                 if let Some(owner) = sequence.owned_by {

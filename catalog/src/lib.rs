@@ -7,6 +7,7 @@
 //! catalog checks nothing: whoever changes an object or takes a name holds the lock on it, so deltas never conflict.
 
 mod cluster;
+mod comment;
 mod database;
 mod delta;
 mod dependency;
@@ -16,6 +17,7 @@ mod partition;
 mod relation;
 mod search_path;
 mod sequence;
+mod statistics;
 mod table;
 mod view;
 
@@ -23,6 +25,7 @@ mod view;
 mod tests;
 
 pub use cluster::Catalog;
+pub use comment::Comment;
 pub use database::Database;
 pub use delta::Delta;
 pub use dependency::{Address, Dependency, DependencyKind};
@@ -32,7 +35,9 @@ pub use partition::{PartitionBound, PartitionKey, Partitions, RangeEnd, Span, St
 pub use relation::{Persistence, Relation};
 pub use search_path::SearchPath;
 pub use sequence::{Sequence, SequenceOwner};
+pub use statistics::StatisticsHint;
 pub use table::{
-    Column, Constraint, ConstraintKind, Generated, Identity, Index, IndexKey, OnCommit, Options, Table, TableKind,
+    Column, ColumnTuning, Constraint, ConstraintKind, Generated, Identity, Index, IndexKey, IndexState,
+    Materialization, OnCommit, Options, ReplicaIdentity, Table, TableKind,
 };
 pub use view::{FrozenLiteral, FrozenRelation, View, ViewQuery};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use types::{Oid, Result, error};
 
-use crate::{Index, Relation, Sequence, Table, View};
+use crate::{Comment, Index, Relation, Sequence, StatisticsHint, Table, View};
 
 /// PostgreSQL's fixed OIDs.
 pub mod oids {
@@ -29,6 +29,7 @@ pub struct Role {
     pub can_login: bool,
     /// A SCRAM verifier, in the text form of `pg_authid.rolpassword`.
     pub verifier: Option<String>,
+    pub comment: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,6 +41,7 @@ pub struct DatabaseInfo {
     pub allow_connections: bool,
     /// -1 for none.
     pub connection_limit: i32,
+    pub comment: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -71,6 +73,8 @@ pub enum Object {
     Index(Arc<Index>),
     View(Arc<View>),
     Sequence(Arc<Sequence>),
+    Comment(Arc<Comment>),
+    Statistics(Arc<StatisticsHint>),
 }
 
 /// Ordered so that a database comes before its contents.
@@ -115,6 +119,8 @@ objects!(
     Table(Table),
     Index(Index),
     View(View),
+    Comment(Comment),
+    Statistics(StatisticsHint),
     Sequence(Sequence)
 );
 
@@ -133,7 +139,7 @@ impl Object {
             Self::Index(index) => Some(Relation::Index(index.clone())),
             Self::View(view) => Some(Relation::View(view.clone())),
             Self::Sequence(sequence) => Some(Relation::Sequence(sequence.clone())),
-            Self::Role(_) | Self::Database(_) | Self::Schema(_) | Self::Extension(_) => None,
+            _ => None,
         }
     }
 
@@ -141,6 +147,8 @@ impl Object {
     pub fn is_durable(&self) -> bool {
         match self {
             Self::Schema(schema) => !schema.temporary,
+            Self::Comment(comment) => !comment.temporary,
+            Self::Statistics(hint) => !hint.temporary,
             _ => !self.as_relation().is_some_and(|relation| relation.is_temporary()),
         }
     }

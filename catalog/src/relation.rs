@@ -77,6 +77,7 @@ impl Relation {
     /// What messages call it.
     pub fn noun(&self) -> &'static str {
         match self {
+            Self::Table(table) if table.materialization.is_some() => "materialized view",
             Self::Table(_) => "table",
             Self::Index(_) => "index",
             Self::View(_) => "view",

@@ -35,6 +35,14 @@ pub struct Table {
     /// transactions may add one at once.
     #[serde(skip)]
     pub indexes: Vec<Arc<Index>>,
+    /// Those that are not valid, which nothing may read or rely on. The catalog fills this in too.
+    #[serde(skip)]
+    pub invalid_indexes: Vec<Arc<Index>>,
+    /// For a materialized view.
+    pub materialization: Option<Materialization>,
+    /// The index that `CLUSTER` uses, if it is still there.
+    pub clustered_on: Option<Oid>,
+    pub replica_identity: ReplicaIdentity,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,6 +81,7 @@ pub struct Column {
     pub missing: Value,
     /// [`Oid::INVALID`] unless one was named.
     pub collation: Oid,
+    pub tuning: ColumnTuning,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,6 +107,8 @@ pub struct Constraint {
     pub no_inherit: bool,
     /// False after `NOT VALID`: older rows may break it.
     pub validated: bool,
+    /// False after `NOT ENFORCED`: any row may break it.
+    pub enforced: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -136,6 +147,7 @@ pub struct Index {
     pub predicate: Option<Expr>,
     /// The log position of the snapshot that it was built under. An older snapshot may not use it.
     pub built_at: u64,
+    pub state: IndexState,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -143,6 +155,46 @@ pub struct IndexKey {
     /// Usually a plain column.
     pub expr: Expr,
     pub order: SortOrder,
+    /// [`Oid::INVALID`] unless one was named, as is `collation`.
+    pub class: Oid,
+    pub collation: Oid,
+    /// A hint.
+    pub statistics: Option<i16>,
+}
+
+/// An index that is built or dropped concurrently passes through these.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum IndexState {
+    #[default]
+    Valid,
+    /// Writers add their entries, but others may be missing.
+    Filling,
+    /// Writers treat its columns as indexed, and add no entries.
+    Declared,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Materialization {
+    pub query: crate::ViewQuery,
+    pub populated: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ReplicaIdentity {
+    #[default]
+    Default,
+    Nothing,
+    Full,
+    Index(Oid),
+}
+
+/// Hints, as `pg_attribute` has them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ColumnTuning {
+    pub storage: Option<char>,
+    pub compression: Option<char>,
+    pub statistics: Option<i16>,
+    pub options: Options,
 }
 
 impl Table {
@@ -159,6 +211,31 @@ impl Table {
         self.indexes.iter().find(|index| index.oid == oid)
     }
 
+    /// The invalid ones too.
+    pub fn all_indexes(&self) -> impl Iterator<Item = &Arc<Index>> {
+        self.indexes.iter().chain(&self.invalid_indexes)
+    }
+
+    /// Whether a new row must have a value. Unless [`Column::not_null`] says so, older rows may lack one.
+    pub fn requires_value(&self, position: usize) -> bool {
+        self.columns[position].not_null || self.not_null_constraint(position).is_some()
+    }
+
+    /// The view whose rows a materialized view holds.
+    pub fn as_view(&self) -> Option<crate::View> {
+        let query = self.materialization.as_ref()?.query.clone();
+        let (name, columns) = (self.name.clone(), self.columns.clone());
+        Some(crate::View {
+            oid: self.oid,
+            name,
+            schema: self.schema,
+            owner: self.owner,
+            columns,
+            query,
+            ..Default::default()
+        })
+    }
+
     pub fn constraint(&self, name: &str) -> Option<&Constraint> {
         self.constraints.iter().find(|constraint| constraint.name == name)
     }
@@ -173,7 +250,7 @@ impl Table {
     /// The CHECK constraints' names and conditions, in the order in which they are tested.
     pub fn checks(&self) -> Vec<(&str, &Expr)> {
         let mut checks = Vec::new();
-        for constraint in &self.constraints {
+        for constraint in self.constraints.iter().filter(|constraint| constraint.enforced) {
             if let ConstraintKind::Check(condition) = &constraint.kind {
                 checks.push((constraint.name.as_str(), condition));
             }
@@ -228,6 +305,7 @@ impl Column {
             generated: None,
             missing: Value::Null,
             collation: Oid::INVALID,
+            tuning: ColumnTuning::default(),
         }
     }
 }
@@ -243,6 +321,9 @@ impl Constraint {
 }
 
 impl Index {
+    pub fn is_valid(&self) -> bool {
+        self.state == IndexState::Valid
+    }
     pub fn fillfactor(&self) -> u8 {
         self.options.fillfactor().unwrap_or(90)
     }
@@ -259,6 +340,9 @@ impl Index {
 }
 
 impl IndexKey {
+    pub fn new(expr: Expr, order: SortOrder) -> Self {
+        Self { expr, order, class: Oid::INVALID, collation: Oid::INVALID, statistics: None }
+    }
     /// The position in the table, if the key is a plain column.
     pub fn column(&self) -> Option<usize> {
         self.expr.as_column().map(|id| id.0 as usize)

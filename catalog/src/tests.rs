@@ -21,7 +21,7 @@ fn table(oid: u32, schema: Oid, name: &str) -> Object {
 }
 
 fn index(oid: u32, table: u32) -> Object {
-    let keys = vec![IndexKey { expr: Expr::column(ColumnId(0), Type::INT4), order: SortOrder::default() }];
+    let keys = vec![IndexKey::new(Expr::column(ColumnId(0), Type::INT4), SortOrder::default())];
     Index { oid: Oid(oid), name: format!("i{oid}"), schema: oids::PUBLIC, table: Oid(table), keys, ..Index::default() }
         .into()
 }

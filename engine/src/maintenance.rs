@@ -154,7 +154,7 @@ pub(crate) fn vacuum(
     prefetcher: &Arc<Prefetcher>,
     memory_bytes: usize,
 ) -> Result<VacuumReport> {
-    let indexes = table.indexes.iter().map(|index| open_index(storage, index)).collect::<Result<Vec<_>>>()?;
+    let indexes = table.all_indexes().map(|index| open_index(storage, index)).collect::<Result<Vec<_>>>()?;
     vacuum_heap(heap, &indexes.iter().map(|index| index as _).collect::<Vec<_>>(), prefetcher, memory_bytes)
 }
 

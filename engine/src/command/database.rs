@@ -1,10 +1,10 @@
-//! CREATE DATABASE and DROP DATABASE. Each commits at once.
+//! CREATE, ALTER and DROP DATABASE. The first and the last commit at once.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use catalog::{Database, DatabaseInfo, Object, ObjectKey, Persistence, Relation};
-use parser::ast::{NamedOption, OptionValue};
+use parser::ast::{DatabaseChange, NamedOption, OptionValue};
 use storage::{FileId, LockMode, LockTag};
 use types::{Error, Oid, Result, bail, error};
 
@@ -74,8 +74,41 @@ impl Context<'_> {
         self.commit_and_continue()
     }
 
-    /// A database is locked by its name, which never changes.
-    fn lock_database(&mut self, name: &str, mode: LockMode) -> Result<Option<Arc<Database>>> {
+    pub(super) fn alter_database(&mut self, name: &str, change: &DatabaseChange) -> Result<()> {
+        let Some(database) = self.lock_database(name, LockMode::AccessExclusive)? else {
+            bail!(INVALID_CATALOG_NAME, "database \"{name}\" does not exist");
+        };
+        let (mut info, is_own) = (DatabaseInfo::clone(&database.info), database.oid() == self.database());
+        match change {
+            DatabaseChange::SetOwner(role) => info.owner = crate::ddl::role(self, role)?,
+            DatabaseChange::Rename(new_name) => {
+                if self.lock_database(new_name, LockMode::AccessExclusive)?.is_some() {
+                    bail!(DUPLICATE_DATABASE, "database \"{new_name}\" already exists");
+                }
+                if is_own {
+                    bail!(FEATURE_NOT_SUPPORTED, "current database cannot be renamed");
+                }
+                self.wait_for_others(&database, "database")?;
+                info.name.clone_from(new_name);
+            }
+            DatabaseChange::Options(options) => {
+                let can_change = |name: &str| {
+                    matches!(name, "is_template" | "allow_connections" | "connection_limit" | "tablespace")
+                };
+                if let Some(option) = options.iter().find(|option| !can_change(&option.name)) {
+                    return Err(error!(SYNTAX_ERROR, "option \"{}\" not recognized", option.name).at(option.at));
+                }
+                read_options(options, &mut info)?;
+                if is_own && !info.allow_connections {
+                    bail!(INVALID_PARAMETER_VALUE, "cannot disallow connections for current database");
+                }
+            }
+        }
+        self.put(info)
+    }
+
+    /// A database is locked by its name. Renaming locks both.
+    pub(crate) fn lock_database(&mut self, name: &str, mode: LockMode) -> Result<Option<Arc<Database>>> {
         self.lock(name_tag(Oid::INVALID, Oid::INVALID, name), mode)?;
         Ok(self.cluster_catalog().database_named(name).cloned())
     }

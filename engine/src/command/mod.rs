@@ -207,6 +207,7 @@ impl Context<'_> {
         self.begin_querying();
         match definition {
             Definition::CreateDatabase { name, options } => self.create_database(name, options)?,
+            Definition::AlterDatabase { name, change } => self.alter_database(name, change)?,
             Definition::DropDatabase { name, if_exists, force } => self.drop_database(name, *if_exists, *force)?,
             _ => return ddl::execute(self, definition),
         }

@@ -73,7 +73,7 @@ impl Context<'_> {
                 continue;
             }
             if options.full && self.catalog().table(oid).is_some() {
-                ddl::rewrite_table(self, oid)?;
+                ddl::rewrite_table(self, oid, None)?;
                 self.commit_and_continue()?;
                 self.lock_relation(oid, LockMode::ShareUpdateExclusive)?;
             }

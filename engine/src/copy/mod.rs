@@ -50,6 +50,10 @@ fn open_table(cx: &mut Context, name: &QualifiedName, is_from: bool) -> Result<A
         Relation::Table(table) if is_from && table.kind == TableKind::Virtual => {
             bail!(INSUFFICIENT_PRIVILEGE, "permission denied: \"{}\" is a system catalog", table.name)
         }
+        Relation::Table(table) if is_from && table.materialization.is_some() => Err(refuse("materialized view")),
+        Relation::Table(table) if table.materialization.as_ref().is_some_and(|stored| !stored.populated) => {
+            bail!(FEATURE_NOT_SUPPORTED, "cannot copy from unpopulated materialized view \"{}\"", table.name)
+        }
         Relation::Table(table) => Ok(table),
         Relation::View(_) if is_from => Err(refuse("view")),
         Relation::View(_) => Err(refuse("view").hint("Try the COPY (SELECT ...) TO variant.")),

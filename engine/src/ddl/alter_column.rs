@@ -90,7 +90,30 @@ pub(super) fn change(cx: &mut Context, edit: &mut TableEdit, name: &str, change:
             Ok(())
         }
         (ColumnChange::SetNotNull, _) => constraint::add_not_null(cx, edit, None, position),
-        (ColumnChange::DropNotNull, _) => drop_not_null(edit, position),
+        (ColumnChange::DropNotNull, _) => drop_not_null(cx, edit, position),
+        (ColumnChange::Tune(_), _)
+            if column.generated == Some(Generated::Virtual)
+                && matches!(change, ColumnChange::Tune(ast::ColumnTuning::Statistics(_))) =>
+        {
+            bail!(FEATURE_NOT_SUPPORTED, "cannot alter statistics on virtual generated column \"{name}\"")
+        }
+        (ColumnChange::Tune(change), _) => super::tuning::tune_column(cx, &mut edit.table.columns[position], change),
+        (ColumnChange::SetExpression(_) | ColumnChange::DropExpression { .. }, _) if column.generated.is_none() => {
+            skip_or_fail(
+                cx,
+                matches!(change, ColumnChange::DropExpression { if_exists: true }),
+                refuse("is not a generated column"),
+            )
+        }
+        (ColumnChange::SetExpression(value), _) => set_expression(cx, edit, position, value),
+        (ColumnChange::DropExpression { .. }, _) if column.generated == Some(Generated::Virtual) => {
+            bail!(FEATURE_NOT_SUPPORTED, "ALTER TABLE / DROP EXPRESSION is not supported for virtual generated columns")
+        }
+        (ColumnChange::DropExpression { .. }, _) => {
+            let column = &mut edit.table.columns[position];
+            (column.generated, column.default) = (None, None);
+            Ok(())
+        }
         (ColumnChange::SetType { type_name, collation, using }, _) => {
             set_type(cx, edit, position, type_name, collation.as_ref(), using.as_ref())
         }
@@ -125,7 +148,28 @@ pub(super) fn change(cx: &mut Context, edit: &mut TableEdit, name: &str, change:
     }
 }
 
-pub(super) fn drop_not_null(edit: &mut TableEdit, position: usize) -> Result<()> {
+fn set_expression(cx: &mut Context, edit: &mut TableEdit, position: usize, value: &ast::Expr) -> Result<()> {
+    let mut value = edit.bind_value(cx, value, Purpose::Generated, position)?;
+    edit.table.columns[position].default = Some(value.clone());
+    column::check_generated(&edit.table)?;
+    if edit.table.columns[position].generated == Some(Generated::Stored) {
+        value.substitute(&|id| value_after_edit(edit, id.0 as usize));
+        edit.new_values.insert(position, value);
+    }
+    if edit.table.columns[position].not_null {
+        edit.requirements.push(Requirement::NotNull(position));
+    }
+    for constraint in edit.table.constraints.iter().filter(|constraint| constraint.validated) {
+        if let ConstraintKind::Check(condition) = &constraint.kind
+            && condition.columns().any(|id| id.0 as usize == position)
+        {
+            edit.requirements.push(Requirement::Check { name: constraint.name.clone(), condition: condition.clone() });
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn drop_not_null(cx: &mut Context, edit: &mut TableEdit, position: usize) -> Result<()> {
     let column = &edit.table.columns[position];
     if column.identity.is_some() {
         return Err(column_error(edit, position, SqlState::SYNTAX_ERROR, "is an identity column"));
@@ -134,11 +178,15 @@ pub(super) fn drop_not_null(edit: &mut TableEdit, position: usize) -> Result<()>
     if primary_key.any(|key| key.column() == Some(position)) {
         bail!(INVALID_TABLE_DEFINITION, "column \"{}\" is in a primary key", column.name);
     }
-    edit.table.columns[position].not_null = false;
-    edit.table
-        .constraints
-        .retain(|each| !matches!(each.kind, ConstraintKind::NotNull { column } if column == position));
-    Ok(())
+    if let catalog::ReplicaIdentity::Index(index) = edit.table.replica_identity
+        && edit.table.index(index).is_some_and(|index| index.keys.iter().any(|key| key.column() == Some(position)))
+    {
+        bail!(INVALID_TABLE_DEFINITION, "column \"{}\" is in index used as replica identity", column.name);
+    }
+    match edit.table.not_null_constraint(position) {
+        Some(constraint) => edit.drop(cx, Address::Constraint { table: edit.table.oid, oid: constraint.oid }, false),
+        None => Ok(()),
+    }
 }
 
 fn set_type(
@@ -157,17 +205,26 @@ fn set_type(
     if edit.new_values.contains_key(&position) {
         bail!(FEATURE_NOT_SUPPORTED, "cannot alter type of column \"{}\" twice", old.name);
     }
-    if old.generated.is_some() {
-        return Err(Error::unsupported("changing the type of a generated column"));
+    if old.generated.is_some() && using.is_some() {
+        return Err(error!(INVALID_COLUMN_DEFINITION, "cannot specify USING when altering type of generated column")
+            .detail(format!("Column \"{}\" is a generated column.", old.name)));
     }
     refuse_users(cx, &before, position)?;
     let value = converted_value(cx, edit, position, ty, using)?;
-    if using.is_some() || !holds_values_of(ty, old.ty) {
+    let mut source = &value;
+    while matches!(source.op, Op::Call(_, syntax) | Op::Relabel(syntax) if syntax.is_cast())
+        && holds_values_of(source.ty, old.ty)
+    {
+        source = &source.args[0];
+    }
+    let is_unchanged = source.as_column() == Some(ColumnId(position as u32)) || using.is_none();
+    if old.generated != Some(Generated::Virtual) && !(is_unchanged && holds_values_of(ty, old.ty)) {
         edit.new_values.insert(position, value);
     }
     let column = &mut edit.table.columns[position];
     column.collation = column::resolve_collation(collation, ty)?;
     column.ty = ty;
+    (column.tuning.storage, column.tuning.compression) = (None, None);
     if let Some(mut default) = column.default.take() {
         while let Op::Call(_, Syntax::ImplicitCast) | Op::Relabel(Syntax::ImplicitCast) = default.op {
             default = default.args.remove(0);
@@ -190,7 +247,17 @@ fn set_type(
 fn holds_values_of(new: Type, old: Type) -> bool {
     let is_text = |ty: Type| ty.is(Type::TEXT) || ty.is(Type::VARCHAR);
     let room = |ty: Type| ty.max_characters().unwrap_or(usize::MAX);
-    new == old || (is_text(new) && is_text(old) && room(new) >= room(old))
+    let is_wider = match (new.precision_and_scale(), old.precision_and_scale()) {
+        (Some((precision, scale)), Some((old_precision, old_scale))) => {
+            scale == old_scale && precision >= old_precision
+        }
+        _ if [Type::TIME, Type::TIMESTAMP, Type::TIMESTAMPTZ].contains(&new.plain()) => {
+            new.typmod().cast_unsigned() >= old.typmod().cast_unsigned()
+        }
+        _ => new.typmod() < 0,
+    };
+    let is_same = new == old || (new == old.with_typmod(new.typmod()) && is_wider && new.physical() == old.physical());
+    is_same || (is_text(new) && is_text(old) && room(new) >= room(old))
 }
 
 fn refuse_users(cx: &Context, table: &Table, position: usize) -> Result<()> {
@@ -203,7 +270,10 @@ fn refuse_users(cx: &Context, table: &Table, position: usize) -> Result<()> {
                     table.columns[position].name
                 )));
         }
-        if database.view(user.dependent.object()).is_some() {
+        let user_oid = user.dependent.object();
+        if database.view(user_oid).is_some()
+            || database.table(user_oid).is_some_and(|user| user.materialization.is_some())
+        {
             let view = dependents::describe(&database, &cx.search_path(), user.dependent);
             return Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of a column used by a view or rule")
                 .detail(format!("rule _RETURN on {view} depends on column \"{name}\"")));
@@ -258,7 +328,7 @@ fn rebind_users(cx: &mut Context, edit: &mut TableEdit, before: &Table, position
             }
         }
     }
-    for old in before.indexes.iter().filter(|index| index.expressions().any(uses_column)) {
+    for old in before.all_indexes().filter(|index| index.expressions().any(uses_column)) {
         let mut index = Index::clone(old);
         for IndexKey { expr, .. } in &mut index.keys {
             *expr = rebind(cx, edit, expr, Purpose::IndexKey)?;

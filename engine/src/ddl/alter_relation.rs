@@ -1,22 +1,29 @@
 //! `ALTER TABLE`, and its forms for indexes, views and sequences.
 
-use catalog::{Address, ConstraintKind, Index, Relation, View};
+use catalog::{Address, ConstraintKind, Index, Persistence, Relation, View};
 use parser::ast::{self, AlterAction, ColumnChange, ObjectKind};
 use storage::LockMode;
 use types::{Error, Result, bail, error};
 
 use super::rewrite::Requirement;
 use super::table_edit::TableEdit;
-use super::{alter_column, constraint, lookup, options, rename, skip_or_fail};
+use super::{
+    alter_column, cluster, constraint, lookup, options, rename, sequence, skip_or_fail, truncate, tuning, view,
+};
 use crate::Context;
 
 pub(super) fn alter(cx: &mut Context, alter: &ast::AlterRelation) -> Result<()> {
-    let lets_writers_in = alter.actions.iter().all(|action| {
-        matches!(action, AlterAction::SetOptions(_) | AlterAction::ResetOptions(_) | AlterAction::ValidateConstraint(_))
-    });
-    let mode = if lets_writers_in { LockMode::ShareUpdateExclusive } else { LockMode::AccessExclusive };
+    let mode =
+        alter.actions.iter().map(|action| lock_mode(alter.kind, action)).max().unwrap_or(LockMode::AccessExclusive);
     let Some(relation) = lookup::open_if_exists(cx, &alter.name, alter.if_exists, mode)? else { return Ok(()) };
-    if alter.kind != ObjectKind::Table && alter.kind != lookup::kind_of(&relation) {
+    // For history's sake, ALTER INDEX renames any relation.
+    let is_lenient = alter.kind == ObjectKind::Table
+        || (alter.kind == ObjectKind::Index && matches!(alter.actions[..], [AlterAction::Rename(_)]));
+    if is_lenient && !matches!(relation, Relation::Index(_)) && matches!(alter.actions[..], [AlterAction::Rename(_)]) {
+        cx.lock_relation(relation.oid(), LockMode::AccessExclusive)?;
+    }
+    let relation = cx.catalog().relation(relation.oid()).unwrap_or(relation);
+    if !is_lenient && alter.kind != lookup::kind_of(&relation) {
         return Err(lookup::wrong_kind(&relation, alter.kind));
     }
     match (&alter.actions[..], &relation) {
@@ -27,6 +34,11 @@ pub(super) fn alter(cx: &mut Context, alter: &ast::AlterRelation) -> Result<()> 
             rename::rename_constraint(cx, table, name, new_name)
         }
         (actions, Relation::Table(table)) => {
+            if let Some(action) =
+                actions.iter().find(|action| table.materialization.is_some() && !suits_materialized_view(action))
+            {
+                return Err(cannot_perform(action, &relation));
+            }
             cx.require_unused(table.oid, "ALTER TABLE")?;
             let mut edit = TableEdit::change(table.clone());
             let mut actions: Vec<_> = actions.iter().collect();
@@ -45,12 +57,67 @@ pub(super) fn alter(cx: &mut Context, alter: &ast::AlterRelation) -> Result<()> 
     }
 }
 
+fn lock_mode(kind: ObjectKind, action: &AlterAction) -> LockMode {
+    use ast::ColumnTuning::{ResetOptions, SetOptions, Statistics};
+    match action {
+        AlterAction::SetOptions(_) | AlterAction::ResetOptions(_) if kind != ObjectKind::View => {
+            LockMode::ShareUpdateExclusive
+        }
+        AlterAction::Rename(_) if kind == ObjectKind::Index => LockMode::ShareUpdateExclusive,
+        AlterAction::ValidateConstraint(_)
+        | AlterAction::ClusterOn(_)
+        | AlterAction::SetKeyStatistics { .. }
+        | AlterAction::AlterColumn {
+            change: ColumnChange::Tune(Statistics(_) | SetOptions(_) | ResetOptions(_)),
+            ..
+        } => LockMode::ShareUpdateExclusive,
+        _ => LockMode::AccessExclusive,
+    }
+}
+
+fn suits_materialized_view(action: &AlterAction) -> bool {
+    use AlterAction::*;
+    matches!(
+        action,
+        SetOptions(_)
+            | ResetOptions(_)
+            | SetOwner(_)
+            | SetTablespace(_)
+            | SetAccessMethod(_)
+            | ClusterOn(_)
+            | SetReplicaIdentity(_)
+            | AlterColumn { change: ColumnChange::Tune(_), .. }
+    )
+}
+
+fn persistence(relation: &Relation, logged: bool) -> Result<Persistence> {
+    if relation.is_temporary() {
+        bail!(
+            INVALID_TABLE_DEFINITION,
+            "cannot change logged status of table \"{}\" because it is temporary",
+            relation.name()
+        );
+    }
+    Ok(if logged { Persistence::Permanent } else { Persistence::Unlogged })
+}
+
+fn set_logged(cx: &mut Context, edit: &mut TableEdit, logged: bool) -> Result<()> {
+    let persistence = persistence(&Relation::Table(lookup::table(cx, edit.table.oid)?), logged)?;
+    edit.table.persistence = persistence;
+    truncate::owned_sequences(cx, edit.table.oid)
+        .into_iter()
+        .try_for_each(|owned| sequence::set_persistence(cx, owned, persistence))
+}
+
 /// A statement's actions run in this order, so that it can drop what it adds again, or constrain a column that it adds.
 fn pass(action: &AlterAction) -> u8 {
-    use ColumnChange::{DropDefault, DropIdentity, DropNotNull, SetType};
+    use ColumnChange::{DropDefault, DropExpression, DropIdentity, DropNotNull, SetType};
     match action {
         AlterAction::DropColumn { .. } | AlterAction::DropConstraint { .. } => 0,
-        AlterAction::AlterColumn { change: DropDefault | DropNotNull | DropIdentity { .. }, .. } => 0,
+        AlterAction::AlterColumn {
+            change: DropDefault | DropExpression { .. } | DropNotNull | DropIdentity { .. },
+            ..
+        } => 0,
         AlterAction::AlterColumn { change: SetType { .. }, .. } => 1,
         AlterAction::AddColumn { .. } => 2,
         AlterAction::AddConstraint(_) | AlterAction::AlterColumn { change: ColumnChange::SetNotNull, .. } => 3,
@@ -74,6 +141,21 @@ fn alter_table(cx: &mut Context, edit: &mut TableEdit, action: &AlterAction) -> 
         AlterAction::SetOptions(given) => options::set(&mut edit.table.options, ObjectKind::Table, given),
         AlterAction::ResetOptions(given) => options::reset(&mut edit.table.options, given),
         AlterAction::SetOwner(role) => lookup::role(cx, role).map(drop),
+        AlterAction::SetLogged(logged) => set_logged(cx, edit, *logged),
+        AlterAction::SetTablespace(name) => options::check_tablespace(Some(name)),
+        AlterAction::SetAccessMethod(name) => options::check_access_method(ObjectKind::Table, name.as_deref()),
+        AlterAction::ClusterOn(name) => {
+            let index = name.as_ref().map(|name| cluster::clustering_index(cx, &edit.table, name)).transpose()?;
+            edit.table.clustered_on = index.map(|index| index.oid);
+            Ok(())
+        }
+        AlterAction::SetReplicaIdentity(identity) => {
+            edit.table.replica_identity = tuning::replica_identity(cx, &edit.table, identity)?;
+            Ok(())
+        }
+        AlterAction::SetKeyStatistics { .. } => {
+            bail!(FEATURE_NOT_SUPPORTED, "cannot refer to non-index column by number")
+        }
         AlterAction::Lineage(_) => Err(Error::unsupported("partitioning or inheritance")),
         AlterAction::SetSchema(_)
         | AlterAction::Rename(_)
@@ -91,7 +173,7 @@ fn drop_constraint(cx: &mut Context, edit: &mut TableEdit, name: &str, if_exists
         return skip_or_fail(cx, if_exists, undefined_constraint(edit, name));
     };
     if let ConstraintKind::NotNull { column } = constraint.kind {
-        return alter_column::drop_not_null(edit, column);
+        return alter_column::drop_not_null(cx, edit, column);
     }
     let address = Address::Constraint { table: edit.table.oid, oid: constraint.oid };
     edit.drop(cx, address, cascade)
@@ -102,6 +184,11 @@ fn validate_constraint(edit: &mut TableEdit, name: &str) -> Result<()> {
         return Err(undefined_constraint(edit, name));
     };
     match &constraint.kind {
+        _ if !constraint.enforced => bail!(OBJECT_NOT_IN_PREREQUISITE_STATE, "cannot validate NOT ENFORCED constraint"),
+        &ConstraintKind::NotNull { column } if !constraint.validated => {
+            edit.requirements.push(Requirement::NotNull(column));
+            (constraint.validated, edit.table.columns[column].not_null) = (true, true);
+        }
         ConstraintKind::Check(condition) if !constraint.validated => {
             edit.requirements.push(Requirement::Check { name: name.into(), condition: condition.clone() });
             constraint.validated = true;
@@ -122,30 +209,56 @@ fn alter_other(cx: &mut Context, relation: &Relation, action: &AlterAction) -> R
         }
         Ok::<_, Error>(new)
     };
-    let name = match (action, relation) {
-        (AlterAction::SetOwner(role), _) => return rename::set_owner(cx, relation, lookup::role(cx, role)?),
+    match (action, relation) {
+        (AlterAction::SetOwner(role), _) => rename::set_owner(cx, relation, lookup::role(cx, role)?),
         (AlterAction::SetOptions(_) | AlterAction::ResetOptions(_), Relation::Index(index)) => {
-            return cx.put(Index { options: changed(&index.options)?, ..Index::clone(index) });
+            cx.put(Index { options: changed(&index.options)?, ..Index::clone(index) })
         }
         (AlterAction::SetOptions(_) | AlterAction::ResetOptions(_), Relation::View(view)) => {
-            return cx.put(View { options: changed(&view.options)?, ..View::clone(view) });
+            cx.put(View { options: changed(&view.options)?, ..View::clone(view) })
         }
-        (
-            AlterAction::AlterColumn { change: ColumnChange::SetDefault(_) | ColumnChange::DropDefault, .. },
-            Relation::View(_),
-        ) => {
-            return Err(Error::unsupported("a default for a view's column"));
+        (AlterAction::AlterColumn { name, change: ColumnChange::SetDefault(value) }, Relation::View(view)) => {
+            view::set_default(cx, view, name, Some(value))
         }
-        (AlterAction::AddColumn { .. }, _) => "ADD COLUMN",
-        (AlterAction::DropColumn { .. }, _) => "DROP COLUMN",
-        (AlterAction::AlterColumn { .. }, _) => "ALTER COLUMN",
-        (AlterAction::AddConstraint(_), _) => "ADD CONSTRAINT",
-        (AlterAction::DropConstraint { .. }, _) => "DROP CONSTRAINT",
-        (AlterAction::ValidateConstraint(_), _) => "VALIDATE CONSTRAINT",
-        (AlterAction::SetOptions(_), _) => "SET",
-        (AlterAction::ResetOptions(_), _) => "RESET",
-        _ => "RENAME CONSTRAINT",
+        (AlterAction::AlterColumn { name, change: ColumnChange::DropDefault }, Relation::View(view)) => {
+            view::set_default(cx, view, name, None)
+        }
+        (AlterAction::SetKeyStatistics { place, target }, Relation::Index(index)) => {
+            tuning::set_key_statistics(cx, index, *place, *target)
+        }
+        (AlterAction::SetTablespace(name), Relation::Index(_)) => options::check_tablespace(Some(name)),
+        (AlterAction::SetLogged(logged), Relation::Sequence(changed)) => {
+            sequence::set_persistence(cx, changed.oid, persistence(relation, *logged)?)
+        }
+        _ => Err(cannot_perform(action, relation)),
+    }
+}
+
+pub(super) fn cannot_perform(action: &AlterAction, relation: &Relation) -> Error {
+    let name = match action {
+        AlterAction::AddColumn { .. } => "ADD COLUMN",
+        AlterAction::DropColumn { .. } => "DROP COLUMN",
+        AlterAction::AlterColumn { change, .. } => match change {
+            ColumnChange::SetDefault(_) | ColumnChange::DropDefault => "ALTER COLUMN ... SET DEFAULT",
+            ColumnChange::SetNotNull => "ALTER COLUMN ... SET NOT NULL",
+            ColumnChange::DropNotNull => "ALTER COLUMN ... DROP NOT NULL",
+            ColumnChange::SetType { .. } => "ALTER COLUMN ... SET DATA TYPE",
+            _ => "ALTER COLUMN",
+        },
+        AlterAction::AddConstraint(_) => "ADD CONSTRAINT",
+        AlterAction::DropConstraint { .. } => "DROP CONSTRAINT",
+        AlterAction::ValidateConstraint(_) => "VALIDATE CONSTRAINT",
+        AlterAction::SetOptions(_) => "SET",
+        AlterAction::ResetOptions(_) => "RESET",
+        AlterAction::SetLogged(true) => "SET LOGGED",
+        AlterAction::SetLogged(false) => "SET UNLOGGED",
+        AlterAction::SetTablespace(_) => "SET TABLESPACE",
+        AlterAction::SetAccessMethod(_) => "SET ACCESS METHOD",
+        AlterAction::ClusterOn(_) => "CLUSTER ON",
+        AlterAction::SetReplicaIdentity(_) => "REPLICA IDENTITY",
+        AlterAction::RenameConstraint { .. } => "RENAME CONSTRAINT",
+        _ => "of this kind",
     };
-    Err(error!(WRONG_OBJECT_TYPE, "ALTER action {name} cannot be performed on relation \"{}\"", relation.name())
-        .detail(lookup::not_supported_for(relation)))
+    error!(WRONG_OBJECT_TYPE, "ALTER action {name} cannot be performed on relation \"{}\"", relation.name())
+        .detail(lookup::not_supported_for(relation))
 }

@@ -76,7 +76,9 @@ pub(super) fn declare(cx: &mut Context, edit: &mut TableEdit, definition: &ast::
         None => cx.with_host(|host| bind::resolve_type(host, type_name))?,
     };
     let collation = resolve_collation(definition.collation.as_ref(), ty)?;
-    append(edit, Column { collation, ..Column::new(&definition.name.name, ty) })
+    let mut column = Column { collation, ..Column::new(&definition.name.name, ty) };
+    definition.tuning.iter().try_for_each(|choice| super::tuning::tune_column(cx, &mut column, choice))?;
+    append(edit, column)
 }
 
 /// Gives a declared column its source of values.

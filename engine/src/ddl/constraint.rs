@@ -20,14 +20,19 @@ pub(super) fn add_all(cx: &mut Context, edit: &mut TableEdit, constraints: &[&as
         match &constraint.kind {
             ast::ConstraintKind::ForeignKey(_) => return unsupported("a foreign key"),
             _ if attributes.deferrable => return unsupported("a deferrable constraint"),
-            _ if attributes.not_enforced => return unsupported("NOT ENFORCED"),
-            ast::ConstraintKind::NotNull { .. } if attributes.not_valid => {
-                return unsupported("NOT NULL ... NOT VALID");
+            ast::ConstraintKind::NotNull { column } if attributes.not_valid && edit.stored.is_some() => {
+                add_unvalidated_not_null(cx, edit, name, edit.column_position(column)?)?;
             }
             ast::ConstraintKind::NotNull { column } => add_not_null(cx, edit, name, edit.column_position(column)?)?,
             ast::ConstraintKind::Check(condition) => {
                 let condition = edit.bind(cx, condition, Purpose::Check)?;
-                add_check(cx, edit, name, condition, !attributes.not_valid || edit.stored.is_none())?;
+                let validate = !attributes.not_enforced && (!attributes.not_valid || edit.stored.is_none());
+                add_check(cx, edit, name, condition, validate)?;
+                edit.table
+                    .constraints
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|added| added.enforced = !attributes.not_enforced);
             }
             ast::ConstraintKind::Key(key) => {
                 let index = key_index(&edit.table, key).map_err(|error| error.at(constraint.at))?;
@@ -91,7 +96,7 @@ fn key_index(table: &Table, key: &ast::KeyConstraint) -> Result<Index> {
             bail!(DUPLICATE_COLUMN, "column \"{name}\" appears twice in {kind} constraint");
         }
         let expr = Expr::column(ColumnId(position as u32), table.columns[position].ty);
-        keys.push(IndexKey { expr, order: SortOrder::ASCENDING });
+        keys.push(IndexKey::new(expr, SortOrder::ASCENDING));
     }
     Ok(Index {
         keys,
@@ -124,6 +129,7 @@ fn push(cx: &mut Context, edit: &mut TableEdit, name: String, kind: ConstraintKi
         inherited: false,
         no_inherit: false,
         validated,
+        enforced: true,
     });
     Ok(())
 }
@@ -133,8 +139,22 @@ pub(super) fn add_not_null(cx: &mut Context, edit: &mut TableEdit, name: Option<
         return Ok(());
     }
     edit.requirements.push(Requirement::NotNull(column));
+    let is_this =
+        |each: &&mut Constraint| matches!(each.kind, ConstraintKind::NotNull { column: other } if other == column);
+    if let Some(unvalidated) = edit.table.constraints.iter_mut().find(is_this) {
+        unvalidated.validated = true;
+        return Ok(());
+    }
     let name = choose_name(&edit.table, name, &[&edit.table.columns[column].name], "not_null");
     push(cx, edit, name, ConstraintKind::NotNull { column }, true)
+}
+
+fn add_unvalidated_not_null(cx: &mut Context, edit: &mut TableEdit, name: Option<&str>, column: usize) -> Result<()> {
+    if edit.table.requires_value(column) {
+        return Ok(());
+    }
+    let name = choose_name(&edit.table, name, &[&edit.table.columns[column].name], "not_null");
+    push(cx, edit, name, ConstraintKind::NotNull { column }, false)
 }
 
 pub(super) fn add_check(
@@ -210,6 +230,9 @@ fn adopt_index(
     if table.constraints.iter().any(|constraint| constraint.index() == Some(index.oid)) {
         bail!(OBJECT_NOT_IN_PREREQUISITE_STATE, "index \"{index_name}\" is already associated with a constraint");
     }
+    if !index.is_valid() {
+        bail!(OBJECT_NOT_IN_PREREQUISITE_STATE, "index \"{index_name}\" is not valid");
+    }
     let problem = if !index.unique {
         Some(format!("\"{index_name}\" is not a unique index"))
     } else if index.keys.iter().any(|key| key.column().is_none()) {
@@ -217,7 +240,11 @@ fn adopt_index(
     } else if index.predicate.is_some() {
         Some(format!("\"{index_name}\" is a partial index"))
     } else {
-        let unusual = index.keys.iter().position(|key| key.order != SortOrder::ASCENDING);
+        let unusual = index.keys.iter().position(|key| {
+            key.order != SortOrder::ASCENDING
+                || key.class != types::Oid::INVALID
+                || key.collation != types::Oid::INVALID
+        });
         unusual
             .map(|at| format!("index \"{index_name}\" column number {} does not have default sorting behavior", at + 1))
     };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use catalog::{Column, ConstraintKind, Index, Persistence, Relation, Table};
+use catalog::{Address, Column, ConstraintKind, Index, Persistence, Relation, Table};
 use expr::{ColumnId, Expr, Op};
 use parser::ast::{self, LikeProperty, ObjectKind, OnCommit, TableElement, TableSource};
 use planner::bind;
@@ -14,7 +14,7 @@ use super::{column, constraint, index, lookup, options, sequence};
 use crate::Context;
 
 /// `None` if the table exists already and may.
-fn begin(cx: &mut Context, new: &ast::NewTable) -> Result<Option<TableEdit>> {
+pub(super) fn begin(cx: &mut Context, new: &ast::NewTable) -> Result<Option<TableEdit>> {
     let place = lookup::place_for(cx, &new.name, new.persistence)?;
     if new.on_commit.is_some() && place.persistence != Persistence::Temporary {
         bail!(INVALID_TABLE_DEFINITION, "ON COMMIT can only be used on temporary tables");
@@ -124,7 +124,11 @@ impl<'a> Like<'a> {
         for column in source.columns() {
             positions.push(edit.table.columns.len());
             if !column.dropped {
-                column::append(edit, Column { collation: column.collation, ..Column::new(&column.name, column.ty) })?;
+                let mut copy = Column { collation: column.collation, ..Column::new(&column.name, column.ty) };
+                copy.tuning.storage = column.tuning.storage.filter(|_| including.contains(&LikeProperty::Storage));
+                copy.tuning.compression =
+                    column.tuning.compression.filter(|_| including.contains(&LikeProperty::Compression));
+                column::append(edit, copy)?;
             }
         }
         Ok(Self { source, including, positions })
@@ -151,12 +155,19 @@ impl<'a> Like<'a> {
                 copy.default = column.default.as_ref().map(|default| self.translate(default));
                 copy.generated = column.generated;
             }
+            let from = self.source.columns().iter().position(|each| std::ptr::eq(each, column)).unwrap_or_default();
+            let to = Address::Column { relation: edit.table.oid, position };
+            self.copy_comment(cx, Address::Column { relation: self.source.oid(), position: from }, to)?;
             if let Some(identity) = column.identity.filter(|_| self.including.contains(&LikeProperty::Identity)) {
                 let options = cx.catalog().sequence(identity.sequence).map(|original| sequence::options_of(original));
                 column::add_identity(cx, edit, position, identity.always, &options.unwrap_or_default())?;
             }
         }
         Ok(())
+    }
+
+    fn copy_comment(&self, cx: &mut Context, from: Address, to: Address) -> Result<()> {
+        if self.including.contains(&LikeProperty::Comments) { super::comment::copy(cx, from, to) } else { Ok(()) }
     }
 
     fn copy_constraints(&self, cx: &mut Context, edit: &mut TableEdit) -> Result<()> {
@@ -170,7 +181,12 @@ impl<'a> Like<'a> {
                 ConstraintKind::Check(check) if self.including.contains(&LikeProperty::Constraints) => {
                     constraint::add_check(cx, edit, name, self.translate(check), true)?;
                 }
-                _ => {}
+                _ => continue,
+            }
+            if let Some(copy) = edit.table.constraints.iter_mut().find(|copy| copy.name == original.name) {
+                (copy.enforced, copy.validated) = (original.enforced, original.enforced);
+                let to = Address::Constraint { table: edit.table.oid, oid: copy.oid };
+                self.copy_comment(cx, Address::Constraint { table: source.oid, oid: original.oid }, to)?;
             }
         }
         if self.including.contains(&LikeProperty::Indexes) {
@@ -190,6 +206,8 @@ impl<'a> Like<'a> {
                 constraint::add_key(cx, edit, None, matches!(key.kind, ConstraintKind::PrimaryKey { .. }), copy)
             }
             None => index::add(cx, edit, None, copy),
-        }
+        }?;
+        let added = edit.unbuilt_indexes.last().copied();
+        added.map_or(Ok(()), |added| self.copy_comment(cx, Address::Object(original.oid), Address::Object(added)))
     }
 }

@@ -50,7 +50,9 @@ pub(super) fn collect(cx: &mut Context, targets: &[Address]) -> Result<Vec<Doome
 fn lock(cx: &mut Context, oid: Oid) -> Result<()> {
     match cx.catalog().object(oid) {
         Some(Object::Index(index)) => cx.lock_relation(index.table, LockMode::AccessExclusive),
-        Some(Object::Schema(_) | Object::Extension(_)) => cx.lock_object(oid, LockMode::AccessExclusive),
+        Some(Object::Schema(_) | Object::Statistics(_) | Object::Extension(_)) => {
+            cx.lock_object(oid, LockMode::AccessExclusive)
+        }
         _ => cx.lock_relation(oid, LockMode::AccessExclusive),
     }
 }
@@ -76,6 +78,7 @@ pub(super) fn check_independent(cx: &Context, target: Address) -> Result<()> {
 pub(super) fn describe(database: &Database, path: &SearchPath, address: Address) -> String {
     let whole = match database.object(address.object()) {
         Some(Object::Schema(schema)) => return format!("schema {}", schema.name),
+        Some(Object::Statistics(hint)) => return format!("statistics object {}", hint.name),
         Some(Object::Extension(extension)) => return format!("extension {}", extension.name),
         object => object.and_then(Object::as_relation),
     };

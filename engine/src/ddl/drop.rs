@@ -12,8 +12,8 @@ use crate::Context;
 const MOST_REPORTED: usize = 100;
 
 pub(super) fn drop_named(cx: &mut Context, drop: &ast::DropObjects) -> Result<()> {
-    if drop.concurrently {
-        cx.require_top_level("DROP INDEX CONCURRENTLY")?;
+    if drop.concurrently && super::concurrently::drop_index(cx, drop)? {
+        return Ok(());
     }
     let mut targets = Vec::new();
     for name in &drop.names {
@@ -29,6 +29,7 @@ fn find(cx: &mut Context, kind: ObjectKind, name: &QualifiedName) -> Result<Opti
     let database = cx.catalog();
     match kind {
         ObjectKind::Extension => Ok(database.extension_named(&name.name).map(|extension| extension.oid)),
+        ObjectKind::Statistics => Ok(super::statistics::find(cx, name).map(|hint| hint.oid)),
         ObjectKind::Schema => match database.schema_named(&name.name) {
             Some(schema) if schema.temporary || cx.cluster_catalog().is_built_in(schema.oid) => bail!(
                 DEPENDENT_OBJECTS_STILL_EXIST,
@@ -53,7 +54,7 @@ fn find(cx: &mut Context, kind: ObjectKind, name: &QualifiedName) -> Result<Opti
 fn undefined(cx: &Context, kind: ObjectKind, name: &QualifiedName) -> Error {
     let state = match kind {
         ObjectKind::Schema => SqlState::INVALID_SCHEMA_NAME,
-        ObjectKind::Index | ObjectKind::Extension => SqlState::UNDEFINED_OBJECT,
+        ObjectKind::Index | ObjectKind::Statistics | ObjectKind::Extension => SqlState::UNDEFINED_OBJECT,
         _ => SqlState::UNDEFINED_TABLE,
     };
     Some(lookup::undefined_relation(cx, name))
@@ -114,7 +115,7 @@ fn report(cx: &mut Context, targets: &[Address], doomed: &[Doomed], cascade: boo
     Ok(())
 }
 
-fn remove(cx: &mut Context, address: Address) -> Result<()> {
+pub(super) fn remove(cx: &mut Context, address: Address) -> Result<()> {
     let database = cx.catalog();
     if let Address::Object(oid) = address {
         if let Some(file) = database.relation(oid).and_then(|relation| relation.file()) {

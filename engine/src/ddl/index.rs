@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use catalog::{Generated, Index, IndexKey, Relation, Table};
+use catalog::{Generated, Index, IndexKey, IndexState, Relation, Table};
 use expr::Op;
 use parser::ast::{self, ObjectKind, ReindexTarget};
 use planner::bind::{self, Purpose};
@@ -10,7 +10,7 @@ use storage::LockMode;
 use types::{Error, Oid, Result, SortOrder, Type, bail, error};
 
 use super::table_edit::{TableEdit, lock_references};
-use super::{column, lookup, naming, options};
+use super::{column, concurrently, lookup, naming, options};
 use crate::Context;
 use crate::system::operator_classes;
 
@@ -20,7 +20,8 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateIndex) -> Result<()> 
     if create.concurrently {
         cx.require_top_level("CREATE INDEX CONCURRENTLY")?;
     }
-    let table = match lookup::open_for_change(cx, &create.table, LockMode::Share)? {
+    let mode = if create.concurrently { concurrently::MODE } else { LockMode::Share };
+    let table = match lookup::open_for_change(cx, &create.table, mode)? {
         Relation::Table(table) => table,
         other => {
             return Err(error!(WRONG_OBJECT_TYPE, "cannot create index on relation \"{}\"", other.name())
@@ -45,8 +46,10 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateIndex) -> Result<()> 
     {
         return Ok(());
     }
-    if create.concurrently {
-        cx.notice(Error::notice(format!("writes to \"{}\" wait while the index is built", edit.table.name)));
+    if create.concurrently && edit.table.persistence != catalog::Persistence::Temporary {
+        add(cx, &mut edit, create.name.as_deref(), Index { state: IndexState::Declared, ..index })?;
+        let held = concurrently::Held::new(cx, edit.table.oid)?;
+        return edit.unbuilt_indexes.iter().try_for_each(|&index| held.build(cx, index));
     }
     add(cx, &mut edit, create.name.as_deref(), index)?;
     edit.unbuilt_indexes.iter().try_for_each(|&index| build(cx, edit.table.oid, index))
@@ -54,17 +57,15 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateIndex) -> Result<()> 
 
 fn key(cx: &mut Context, edit: &TableEdit, element: &ast::IndexElement) -> Result<IndexKey> {
     let expr = edit.bind(cx, &element.value, Purpose::IndexKey)?;
-    // Every collation orders by code point, so the choice changes nothing in the index.
-    column::resolve_collation(element.collation.as_ref(), expr.ty)?;
-    if let Some(class) = &element.operator_class {
-        check_operator_class(class, expr.ty)?;
-    }
+    let collation = column::resolve_collation(element.collation.as_ref(), expr.ty)?;
+    let class = element.operator_class.as_ref().map_or(Ok(Oid::INVALID), |name| operator_class(name, expr.ty))?;
     let descending = element.descending.unwrap_or(false);
-    Ok(IndexKey { expr, order: SortOrder { descending, nulls_first: element.nulls_first.unwrap_or(descending) } })
+    let order = SortOrder { descending, nulls_first: element.nulls_first.unwrap_or(descending) };
+    Ok(IndexKey { class, collation, ..IndexKey::new(expr, order) })
 }
 
-/// All of a type's classes sort alike, for the same reason.
-fn check_operator_class(name: &ast::QualifiedName, ty: Type) -> Result<()> {
+/// [`Oid::INVALID`] for the type's default.
+fn operator_class(name: &ast::QualifiedName, ty: Type) -> Result<Oid> {
     let in_catalog = name.schema.as_deref().is_none_or(|schema| schema == "pg_catalog");
     let Some(class) = operator_classes::named(&name.name).filter(|_| in_catalog) else {
         bail!(UNDEFINED_OBJECT, "operator class \"{name}\" does not exist for access method \"btree\"");
@@ -72,7 +73,7 @@ fn check_operator_class(name: &ast::QualifiedName, ty: Type) -> Result<()> {
     if operator_classes::default_for(ty).is_none_or(|default| default.input != class.input) {
         bail!(DATATYPE_MISMATCH, "operator class \"{name}\" does not accept data type {ty}");
     }
-    Ok(())
+    Ok(if class.is_default { Oid::INVALID } else { class.oid })
 }
 
 fn included(table: &Table, element: &ast::IndexElement) -> Result<usize> {
@@ -154,7 +155,7 @@ pub(super) fn check_key_types(index: &Index) -> Result<()> {
 /// Fills an index's empty file. The caller keeps writers out of the table.
 pub(super) fn build(cx: &mut Context, table: Oid, index: Oid) -> Result<()> {
     let table = lookup::table(cx, table)?;
-    let Some(index) = table.index(index) else { return Ok(()) };
+    let Some(index) = table.all_indexes().find(|each| each.oid == index) else { return Ok(()) };
     if cx.storage().file_bytes(storage::FileId(table.file))? == 0 {
         return Ok(());
     }
@@ -165,28 +166,42 @@ pub(super) fn build(cx: &mut Context, table: Oid, index: Oid) -> Result<()> {
 
 /// Gives an index a new file, filled from the table as it is now.
 pub(super) fn rebuild(cx: &mut Context, index: &Index) -> Result<()> {
+    rebuild_as(cx, index, IndexState::Valid)
+}
+
+pub(super) fn rebuild_as(cx: &mut Context, index: &Index, state: IndexState) -> Result<()> {
     let file = lookup::replace_file(cx, index.file, index.persistence)?;
-    cx.put(Index { file, built_at: 0, ..index.clone() })?;
+    cx.put(Index { file, built_at: 0, state, ..index.clone() })?;
     build(cx, index.table, index.oid)
 }
 
 pub(super) fn reindex(cx: &mut Context, target: &ReindexTarget, options: &[ast::NamedOption]) -> Result<()> {
-    let mut verbose = false;
+    let (mut verbose, mut is_concurrent) = (false, false);
     for option in options {
         match option.name.as_str() {
             "verbose" => verbose = option.boolean()?,
-            "concurrently" if option.boolean()? => {
-                cx.require_top_level("REINDEX CONCURRENTLY")?;
-                cx.notice(Error::notice("a table cannot be used while its indexes are rebuilt"));
-            }
-            "concurrently" => {}
+            "concurrently" => is_concurrent = option.boolean()?,
             "tablespace" => options::check_tablespace(Some(option.text()?))?,
             name => return Err(error!(SYNTAX_ERROR, "unrecognized REINDEX option \"{name}\"").at(option.at)),
         }
     }
-    for index in indexes_of(cx, target)? {
+    if is_concurrent {
+        cx.require_top_level("REINDEX CONCURRENTLY")?;
+    }
+    for index in indexes_of(cx, target, is_concurrent)? {
         cx.require_unused(index.table, "REINDEX INDEX")?;
-        rebuild(cx, &index)?;
+        if !is_concurrent {
+            rebuild(cx, &index)?;
+        } else if index.is_valid() || matches!(target, ReindexTarget::Index(_)) {
+            concurrently::rebuild(cx, index.oid)?;
+        } else {
+            let name = crate::system::qualified_name(&cx.catalog(), &Relation::Index(index));
+            cx.notice(crate::transaction::warning(
+                types::SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE,
+                format!("skipping reindex of invalid index \"{name}\""),
+            ));
+            continue;
+        }
         if verbose {
             cx.notice(Error::notice(format!("index \"{}\" was reindexed", index.name)).severity(types::Severity::Info));
         }
@@ -195,27 +210,38 @@ pub(super) fn reindex(cx: &mut Context, target: &ReindexTarget, options: &[ast::
 }
 
 /// With their tables locked.
-fn indexes_of(cx: &mut Context, target: &ReindexTarget) -> Result<Vec<Arc<Index>>> {
+fn indexes_of(cx: &mut Context, target: &ReindexTarget, is_concurrent: bool) -> Result<Vec<Arc<Index>>> {
+    let mode = if is_concurrent { concurrently::MODE } else { LockMode::AccessExclusive };
+    // System tables have no indexes.
+    let of_system = || {
+        if is_concurrent {
+            Err(error!(FEATURE_NOT_SUPPORTED, "cannot reindex system catalogs concurrently"))
+        } else {
+            Ok(Vec::new())
+        }
+    };
     let schema = match target {
         ReindexTarget::Index(name) => {
-            return match lookup::open_for_change(cx, name, LockMode::AccessExclusive)? {
+            return match lookup::open_for_change(cx, name, mode)? {
                 Relation::Index(index) => Ok(vec![index]),
                 other => Err(lookup::wrong_kind(&other, ObjectKind::Index)),
             };
         }
-        ReindexTarget::Table(name) => {
-            return Ok(lookup::open_table(cx, name, LockMode::AccessExclusive)?.indexes.clone());
+        ReindexTarget::Table(name) if cx.find_relation(name)?.is_some_and(|found| found.oid() < Oid::FIRST_USER) => {
+            return of_system();
         }
+        ReindexTarget::Table(name) => return Ok(lookup::open_stored(cx, name, mode)?.all_indexes().cloned().collect()),
         ReindexTarget::Schema(name) => {
             cx.require_top_level("REINDEX SCHEMA")?;
             Some(lookup::lock_schema(cx, Some(name), LockMode::AccessShare)?.oid)
         }
-        ReindexTarget::Database(name) => {
+        ReindexTarget::System(_) if is_concurrent => return of_system(),
+        ReindexTarget::Database(name) | ReindexTarget::System(name) => {
             cx.require_top_level("REINDEX DATABASE")?;
             if name.as_ref().is_some_and(|name| *name != cx.catalog().info.name) {
                 bail!(FEATURE_NOT_SUPPORTED, "can only reindex the currently open database");
             }
-            None
+            matches!(target, ReindexTarget::System(_)).then_some(catalog::oids::PG_CATALOG)
         }
     };
     let mut indexes = Vec::new();
@@ -223,7 +249,7 @@ fn indexes_of(cx: &mut Context, target: &ReindexTarget) -> Result<Vec<Arc<Index>
         let Relation::Table(table) = &relation else { continue };
         let is_wanted = schema.is_none_or(|schema| schema == table.schema) && !table.indexes.is_empty();
         if is_wanted && cx.search_path().check_access(&relation).is_ok() {
-            cx.lock_relation(table.oid, LockMode::AccessExclusive)?;
+            cx.lock_relation(table.oid, mode)?;
             indexes.extend(cx.catalog().table(table.oid).iter().flat_map(|table| table.indexes.clone()));
         }
     }

@@ -27,7 +27,7 @@ pub(super) fn find_for_change(cx: &mut Context, name: &QualifiedName, mode: Lock
         refuse_system(relation)?;
     }
     if let Some(Relation::Index(index)) = found {
-        cx.lock_relation(index.table, LockMode::AccessExclusive)?;
+        cx.lock_relation(index.table, mode)?;
     }
     cx.lock_named(name, mode)
 }
@@ -55,9 +55,21 @@ pub(super) fn open_if_exists(
 
 pub(super) fn open_table(cx: &mut Context, name: &QualifiedName, mode: LockMode) -> Result<Arc<Table>> {
     match open_for_change(cx, name, mode)? {
-        Relation::Table(table) => Ok(table),
+        Relation::Table(table) if table.materialization.is_none() => Ok(table),
         other => Err(wrong_kind(&other, ObjectKind::Table)),
     }
+}
+
+pub(super) fn open_stored(cx: &mut Context, name: &QualifiedName, mode: LockMode) -> Result<Arc<Table>> {
+    match open_for_change(cx, name, mode)? {
+        Relation::Table(table) => Ok(table),
+        other => bail!(WRONG_OBJECT_TYPE, "\"{}\" is not a table or materialized view", other.name()),
+    }
+}
+
+/// The present definition of an index whose table is locked.
+pub(super) fn index(cx: &Context, oid: Oid) -> Result<Arc<catalog::Index>> {
+    cx.catalog().index(oid).cloned().ok_or_else(|| Error::internal(format!("index {oid} has vanished")))
 }
 
 /// The present definition of a table that is locked.
@@ -74,6 +86,7 @@ fn refuse_system(relation: &Relation) -> Result<()> {
 
 pub(super) fn kind_of(relation: &Relation) -> ObjectKind {
     match relation {
+        Relation::Table(table) if table.materialization.is_some() => ObjectKind::MaterializedView,
         Relation::Table(_) => ObjectKind::Table,
         Relation::Index(_) => ObjectKind::Index,
         Relation::View(_) => ObjectKind::View,
@@ -86,6 +99,8 @@ pub(super) fn noun(kind: ObjectKind) -> &'static str {
         ObjectKind::Table => "table",
         ObjectKind::Index => "index",
         ObjectKind::View => "view",
+        ObjectKind::MaterializedView => "materialized view",
+        ObjectKind::Statistics => "statistics object",
         ObjectKind::Sequence => "sequence",
         ObjectKind::Schema => "schema",
         ObjectKind::Extension => "extension",
@@ -114,7 +129,7 @@ pub(crate) fn undefined_column(relation: &str, name: &str) -> Error {
     error!(UNDEFINED_COLUMN, "column \"{name}\" of relation \"{relation}\" does not exist")
 }
 
-pub(super) fn role(cx: &Context, name: &RoleName) -> Result<Oid> {
+pub(crate) fn role(cx: &Context, name: &RoleName) -> Result<Oid> {
     match name {
         RoleName::Named(name) => (cx.cluster_catalog().role_named(name).map(|role| role.oid))
             .ok_or_else(|| error!(UNDEFINED_OBJECT, "role \"{name}\" does not exist")),

@@ -5,13 +5,17 @@
 
 mod alter_column;
 mod alter_relation;
+mod cluster;
 mod column;
+mod comment;
+mod concurrently;
 mod constraint;
 mod create_table;
 mod dependents;
 mod drop;
 mod index;
 mod lookup;
+mod materialized_view;
 mod naming;
 mod options;
 mod rename;
@@ -19,16 +23,18 @@ mod rewrite;
 mod schema;
 mod sequence;
 mod sequence_values;
+mod statistics;
 mod table_edit;
 mod temporary;
 mod truncate;
+mod tuning;
 mod view;
 
 use parser::ast::Definition;
 use types::{Error, Result};
 
 pub(crate) use index::column_names as index_column_names;
-pub(crate) use lookup::undefined_column;
+pub(crate) use lookup::{role, undefined_column};
 pub(crate) use rewrite::rewrite_table;
 pub(crate) use sequence_values::{SequenceMemory, current_value, next_value, set_value};
 pub(crate) use temporary::{before_commit, drop_temporary_objects};
@@ -44,6 +50,19 @@ pub(crate) fn execute(cx: &mut Context, definition: &Definition) -> Result<Tag> 
                 return Ok(Tag::rows("SELECT", rows));
             }
         }
+        Definition::CreateMaterializedView(create) => {
+            if let Some(rows) = materialized_view::create(cx, create)? {
+                return Ok(Tag::rows("SELECT", rows));
+            }
+        }
+        Definition::Refresh { name, concurrently, with_data } => {
+            materialized_view::refresh(cx, name, *concurrently, *with_data)?
+        }
+        Definition::Comment { on, text } => comment::comment(cx, on, text.as_deref())?,
+        Definition::Cluster(statement) => cluster::cluster(cx, statement)?,
+        Definition::CreateStatistics(create) => statistics::create(cx, create)?,
+        Definition::AlterStatistics { name, if_exists, change } => statistics::alter(cx, name, *if_exists, change)?,
+        Definition::SetSchemaOwner { name, owner } => schema::set_owner(cx, name, owner)?,
         Definition::CreateIndex(create) => index::create(cx, create)?,
         Definition::CreateView(create) => view::create(cx, create)?,
         Definition::CreateSequence(create) => sequence::create(cx, create)?,
@@ -57,7 +76,7 @@ pub(crate) fn execute(cx: &mut Context, definition: &Definition) -> Result<Tag> 
             truncate::truncate(cx, tables, *restart_identity)?;
         }
         Definition::Reindex { target, options } => index::reindex(cx, target, options)?,
-        Definition::CreateDatabase { .. } | Definition::DropDatabase { .. } => {
+        Definition::CreateDatabase { .. } | Definition::AlterDatabase { .. } | Definition::DropDatabase { .. } => {
             return Err(Error::internal("databases are not defined inside a database"));
         }
     }

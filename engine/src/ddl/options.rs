@@ -7,6 +7,7 @@ use types::{Error, Result, bail, error};
 
 enum Accepts {
     Boolean,
+    BooleanOrAuto,
     Integer(i64, i64),
     Real(f64, f64),
     CheckOption,
@@ -19,7 +20,7 @@ const LARGEST: i64 = i32::MAX as i64;
 /// Only `fillfactor` and `quals_push_down` act. The rest tune what Forerun tunes by itself, and are only recorded.
 fn accepts(kind: ObjectKind, name: &str) -> Option<Accepts> {
     use ObjectKind::{Index, Table, View};
-    Some(match (kind, name) {
+    Some(match (if kind == ObjectKind::MaterializedView { Table } else { kind }, name) {
         (Table | Index, "fillfactor") => Accepts::Integer(10, 100),
         (Table, "quals_push_down" | "autovacuum_enabled" | "vacuum_truncate") => Accepts::Boolean,
         (Table, "parallel_workers") => Accepts::Integer(0, 1024),
@@ -34,6 +35,19 @@ fn accepts(kind: ObjectKind, name: &str) -> Option<Accepts> {
             | "autovacuum_analyze_scale_factor"
             | "autovacuum_vacuum_cost_delay",
         ) => Accepts::Real(0.0, 100.0),
+        (Table, "user_catalog_table") => Accepts::Boolean,
+        (Table, "autovacuum_vacuum_max_threshold") => Accepts::Integer(-1, LARGEST),
+        (Table, "vacuum_max_eager_freeze_failure_rate") => Accepts::Real(0.0, 1.0),
+        (
+            Table,
+            "autovacuum_freeze_min_age"
+            | "autovacuum_freeze_max_age"
+            | "autovacuum_freeze_table_age"
+            | "autovacuum_multixact_freeze_min_age"
+            | "autovacuum_multixact_freeze_max_age"
+            | "autovacuum_multixact_freeze_table_age",
+        ) => Accepts::Integer(0, 2_000_000_000),
+        (Table, "vacuum_index_cleanup") => Accepts::BooleanOrAuto,
         (Index, "deduplicate_items") => Accepts::Boolean,
         (View, "check_option") => Accepts::CheckOption,
         (View, "security_barrier" | "security_invoker") => Accepts::Nothing,
@@ -61,6 +75,21 @@ pub(super) fn set(options: &mut Options, kind: ObjectKind, given: &[NamedOption]
         }
         let text = if option.value.is_some() { option.text()? } else { "true" };
         options.set(name, checked(kind, name, text)?);
+    }
+    Ok(())
+}
+
+pub(super) fn set_for_column(options: &mut Options, given: &[NamedOption]) -> Result<()> {
+    for option in given {
+        let (name, text) = (&option.name, option.text().unwrap_or("true"));
+        if !matches!(name.as_str(), "n_distinct" | "n_distinct_inherited") {
+            bail!(INVALID_PARAMETER_VALUE, "unrecognized parameter \"{name}\"");
+        }
+        match text.parse::<f64>() {
+            Ok(number) if number >= -1.0 => options.set(name, text),
+            Ok(_) => bail!(INVALID_PARAMETER_VALUE, "value {text} out of bounds for option \"{name}\""),
+            Err(_) => bail!(INVALID_PARAMETER_VALUE, "invalid value for floating point option \"{name}\": {text}"),
+        }
     }
     Ok(())
 }
@@ -94,7 +123,10 @@ fn checked(kind: ObjectKind, name: &str, text: &str) -> Result<String> {
             level if level == "local" || level == "cascaded" => Ok(level),
             _ => Err(invalid("enum").detail("Valid values are \"local\" and \"cascaded\".")),
         },
-        Some(Accepts::Boolean) => parse_bool(text).map(|_| text.trim().to_owned()).ok_or_else(|| invalid("boolean")),
+        Some(Accepts::BooleanOrAuto) if text.eq_ignore_ascii_case("auto") => Ok(text.to_owned()),
+        Some(Accepts::Boolean | Accepts::BooleanOrAuto) => {
+            parse_bool(text).map(|_| text.trim().to_owned()).ok_or_else(|| invalid("boolean"))
+        }
         Some(Accepts::Integer(low, high)) => match number.ok_or_else(|| invalid("integer"))?.round_ties_even() as i64 {
             value if (low..=high).contains(&value) => Ok(value.to_string()),
             _ => Err(out_of_bounds(low.to_string(), high.to_string())),

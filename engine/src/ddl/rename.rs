@@ -77,7 +77,7 @@ pub(super) fn rename_column(cx: &mut Context, relation: &Relation, name: &str, n
 fn with_followers(cx: &mut Context, relation: &Relation) -> Result<Vec<Relation>> {
     let mut all = vec![relation.clone()];
     if let Relation::Table(table) = relation {
-        all.extend(table.indexes.iter().cloned().map(Relation::Index));
+        all.extend(table.all_indexes().cloned().map(Relation::Index));
         for sequence in truncate::owned_sequences(cx, table.oid) {
             cx.lock_relation(sequence, LockMode::AccessExclusive)?;
             all.extend(cx.catalog().relation(sequence));

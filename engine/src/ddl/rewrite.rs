@@ -3,12 +3,13 @@
 //! Both read under a fresh snapshot, whatever the isolation level: an older one would miss committed rows.
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::sync::Arc;
 
 use catalog::{Generated, Table};
 use executor::Relations;
 use expr::{ColumnId, Expr, Program, Standalone};
-use storage::am::{InsertMode, ScanColumn, ScanRequest, Table as _};
+use storage::am::{FetchMode, InsertMode, ScanColumn, ScanRequest, Table as _};
 use types::{Batch, Oid, Result, Value, Vector, error};
 
 use super::{index, lookup};
@@ -69,19 +70,41 @@ fn evaluate(cx: &mut Context, expr: &Expr, positions: &[usize], rows: &Batch) ->
     Program::compile(expr, &ids).evaluate(rows, &mut Standalone { environment: &*cx.environment(), parameters: &[] })
 }
 
-fn for_each_batch(
+fn stored_columns(positions: &[usize]) -> Vec<ScanColumn> {
+    positions.iter().copied().map(ScanColumn::Stored).collect()
+}
+
+/// In the order of an index, if one is given.
+pub(super) fn for_each_batch(
     cx: &mut Context,
     table: &Arc<Table>,
-    positions: &[usize],
+    columns: &[ScanColumn],
+    order: Option<Oid>,
     mut visit: impl FnMut(&mut Context, Batch) -> Result<()>,
 ) -> Result<()> {
     cx.next_command();
     let (environment, snapshot) = (cx.environment(), cx.transaction().snapshot());
-    let columns: Vec<_> = positions.iter().copied().map(ScanColumn::Stored).collect();
     let prefetcher = &environment.prefetcher;
-    let request = ScanRequest { snapshot: &snapshot, prefetcher, columns: &columns, keys: &[] };
-    let mut scan = environment.table(table)?.begin_scan(request)?;
-    while let Some(rows) = scan.next(ROWS_AT_A_TIME)? {
+    let request = ScanRequest { snapshot: &snapshot, prefetcher, columns, keys: &[] };
+    let heap = environment.table(table)?;
+    let mut next: Box<dyn FnMut() -> Result<Option<Batch>>> = match order.and_then(|index| table.index(index)) {
+        None => {
+            let mut scan = heap.begin_scan(request)?;
+            Box::new(move || scan.next(ROWS_AT_A_TIME))
+        }
+        Some(index) => {
+            let mut entries = environment.index(index)?.begin_scan(prefetcher, Default::default());
+            entries.rescan(Default::default());
+            entries.add_range(Bound::Unbounded, Bound::Unbounded);
+            let mut fetch = heap.begin_fetch(request, FetchMode { from_index: true, prefetch: true })?;
+            Box::new(move || {
+                fetch.next(ROWS_AT_A_TIME, &mut |tids, wanted| {
+                    entries.next(wanted).map(|batch| tids.extend(&batch.tids))
+                })
+            })
+        }
+    };
+    while let Some(rows) = next()? {
         runtime::check_interrupt()?;
         visit(cx, rows)?;
     }
@@ -113,7 +136,9 @@ pub(super) fn validate(cx: &mut Context, table: &Table, requirements: &[Requirem
     positions.sort_unstable();
     positions.dedup();
     let saved = lookup::table(cx, table.oid)?;
-    for_each_batch(cx, &saved, &positions, |cx, rows| test(cx, table, requirements, &positions, &rows))
+    for_each_batch(cx, &saved, &stored_columns(&positions), None, |cx, rows| {
+        test(cx, table, requirements, &positions, &rows)
+    })
 }
 
 /// Copies the rows of `old` to a new file for `new`, and rebuilds the indexes. `new_values` are over `old`'s columns.
@@ -123,6 +148,7 @@ pub(super) fn rewrite(
     mut new: Table,
     new_values: &BTreeMap<usize, Expr>,
     requirements: &[Requirement],
+    order: Option<Oid>,
 ) -> Result<()> {
     let value_at = |position: usize| match (new_values.get(&position), &new.columns[position]) {
         (_, column) if column.dropped || column.generated == Some(Generated::Virtual) => Expr::null(column.ty),
@@ -139,18 +165,27 @@ pub(super) fn rewrite(
     let target = cx.environment().table(&new)?;
     let read: Vec<_> = old.live_columns().map(|(position, _)| position).collect();
     let written: Vec<_> = (0..values.len()).collect();
-    for_each_batch(cx, old, &read, |cx, rows| {
+    for_each_batch(cx, old, &stored_columns(&read), order, |cx, rows| {
         let columns = values.iter().map(|value| evaluate(cx, value, &read, &rows)).collect::<Result<_>>()?;
         let rows = Batch::new(columns, rows.len);
         test(cx, &new, requirements, &written, &rows)?;
         target.insert(cx.transaction(), &rows, InsertMode::Frozen).map(drop)
     })?;
     cx.storage().drop_file(cx.transaction(), storage::FileId(old.file))?;
-    new.indexes.iter().try_for_each(|index| index::rebuild(cx, index))
+    new.all_indexes()
+        .map(|index| catalog::Index { persistence: new.persistence, ..catalog::Index::clone(index) })
+        .try_for_each(|index| match index {
+            index if index.is_valid() => index::rebuild(cx, &index),
+            // Its rows may be what it cannot hold.
+            index => {
+                let file = lookup::replace_file(cx, index.file, index.persistence)?;
+                cx.put(catalog::Index { file, state: catalog::IndexState::Declared, ..index })
+            }
+        })
 }
 
-/// `VACUUM FULL`. The caller has the table to itself.
-pub(crate) fn rewrite_table(cx: &mut Context, table: Oid) -> Result<()> {
+/// `VACUUM FULL`, or with an index `CLUSTER`. The caller has the table to itself.
+pub(crate) fn rewrite_table(cx: &mut Context, table: Oid, order: Option<Oid>) -> Result<()> {
     let table = lookup::table(cx, table)?;
     let heap = open_heap(cx.storage(), &table)?;
     maintenance::vacuum(cx.storage(), &table, &heap, cx.prefetcher(), cx.settings().maintenance_work_mem)?;
@@ -162,7 +197,7 @@ pub(crate) fn rewrite_table(cx: &mut Context, table: Oid) -> Result<()> {
         cx.notice(types::Error::new(types::SqlState::WARNING, message).severity(types::Severity::Warning));
         return Ok(());
     }
-    rewrite(cx, &table, Table::clone(&table), &BTreeMap::new(), &[])
+    rewrite(cx, &table, Table::clone(&table), &BTreeMap::new(), &[], order)
 }
 
 /// The value of an expression that uses no column, in the form in which a column of its type stores it.

@@ -75,6 +75,14 @@ pub(super) fn rename(cx: &mut Context, name: &str, new_name: &str) -> Result<()>
     cx.put(Schema { name: new_name.into(), ..Schema::clone(&schema) })
 }
 
+pub(super) fn set_owner(cx: &mut Context, name: &str, owner: &ast::RoleName) -> Result<()> {
+    let (schema, owner) = (lookup::lock_schema(cx, Some(name), LockMode::AccessExclusive)?, lookup::role(cx, owner)?);
+    if owner != schema.owner && cx.cluster_catalog().is_built_in(schema.oid) {
+        bail!(INSUFFICIENT_PRIVILEGE, "permission denied: \"{name}\" is a system schema");
+    }
+    if owner == schema.owner { Ok(()) } else { cx.put(Schema { owner, ..Schema::clone(&schema) }) }
+}
+
 pub(super) fn create_extension(cx: &mut Context, create: &ast::CreateExtension) -> Result<()> {
     let name = &create.name;
     let Some(available) = EXTENSIONS.iter().find(|extension| extension.name == name) else {

@@ -1,7 +1,7 @@
 //! `CREATE SEQUENCE` and `ALTER SEQUENCE`, and the sequences of serial and identity columns.
 
 use catalog::{Relation, Sequence, SequenceOwner, Table};
-use parser::ast::{self, ObjectKind, QualifiedName, SequenceOption};
+use parser::ast::{self, QualifiedName, SequenceOption};
 use planner::bind;
 use storage::{CounterState, FileId, LockMode};
 use types::{Error, Oid, Result, Type, bail, error};
@@ -102,7 +102,8 @@ pub(super) fn alter(cx: &mut Context, name: &QualifiedName, if_exists: bool, opt
     refuse_name_option(options)?;
     match lookup::open_if_exists(cx, name, if_exists, LockMode::ShareRowExclusive)? {
         Some(Relation::Sequence(sequence)) => change(cx, sequence.oid, options),
-        Some(other) => Err(lookup::wrong_kind(&other, ObjectKind::Sequence)),
+        Some(other) => Err(error!(WRONG_OBJECT_TYPE, "cannot open relation \"{}\"", other.name())
+            .detail(lookup::not_supported_for(&other))),
         None => Ok(()),
     }
 }
@@ -120,6 +121,17 @@ pub(super) fn change(cx: &mut Context, oid: Oid, options: &[SequenceOption]) -> 
         cx.storage().counter(FileId(sequence.file))?.set(cx.transaction(), state)?;
     }
     cx.put(sequence)
+}
+
+pub(super) fn set_persistence(cx: &mut Context, oid: Oid, persistence: catalog::Persistence) -> Result<()> {
+    cx.lock_relation(oid, LockMode::AccessExclusive)?;
+    let Some(old) = cx.catalog().sequence(oid).filter(|old| old.persistence != persistence).cloned() else {
+        return Ok(());
+    };
+    let state = cx.storage().counter(FileId(old.file))?.get();
+    let file = lookup::replace_file(cx, old.file, persistence)?;
+    cx.storage().counter(FileId(file))?.set(cx.transaction(), state)?;
+    cx.put(Sequence { file, persistence, ..Sequence::clone(&old) })
 }
 
 /// The options that make another sequence like this one.
@@ -211,7 +223,14 @@ fn set_owner(cx: &mut Context, sequence: &mut Sequence, column: Option<&(Qualifi
     }
     sequence.owned_by = None;
     let Some((table, column)) = column else { return Ok(()) };
-    let table = lookup::open_table(cx, table, LockMode::AccessShare)?;
+    let table =
+        match cx.lock_named(table, LockMode::AccessShare)?.ok_or_else(|| lookup::undefined_relation(cx, table))? {
+            Relation::Table(table) if table.materialization.is_none() => table,
+            other => {
+                return Err(error!(WRONG_OBJECT_TYPE, "sequence cannot be owned by relation \"{}\"", other.name())
+                    .detail(lookup::not_supported_for(&other)));
+            }
+        };
     require_same_schema(sequence.schema, table.schema)?;
     let column = lookup::column_position(&table, column)?;
     sequence.owned_by = Some(SequenceOwner { table: table.oid, column, identity: false });

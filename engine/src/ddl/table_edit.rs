@@ -73,8 +73,8 @@ impl TableEdit {
         self.save(cx)?;
         lock_references(cx, self.table.oid)?;
         match &self.stored {
-            Some(stored) if !self.new_values.is_empty() => {
-                rewrite::rewrite(cx, stored, self.table.clone(), &self.new_values, &self.requirements)?;
+            Some(stored) if !self.new_values.is_empty() || stored.persistence != self.table.persistence => {
+                rewrite::rewrite(cx, stored, self.table.clone(), &self.new_values, &self.requirements, None)?;
             }
             stored => {
                 if stored.is_some() {

@@ -25,7 +25,7 @@ pub(super) fn truncate(cx: &mut Context, names: &[QualifiedName], restart_identi
 pub(super) fn empty(cx: &mut Context, table: &Table) -> Result<()> {
     let file = lookup::replace_file(cx, table.file, table.persistence)?;
     cx.put(Table { file, ..table.clone() })?;
-    table.indexes.iter().try_for_each(|index| index::rebuild(cx, index))
+    table.all_indexes().try_for_each(|index| index::rebuild(cx, index))
 }
 
 pub(super) fn owned_sequences(cx: &Context, table: Oid) -> Vec<Oid> {

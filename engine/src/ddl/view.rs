@@ -13,10 +13,7 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateView) -> Result<()> {
     if create.persistence == ast::Persistence::Unlogged {
         bail!(SYNTAX_ERROR, "views cannot be unlogged because they do not have storage");
     }
-    let (query, results) = cx.with_host(|host| bind::define_view(host, &create.sql)).map_err(|mut error| {
-        error.position = error.position.zip(create.sql_at).map(|(position, start)| start + position);
-        error
-    })?;
+    let (query, results) = define(cx, &create.sql, create.sql_at)?;
     if create.columns.len() > results.len() {
         bail!(SYNTAX_ERROR, "CREATE VIEW specifies more column names than columns");
     }
@@ -46,6 +43,32 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateView) -> Result<()> {
         }
     }
     cx.put(view)
+}
+
+/// `start` is the place of `sql` in the statement.
+pub(super) fn define(
+    cx: &mut Context,
+    sql: &str,
+    start: Option<usize>,
+) -> Result<(catalog::ViewQuery, Vec<crate::ResultColumn>)> {
+    cx.with_host(|host| bind::define_view(host, sql)).map_err(|mut error| {
+        error.position = error.position.zip(start).map(|(position, start)| start + position);
+        error
+    })
+}
+
+/// `ALTER COLUMN … SET DEFAULT`, or `DROP DEFAULT`.
+pub(super) fn set_default(cx: &mut Context, view: &View, name: &str, value: Option<&ast::Expr>) -> Result<()> {
+    let mut view = view.clone();
+    let Some(column) = view.columns.iter_mut().find(|column| column.name == name) else {
+        return Err(lookup::undefined_column(&view.name, name));
+    };
+    let target = Some((name, column.ty));
+    let bind = |value| cx.with_host(|host| bind::bind_expression(host, value, None, bind::Purpose::Default, target));
+    column.default = value.map(bind).transpose()?;
+    let oid = view.oid;
+    cx.put(view)?;
+    super::table_edit::lock_references(cx, oid)
 }
 
 /// The relation that `OR REPLACE` finds, locked.

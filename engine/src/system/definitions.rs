@@ -17,6 +17,7 @@ pub(super) enum StoredExpression {
     Check { table: Oid, constraint: Oid },
     Keys { index: Oid },
     Predicate { index: Oid },
+    Statistics { hint: Oid },
 }
 
 impl fmt::Display for StoredExpression {
@@ -24,6 +25,7 @@ impl fmt::Display for StoredExpression {
         match self {
             Self::Default { relation, position } => write!(f, "{{DEFAULT {relation} {position}}}"),
             Self::Check { table, constraint } => write!(f, "{{CHECK {table} {constraint}}}"),
+            Self::Statistics { hint } => write!(f, "{{STATISTICS {hint}}}"),
             Self::Keys { index } => write!(f, "{{KEYS {index}}}"),
             Self::Predicate { index } => write!(f, "{{PREDICATE {index}}}"),
         }
@@ -38,6 +40,7 @@ impl StoredExpression {
         Some(match kind {
             "DEFAULT" => Self::Default { relation: Oid(number()?), position: number()? as usize },
             "CHECK" => Self::Check { table: Oid(number()?), constraint: Oid(number()?) },
+            "STATISTICS" => Self::Statistics { hint: Oid(number()?) },
             "KEYS" => Self::Keys { index: Oid(number()?) },
             "PREDICATE" => Self::Predicate { index: Oid(number()?) },
             _ => return None,
@@ -73,6 +76,14 @@ impl Printer<'_> {
 
     /// `None` if it is no longer there.
     pub fn stored(&self, stored: &StoredExpression) -> Result<Option<String>> {
+        if let StoredExpression::Default { relation, position } = *stored
+            && let Some(view) = self.environment.catalog().view(relation)
+        {
+            let default = view.columns.get(position).and_then(|column| column.default.as_ref());
+            return default
+                .map(|value| planner::print::stored_expression(value, None, self.pretty, self.environment))
+                .transpose();
+        }
         let Some((table, expressions)) = self.find(stored) else { return Ok(None) };
         let printed = expressions.into_iter().map(|expr| self.expression(expr, table)).collect::<Result<Vec<_>>>()?;
         Ok(Some(printed.join(", ")))
@@ -96,6 +107,10 @@ impl Printer<'_> {
                 let index = database.index(index)?;
                 let computed = index.keys.iter().filter(|key| key.column().is_none());
                 Some((database.table(index.table)?, computed.map(|key| &key.expr).collect()))
+            }
+            StoredExpression::Statistics { hint } => {
+                let hint = database.statistics(hint)?;
+                Some((database.table(hint.table)?, hint.expressions.iter().collect()))
             }
             StoredExpression::Predicate { index } => {
                 let index = database.index(index)?;
@@ -136,7 +151,17 @@ impl Printer<'_> {
                 (true, true) => " DESC",
                 (true, false) => " DESC NULLS LAST",
             };
-            keys.push(self.key(table, key)? + order);
+            let mut text = self.key(table, key)?;
+            let inherited = key.column().map_or(Oid::INVALID, |position| table.columns[position].collation);
+            if key.collation != inherited
+                && let Some(name) = super::name_of(self.environment, types::Type::REGCOLLATION, key.collation)
+            {
+                let _ = write!(text, " COLLATE {name}");
+            }
+            if let Some(class) = super::operator_classes::ALL.iter().find(|class| class.oid == key.class) {
+                let _ = write!(text, " {}", class.name);
+            }
+            keys.push(text + order);
         }
         let mut sql = format!(
             "CREATE {}INDEX {} ON {table_name} USING btree ({}){}{}",
@@ -172,6 +197,33 @@ impl Printer<'_> {
             ConstraintKind::PrimaryKey { index } => key("PRIMARY KEY", *index),
             ConstraintKind::Unique { index } => key("UNIQUE", *index),
         };
-        Ok(if constraint.validated { sql } else { sql + " NOT VALID" })
+        Ok(sql
+            + if !constraint.enforced {
+                " NOT ENFORCED"
+            } else if !constraint.validated {
+                " NOT VALID"
+            } else {
+                ""
+            })
+    }
+
+    /// The whole statement, or else only its keys.
+    pub fn statistics(&self, hint: &catalog::StatisticsHint, whole: bool) -> Result<String> {
+        let database = self.environment.catalog();
+        let Some(table) = database.table(hint.table) else { return Ok(String::new()) };
+        let mut keys: Vec<_> = hint.columns.iter().map(|&position| column_list(table, [position])).collect();
+        for expr in &hint.expressions {
+            keys.push(self.key(table, &IndexKey::new(expr.clone(), types::SortOrder::ASCENDING))?);
+        }
+        if !whole {
+            return Ok(keys.join(", "));
+        }
+        let kinds = catalog::StatisticsHint::KINDS.iter().filter(|(_, letter)| hint.kinds.contains(letter));
+        let kinds: Vec<_> = kinds.map(|(name, _)| *name).collect();
+        let kinds = if matches!(kinds.len(), 1 | 2) { format!(" ({})", kinds.join(", ")) } else { String::new() };
+        let schema = database.schema(hint.schema).map_or("", |schema| &schema.name);
+        let table = relation_name(database, self.environment.search_path(), &Relation::Table(table.clone()));
+        let (schema, name) = (quote_identifier(schema), quote_identifier(&hint.name));
+        Ok(format!("CREATE STATISTICS {schema}.{name}{kinds} ON {} FROM {table}", keys.join(", ")))
     }
 }

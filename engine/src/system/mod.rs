@@ -17,7 +17,7 @@ use catalog::{Column, Object, Table, TableKind, oids};
 use storage::am;
 use types::{Error, Oid, Result, Type};
 
-pub(crate) use names::{name_of, oid_of, relation_name};
+pub(crate) use names::{name_of, oid_of, qualified_name, relation_name};
 pub(crate) use routines::register;
 
 use crate::Environment;

@@ -29,7 +29,7 @@ pub(super) fn function(oid: Oid) -> Option<FunctionRef> {
     registry().all().get(oid.0.checked_sub(FIRST_FUNCTION)? as usize).copied().filter(|function| !function.hidden)
 }
 
-pub(super) fn qualified_name(database: &Database, relation: &Relation) -> String {
+pub(crate) fn qualified_name(database: &Database, relation: &Relation) -> String {
     let schema = match database.schema(relation.schema()) {
         Some(schema) if !schema.temporary => &schema.name,
         _ => "pg_temp",

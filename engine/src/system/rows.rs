@@ -90,11 +90,16 @@ impl<'a> Rows<'a> {
         self.fixed.iter().find(|(name, _)| *name == column).map(|(_, value)| *value)
     }
 
+    /// What the scan's keys require an OID column to be.
+    pub fn fixed_oid(&self, column: &str) -> Option<Oid> {
+        self.fixed(column).and_then(Value::as_i64).map(|oid| Oid(oid as u32))
+    }
+
     /// The relations whose OID may stand in `column`: one if the scan looks it up, and otherwise all.
     pub fn relations(&self, column: &str) -> Vec<Relation> {
         let database = self.database;
-        if let Some(oid) = self.fixed(column).and_then(Value::as_i64) {
-            return database.relation(Oid(oid as u32)).into_iter().collect();
+        if let Some(oid) = self.fixed_oid(column) {
+            return database.relation(oid).into_iter().collect();
         }
         let Some(name) = self.fixed("relname").and_then(Value::as_str) else { return database.relations().collect() };
         let mut named: Vec<_> =

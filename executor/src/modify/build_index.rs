@@ -14,7 +14,7 @@ use super::index_keys::IndexKeys;
 use super::tid_at;
 use crate::Statement;
 
-/// The index's file must be empty, and the caller must have locked out the table's writers. The index gets the rows
+/// The index's file must be empty, and the caller must see to it that nobody else writes to it. The index gets the rows
 /// that are there now, whatever the statement's snapshot. Returns the value for [`Index::built_at`].
 pub fn build_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Index>, memory: usize) -> Result<u64> {
     let (heap, tree) = (statement.relations.table(table)?, statement.relations.index(index)?);
@@ -62,7 +62,7 @@ pub fn build_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Index>
 }
 
 #[cold]
-fn duplicate(
+pub(super) fn duplicate(
     statement: &Statement,
     table: &Table,
     heap: &dyn am::Table,

@@ -38,10 +38,11 @@ impl Constraints {
             expr.substitute(&definition);
             Program::compile(&expr, &layout)
         };
-        let not_null = table.live_columns().filter(|(_, column)| column.not_null).map(|(position, _)| {
-            definition(layout[position])
-                .map_or(Rule::NotNull(position), |expr| Rule::VirtualNotNull(position, compile(&expr)))
-        });
+        let not_null =
+            table.live_columns().filter(|(position, _)| table.requires_value(*position)).map(|(position, _)| {
+                definition(layout[position])
+                    .map_or(Rule::NotNull(position), |expr| Rule::VirtualNotNull(position, compile(&expr)))
+            });
         let checks = table.checks().into_iter().map(|(name, condition)| Rule::Check(name.into(), compile(condition)));
         Self { table: table.clone(), rules: not_null.chain(checks).collect() }
     }

@@ -8,6 +8,7 @@
 
 mod build_index;
 mod changer;
+mod complete_index;
 mod constraints;
 mod entry_sort;
 mod found;
@@ -26,6 +27,7 @@ use storage::Tid;
 use types::{Batch, Error, Result};
 
 pub use build_index::build_index;
+pub use complete_index::complete_index;
 pub(crate) use lock_rows::RowLocker;
 pub(crate) use operator::Modifier;
 pub use writer::TableWriter;

@@ -47,7 +47,7 @@ impl TableWriter {
         let layout = row_layout(table);
         let columns_of = |wanted: fn(&Index) -> bool, columns: fn(&Index) -> Vec<usize>| {
             let mut all: Vec<usize> =
-                table.indexes.iter().filter(|index| wanted(index)).flat_map(|index| columns(index)).collect();
+                table.all_indexes().filter(|index| wanted(index)).flat_map(|index| columns(index)).collect();
             all.sort_unstable();
             all.dedup();
             all
@@ -56,7 +56,11 @@ impl TableWriter {
             table: table.clone(),
             generated: GeneratedColumns::all(table),
             constraints: Constraints::new(table),
-            indexes: table.indexes.iter().map(|index| IndexKeys::new(index, &layout)).collect(),
+            indexes: table
+                .all_indexes()
+                .filter(|index| index.state != catalog::IndexState::Declared)
+                .map(|index| IndexKeys::new(index, &layout))
+                .collect(),
             indexed: columns_of(|_| true, |index| index.columns().collect()),
             key_columns: columns_of(
                 |index| {
@@ -161,8 +165,8 @@ impl Entries<'_> {
 
         let waits = self.uniqueness != Uniqueness::Speculative;
         let mut judge = Judge::new(statement.transaction(), self.heap, &keys, waits, self.replaced);
-        let judge =
-            (index.unique && self.uniqueness != Uniqueness::Unchanged).then_some(&mut judge as &mut dyn UniqueCheck);
+        let judge = (index.unique && (self.uniqueness != Uniqueness::Unchanged || !index.is_valid()))
+            .then_some(&mut judge as &mut dyn UniqueCheck);
         match tree.insert(&statement.prefetcher, &keys.keys, &keys.pick(self.tids), judge)? {
             None => Ok(()),
             Some(key) if self.uniqueness == Uniqueness::Speculative => Err(Refusal::Clashed(keys.row(key))),

@@ -1,6 +1,9 @@
 //! Statements that define, change and drop objects.
 
-use super::{Execute, Expr, Identifier, Lineage, LineageChange, NamedOption, QualifiedName, Query, RoleName, TypeName};
+use super::{
+    Cluster, ColumnTuning, CreateStatistics, DatabaseChange, Execute, Expr, Identifier, Lineage, LineageChange,
+    NamedOption, ObjectName, QualifiedName, Query, ReplicaIdentity, RoleName, StatisticsChange, TypeName,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Definition {
@@ -13,6 +16,31 @@ pub enum Definition {
         name: String,
         if_exists: bool,
         force: bool,
+    },
+    AlterDatabase {
+        name: String,
+        change: DatabaseChange,
+    },
+    SetSchemaOwner {
+        name: String,
+        owner: RoleName,
+    },
+    Comment {
+        on: ObjectName,
+        text: Option<String>,
+    },
+    Cluster(Cluster),
+    CreateMaterializedView(Box<CreateMaterializedView>),
+    Refresh {
+        name: QualifiedName,
+        concurrently: bool,
+        with_data: bool,
+    },
+    CreateStatistics(CreateStatistics),
+    AlterStatistics {
+        name: QualifiedName,
+        if_exists: bool,
+        change: StatisticsChange,
     },
     CreateSchema(CreateSchema),
     CreateTable(CreateTable),
@@ -50,6 +78,14 @@ impl Definition {
         match self {
             Self::CreateDatabase { .. } => "CREATE DATABASE",
             Self::DropDatabase { .. } => "DROP DATABASE",
+            Self::AlterDatabase { .. } => "ALTER DATABASE",
+            Self::SetSchemaOwner { .. } => "ALTER SCHEMA",
+            Self::Comment { .. } => "COMMENT",
+            Self::Cluster(_) => "CLUSTER",
+            Self::CreateMaterializedView(_) => "CREATE MATERIALIZED VIEW",
+            Self::Refresh { .. } => "REFRESH MATERIALIZED VIEW",
+            Self::CreateStatistics(_) => "CREATE STATISTICS",
+            Self::AlterStatistics { .. } => "ALTER STATISTICS",
             Self::CreateSchema(_) => "CREATE SCHEMA",
             Self::CreateTable(_) => "CREATE TABLE",
             Self::CreateTableAs(create) if create.select_into => "SELECT INTO",
@@ -61,6 +97,7 @@ impl Definition {
             Self::AlterRelation(alter) => match alter.kind {
                 ObjectKind::Index => "ALTER INDEX",
                 ObjectKind::View => "ALTER VIEW",
+                ObjectKind::MaterializedView => "ALTER MATERIALIZED VIEW",
                 ObjectKind::Sequence => "ALTER SEQUENCE",
                 _ => "ALTER TABLE",
             },
@@ -70,6 +107,8 @@ impl Definition {
                 ObjectKind::Table => "DROP TABLE",
                 ObjectKind::Index => "DROP INDEX",
                 ObjectKind::View => "DROP VIEW",
+                ObjectKind::MaterializedView => "DROP MATERIALIZED VIEW",
+                ObjectKind::Statistics => "DROP STATISTICS",
                 ObjectKind::Sequence => "DROP SEQUENCE",
                 ObjectKind::Schema => "DROP SCHEMA",
                 ObjectKind::Extension => "DROP EXTENSION",
@@ -85,6 +124,8 @@ pub enum ObjectKind {
     Table,
     Index,
     View,
+    MaterializedView,
+    Statistics,
     Sequence,
     Schema,
     Extension,
@@ -180,6 +221,7 @@ pub struct ColumnDefinition {
     pub name: Identifier,
     pub type_name: TypeName,
     pub collation: Option<QualifiedName>,
+    pub tuning: Vec<ColumnTuning>,
     /// A constraint that takes a list of columns has this column in it.
     pub constraints: Vec<Constraint>,
 }
@@ -299,6 +341,16 @@ pub struct CreateView {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+pub struct CreateMaterializedView {
+    pub table: NewTable,
+    pub columns: Vec<String>,
+    /// As in [`CreateView`].
+    pub sql: String,
+    pub sql_at: usize,
+    pub with_data: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct CreateSequence {
     pub name: QualifiedName,
     pub persistence: Persistence,
@@ -351,6 +403,12 @@ pub enum AlterAction {
     SetOptions(Vec<NamedOption>),
     ResetOptions(Vec<NamedOption>),
     SetOwner(RoleName),
+    SetLogged(bool),
+    SetTablespace(String),
+    SetAccessMethod(Option<String>),
+    ClusterOn(Option<String>),
+    SetReplicaIdentity(ReplicaIdentity),
+    SetKeyStatistics { place: usize, target: i64 },
     Lineage(LineageChange),
     SetSchema(String),
     Rename(String),
@@ -364,6 +422,11 @@ pub enum ColumnChange {
     DropDefault,
     SetNotNull,
     DropNotNull,
+    SetExpression(Expr),
+    DropExpression {
+        if_exists: bool,
+    },
+    Tune(ColumnTuning),
     SetType {
         type_name: TypeName,
         collation: Option<QualifiedName>,
@@ -398,4 +461,5 @@ pub enum ReindexTarget {
     Table(QualifiedName),
     Schema(String),
     Database(Option<String>),
+    System(Option<String>),
 }

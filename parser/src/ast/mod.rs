@@ -3,6 +3,7 @@
 //! Names are already folded and truncated. Every `at` is a byte offset into the text that was parsed. The depth of a
 //! tree is limited, so cloning or dropping one cannot overflow the stack.
 
+mod annotation;
 mod definition;
 mod expression;
 mod modification;
@@ -13,6 +14,7 @@ mod utility;
 
 use std::ops::Range;
 
+pub use annotation::*;
 pub use definition::*;
 pub use expression::*;
 pub use modification::*;

@@ -5,14 +5,10 @@ use types::Result;
 use super::Parser;
 use crate::ast::{AlterAction, AlterRelation, ColumnChange, Definition, ObjectKind};
 
-const UNSUPPORTED_ACTIONS: &str = "alter constraint,cluster on,depends on extension,\
+const UNSUPPORTED_ACTIONS: &str = "alter constraint,depends on extension,\
     disable row level security,disable rule,disable trigger,enable always,enable replica,enable row level security,\
     enable rule,enable trigger,force row level security,no depends on extension,no force row level security,\
-    not of,of,options,replica identity,set access method,set logged,set tablespace,set unlogged,\
-    set without cluster,set without oids";
-
-const UNSUPPORTED_COLUMN_CHANGES: &str =
-    "drop expression,options,reset,set compression,set expression,set statistics,set storage,set (";
+    not of,of,options";
 
 impl Parser<'_> {
     pub(super) fn alter(&mut self) -> Result<Definition> {
@@ -21,6 +17,9 @@ impl Parser<'_> {
             let name = self.name()?;
             self.expect_all(&["rename", "to"])?;
             return Ok(Definition::RenameSchema { name, new_name: self.name()? });
+        }
+        if let Some(definition) = self.alter_container()? {
+            return Ok(definition);
         }
         let statement = format!("ALTER {}", self.peek().to_uppercase());
         let kind = self.relation_kind().ok_or_else(|| self.refuse_object("ALTER"))?;
@@ -76,7 +75,7 @@ impl Parser<'_> {
         } else if self.peek_at(1) != "constraint" && self.eat("alter") {
             self.eat("column");
             if self.sees_number() {
-                return Err(self.unsupported(format!("{statement} ... SET STATISTICS")));
+                return self.key_statistics();
             }
             AlterAction::AlterColumn { name: self.name()?, change: self.column_change()? }
         } else if self.eat_phrase(&["validate", "constraint"])? {
@@ -89,16 +88,25 @@ impl Parser<'_> {
             AlterAction::Lineage(change)
         } else if self.eat_phrase(&["owner", "to"])? {
             AlterAction::SetOwner(self.role_name()?)
+        } else if let Some(action) = self.relation_property()? {
+            action
         } else {
             return Err(self.refuse(&format!("{statement} ..."), UNSUPPORTED_ACTIONS));
         })
     }
 
     fn column_change(&mut self) -> Result<ColumnChange> {
-        if self.seen_phrase(UNSUPPORTED_COLUMN_CHANGES).is_some() {
-            return Err(self.refuse("ALTER COLUMN ...", UNSUPPORTED_COLUMN_CHANGES));
+        if self.peek() == "options" {
+            return Err(self.unsupported("ALTER COLUMN ... OPTIONS"));
         }
-        Ok(if self.eat_all(&["set", "default"]) {
+        Ok(if let Some(tuning) = self.column_tuning()? {
+            ColumnChange::Tune(tuning)
+        } else if self.eat_all(&["set", "expression"]) {
+            self.expect("as")?;
+            ColumnChange::SetExpression(self.parenthesized(Self::expr)?)
+        } else if self.eat_all(&["drop", "expression"]) {
+            ColumnChange::DropExpression { if_exists: self.if_exists() }
+        } else if self.eat_all(&["set", "default"]) {
             ColumnChange::SetDefault(self.expr()?)
         } else if self.eat_all(&["set", "not", "null"]) {
             ColumnChange::SetNotNull

@@ -17,6 +17,8 @@ impl Parser<'_> {
             "table" if !or_replace => self.create_table(persistence),
             "sequence" if !or_replace => self.create_sequence(persistence),
             "index" | "unique" if is_plain => self.create_index(),
+            "materialized" if !or_replace => self.create_materialized_view(persistence),
+            "statistics" if is_plain => self.create_statistics(),
             "schema" if is_plain => self.create_schema(),
             "database" if is_plain => self.create_database(),
             "extension" if is_plain => self.create_extension(),
@@ -37,7 +39,10 @@ impl Parser<'_> {
 
     fn create_database(&mut self) -> Result<Definition> {
         self.advance();
-        let name = self.name()?;
+        Ok(Definition::CreateDatabase { name: self.name()?, options: self.database_options()? })
+    }
+
+    pub(super) fn database_options(&mut self) -> Result<Vec<NamedOption>> {
         self.eat("with");
         let mut options = Vec::new();
         while !self.at_statement_end() {
@@ -47,7 +52,7 @@ impl Parser<'_> {
             self.eat("=");
             options.push(NamedOption { name, value: Some(self.option_value()?), at });
         }
-        Ok(Definition::CreateDatabase { name, options })
+        Ok(options)
     }
 
     fn create_schema(&mut self) -> Result<Definition> {
@@ -128,15 +133,19 @@ impl Parser<'_> {
         Ok(IndexElement { descending: self.descending(), nulls_first: self.nulls_first(), ..value })
     }
 
-    /// An element without a direction.
-    pub(super) fn index_value(&mut self) -> Result<IndexElement> {
-        let value = if self.peek() == "(" {
+    pub(super) fn column_or_expression(&mut self) -> Result<Expr> {
+        Ok(if self.peek() == "(" {
             self.parenthesized(Self::expr)?
         } else if let Some(call) = self.optional_call()? {
             call
         } else {
             Expr { at: self.at(), kind: ExprKind::Column(vec![self.name()?]) }
-        };
+        })
+    }
+
+    /// An element without a direction.
+    pub(super) fn index_value(&mut self) -> Result<IndexElement> {
+        let value = self.column_or_expression()?;
         let collation = self.after("collate", Self::qualified_name)?;
         let has_class = self.is_name(0) && !(self.peek() == "nulls" && matches!(self.peek_at(1), "first" | "last"));
         let operator_class = if has_class { Some(self.qualified_name()?) } else { None };
@@ -173,6 +182,9 @@ impl Parser<'_> {
     }
 
     pub(super) fn relation_kind(&mut self) -> Option<ObjectKind> {
+        if self.eat_all(&["materialized", "view"]) {
+            return Some(ObjectKind::MaterializedView);
+        }
         self.eat_one_of(&[
             ("table", ObjectKind::Table),
             ("index", ObjectKind::Index),
@@ -187,7 +199,13 @@ impl Parser<'_> {
             return self.drop_database();
         }
         let kind = (self.relation_kind())
-            .or_else(|| self.eat_one_of(&[("schema", ObjectKind::Schema), ("extension", ObjectKind::Extension)]))
+            .or_else(|| {
+                self.eat_one_of(&[
+                    ("schema", ObjectKind::Schema),
+                    ("extension", ObjectKind::Extension),
+                    ("statistics", ObjectKind::Statistics),
+                ])
+            })
             .ok_or_else(|| self.refuse_object("DROP"))?;
         let concurrently = kind == ObjectKind::Index && self.eat("concurrently");
         let if_exists = self.if_exists();

@@ -3,6 +3,7 @@
 //! Keywords, operators and punctuation are all matched by their text: `self.eat("where")`, `self.expect(")")`.
 
 mod alter;
+mod annotation;
 mod call;
 mod constraint;
 mod copy;

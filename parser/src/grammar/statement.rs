@@ -7,15 +7,15 @@ use crate::ast::{CreateTableAs, Definition, ParsedStatement, Statement, TableSou
 use crate::lexer::Kind;
 
 /// Statements of PostgreSQL's that have no tree. One that begins with another comes before it.
-const UNSUPPORTED_STATEMENTS: &str = "call,cluster,comment,do,grant,import foreign schema,load,reassign owned,\
-    refresh materialized view,revoke,security label,alter default privileges,alter large object,alter system,\
+const UNSUPPORTED_STATEMENTS: &str = "call,do,grant,import foreign schema,load,reassign owned,\
+    revoke,security label,alter default privileges,alter large object,alter system,\
     drop owned";
 
 /// Kinds of object that `CREATE`, `ALTER` or `DROP` cannot handle, in the same order.
 const UNSUPPORTED_OBJECTS: &str = "access method,aggregate,cast,collation,constraint trigger,conversion,database,\
     default conversion,domain,event trigger,extension,foreign data wrapper,foreign table,function,group,language,\
-    materialized view,operator class,operator family,operator,policy,procedural language,procedure,publication,role,\
-    routine,rule,schema,server,statistics,subscription,tablespace,text search configuration,text search dictionary,\
+    operator class,operator family,operator,policy,procedural language,procedure,publication,role,\
+    routine,rule,schema,server,subscription,tablespace,text search configuration,text search dictionary,\
     text search parser,text search template,transform,trigger,trusted language,trusted procedural language,type,\
     user mapping,user";
 
@@ -92,6 +92,9 @@ impl Parser<'_> {
             "alter" => self.alter(),
             "drop" => self.drop_objects(),
             "truncate" => self.truncate(),
+            "comment" => self.comment(),
+            "cluster" => self.cluster(),
+            "refresh" => self.refresh(),
             "reindex" => self.reindex(),
             _ => Err(self.unexpected()),
         }

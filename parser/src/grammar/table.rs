@@ -17,7 +17,7 @@ const LIKE_PROPERTIES: [(&str, LikeProperty); 9] = [
     ("storage", LikeProperty::Storage),
 ];
 
-fn new_table(name: QualifiedName, persistence: Persistence, if_not_exists: bool) -> NewTable {
+pub(super) fn new_table(name: QualifiedName, persistence: Persistence, if_not_exists: bool) -> NewTable {
     NewTable {
         name,
         persistence,
@@ -64,11 +64,7 @@ impl Parser<'_> {
             "execute" => TableSource::Execute(self.execute()?),
             _ => TableSource::Query(Box::new(self.query()?)),
         };
-        let mut with_data = true;
-        if self.eat("with") {
-            with_data = !self.eat("no");
-            self.expect("data")?;
-        }
+        let with_data = self.with_data()?;
         Ok(Definition::CreateTableAs(Box::new(CreateTableAs { table, columns, source, with_data, select_into: false })))
     }
 
@@ -144,9 +140,15 @@ impl Parser<'_> {
 
     pub(super) fn column_definition(&mut self) -> Result<ColumnDefinition> {
         let name = self.identifier()?;
-        let mut column = ColumnDefinition { name, type_name: self.type_name()?, collation: None, constraints: vec![] };
-        if matches!(self.peek(), "storage" | "compression") {
-            return Err(self.refuse("a column's", "storage,compression"));
+        let mut column = ColumnDefinition {
+            name,
+            type_name: self.type_name()?,
+            collation: None,
+            tuning: vec![],
+            constraints: vec![],
+        };
+        while let Some(choice) = self.storage_choice()? {
+            column.tuning.push(choice);
         }
         loop {
             let at = self.at();

@@ -145,7 +145,12 @@ impl Parser<'_> {
             return Err(self.unexpected());
         }
         match self.statement()? {
-            Statement::Definition(definition) if !matches!(*definition, Definition::CreateTableAs(_)) => {
+            Statement::Definition(definition)
+                if !matches!(
+                    *definition,
+                    Definition::CreateTableAs(_) | Definition::CreateMaterializedView(_) | Definition::Refresh { .. }
+                ) =>
+            {
                 Err(syntax(format!("syntax error at or near \"{}\"", &self.text[at..at + first.len()]), at))
             }
             statement => Ok(Statement::Explain(Box::new(Explain { options, statement }))),
@@ -183,8 +188,8 @@ impl Parser<'_> {
         self.advance();
         let mut options = self.utility_options()?;
         let kind = self.peek();
-        if !matches!(kind, "index" | "table" | "schema" | "database") {
-            return Err(self.refuse("REINDEX", "system"));
+        if !matches!(kind, "index" | "table" | "schema" | "database" | "system") {
+            return Err(self.unexpected());
         }
         self.advance();
         self.flag_option("concurrently", &mut options);
@@ -192,6 +197,7 @@ impl Parser<'_> {
             "index" => ReindexTarget::Index(self.qualified_name()?),
             "table" => ReindexTarget::Table(self.qualified_name()?),
             "schema" => ReindexTarget::Schema(self.name()?),
+            "system" => ReindexTarget::System(self.is_name(0).then(|| self.take())),
             _ => ReindexTarget::Database(self.is_name(0).then(|| self.take())),
         };
         Ok(Definition::Reindex { target, options })

@@ -26,6 +26,13 @@ pub fn define_view(host: &dyn Host, sql: &str) -> Result<(ViewQuery, Vec<ResultC
     Ok((definition, rows.columns.into_iter().map(Into::into).collect()))
 }
 
+/// The view's own query, as a statement.
+pub fn bind_view(host: &dyn Host, view: &Arc<View>) -> Result<super::Bound> {
+    let mut binder = Binder::new(host, Parameters::NONE);
+    let rows = binder.expand_view(view, Wants::default())?;
+    binder.finish(super::Command::Select, rows)
+}
+
 fn parse_query(sql: &str) -> Result<ast::Query> {
     match parser::parse(sql)?.pop().map(|parsed| parsed.statement) {
         Some(ast::Statement::Query(query)) => Ok(*query),

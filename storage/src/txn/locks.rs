@@ -81,8 +81,23 @@ pub(super) struct Timeouts {
 type Holders = SmallVec<[(Locker, LockMode); 2]>;
 
 enum Target {
-    Lock { tag: LockTag, mode: LockMode, passes_queue: bool, retry: Arc<Notify> },
-    Write { xid: u64, holder: Owner, statuses: Arc<Statuses> },
+    Lock {
+        tag: LockTag,
+        mode: LockMode,
+        passes_queue: bool,
+        retry: Arc<Notify>,
+    },
+    Write {
+        xid: u64,
+        holder: Owner,
+        statuses: Arc<Statuses>,
+    },
+    /// For these holders to let go. It holds up nobody who comes later.
+    Release {
+        tag: LockTag,
+        holders: Vec<(Locker, LockMode)>,
+        retry: Arc<Notify>,
+    },
 }
 
 struct Wait {
@@ -102,6 +117,18 @@ impl Queue {
         self.next_ticket += 1;
         self.waits.insert(self.next_ticket, Wait { owner, target });
         self.next_ticket
+    }
+
+    fn note_release(&mut self, freed: LockTag, holder: (Locker, LockMode)) {
+        for wait in self.waits.values_mut() {
+            if let Target::Release { tag, holders, retry } = &mut wait.target
+                && *tag == freed
+            {
+                holders.retain(|other| *other != holder);
+                retry.notify_one();
+            }
+        }
+        self.wake(freed);
     }
 
     fn wake(&self, freed: LockTag) {
@@ -199,8 +226,30 @@ impl Locks {
         let strong = self.strong_count(tag);
         if !mode.is_weak() || strong.load(SeqCst) > 0 {
             strong.fetch_sub(mode.is_strong().into(), SeqCst);
-            self.queue.lock().wake(tag);
+            self.queue.lock().note_release(tag, (locker, mode));
         }
+    }
+
+    pub(super) fn wait_for_holders(
+        &self,
+        owner: Owner,
+        tag: LockTag,
+        mode: LockMode,
+        timeouts: Timeouts,
+    ) -> Result<()> {
+        // While the count is raised, every release goes through the queue.
+        self.strong_count(tag).fetch_add(1, SeqCst);
+        let (retry, mut queue, mut holders) = (Arc::new(Notify::new()), self.queue.lock(), Vec::new());
+        for shard in self.granted.shards() {
+            let in_the_way = |(locker, held): &&(Locker, LockMode)| locker.owner != owner && held.conflicts_with(mode);
+            holders.extend(shard.lock().get(&tag).into_iter().flatten().filter(in_the_way));
+        }
+        let ticket = queue.add(owner, Target::Release { tag, holders, retry: retry.clone() });
+        drop(queue);
+        let result = self.wait(ticket, timeouts, &retry, || self.blockers(&self.queue.lock(), ticket).is_empty());
+        self.queue.lock().waits.remove(&ticket);
+        self.strong_count(tag).fetch_sub(1, SeqCst);
+        result
     }
 
     pub(super) fn wait_for_write(
@@ -242,6 +291,9 @@ impl Locks {
         let Wait { owner: waiter, target } = &queue.waits[&ticket];
         let (tag, mode, passes_queue) = match target {
             Target::Lock { tag, mode, passes_queue, .. } => (tag, mode, passes_queue),
+            Target::Release { holders, .. } => {
+                return holders.iter().map(|(locker, _)| Blocker { owner: locker.owner, holds: true }).collect();
+            }
             Target::Write { xid, holder, statuses } => {
                 return statuses.writer_of(*xid).map(|_| Blocker { owner: *holder, holds: true }).into_iter().collect();
             }
@@ -324,6 +376,7 @@ fn deadlock(queue: &Queue, cycle: &[(u64, Blocker)]) -> Error {
     let describe = |(ticket, blocker): &(u64, Blocker)| {
         let wait = &queue.waits[ticket];
         let wanted = match wait.target {
+            Target::Release { .. } => "the end of a transaction".into(),
             Target::Write { xid, .. } => format!("ShareLock on transaction {xid}"),
             Target::Lock { tag, mode, .. } => match tag {
                 LockTag::Relation { database, oid } => format!("{mode:?}Lock on relation {oid} of database {database}"),

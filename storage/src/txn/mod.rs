@@ -350,6 +350,12 @@ impl Transaction {
         self.acquire(tag, mode, Some(timeouts)).map(drop)
     }
 
+    /// Waits for those who now hold a lock that conflicts with `mode`, without taking it.
+    pub fn wait_for_holders(&self, tag: LockTag, mode: LockMode) -> Result<()> {
+        let timeouts = self.state.lock().timeouts;
+        self.shared.locks.wait_for_holders(self.owner, tag, mode, timeouts)
+    }
+
     #[must_use]
     pub fn try_lock(&self, tag: LockTag, mode: LockMode) -> bool {
         self.acquire(tag, mode, None) == Ok(true)

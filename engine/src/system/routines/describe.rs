@@ -39,14 +39,10 @@ pub(super) fn register(registry: &mut Registry) {
 /// Functions about kinds of object that cannot be created, so that every OID names none.
 fn register_absent(registry: &mut Registry) {
     let nothing = |call: &Call| Ok(Vector::all_null(TEXT.physical(), call.len));
-    for name in ["obj_description", "pg_get_partkeydef", "pg_get_statisticsobjdef_columns", "pg_get_triggerdef"] {
+    for name in ["pg_get_partkeydef", "pg_get_triggerdef"] {
         registry.scalar(name, [OID], TEXT).stable().batch(nothing);
     }
-    for (name, second) in
-        [("obj_description", NAME), ("shobj_description", NAME), ("col_description", INT4), ("pg_get_triggerdef", BOOL)]
-    {
-        registry.scalar(name, [OID, second], TEXT).stable().batch(nothing);
-    }
+    registry.scalar("pg_get_triggerdef", [OID, BOOL], TEXT).stable().batch(nothing);
     registry
         .set_returning("pg_partition_ancestors", [REGCLASS], REGCLASS)
         .columns([("relid", REGCLASS)])
@@ -62,14 +58,8 @@ fn expression(call: &Call, tree: &str, _relation: Oid, pretty: bool) -> Result<O
 
 fn constraint(call: &Call, oid: Oid, pretty: bool) -> Result<Option<String>> {
     let environment = environment(call)?;
-    for relation in environment.catalog().relations() {
-        if let Relation::Table(table) = relation
-            && let Some(constraint) = table.constraints.iter().find(|constraint| constraint.oid == oid)
-        {
-            return Printer { environment, pretty }.constraint(&table, constraint).map(Some);
-        }
-    }
-    Ok(None)
+    let found = environment.catalog().constraint(oid);
+    found.map(|(table, constraint)| Printer { environment, pretty }.constraint(table, constraint)).transpose()
 }
 
 /// The whole statement for column 0.
@@ -89,7 +79,8 @@ fn index(call: &Call, oid: Oid, column: i32, pretty: bool) -> Result<Option<Stri
 fn view(call: &Call, oid: Oid) -> Result<Option<String>> {
     let environment = environment(call)?;
     let database = environment.catalog();
-    Ok(database.view(oid).map(|view| planner::bind::view_sql(database, environment.search_path(), view)))
+    let view = database.view(oid).cloned().or_else(|| database.table(oid)?.as_view().map(Into::into));
+    Ok(view.map(|view| planner::bind::view_sql(database, environment.search_path(), &view)))
 }
 
 fn serial_sequence(call: &Call, table: &str, column: &str) -> Result<Option<String>> {

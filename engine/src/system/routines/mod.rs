@@ -1,5 +1,6 @@
 //! The SQL functions that read the catalog or look into storage.
 
+mod annotations;
 mod describe;
 mod lookup;
 mod storage;
@@ -10,6 +11,7 @@ use types::{Batch, Result, Type, Value, Vector};
 use crate::Environment;
 
 pub(crate) fn register(registry: &mut Registry) {
+    annotations::register(registry);
     describe::register(registry);
     lookup::register(registry);
     storage::register(registry);

@@ -29,12 +29,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: none,
     },
     SystemTable {
-        oid: 2609,
-        name: "pg_description",
-        columns: "objoid oid, classoid oid, objsubid int4, description text",
-        rows: none,
-    },
-    SystemTable {
         oid: 3501,
         name: "pg_enum",
         columns: "oid oid, enumtypid oid, enumsortorder float4, enumlabel name",
@@ -126,22 +120,9 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: none,
     },
     SystemTable {
-        oid: 2396,
-        name: "pg_shdescription",
-        columns: "objoid oid, classoid oid, description text",
-        rows: none,
-    },
-    SystemTable {
         oid: 3592,
         name: "pg_shseclabel",
         columns: "objoid oid, classoid oid, provider text, label text",
-        rows: none,
-    },
-    SystemTable {
-        oid: 3381,
-        name: "pg_statistic_ext",
-        columns: "oid oid, stxrelid oid, stxname name, stxnamespace oid, stxowner oid, stxkeys int2vector,
-                  stxstattarget int2, stxkind _char, stxexprs pg_node_tree",
         rows: none,
     },
     SystemTable {
@@ -182,13 +163,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         oid: 3764,
         name: "pg_ts_template",
         columns: "oid oid, tmplname name, tmplnamespace oid, tmplinit regproc, tmpllexize regproc",
-        rows: none,
-    },
-    SystemTable {
-        oid: 12038,
-        name: "pg_matviews",
-        columns: "schemaname name, matviewname name, matviewowner name, tablespace name, hasindexes bool,
-                  ispopulated bool, definition text",
         rows: none,
     },
 ];

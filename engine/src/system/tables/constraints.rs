@@ -32,9 +32,14 @@ pub(super) const TABLES: &[SystemTable] = &[
 ];
 
 fn indexes(rows: &mut Rows) -> Result<()> {
-    for relation in rows.relations("indrelid") {
+    let database = rows.database;
+    let relations = match rows.fixed_oid("indexrelid") {
+        Some(oid) => database.index(oid).and_then(|index| database.relation(index.table)).into_iter().collect(),
+        None => rows.relations("indrelid"),
+    };
+    for relation in relations {
         let Relation::Table(table) = relation else { continue };
-        table.indexes.iter().for_each(|each| index(rows, &table, each));
+        table.all_indexes().for_each(|each| index(rows, &table, each));
     }
     Ok(())
 }
@@ -43,9 +48,13 @@ fn index(rows: &mut Rows, table: &Table, index: &Index) {
     let keys = || index.keys.iter();
     let positions = keys().map(IndexKey::column).chain(index.include.iter().copied().map(Some));
     let collation = |key: &IndexKey| {
-        collation_of(key.expr.ty, key.column().map_or(Oid::INVALID, |position| table.columns[position].collation))
+        let inherited = key.column().map_or(Oid::INVALID, |position| table.columns[position].collation);
+        collation_of(key.expr.ty, if key.collation == Oid::INVALID { inherited } else { key.collation })
     };
-    let class = |key: &IndexKey| operator_classes::default_for(key.expr.ty).map_or(Oid::INVALID, |class| class.oid);
+    let class = |key: &IndexKey| match key.class {
+        Oid::INVALID => operator_classes::default_for(key.expr.ty).map_or(Oid::INVALID, |class| class.oid),
+        named => named,
+    };
     let flags = |key: &IndexKey| i16::from(key.order.descending) | i16::from(key.order.nulls_first) << 1;
     row!(rows,
         indexrelid: index.oid,
@@ -53,6 +62,10 @@ fn index(rows: &mut Rows, table: &Table, index: &Index) {
         indnatts: index.keys.len() + index.include.len(),
         indnkeyatts: index.keys.len(),
         indisunique: index.unique,
+        indisvalid: index.is_valid(),
+        indisready: index.state != catalog::IndexState::Declared,
+        indisclustered: table.clustered_on == Some(index.oid),
+        indisreplident: table.replica_identity == catalog::ReplicaIdentity::Index(index.oid),
         indnullsnotdistinct: index.nulls_not_distinct,
         indisprimary: table.primary_key().is_some_and(|(_, primary)| primary.oid == index.oid),
         indkey: array(Type::INT2VECTOR, positions.map(|position| position.map_or(0, |position| position + 1))),
@@ -65,7 +78,12 @@ fn index(rows: &mut Rows, table: &Table, index: &Index) {
 }
 
 fn constraints(rows: &mut Rows) -> Result<()> {
-    for relation in rows.relations("conrelid") {
+    let database = rows.database;
+    let relations = match rows.fixed_oid("oid") {
+        Some(oid) => database.constraint(oid).map(|(table, _)| Relation::Table(table.clone())).into_iter().collect(),
+        None => rows.relations("conrelid"),
+    };
+    for relation in relations {
         let Relation::Table(table) = relation else { continue };
         let key_columns =
             |index| table.index(index).iter().flat_map(|index| &index.keys).filter_map(IndexKey::column).collect();
@@ -85,6 +103,7 @@ fn constraints(rows: &mut Rows) -> Result<()> {
                 connamespace: table.schema,
                 contype: kind,
                 convalidated: constraint.validated,
+                conenforced: constraint.enforced,
                 conrelid: table.oid,
                 conindid: constraint.index().unwrap_or_default(),
                 confupdtype: ' ',

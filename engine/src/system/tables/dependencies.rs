@@ -20,21 +20,33 @@ const PG_CONSTRAINT: Oid = Oid(2606);
 const PG_NAMESPACE: Oid = Oid(2615);
 const PG_REWRITE: Oid = Oid(2618);
 const PG_EXTENSION: Oid = Oid(3079);
+const PG_STATISTIC_EXT: Oid = Oid(3381);
 
 /// The system table that lists something, its OID there, and the number of the column that is meant.
 type Entry = (Oid, Oid, usize);
 
-fn entry(database: &Database, address: Address) -> Entry {
+pub(in crate::system) fn entry(database: &Database, address: Address) -> Entry {
     match address {
         Address::Object(oid) => match database.object(oid) {
             Some(Object::Schema(_)) => (PG_NAMESPACE, oid, 0),
             Some(Object::Extension(_)) => (PG_EXTENSION, oid, 0),
+            Some(Object::Statistics(_)) => (PG_STATISTIC_EXT, oid, 0),
             _ => (PG_CLASS, oid, 0),
         },
         Address::Column { relation, position } => (PG_CLASS, relation, position + 1),
         Address::Default { relation, position } => (PG_ATTRDEF, default_oid(relation, position), 0),
         Address::Constraint { oid, .. } => (PG_CONSTRAINT, oid, 0),
     }
+}
+
+/// PostgreSQL records that an index needs its table only if it names none of its columns and has no constraint.
+fn is_implied(database: &Database, dependency: &catalog::Dependency) -> bool {
+    let Some(index) = database.index(dependency.dependent.object()) else { return false };
+    let mut constraints = database.table(index.table).into_iter().flat_map(|table| &table.constraints);
+    dependency.kind == DependencyKind::Automatic
+        && dependency.on.object() == index.table
+        && (constraints.any(|each| each.index() == Some(index.oid))
+            || (dependency.on == Address::Object(index.table) && index.keys.iter().any(|key| key.column().is_some())))
 }
 
 fn add(rows: &mut Rows, dependent: Entry, on: Entry, kind: char) {
@@ -45,11 +57,31 @@ fn add(rows: &mut Rows, dependent: Entry, on: Entry, kind: char) {
     );
 }
 
+/// The objects that may define the dependencies which a scan asks for.
+fn concerned<'a>(rows: &Rows<'a>) -> Vec<&'a Object> {
+    let database = rows.database;
+    let is_listed = |object: &&Object| object.oid() >= Oid::FIRST_USER && !matches!(object, Object::Comment(_));
+    let (dependent, on) = (rows.fixed_oid("objid"), rows.fixed_oid("refobjid"));
+    let Some(oid) = dependent.or(on).filter(|oid| database.object(*oid).is_some()) else {
+        return database.objects().filter(is_listed).collect();
+    };
+    let mut oids = vec![oid];
+    oids.extend(database.index(oid).map(|index| index.table));
+    if dependent.is_none() {
+        oids.extend(database.dependents(Address::Object(oid)).iter().map(|each| each.dependent.object()));
+    }
+    oids.sort_unstable();
+    oids.dedup();
+    oids.into_iter().filter_map(|oid| database.object(oid)).filter(is_listed).collect()
+}
+
 fn dependencies(rows: &mut Rows) -> Result<()> {
     let database = rows.database;
-    for object in database.objects().filter(|object| object.oid() >= Oid::FIRST_USER) {
-        let (oid, is_view) = (object.oid(), matches!(object, Object::View(_)));
-        for dependency in object.dependencies() {
+    for object in concerned(rows) {
+        let oid = object.oid();
+        let is_view = matches!(object, Object::View(_))
+            || matches!(object, Object::Table(table) if table.materialization.is_some());
+        for dependency in object.dependencies().into_iter().filter(|each| !is_implied(database, each)) {
             let on = entry(database, dependency.on);
             // What a view's query uses is recorded for its rule.
             let is_rule = is_view && on.0 != PG_NAMESPACE;

@@ -1,6 +1,7 @@
 //! The declarations of the system tables, with PostgreSQL 18's OIDs and columns.
 
 mod absent;
+mod annotations;
 mod built_ins;
 mod cluster;
 mod connection;
@@ -9,12 +10,15 @@ mod dependencies;
 mod relations;
 mod statistics;
 
+pub(super) use dependencies::entry;
+
 use super::SystemTable;
 
 const GROUPS: &[&[SystemTable]] = &[
     relations::TABLES,
     constraints::TABLES,
     dependencies::TABLES,
+    annotations::TABLES,
     built_ins::TABLES,
     cluster::TABLES,
     connection::TABLES,

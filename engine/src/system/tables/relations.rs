@@ -1,6 +1,6 @@
 //! Schemas, relations and their columns.
 
-use catalog::{Column, ConstraintKind, Generated, Options, Persistence, Relation, TableKind};
+use catalog::{Column, ConstraintKind, Generated, Options, Persistence, Relation, ReplicaIdentity, TableKind};
 use executor::Relations;
 use storage::am::TableSize;
 use storage::{FileId, PAGE_SIZE};
@@ -82,12 +82,25 @@ pub(super) fn default_oid(relation: Oid, position: usize) -> Oid {
 /// The columns that `pg_attribute` lists.
 fn columns_of(rows: &Rows, relation: &Relation) -> Vec<Column> {
     match relation {
-        Relation::Table(_) | Relation::View(_) => relation.columns().to_vec(),
+        Relation::Table(table) => {
+            let shown = |(position, column): (usize, &Column)| Column {
+                not_null: table.requires_value(position),
+                ..column.clone()
+            };
+            table.columns.iter().enumerate().map(shown).collect()
+        }
+        Relation::View(view) => view.columns.clone(),
         Relation::Index(index) => {
             let Some(table) = rows.database.table(index.table) else { return Vec::new() };
             let included = index.include.iter().map(|&position| table.columns[position].ty);
             let types = index.keys.iter().map(|key| key.expr.ty).chain(included);
-            index_column_names(table, index).into_iter().zip(types).map(|(name, ty)| Column::new(name, ty)).collect()
+            let mut columns: Vec<_> = index_column_names(table, index)
+                .into_iter()
+                .zip(types)
+                .map(|(name, ty)| Column::new(name, ty))
+                .collect();
+            columns.iter_mut().zip(&index.keys).for_each(|(column, key)| column.tuning.statistics = key.statistics);
+            columns
         }
         Relation::Sequence(_) => [("last_value", Type::INT8), ("log_cnt", Type::INT8), ("is_called", Type::BOOL)]
             .map(|(name, ty)| Column { not_null: true, ..Column::new(name, ty) })
@@ -113,6 +126,7 @@ fn classes(rows: &mut Rows) -> Result<()> {
     for relation in rows.relations("oid") {
         let table = if let Relation::Table(table) = &relation { Some(table) } else { None };
         let (kind, method, options, owner) = match &relation {
+            Relation::Table(table) if table.materialization.is_some() => ('m', HEAP, &table.options, Some(table.owner)),
             Relation::Table(table) => ('r', HEAP, &table.options, Some(table.owner)),
             Relation::Index(index) => {
                 ('i', BTREE, &index.options, rows.database.table(index.table).map(|table| table.owner))
@@ -132,7 +146,7 @@ fn classes(rows: &mut Rows) -> Result<()> {
             relpages: size_of(rows.environment, &relation).pages,
             reltuples: size_of(rows.environment, &relation).rows,
             relallvisible: size_of(rows.environment, &relation).all_visible_pages,
-            relhasindex: table.is_some_and(|table| !table.indexes.is_empty()),
+            relhasindex: table.is_some_and(|table| table.all_indexes().next().is_some()),
             relisshared: super::cluster::TABLES.iter().any(|shared| shared.oid == relation.oid().0),
             relpersistence: match relation.persistence() {
                 Persistence::Permanent => 'p',
@@ -142,8 +156,14 @@ fn classes(rows: &mut Rows) -> Result<()> {
             relkind: kind,
             relnatts: columns_of(rows, &relation).len(),
             relchecks: constraints.filter(|constraint| matches!(constraint.kind, ConstraintKind::Check(_))).count(),
-            relhasrules: kind == 'v',
-            relreplident: if relation.file().is_some() && kind == 'r' { 'd' } else { 'n' },
+            relhasrules: kind == 'v' || kind == 'm',
+            relispopulated: table.and_then(|table| table.materialization.as_ref()).is_none_or(|view| view.populated),
+            relreplident: match table.filter(|table| table.oid >= Oid::FIRST_USER).map(|table| table.replica_identity) {
+                Some(ReplicaIdentity::Default) => 'd',
+                Some(ReplicaIdentity::Full) => 'f',
+                Some(ReplicaIdentity::Index(_)) => 'i',
+                Some(ReplicaIdentity::Nothing) | None => 'n',
+            },
             reloptions: array_or_null(Type::TEXT_ARRAY, options.map(|(name, value)| format!("{name}={value}"))),
         );
     }
@@ -176,7 +196,10 @@ fn attribute(rows: &mut Rows, relation: Oid, number: i16, column: &Column) {
         attndims: i16::from(column.ty.element().is_some()),
         attbyval: storage.by_value,
         attalign: storage.alignment,
-        attstorage: storage.strategy,
+        attstorage: column.tuning.storage.unwrap_or(storage.strategy),
+        attcompression: column.tuning.compression.unwrap_or_default(),
+        attstattarget: column.tuning.statistics,
+        attoptions: array_or_null(Type::TEXT_ARRAY, column.tuning.options.0.iter().map(|(name, value)| format!("{name}={value}"))),
         attnotnull: column.not_null,
         atthasdef: column.default.is_some(),
         atthasmissing: !column.missing.is_null(),
@@ -217,7 +240,11 @@ fn sequences(rows: &mut Rows) -> Result<()> {
 
 /// Clients expect a view to be defined by a rule. It shares the view's OID.
 fn rules(rows: &mut Rows) -> Result<()> {
-    for view in rows.relations("ev_class").iter().filter(|relation| matches!(relation, Relation::View(_))) {
+    let has_query = |relation: &&Relation| {
+        matches!(relation, Relation::View(_))
+            || matches!(relation, Relation::Table(table) if table.materialization.is_some())
+    };
+    for view in rows.relations("ev_class").iter().filter(has_query) {
         row!(rows, oid: view.oid(), ev_class: view.oid());
     }
     Ok(())

@@ -76,6 +76,23 @@ impl Binder<'_> {
                 break relation;
             }
         };
+        if let Relation::Table(table) = &relation
+            && let Some(materialization) = &table.materialization
+        {
+            let name = &table.name;
+            match mode {
+                RelationLock::RowExclusive => bail!(WRONG_OBJECT_TYPE, "cannot change materialized view \"{name}\""),
+                RelationLock::RowShare => bail!(WRONG_OBJECT_TYPE, "cannot lock rows in materialized view \"{name}\""),
+                RelationLock::AccessShare if !materialization.populated && self.definition.is_none() => {
+                    return Err(error!(
+                        OBJECT_NOT_IN_PREREQUISITE_STATE,
+                        "materialized view \"{name}\" has not been populated"
+                    )
+                    .hint("Use the REFRESH MATERIALIZED VIEW command."));
+                }
+                RelationLock::AccessShare => {}
+            }
+        }
         self.relations.push((relation.oid(), mode));
         self.record_relation(written, &relation);
         Ok(relation)

@@ -1,0 +1,58 @@
+//! `CLUSTER`.
+
+use std::sync::Arc;
+
+use catalog::{Index, Relation, Table};
+use parser::ast;
+use storage::LockMode;
+use types::{Oid, Result, bail, error};
+
+use super::{lookup, rewrite, tuning};
+use crate::Context;
+
+pub(super) fn clustering_index(cx: &Context, table: &Table, name: &str) -> Result<Arc<Index>> {
+    let index = tuning::index_named(cx, table, name)?;
+    if index.predicate.is_some() {
+        bail!(FEATURE_NOT_SUPPORTED, "cannot cluster on partial index \"{name}\"");
+    }
+    if !index.is_valid() {
+        bail!(FEATURE_NOT_SUPPORTED, "cannot cluster on invalid index \"{name}\"");
+    }
+    Ok(index)
+}
+
+fn last_index(table: &Table) -> Option<Oid> {
+    table.index(table.clustered_on?).map(|index| index.oid)
+}
+
+pub(super) fn cluster(cx: &mut Context, statement: &ast::Cluster) -> Result<()> {
+    if let Some(option) = statement.options.iter().find(|option| option.name != "verbose") {
+        return Err(error!(SYNTAX_ERROR, "unrecognized CLUSTER option \"{}\"", option.name).at(option.at));
+    }
+    let Some(name) = &statement.table else { return cluster_all(cx) };
+    let table = lookup::open_stored(cx, name, LockMode::AccessExclusive)?;
+    let index = match &statement.index {
+        Some(name) => clustering_index(cx, &table, name)?.oid,
+        None => last_index(&table).ok_or_else(|| {
+            error!(UNDEFINED_OBJECT, "there is no previously clustered index for table \"{}\"", table.name)
+        })?,
+    };
+    cx.require_unused(table.oid, "CLUSTER")?;
+    cx.put(Table { clustered_on: Some(index), ..Table::clone(&table) })?;
+    rewrite::rewrite_table(cx, table.oid, Some(index))
+}
+
+fn cluster_all(cx: &mut Context) -> Result<()> {
+    cx.require_top_level("CLUSTER")?;
+    for relation in cx.catalog().relations() {
+        let is_clustered = matches!(&relation, Relation::Table(table) if last_index(table).is_some());
+        if is_clustered && cx.search_path().check_access(&relation).is_ok() {
+            cx.lock_relation(relation.oid(), LockMode::AccessExclusive)?;
+            if let Some(index) = cx.catalog().table(relation.oid()).and_then(|table| last_index(table)) {
+                rewrite::rewrite_table(cx, relation.oid(), Some(index))?;
+            }
+            cx.commit_and_continue()?;
+        }
+    }
+    Ok(())
+}

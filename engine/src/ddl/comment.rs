@@ -1,0 +1,109 @@
+//! `COMMENT ON`.
+
+use catalog::{Address, Comment, DatabaseInfo, Relation, Role};
+use parser::ast::{ObjectKind, ObjectName, QualifiedName};
+use planner::bind;
+use storage::LockMode;
+use types::{Error, Oid, Result, Severity, SqlState, bail, error};
+
+use super::{lookup, statistics};
+use crate::Context;
+use crate::context::name_tag;
+
+/// It keeps out those who would drop the subject or comment on it, and nobody else.
+const MODE: LockMode = LockMode::ShareUpdateExclusive;
+
+pub(super) fn comment(cx: &mut Context, on: &ObjectName, text: Option<&str>) -> Result<()> {
+    let text = text.filter(|text| !text.is_empty());
+    match on {
+        ObjectName::Database(name) => on_database(cx, name, text),
+        ObjectName::Role(name) => on_role(cx, name, text),
+        _ => find(cx, on).and_then(|address| set(cx, address, text)),
+    }
+}
+
+pub(super) fn set(cx: &mut Context, on: Address, text: Option<&str>) -> Result<()> {
+    let database = cx.catalog();
+    let old = database.comment_on(on).map(|comment| comment.oid);
+    let Some(text) = text else { return old.map_or(Ok(()), |oid| cx.remove(oid)) };
+    let temporary = database.object(on.object()).is_some_and(|subject| !subject.is_durable());
+    let oid = old.map_or_else(|| cx.new_oid(), Ok)?;
+    cx.put(Comment { oid, on, name: text.into(), temporary })
+}
+
+/// Gives `to` the comment that `from` has.
+pub(super) fn copy(cx: &mut Context, from: Address, to: Address) -> Result<()> {
+    cx.catalog().comment_on(from).map_or(Ok(()), |comment| set(cx, to, Some(&comment.name)))
+}
+
+fn on_database(cx: &mut Context, name: &str, text: Option<&str>) -> Result<()> {
+    let Some(database) = cx.lock_database(name, MODE)? else {
+        // Only a warning, so that a dump restores under another name.
+        let missing = Error::new(SqlState::INVALID_CATALOG_NAME, format!("database \"{name}\" does not exist"));
+        cx.notice(missing.severity(Severity::Warning));
+        return Ok(());
+    };
+    cx.put(DatabaseInfo { comment: text.map(Into::into), ..DatabaseInfo::clone(&database.info) })
+}
+
+fn on_role(cx: &mut Context, name: &str, text: Option<&str>) -> Result<()> {
+    cx.lock(name_tag(Oid::INVALID, Oid(1260), name), MODE)?;
+    let catalog = cx.cluster_catalog();
+    let role = catalog.role_named(name).ok_or_else(|| error!(UNDEFINED_OBJECT, "role \"{name}\" does not exist"))?;
+    cx.put(Role { comment: text.map(Into::into), ..Role::clone(role) })
+}
+
+fn relation(cx: &mut Context, name: &QualifiedName) -> Result<Relation> {
+    cx.lock_named(name, MODE)?.ok_or_else(|| lookup::undefined_relation(cx, name))
+}
+
+/// Locked.
+fn find(cx: &mut Context, on: &ObjectName) -> Result<Address> {
+    let oid = match on {
+        ObjectName::Named(ObjectKind::Schema, name) => lookup::lock_schema(cx, Some(&name.name), MODE)?.oid,
+        ObjectName::Named(ObjectKind::Extension, name) => {
+            let found = cx.catalog().extension_named(&name.name).map(|extension| extension.oid);
+            found.ok_or_else(|| error!(UNDEFINED_OBJECT, "extension \"{name}\" does not exist"))?
+        }
+        ObjectName::Named(ObjectKind::Statistics, name) => statistics::require(cx, name)?.oid,
+        ObjectName::Named(kind, name) => {
+            let relation = relation(cx, name)?;
+            if lookup::kind_of(&relation) != *kind {
+                return Err(lookup::wrong_kind(&relation, *kind));
+            }
+            return Ok(Address::Object(relation.oid()));
+        }
+        ObjectName::Column { relation: owner, name } => {
+            let relation = relation(cx, owner)?;
+            if matches!(relation, Relation::Index(_) | Relation::Sequence(_)) {
+                return Err(error!(WRONG_OBJECT_TYPE, "cannot set comment on relation \"{}\"", relation.name())
+                    .detail(lookup::not_supported_for(&relation)));
+            }
+            let position = relation.columns().iter().position(|column| !column.dropped && column.name == *name);
+            let position = position.ok_or_else(|| lookup::undefined_column(&owner.to_string(), name))?;
+            return Ok(Address::Column { relation: relation.oid(), position });
+        }
+        ObjectName::Constraint { table, name } => {
+            let table = relation(cx, table)?.oid();
+            let database = cx.catalog();
+            let Some(constraint) = database.table(table).and_then(|table| table.constraint(name)) else {
+                let table = database.object(table).map_or("", |table| table.name());
+                bail!(UNDEFINED_OBJECT, "constraint \"{name}\" for table \"{table}\" does not exist");
+            };
+            return Ok(Address::Constraint { table, oid: constraint.oid });
+        }
+        ObjectName::Type { name, is_domain } => {
+            let ty = cx.with_host(|host| bind::resolve_type(host, name))?;
+            if *is_domain {
+                bail!(WRONG_OBJECT_TYPE, "\"{name}\" is not a domain");
+            }
+            ty.oid()
+        }
+        ObjectName::Database(_) | ObjectName::Role(_) => return Err(Error::internal("a shared object has no address")),
+    };
+    cx.lock_object(oid, MODE)?;
+    if oid >= Oid::FIRST_USER && cx.catalog().object(oid).is_none() {
+        bail!(UNDEFINED_OBJECT, "object {oid} was concurrently dropped");
+    }
+    Ok(Address::Object(oid))
+}

@@ -1,0 +1,69 @@
+//! Adding the entries that an index lacks, while writers add theirs.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use catalog::{Index, Table};
+use expr::ColumnId;
+use storage::am::{Liveness, ScanColumn, ScanRequest};
+use storage::index::UniqueCheck;
+use types::{BATCH_ROWS, Result};
+
+use super::build_index::duplicate;
+use super::constraints::about_table;
+use super::index_keys::IndexKeys;
+use super::tid_at;
+use super::unique::Judge;
+use crate::Statement;
+
+/// Every writer that is still running must be maintaining the index, and the table must not be vacuumed meanwhile.
+/// Returns the value for [`Index::built_at`].
+pub fn complete_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Index>) -> Result<u64> {
+    let (heap, tree) = (statement.relations.table(table)?, statement.relations.index(index)?);
+    let (transaction, prefetcher) = (statement.transaction(), &statement.prefetcher);
+    // Taken first: whatever it sees and the sweep does not meet, nobody else is going to add.
+    let snapshot = transaction.snapshot();
+    let present = RefCell::new(Vec::new());
+    tree.sweep(prefetcher, &|tid| {
+        present.borrow_mut().push(tid);
+        false
+    })?;
+    let mut present = present.into_inner();
+    present.sort_unstable();
+
+    let mut layout: Vec<ColumnId> = index.expressions().flat_map(expr::Expr::columns).collect();
+    layout.sort_unstable();
+    layout.dedup();
+    let index_keys = IndexKeys::new(index, &layout);
+    let columns: Vec<_> =
+        layout.iter().map(|id| ScanColumn::Stored(id.0 as usize)).chain([ScanColumn::RootTid]).collect();
+    let mut scan = heap.begin_scan(ScanRequest { snapshot: &snapshot, prefetcher, columns: &columns, keys: &[] })?;
+    while let Some(batch) = scan.next(BATCH_ROWS)? {
+        runtime::check_interrupt()?;
+        for row in 0..batch.len {
+            let root = tid_at(&batch.columns[layout.len()], row);
+            if present.binary_search(&root).is_ok() {
+                continue;
+            }
+            let keys = index_keys.compute(statement, &batch.slice(row..row + 1))?;
+            for key in keys.keys.iter() {
+                tree.check_key(key, &index.name).map_err(|error| about_table(error, statement, table))?;
+            }
+            let mut must_be_unique = index.unique;
+            while !keys.keys.is_empty() {
+                let mut judge = Judge::new(transaction, &*heap, &keys, true, &[]);
+                let judge = must_be_unique.then_some(&mut judge as &mut dyn UniqueCheck);
+                if tree.insert(prefetcher, &keys.keys, &[root], judge)?.is_none() {
+                    break;
+                }
+                // The row may have given up its key since the snapshot.
+                match heap.liveness(transaction, root)? {
+                    Liveness::Live(_) => return Err(duplicate(statement, table, &*heap, &index_keys, &columns, root)?),
+                    Liveness::Dead => must_be_unique = false,
+                    Liveness::Wait(writer) => transaction.wait_for(writer)?,
+                }
+            }
+        }
+    }
+    Ok(snapshot.position().0)
+}
