@@ -1,6 +1,6 @@
 //! The running state of one aggregate, for many groups at once.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::ops::Range;
 
 use types::{Result, Vector};
@@ -31,6 +31,21 @@ pub trait Accumulator: Any + Send + Sync {
 
     /// The result for each of these groups. The states stay as they are.
     fn finish(&self, groups: Range<usize>, environment: &dyn Environment) -> Result<Vector>;
+
+    /// Accumulators of one kind reach the same states on the same rows, as those of `sum` and `avg` do.
+    fn kind(&self) -> Option<TypeId> {
+        None
+    }
+
+    /// Like [`Self::finish`], on the states of `keeper`, which is this accumulator or one of its kind.
+    fn finish_from(
+        &self,
+        keeper: &dyn Accumulator,
+        groups: Range<usize>,
+        environment: &dyn Environment,
+    ) -> Result<Vector> {
+        keeper.finish(groups, environment)
+    }
 
     /// Bytes held. It is asked after every batch, so it must not walk the groups.
     fn memory(&self) -> usize;

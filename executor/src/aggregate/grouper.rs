@@ -6,9 +6,9 @@ use std::sync::Arc;
 use functions::{Accumulator, Call, Environment, Groups};
 use types::{Batch, Column, NO_ROW, Result, Vector, positions_of};
 
+use super::groups::{GroupKeys, batches};
 use super::spec::{CallSpec, Spec};
 use crate::hash::{KeyTable, PARTITIONS, Partitioner, partition_of};
-use crate::rows::RowBuffer;
 use crate::sort::{Merger, Sorter};
 use crate::spool::Stored;
 use crate::{Budget, Context};
@@ -19,8 +19,9 @@ const LEAST_GROUPS: usize = 1024;
 /// Once its budget is used up it takes no new group, and their rows are put aside for a later pass.
 pub(super) struct Grouper {
     spec: Arc<Spec>,
-    table: KeyTable,
-    keys: RowBuffer,
+    keys: GroupKeys,
+    /// The groups whose states went to another grouper. Empty if none did.
+    given_up: Vec<bool>,
     calls: Vec<CallState>,
     budget: Budget,
     level: u32,
@@ -39,12 +40,12 @@ impl Grouper {
         let state = |call: &CallSpec| CallState {
             accumulator: call.start(),
             seen: call.distinct.as_ref().map(|layout| KeyTable::new(layout.width())),
-            waiting: call.ordering.as_ref().map(|_| Sorter::new(memory)),
+            waiting: call.ordering.as_ref().map(|ordering| Sorter::new(ordering.clone(), memory)),
         };
         Self {
             spec: spec.clone(),
-            table: KeyTable::new(spec.layout.width()),
-            keys: RowBuffer::default(),
+            keys: GroupKeys::new(&spec.key_types, &spec.layout),
+            given_up: Vec::new(),
             calls: spec.calls.iter().map(state).collect(),
             budget: Budget::new(memory),
             level,
@@ -58,18 +59,17 @@ impl Grouper {
 
     pub fn memory(&self) -> usize {
         let of_call = |call: &CallState| call.accumulator.memory() + call.seen.as_ref().map_or(0, KeyTable::memory);
-        self.table.memory() + self.keys.memory() + self.calls.iter().map(of_call).sum::<usize>()
+        self.keys.memory() + self.calls.iter().map(of_call).sum::<usize>()
     }
 
-    pub fn reserve(&mut self, groups: usize) {
-        self.table.reserve(groups);
+    pub fn expect_partition(&mut self, groups: usize) {
+        self.keys.expect_scattered(groups);
     }
 
     /// The group of each of these keys, made if need be.
     pub fn groups_of(&mut self, keys: &Batch) -> Vec<u32> {
-        let (groups, new_rows) = self.table.insert(&self.spec.layout.pack(&keys.columns, keys.len));
-        self.keys.append_rows(keys, &new_rows);
-        self.calls.iter_mut().for_each(|call| call.accumulator.resize(self.keys.len()));
+        let (groups, count) = (self.keys.insert(&self.spec.layout, keys), self.keys.len());
+        keepers(&mut self.calls, &self.spec).for_each(|(state, _)| state.accumulator.resize(count));
         groups
     }
 
@@ -83,7 +83,7 @@ impl Grouper {
             self.update(prepared, Groups::All(0), environment)?;
         } else if let Some(overflow) = &mut self.overflow {
             let packed = self.spec.layout.pack(&keys.columns, keys.len);
-            let mut groups = self.table.find(&packed);
+            let mut groups = self.keys.find(&self.spec.layout, &keys);
             let (known, unknown): (Vec<u32>, Vec<u32>) =
                 (0..keys.len as u32).partition(|&row| groups[row as usize] != NO_ROW);
             overflow.add(prepared, &packed.hashes, unknown.into_iter())?;
@@ -104,7 +104,7 @@ impl Grouper {
     }
 
     fn update(&mut self, prepared: &Batch, groups: Groups<'_>, environment: &dyn Environment) -> Result<()> {
-        for (state, call) in self.calls.iter_mut().zip(&self.spec.calls) {
+        for (state, call) in keepers(&mut self.calls, &self.spec) {
             let (columns, flags) = (&prepared.columns[call.columns.clone()], call.flags(prepared));
             if flags.is_none() && state.seen.is_none() && state.waiting.is_none() {
                 accumulate(&mut *state.accumulator, call, groups, columns, prepared.len, environment)?;
@@ -121,9 +121,9 @@ impl Grouper {
             if let (Some(seen), Some(layout)) = (&mut state.seen, &call.distinct) {
                 rows = rows.gather(&seen.insert(&layout.pack(&rows.columns, rows.len)).1);
             }
-            match (&mut state.waiting, &call.ordering) {
-                (Some(sorter), Some(ordering)) => sorter.push(&rows, |keys| ordering.write_keys(&rows, keys))?,
-                _ => accumulate_numbered(&mut *state.accumulator, call, &rows, environment)?,
+            match &mut state.waiting {
+                Some(sorter) => sorter.push(&rows)?,
+                None => accumulate_numbered(&mut *state.accumulator, call, &rows, environment)?,
             }
         }
         Ok(())
@@ -133,7 +133,8 @@ impl Grouper {
     pub fn finish(&mut self, cx: &Context) -> Result<(Vec<Vec<Stored>>, u64)> {
         for (state, call) in self.calls.iter_mut().zip(&self.spec.calls) {
             state.seen = None;
-            let mut sorted = Merger::new(state.waiting.take().into_iter().collect())?;
+            let Some(sorter) = state.waiting.take() else { continue };
+            let mut sorted = Merger::new(vec![sorter], cx.workers())?;
             while let Some(rows) = sorted.next()? {
                 accumulate_numbered(&mut *state.accumulator, call, &rows, &*cx.statement().environment)?;
             }
@@ -144,17 +145,17 @@ impl Grouper {
 
     /// Lets go of what only finding groups needs.
     pub fn drop_table(&mut self) {
-        self.table = KeyTable::new(self.spec.layout.width());
+        self.keys.drop_tables();
     }
 
     /// The groups in each partition.
     pub fn partition(&self) -> Result<Vec<Vec<u32>>> {
         let mut lists = vec![Vec::new(); PARTITIONS];
-        for start in (0..self.len()).step_by(types::BATCH_ROWS) {
+        for groups in batches(self.len()) {
             runtime::check_interrupt()?;
-            let keys = self.keys_in(start..self.len().min(start + types::BATCH_ROWS));
-            for (group, hash) in (start as u32..).zip(self.spec.layout.pack(&keys.columns, keys.len).hashes) {
-                lists[partition_of(hash, self.level)].push(group);
+            let keys = self.keys.get(groups.clone());
+            for (group, hash) in groups.zip(self.spec.layout.pack(&keys.columns, keys.len).hashes) {
+                lists[partition_of(hash, self.level)].push(group as u32);
             }
         }
         Ok(lists)
@@ -163,26 +164,55 @@ impl Grouper {
     pub fn absorb(&mut self, other: &Self, groups: &[u32]) -> Result<()> {
         for from in groups.chunks(types::BATCH_ROWS) {
             runtime::check_interrupt()?;
-            let into = self
-                .groups_of(&Batch::from_vectors(other.keys.columns().iter().map(|key| key.gather(from)), from.len()));
-            for (ours, theirs) in self.calls.iter_mut().zip(&other.calls) {
-                ours.accumulator.merge(&*theirs.accumulator, from, &into)?;
-            }
+            let into = self.groups_of(&other.keys.gather(from));
+            self.merge(other, from, &into)?;
         }
         self.budget.require(self.memory())
     }
 
-    fn keys_in(&self, groups: Range<usize>) -> Batch {
-        Batch::from_vectors(self.keys.columns().iter().map(|key| key.slice(groups.clone())), groups.len())
+    /// Takes over the states of the groups that both have, so that each key is left in one of them. Nothing else moves.
+    pub fn take_common_groups(&mut self, other: &mut Self) -> Result<()> {
+        other.given_up.resize(other.len(), false);
+        let find = |groups: Range<usize>| {
+            runtime::check_interrupt()?;
+            let found = self.keys.find(&self.spec.layout, &other.keys.get(groups.clone()));
+            let common = groups.zip(found).filter(|&(theirs, ours)| ours != NO_ROW && !other.given_up[theirs]);
+            Ok(common.map(|(theirs, ours)| (theirs as u32, ours)).unzip())
+        };
+        let common: Vec<(Vec<u32>, Vec<u32>)> = runtime::parallel(batches(other.len()).collect(), find)?;
+        for (from, into) in common {
+            runtime::check_interrupt()?;
+            self.merge(other, &from, &into)?;
+            from.into_iter().for_each(|group| other.given_up[group as usize] = true);
+        }
+        self.budget.require(self.memory())
     }
 
-    pub fn results(&self, groups: Range<usize>, cx: &Context) -> Result<Batch> {
-        let mut batch = self.keys_in(groups.clone());
-        for call in &self.calls {
-            batch.columns.push(Arc::new(call.accumulator.finish(groups.clone(), &*cx.statement().environment)?));
-        }
-        Ok(batch)
+    fn merge(&mut self, other: &Self, from: &[u32], into: &[u32]) -> Result<()> {
+        let pairs = self.calls.iter_mut().zip(&other.calls).zip(&self.spec.calls);
+        let mut kept = pairs.filter(|(_, call)| call.keeper.is_none());
+        kept.try_for_each(|((ours, theirs), _)| ours.accumulator.merge(&*theirs.accumulator, from, into))
     }
+
+    /// It may have no rows.
+    pub fn results(&self, groups: Range<usize>, cx: &Context) -> Result<Batch> {
+        let given_up = self.given_up.get(groups.clone()).filter(|flags| flags.contains(&true));
+        let kept = given_up.map(|flags| positions_of(flags, false));
+        if kept.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(Batch::default());
+        }
+        let (mut batch, environment) = (self.keys.get(groups.clone()), &*cx.statement().environment);
+        for (state, call) in self.calls.iter().zip(&self.spec.calls) {
+            let keeper = &*call.keeper.map_or(state, |keeper| &self.calls[keeper]).accumulator;
+            batch.columns.push(Arc::new(state.accumulator.finish_from(keeper, groups.clone(), environment)?));
+        }
+        Ok(kept.map(|kept| batch.gather(&kept)).unwrap_or(batch))
+    }
+}
+
+/// The calls that keep states of their own.
+fn keepers<'a>(states: &'a mut [CallState], spec: &'a Spec) -> impl Iterator<Item = (&'a mut CallState, &'a CallSpec)> {
+    states.iter_mut().zip(&spec.calls).filter(|(_, call)| call.keeper.is_none())
 }
 
 /// For rows whose first column is the group's number.

@@ -1,12 +1,15 @@
 //! GROUP BY, aggregates and DISTINCT, by hashing.
 //!
-//! Each worker groups its part of the input. Few groups are then merged at once. Many groups, and the rows that did not
-//! fit in memory, are divided by hash into partitions, and each partition is finished alone by whoever reads the result.
+//! Each worker groups its part of the input. Few groups are then merged at once, and a few workers settle which of them
+//! keeps each group that they share. Otherwise the groups, and the rows that did not fit in memory, are divided by hash
+//! into partitions, and each partition is finished alone by whoever reads the result.
 //! States that cannot be merged (DISTINCT or ORDER BY in a call) get their rows divided first.
 
 mod grouper;
+mod groups;
 mod spec;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -25,6 +28,10 @@ use crate::{Budget, Context};
 
 /// Up to this many groups, one core merges them sooner than all could share them out.
 const FEW_GROUPS: usize = 8192;
+/// Up to this many workers, looking up each one's groups among the others' costs less than dividing them all.
+const FEW_WORKERS: usize = 4;
+/// Finished groups are shared out this many at a time.
+const SHARED_GROUPS: usize = 8 * BATCH_ROWS;
 
 struct Aggregate {
     input: BoxedOperator,
@@ -46,9 +53,16 @@ struct Outcome {
     memory: Option<Arc<Keeper>>,
 }
 
+type Finished = (Arc<Grouper>, Range<usize>);
+
+enum Task {
+    Return(Finished),
+    Finish(Partition),
+}
+
 /// Everything that belongs to the groups of one partition.
 #[derive(Default)]
-struct Task {
+struct Partition {
     groups: Vec<(Arc<Grouper>, Vec<u32>)>,
     rows: Vec<Stored>,
     level: u32,
@@ -70,8 +84,16 @@ impl Aggregate {
             return Ok(Outcome { groups: None, rows, memory: Some(Arc::new(keeper)) });
         }
         let mut grouper = Grouper::new(spec, memory, 0);
+        let (extreme, mut batches) = (spec.lone_extreme().filter(|_| part.cx.statement().limits.push_down), 0u64);
         while let Some(batch) = part.next()? {
             spec.prepare(&batch, part.cx, |rows, cx| grouper.add(&rows, cx))?;
+            batches += 1;
+            if let Some((position, op)) = extreme.filter(|_| batches.is_power_of_two() && batch.len > 1) {
+                let (value, ty) = (grouper.results(0..1, part.cx)?.columns[0].value(0), spec.calls[0].arg_types[0]);
+                if !value.is_null() {
+                    part.input.narrow(position, &RuntimeFilter::Bound { op, value, ty, keeps_nulls: false });
+                }
+            }
         }
         probe.record_memory(grouper.memory() * part.count);
         let (rows, spilled) = grouper.finish(part.cx)?;
@@ -98,10 +120,22 @@ impl Aggregate {
             if group_count == 0 && !has_rows {
                 whole.groups_of(&spec.groups_of_nothing());
             }
-            results.current = Some((whole, 0));
+            let groups = 0..whole.len();
+            results.current = Some((Arc::new(whole), groups));
+        } else if !has_rows && groupers.len() <= FEW_WORKERS {
+            for later in 1..groupers.len() {
+                let (earlier, later) = groupers.split_at_mut(later);
+                earlier.iter_mut().try_for_each(|earlier| earlier.take_common_groups(&mut later[0]))?;
+            }
+            for mut grouper in groupers.drain(..) {
+                grouper.drop_table();
+                let (len, grouper) = (grouper.len(), Arc::new(grouper));
+                let task = |start| Task::Return((grouper.clone(), start..len.min(start + SHARED_GROUPS)));
+                results.tasks.lock().extend((0..len).step_by(SHARED_GROUPS).map(task));
+            }
         }
         if has_rows || !groupers.is_empty() {
-            let mut tasks: Vec<_> = (0..PARTITIONS).map(|_| Task { level: 1, ..Task::default() }).collect();
+            let mut tasks: Vec<_> = (0..PARTITIONS).map(|_| Partition { level: 1, ..Partition::default() }).collect();
             let divide = |mut grouper: Grouper| {
                 grouper.drop_table();
                 Ok((grouper.partition()?, Arc::new(grouper)))
@@ -115,7 +149,7 @@ impl Aggregate {
                     task._memory.extend(outcome.memory.clone());
                 }
             }
-            *results.tasks.lock() = tasks;
+            *results.tasks.lock() = tasks.into_iter().map(Task::Finish).collect();
         }
         Ok(results)
     }
@@ -168,15 +202,14 @@ struct Results {
     spec: Arc<Spec>,
     probe: Probe,
     tasks: Arc<Mutex<Vec<Task>>>,
-    /// With the next group to return.
-    current: Option<(Grouper, usize)>,
+    current: Option<Finished>,
     sharers: usize,
 }
 
 impl Results {
-    fn finish(&self, task: Task, cx: &Context) -> Result<Grouper> {
+    fn finish(&self, task: Partition, cx: &Context) -> Result<Finished> {
         let mut grouper = Grouper::new(&self.spec, cx.budget().limit() * 2 / self.sharers, task.level);
-        grouper.reserve(task.groups.iter().map(|(_, groups)| groups.len()).sum());
+        grouper.expect_partition(task.groups.iter().map(|(_, groups)| groups.len()).sum());
         task.groups.iter().try_for_each(|(other, groups)| grouper.absorb(other, groups))?;
         for rows in task.rows {
             runtime::check_interrupt()?;
@@ -185,8 +218,11 @@ impl Results {
         let (overflow, spilled) = grouper.finish(cx)?;
         self.probe.record(|node| node.spilled_bytes += spilled);
         let later = overflow.into_iter().filter(|rows| !rows.is_empty());
-        self.tasks.lock().extend(later.map(|rows| Task { rows, level: task.level + 1, ..Task::default() }));
-        Ok(grouper)
+        self.tasks
+            .lock()
+            .extend(later.map(|rows| Task::Finish(Partition { rows, level: task.level + 1, ..Partition::default() })));
+        let groups = 0..grouper.len();
+        Ok((Arc::new(grouper), groups))
     }
 }
 
@@ -197,16 +233,20 @@ impl Operator for Results {
 
     fn next(&mut self, cx: &mut Context, _: usize) -> Result<Option<Batch>> {
         loop {
-            if let Some((grouper, next)) = &mut self.current
-                && *next < grouper.len()
-            {
-                let groups = *next..grouper.len().min(*next + BATCH_ROWS);
-                *next = groups.end;
-                return grouper.results(groups, cx).map(Some);
+            if let Some((grouper, rest)) = self.current.as_mut().filter(|(_, rest)| !rest.is_empty()) {
+                let groups = rest.start..rest.end.min(rest.start + BATCH_ROWS);
+                rest.start = groups.end;
+                match grouper.results(groups, cx)? {
+                    batch if batch.len == 0 => continue,
+                    batch => return Ok(Some(batch)),
+                }
             }
             self.current = None;
             let Some(task) = self.tasks.lock().pop() else { return Ok(None) };
-            self.current = Some((self.finish(task, cx)?, 0));
+            self.current = Some(match task {
+                Task::Return(finished) => finished,
+                Task::Finish(partition) => self.finish(partition, cx)?,
+            });
         }
     }
 

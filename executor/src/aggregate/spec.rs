@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use expr::{Needs, Predicate, Program};
-use functions::{Accumulator, Body, FunctionRef};
+use functions::{Accumulator, Body, FunctionRef, registry};
 use planner::plan::{self, Query};
-use types::{Batch, Column, Physical, Result, SortOrder, Type, Vector};
+use types::order::compares_as_stored;
+use types::{Batch, Column, CompareOp, Physical, Result, SortOrder, Type, Vector};
 
 use crate::Context;
 use crate::build::{compile_all, evaluate_all};
@@ -35,7 +36,9 @@ pub(super) struct CallSpec {
     /// The keys of a call with DISTINCT: the group's number and the arguments.
     pub distinct: Option<KeyLayout>,
     /// Over the group's number and then `columns`.
-    pub ordering: Option<Ordering>,
+    pub ordering: Option<Arc<Ordering>>,
+    /// An earlier call whose states serve this one too.
+    pub keeper: Option<usize>,
 }
 
 impl Spec {
@@ -44,7 +47,7 @@ impl Spec {
         let keys = compile_all(node.keys.iter().map(|(_, key)| key), layout);
         let key_types: Vec<_> = keys.iter().map(Program::ty).chain(node.sets.as_ref().map(|_| Type::INT4)).collect();
         let mut start = key_types.len();
-        let mut calls = Vec::new();
+        let mut calls: Vec<CallSpec> = Vec::new();
         for call in &node.calls {
             let programs = compile_all(call.args.iter().chain(call.order.iter().map(|(key, _)| key)), layout);
             let arg_types: Vec<_> = call.args.iter().map(|arg| arg.ty).collect();
@@ -63,14 +66,35 @@ impl Spec {
                 filter: call.filter.as_ref().map(|filter| Predicate::compile([filter], layout)),
                 columns,
                 distinct: call.distinct.then(|| KeyLayout::new(&[&[Type::INT4], &arg_types[..]].concat(), true)),
-                ordering: (!order.is_empty()).then_some(Ordering(order)),
+                ordering: (!order.is_empty()).then(|| Arc::new(Ordering(order))),
+                keeper: None,
                 arg_types,
             });
+        }
+        let kinds: Vec<_> = calls.iter().map(|call| call.start().kind().filter(|_| call.is_plain())).collect();
+        for (position, call) in calls.iter_mut().enumerate().filter(|(position, _)| kinds[*position].is_some()) {
+            let alike =
+                |&other: &usize| kinds[other] == kinds[position] && node.calls[other].args == node.calls[position].args;
+            call.keeper = (0..position).find(alike);
         }
         let filters = calls.iter().flat_map(|call| &call.filter).flat_map(|filter| &filter.conditions);
         let needs = Needs::of(keys.iter().chain(calls.iter().flat_map(|call| &call.programs)).chain(filters));
         let sets = node.sets.as_ref().map(|sets| sets.sets.clone());
         Self { keys, layout: KeyLayout::new(&key_types, true), key_types, sets, calls, needs }
+    }
+
+    /// For a lone `min` or `max` of a column: where that is in the input, and how a better value compares.
+    pub fn lone_extreme(&self) -> Option<(usize, CompareOp)> {
+        let ([], [call]) = (&self.key_types[..], &self.calls[..]) else { return None };
+        let op = match call.function.name {
+            "min" => CompareOp::Lt,
+            "max" => CompareOp::Gt,
+            _ => return None,
+        };
+        let is_built_in = registry().functions(call.function.name).contains(&call.function);
+        let column =
+            call.programs.first().filter(|column| is_built_in && call.is_plain() && compares_as_stored(column.ty()));
+        Some((column?.as_input()?, op))
     }
 
     /// Whether the states that two workers keep for one group can be combined.
@@ -120,6 +144,14 @@ impl CallSpec {
     pub fn start(&self) -> Box<dyn Accumulator> {
         let Body::Aggregate { start, .. } = &self.function.body else { unreachable!("the binder checks the kind") };
         start(&self.arg_types, self.returns)
+    }
+
+    /// Whether it simply takes every row, and its arguments are the same each time that they are computed.
+    fn is_plain(&self) -> bool {
+        self.filter.is_none()
+            && self.distinct.is_none()
+            && self.ordering.is_none()
+            && !Needs::of(&self.programs).is_volatile()
     }
 
     /// Which prepared rows pass FILTER.

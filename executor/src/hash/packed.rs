@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 
 use foldhash::fast::FixedState;
 use types::order::comparable;
-use types::{Column, Data, Physical, Type, Vector, oid};
+use types::{Column, Data, Physical, Type, Vector, View, oid};
 
 /// Random, so that nobody can choose keys that collide.
 static SEED: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
@@ -74,7 +74,10 @@ impl KeyLayout {
         let width = self.width;
         let mut packed = PackedKeys { words: vec![0; rows * width], width, ..PackedKeys::default() };
         for (index, (field, key)) in self.fields.iter().zip(keys).enumerate() {
-            let values = comparable(field.ty, key);
+            // Values that are padded to one length are equal when their bytes are, and short ones gain nothing by a trim.
+            let is_short =
+                field.ty.is(Type::BPCHAR) && field.ty.max_characters().is_some_and(|most| most <= View::INLINE);
+            let values = if is_short { Cow::Borrowed(&**key) } else { comparable(field.ty, key) };
             if rows > 0 {
                 packed.has_long_strings |= field.write(&values, &mut packed.words, width);
             }

@@ -10,10 +10,10 @@ use storage::am::JoinFilter;
 use types::{Batch, Column, Result, Vector};
 
 use super::Spec;
-use super::held::{Held, HeldMatcher, integers};
+use super::held::{Held, HeldMatcher};
 use super::pairing::Pairing;
 use crate::build::evaluate_all;
-use crate::hash::{PARTITIONS, Partitioner};
+use crate::hash::{PARTITIONS, Partitioner, integers};
 use crate::operator::{BoxedOperator, Operator, RuntimeFilter};
 use crate::parallel::{Part, for_each_part};
 use crate::spool::{Stored, StoredRows};

@@ -1,17 +1,16 @@
 //! A join's right side in memory, chained by key.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use multiversion::multiversion;
 use planner::plan::JoinKind;
-use types::{BATCH_ROWS, Batch, Column, Data, NO_ROW, Result, Vector};
+use types::{BATCH_ROWS, Batch, Column, NO_ROW, Result};
 
 use super::{Matcher, Pairs, Spec};
 use crate::build::evaluate_all;
-use crate::hash::PackedKeys;
+use crate::hash::{PackedKeys, integers};
 use crate::{Budget, Context};
 
 /// Rows chained between two looks for a cancel.
@@ -36,16 +35,6 @@ enum Directory {
     Ranked { least: i64, blocks: Vec<[u32; 2]> },
     /// With no keys there is one chain, and this is a nested loop.
     Hashed { keys: PackedKeys, shift: u32 },
-}
-
-/// The values of a vector of integers, leaving out NULLs' flags.
-pub(super) fn integers(vector: &Vector) -> Option<Cow<'_, [i64]>> {
-    match &vector.data {
-        Data::I16(values) => Some(values.iter().map(|&value| i64::from(value)).collect()),
-        Data::I32(values) => Some(values.iter().map(|&value| i64::from(value)).collect()),
-        Data::I64(values) => Some(Cow::Borrowed(values)),
-        _ => None,
-    }
 }
 
 impl Held {

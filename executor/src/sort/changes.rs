@@ -6,6 +6,7 @@ use types::{Batch, CompareOp, Result, Type, Vector};
 
 use crate::build::{Builder, positions};
 
+#[derive(Clone)]
 pub(crate) struct KeyChanges {
     positions: Vec<usize>,
     types: Vec<Type>,
@@ -31,10 +32,14 @@ impl KeyChanges {
             let keys = &batch.columns[position];
             let mut before = self.last.as_ref().map_or_else(|| keys.slice(0..1), |last| last[index].clone());
             before.append_range(keys, 0..batch.len - 1);
-            for (row, differs) in compare(ty, CompareOp::Ne, keys, &before).into_iter().enumerate() {
-                let nulls = (keys.is_null(row), before.is_null(row));
-                changed[row] |= if nulls.0 || nulls.1 { nulls.0 != nulls.1 } else { differs };
+            let mut differs = compare(ty, CompareOp::Ne, keys, &before);
+            if keys.nulls.is_some() || before.nulls.is_some() {
+                for (row, differs) in differs.iter_mut().enumerate() {
+                    let nulls = (keys.is_null(row), before.is_null(row));
+                    *differs = if nulls.0 || nulls.1 { nulls.0 != nulls.1 } else { *differs };
+                }
             }
+            changed.iter_mut().zip(differs).for_each(|(changed, differs)| *changed |= differs);
             last.push(keys.slice(batch.len - 1..batch.len));
         }
         self.last = Some(last);

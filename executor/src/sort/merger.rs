@@ -1,147 +1,135 @@
-//! Merging sorted runs.
+//! Merging sorted runs, on all cores.
+//!
+//! The runs are cut at common keys. The rows between two cuts fit the processor's cache and share the first bits of
+//! their keys, so sorting them afresh is quicker than a tournament, and each such range is a task of its own.
 
-use types::{Batch, Result, Strings};
+use std::collections::VecDeque;
+use std::sync::Arc;
 
-use super::Sorter;
-use super::sorter::Run;
+use types::{BATCH_ROWS, Batch, Result};
+
+use super::sorter::{Block, Run};
+use super::{Ordering, Sorter};
 use crate::rows::RowBuffer;
-use crate::spool::Keeper;
+use crate::spool::{Keeper, SpillFile, Stored};
 
-struct Cursor {
-    rest: Run,
-    batch: Batch,
-    row: usize,
-}
+/// A range ends this many blocks, so that cutting every run costs little for each row.
+const BLOCKS_IN_RANGE: usize = 32;
+/// More runs than this are first merged into longer ones, which bounds the blocks in memory.
+const MOST_RUNS: usize = 256;
+/// For each worker in a round, so that ranges of different sizes even out.
+const RANGES_IN_ROUND: usize = 3;
 
-impl Cursor {
-    fn keys(&self) -> &Strings {
-        self.batch.columns.last().expect("a run has keys").strings()
-    }
-
-    fn advance(&mut self) -> Result<bool> {
-        let Some(stored) = self.rest.pop_front() else { return Ok(false) };
-        (self.batch, self.row) = (stored.read()?, 0);
-        Ok(true)
-    }
-}
-
-/// Returns the rows of several sorters in key order, with the key as a last column.
-#[derive(Default)]
+/// Returns the rows of several sorters in key order. The earlier sorter and run win a tie.
 pub(crate) struct Merger {
-    cursors: Vec<Cursor>,
+    ordering: Arc<Ordering>,
+    runs: Vec<Run>,
+    ready: VecDeque<Batch>,
+    workers: usize,
     _memory: Vec<Keeper>,
 }
 
+/// The rows between two cuts: for each run that has any, in order.
+type Range = Vec<Vec<Stored>>;
+
 impl Merger {
-    pub fn new(sorters: Vec<Sorter>) -> Result<Self> {
-        let mut merger = Self::default();
+    /// There is at least one sorter.
+    pub fn new(sorters: Vec<Sorter>, workers: usize) -> Result<Self> {
+        let (ordering, block_rows) = (sorters[0].ordering.clone(), sorters[0].block_rows);
+        let mut merger = Self::of_runs(ordering, Vec::new(), workers);
         for mut sorter in sorters {
             sorter.end_run()?;
-            for rest in sorter.runs {
-                let mut cursor = Cursor { rest, batch: Batch::default(), row: 0 };
-                if cursor.advance()? {
-                    merger.cursors.push(cursor);
-                }
-            }
+            merger.runs.extend(sorter.runs);
             merger._memory.push(sorter.keeper);
+        }
+        let mut next = 0;
+        while merger.runs.len() > MOST_RUNS {
+            let count = (merger.runs.len() - MOST_RUNS + 1).min(MOST_RUNS);
+            next = if next + count <= merger.runs.len() { next } else { 0 };
+            let some = merger.runs.drain(next..next + count).collect();
+            merger.runs.insert(next, Self::of_runs(merger.ordering.clone(), some, workers).into_run(block_rows)?);
+            next += 1;
         }
         Ok(merger)
     }
 
+    fn of_runs(ordering: Arc<Ordering>, runs: Vec<Run>, workers: usize) -> Self {
+        Self { ordering, runs, ready: VecDeque::new(), workers, _memory: Vec::new() }
+    }
+
+    fn into_run(mut self, block_rows: usize) -> Result<Run> {
+        let (mut run, mut file) = (Run::new(), SpillFile::default());
+        while let Some(batch) = self.next()? {
+            for start in (0..batch.len).step_by(block_rows) {
+                let rows = batch.slice(start..batch.len.min(start + block_rows));
+                let keys = self.ordering.keys(&rows.gather(&[0, rows.len as u32 - 1]));
+                run.push_back(Block {
+                    rows: file.write(&rows)?,
+                    first_key: keys.get(0).into(),
+                    last_key: keys.get(1).into(),
+                });
+            }
+        }
+        Ok(run)
+    }
+
     pub fn next(&mut self) -> Result<Option<Batch>> {
         runtime::check_interrupt()?;
-        let (batch, exhausted) = match &self.cursors[..] {
-            [] => return Ok(None),
-            [only] => (only.batch.slice(only.row..only.batch.len), 0),
-            _ => self.merge_until_a_batch_ends(),
-        };
-        if !self.cursors[exhausted].advance()? {
-            self.cursors.remove(exhausted);
+        if !self.ready.is_empty() {
+            return Ok(self.ready.pop_front());
         }
-        Ok(Some(batch))
+        if self.runs.len() <= 1 {
+            return self.runs.first_mut().and_then(Run::pop_front).map(|block| block.rows.read()).transpose();
+        }
+        let mut ranges = Vec::new();
+        while !self.runs.is_empty() && ranges.len() < self.workers * RANGES_IN_ROUND {
+            ranges.push(self.cut()?);
+        }
+        let sort = |range| sort_range(&self.ordering, range);
+        let sorted =
+            if self.workers > 1 { runtime::parallel(ranges, sort) } else { ranges.into_iter().map(sort).collect() };
+        self.ready.extend(sorted?.into_iter().flatten());
+        Ok(self.ready.pop_front())
     }
 
-    fn merge_until_a_batch_ends(&mut self) -> (Batch, usize) {
-        let keys: Vec<&Strings> = self.cursors.iter().map(Cursor::keys).collect();
-        let mut rows: Vec<usize> = self.cursors.iter().map(|cursor| cursor.row).collect();
-        let mut tournament = Tournament::new(keys.iter().zip(&rows).map(|(keys, &row)| keys.get(row)).collect());
-        let mut picked: Vec<u32> = Vec::new();
-        let exhausted = loop {
-            let winner = tournament.winner();
-            picked.push(winner as u32);
-            rows[winner] += 1;
-            if rows[winner] == keys[winner].len() {
-                break winner;
+    /// Takes the rows up to the end of one block.
+    fn cut(&mut self) -> Result<Range> {
+        let ends = self.runs.iter().enumerate().flat_map(|(number, run)| {
+            run.iter().take(BLOCKS_IN_RANGE).enumerate().map(move |(place, block)| (&block.last_key, number, place))
+        });
+        let mut ends: Vec<_> = ends.collect();
+        let chosen = ends.len().min(BLOCKS_IN_RANGE) - 1;
+        let (bound, its_run, its_place) = *ends.select_nth_unstable(chosen).1;
+        let bound = bound.clone();
+
+        let mut range = Range::new();
+        for (number, run) in self.runs.iter_mut().enumerate() {
+            let is_early = |key: &[u8]| (key, number) < (&*bound, its_run);
+            let whole =
+                if number == its_run { its_place + 1 } else { run.partition_point(|block| is_early(&block.last_key)) };
+            let mut taken: Vec<_> = run.drain(..whole).map(|block| block.rows).collect();
+            if let Some(block) = run.front_mut().filter(|block| is_early(&block.first_key)) {
+                let rows = block.rows.read()?;
+                let count = self.ordering.partition_point(&rows, is_early);
+                taken.extend((count > 0).then(|| Stored::Memory(rows.slice(0..count))));
+                block.rows = Stored::Memory(rows.slice(count..rows.len));
             }
-            tournament.replace_winner(keys[winner].get(rows[winner]));
-        };
-        let mut merged = RowBuffer::default();
-        let mut next_place = Vec::with_capacity(rows.len());
-        for (cursor, end) in self.cursors.iter_mut().zip(rows) {
-            next_place.push(merged.len() as u32);
-            merged.append_range(&cursor.batch, cursor.row..end);
-            cursor.row = end;
+            range.extend((!taken.is_empty()).then_some(taken));
         }
-        for pick in &mut picked {
-            let place = &mut next_place[*pick as usize];
-            *pick = *place;
-            *place += 1;
-        }
-        (merged.take().gather(&picked), exhausted)
+        self.runs.retain(|run| !run.is_empty());
+        Ok(range)
     }
 }
 
-/// A tree of losers. The earlier run wins a tie.
-struct Tournament<'a> {
-    keys: Vec<&'a [u8]>,
-    /// The first 16 bytes of each key, which settle most matches.
-    heads: Vec<u128>,
-    /// Node 0 holds the winner.
-    losers: Vec<usize>,
-}
-
-impl<'a> Tournament<'a> {
-    fn new(keys: Vec<&'a [u8]>) -> Self {
-        let count = keys.len();
-        let mut tree = Self { heads: keys.iter().map(|key| head(key)).collect(), keys, losers: vec![0; count] };
-        let mut winners: Vec<usize> = (0..2 * count).map(|node| node.saturating_sub(count)).collect();
-        for node in (1..count).rev() {
-            let (left, right) = (winners[2 * node], winners[2 * node + 1]);
-            (winners[node], tree.losers[node]) = if tree.beats(left, right) { (left, right) } else { (right, left) };
-        }
-        tree.losers[0] = winners[1];
-        tree
+fn sort_range(ordering: &Ordering, range: Range) -> Result<Vec<Batch>> {
+    if let [only] = &range[..] {
+        return only.iter().map(Stored::read).collect();
     }
-
-    #[inline]
-    fn beats(&self, a: usize, b: usize) -> bool {
-        if self.heads[a] == self.heads[b] {
-            (self.keys[a], a) < (self.keys[b], b)
-        } else {
-            self.heads[a] < self.heads[b]
-        }
+    let mut rows = RowBuffer::default();
+    for stored in range.into_iter().flatten() {
+        runtime::check_interrupt()?;
+        rows.append(&stored.read()?);
     }
-
-    fn winner(&self) -> usize {
-        self.losers[0]
-    }
-
-    #[inline]
-    fn replace_winner(&mut self, key: &'a [u8]) {
-        let mut winner = self.winner();
-        (self.keys[winner], self.heads[winner]) = (key, head(key));
-        let mut node = (winner + self.keys.len()) / 2;
-        while node > 0 {
-            let rival = self.losers[node];
-            (winner, self.losers[node]) = if self.beats(rival, winner) { (rival, winner) } else { (winner, rival) };
-            node /= 2;
-        }
-        self.losers[0] = winner;
-    }
-}
-
-#[inline]
-fn head(key: &[u8]) -> u128 {
-    let padded = || std::array::from_fn(|index| key.get(index).copied().unwrap_or(0));
-    u128::from_be_bytes(key.first_chunk().copied().unwrap_or_else(padded))
+    let rows = rows.take();
+    Ok(ordering.keys(&rows).sorted_rows().chunks(BATCH_ROWS).map(|chunk| rows.gather(chunk)).collect())
 }

@@ -2,16 +2,19 @@
 
 mod changes;
 mod merger;
+mod ordering;
 mod sorter;
 mod top;
 
+use std::sync::Arc;
+
 use expr::{Expr, Needs, Program};
 use planner::plan::{Plan, SortKey};
-use types::order::{KeyColumn, SortKeys};
-use types::{Batch, Result, SortOrder, Type};
+use types::{Batch, Result};
 
 pub(crate) use changes::KeyChanges;
 pub(crate) use merger::Merger;
+pub(crate) use ordering::Ordering;
 pub(crate) use sorter::Sorter;
 
 use crate::Context;
@@ -23,23 +26,9 @@ use crate::profile::Probe;
 /// Beyond this many first rows, keeping only those saves too little.
 const MOST_TOP_ROWS: usize = 1 << 16;
 
-/// The columns of a batch to sort by.
-pub(crate) struct Ordering(pub Vec<(usize, Type, SortOrder)>);
-
-impl Ordering {
-    pub fn write_keys(&self, batch: &Batch, keys: &mut SortKeys) {
-        let column = |&(position, ty, order): &(usize, Type, SortOrder)| KeyColumn {
-            ty,
-            order,
-            vector: &batch.columns[position],
-        };
-        keys.extend(&self.0.iter().map(column).collect::<Vec<_>>(), batch.len);
-    }
-}
-
 struct Sort {
     input: BoxedOperator,
-    ordering: Ordering,
+    ordering: Arc<Ordering>,
     limit: Option<Program>,
     probe: Probe,
     sorted: Option<Merger>,
@@ -55,9 +44,9 @@ pub(crate) fn build(
     let columns: Vec<_> = keys.iter().map(|key| key.column).collect();
     let placed = positions(&columns, &input.output)?.into_iter().zip(keys);
     Ok(Box::new(Sort {
-        ordering: Ordering(
+        ordering: Arc::new(Ordering(
             placed.map(|(position, key)| (position, builder.query.type_of(key.column), key.order)).collect(),
-        ),
+        )),
         input: builder.build(input)?,
         limit: limit.map(|limit| Program::compile(limit, &[])),
         probe: probe.clone(),
@@ -72,13 +61,12 @@ impl Sort {
         let limit = limit.filter(|limit| (1..=MOST_TOP_ROWS).contains(limit) && !self.ordering.0.is_empty());
         let ordering = &self.ordering;
         let sorters = for_each_part(&mut *self.input, cx, &Needs::default(), |mut part: Part<'_>| {
-            let mut sorter = Sorter::new(part.cx.budget().limit() / part.count);
-            let mut add = |batch: Batch| sorter.push(&batch, |keys| ordering.write_keys(&batch, keys));
+            let mut sorter = Sorter::new(ordering.clone(), part.cx.budget().limit() / part.count);
             if let Some(limit) = limit {
-                add(top::first_rows(&mut part, ordering, limit)?)?;
+                sorter.push(&top::first_rows(&mut part, ordering, limit)?)?;
             }
             while let Some(batch) = part.next()? {
-                add(batch)?;
+                sorter.push(&batch)?;
             }
             sorter.end_run()?;
             Ok(sorter)
@@ -88,7 +76,7 @@ impl Sort {
             node.spilled_bytes += sorters.iter().map(Sorter::spilled_bytes).sum::<u64>();
             node.top_n = limit.is_some();
         });
-        Merger::new(sorters)
+        Merger::new(sorters, cx.workers())
     }
 }
 
@@ -99,12 +87,10 @@ impl Operator for Sort {
     }
 
     fn next(&mut self, cx: &mut Context, _: usize) -> Result<Option<Batch>> {
-        if self.sorted.is_none() {
-            self.sorted = Some(self.sort(cx)?);
+        match &mut self.sorted {
+            Some(sorted) => sorted.next(),
+            None => self.sort(cx).and_then(|sorted| self.sorted.insert(sorted).next()),
         }
-        let mut batch = self.sorted.get_or_insert_default().next()?;
-        batch.iter_mut().for_each(|batch| drop(batch.columns.pop()));
-        Ok(batch)
     }
 
     fn close(&mut self) {

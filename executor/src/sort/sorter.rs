@@ -1,49 +1,66 @@
-//! Sorting rows by byte keys, within a memory budget.
+//! Cutting rows into sorted runs, within a memory budget.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use types::order::SortKeys;
-use types::{BATCH_ROWS, Batch, Result, Strings};
+use types::{BATCH_ROWS, Batch, Result};
 
+use super::Ordering;
 use crate::Budget;
 use crate::rows::RowBuffer;
 use crate::spool::{Keeper, Stored};
 
 /// A run this long is sorted within the processor's cache, and between two looks for a cancel.
 const RUN_ROWS: usize = 1 << 17;
+/// A merge holds one block of each run, so blocks are small beside their run, but worth a read.
+const BLOCKS_IN_RUN: usize = 64;
+const LEAST_BLOCK_BYTES: usize = 32 << 10;
 
-/// Sorted batches. Their last column is the key.
-pub(super) type Run = VecDeque<Stored>;
+/// Sorted rows.
+pub(super) struct Block {
+    pub rows: Stored,
+    pub first_key: Box<[u8]>,
+    pub last_key: Box<[u8]>,
+}
 
-/// Cuts its input into sorted runs, for a [`super::Merger`]. Equal keys keep their order.
+pub(super) type Run = VecDeque<Block>;
+
+/// Makes the runs of a [`super::Merger`]. Equal keys keep their order.
 pub(crate) struct Sorter {
+    pub(super) ordering: Arc<Ordering>,
     rows: RowBuffer,
     keys: SortKeys,
     /// For the rows that are not yet in a run.
     budget: Budget,
     pub(super) keeper: Keeper,
     pub(super) runs: Vec<Run>,
+    pub(super) block_rows: usize,
 }
 
 impl Sorter {
-    pub fn new(memory: usize) -> Self {
+    pub fn new(ordering: Arc<Ordering>, memory: usize) -> Self {
         Self {
+            ordering,
             rows: RowBuffer::default(),
             keys: SortKeys::default(),
             budget: Budget::new(memory / 2),
             keeper: Keeper::new(Budget::new(memory / 2)),
             runs: Vec::new(),
+            block_rows: BATCH_ROWS,
         }
     }
 
-    /// `write_keys` adds one key for each row of the batch.
-    pub fn push(&mut self, batch: &Batch, write_keys: impl FnOnce(&mut SortKeys)) -> Result<()> {
+    pub fn push(&mut self, batch: &Batch) -> Result<()> {
         if batch.len == 0 {
             return Ok(());
         }
         self.rows.append(batch);
-        write_keys(&mut self.keys);
-        if self.rows.len() >= RUN_ROWS || !self.budget.allows(self.rows.memory() + self.keys.memory()) {
+        self.ordering.write_keys(batch, &mut self.keys);
+        let memory = self.rows.memory() + self.keys.memory();
+        if self.rows.len() >= RUN_ROWS || !self.budget.allows(memory) {
+            let blocks = (memory / LEAST_BLOCK_BYTES).clamp(1, BLOCKS_IN_RUN);
+            self.block_rows = self.rows.len().div_ceil(blocks).min(BATCH_ROWS);
             self.end_run()?;
         }
         Ok(())
@@ -56,12 +73,10 @@ impl Sorter {
         }
         let rows = self.rows.take();
         let mut run = Run::new();
-        for chunk in self.keys.sorted_rows().chunks(BATCH_ROWS) {
+        for chunk in self.keys.sorted_rows().chunks(self.block_rows) {
             runtime::check_interrupt()?;
-            let mut batch = rows.gather(chunk);
-            let keys: Strings = chunk.iter().map(|&row| self.keys.get(row as usize)).collect();
-            batch.columns.push(types::Vector::from(keys).into());
-            run.push_back(self.keeper.keep(batch)?);
+            let [first_key, last_key] = [0, chunk.len() - 1].map(|at| self.keys.get(chunk[at] as usize).into());
+            run.push_back(Block { rows: self.keeper.keep(rows.gather(chunk))?, first_key, last_key });
         }
         self.runs.push(run);
         self.keys.clear();

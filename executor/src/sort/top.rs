@@ -1,6 +1,6 @@
 //! The first rows of an order, without sorting the rest.
 
-use types::order::{SortKeys, compare};
+use types::order::compare;
 use types::{Batch, CompareOp, Result, Vector, positions_of};
 
 use super::Ordering;
@@ -36,9 +36,8 @@ pub(super) fn first_rows(part: &mut Part<'_>, ordering: &Ordering, limit: usize)
             }
         }
         if kept.len() >= 2 * limit + 64 {
-            let (rows, mut keys) = (kept.take(), SortKeys::default());
-            ordering.write_keys(&rows, &mut keys);
-            kept.append_rows(&rows, &keys.sorted_rows()[..limit]);
+            let rows = kept.take();
+            kept.append_rows(&rows, &ordering.keys(&rows).sorted_rows()[..limit]);
             let value = kept.columns()[position].value(limit - 1);
             if !value.is_null() {
                 bound = Some(Vector::single(ty.physical(), &value));

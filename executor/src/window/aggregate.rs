@@ -6,10 +6,20 @@ use types::{BATCH_ROWS, Result, Vector};
 use super::frame::Frames;
 use super::{Chunk, WindowCall};
 use crate::Context;
+use crate::build::evaluate_all;
+
+/// Adding this many rows to a frame is quicker than combining states for it.
+const SHORT_FRAME: usize = 24;
 
 pub(super) fn compute(call: &WindowCall, chunk: &Chunk, cx: &mut Context) -> Result<Vector> {
     let frames = call.frame.frames(chunk, cx)?;
-    if call.frame.is_prefix() { running(call, chunk, &frames, cx) } else { sliding(call, chunk, &frames, cx) }
+    if call.frame.is_prefix() {
+        running(call, chunk, &frames, cx)
+    } else if call.filter.is_empty() && frames.total_rows() <= SHORT_FRAME * chunk.rows.len {
+        one_by_one(call, chunk, &frames, cx)
+    } else {
+        sliding(call, chunk, &frames, cx)
+    }
 }
 
 fn start(call: &WindowCall, groups: usize) -> Box<dyn Accumulator> {
@@ -49,18 +59,49 @@ fn running(call: &WindowCall, chunk: &Chunk, frames: &Frames<'_>, cx: &mut Conte
     let len = chunk.rows.len;
     let mut cuts = vec![false; len + 1];
     (0..len).for_each(|row| cuts[frames.of(row)[0].end] = true);
-    chunk.partitions.starts.iter().for_each(|&start| cuts[start] = true);
-    let pieces = super::Runs::new(cuts[..len].iter().copied());
+    chunk.partitions.starts.iter().for_each(|&start| cuts[start as usize] = true);
+    let pieces = super::Runs::new(&cuts[..len]);
     // One more state stays empty, for the frames that are.
     let empty = pieces.starts.len() - 1;
     let mut states = start(call, empty + 1);
     fill(call, chunk, &mut *states, |row| pieces.of_row[row], cx)?;
-    let continues =
-        |&piece: &u32| chunk.partitions.around(pieces.starts[piece as usize]).start < pieces.starts[piece as usize];
+    let continues = |&piece: &u32| {
+        let first = pieces.starts[piece as usize] as usize;
+        chunk.partitions.around(first).start < first
+    };
     let later: Vec<u32> = (1..empty as u32).filter(continues).collect();
     states.prepend(&later.iter().map(|piece| piece - 1).collect::<Vec<_>>(), &later)?;
     let last_piece = |row| frames.of(row)[0].clone().next_back().map_or(empty as u32, |last| pieces.of_row[last]);
     Ok(states.finish(0..empty + 1, &*cx.statement().environment)?.gather(&(0..len).map(last_piece).collect::<Vec<_>>()))
+}
+
+fn one_by_one(call: &WindowCall, chunk: &Chunk, frames: &Frames<'_>, cx: &mut Context) -> Result<Vector> {
+    let values = evaluate_all(&call.args, &chunk.rows, cx)?;
+    let arg_types: Vec<_> = call.args.iter().map(expr::Program::ty).collect();
+    let environment = &*cx.statement().environment;
+    let (mut results, mut rows, mut owners) = (Vector::new(call.returns.physical()), Vec::new(), Vec::new());
+    let mut next = 0;
+    while next < chunk.rows.len {
+        runtime::check_interrupt()?;
+        let mut count = 0;
+        while next + count < chunk.rows.len && rows.len().max(count) < 2 * BATCH_ROWS {
+            frames.of(next + count).into_iter().for_each(|run| rows.extend(run.start as u32..run.end as u32));
+            owners.resize(rows.len(), count as u32);
+            count += 1;
+        }
+        let mut states = start(call, count);
+        if !rows.is_empty() {
+            let args: Vec<_> = values.iter().map(|values| values.gather(&rows)).collect();
+            let (args, arg_types) = (&args.iter().collect::<Vec<_>>(), &arg_types);
+            let rows = Call { args, arg_types, returns: call.returns, len: rows.len(), environment };
+            states.update(Groups::Each(&owners), &rows)?;
+        }
+        results.append(&states.finish(0..count, environment)?);
+        next += count;
+        rows.clear();
+        owners.clear();
+    }
+    Ok(results)
 }
 
 /// A segment tree: node `len + row` is one row, and node `n` is nodes `2n` and `2n + 1`.

@@ -46,6 +46,14 @@ impl FrameSpec {
         Self { unit: frame.unit, start: edge(&frame.start), end: edge(&frame.end), exclusion: frame.exclusion, order }
     }
 
+    pub fn programs(&self) -> impl Iterator<Item = &Program> {
+        let offsets = [&self.start, &self.end].into_iter().filter_map(|edge| match edge {
+            Edge::Offset { distance, range, .. } => Some((distance, range)),
+            Edge::Unbounded | Edge::CurrentRow => None,
+        });
+        offsets.flat_map(|(distance, range)| range.iter().flat_map(|(key, moved)| [key, moved]).chain([distance]))
+    }
+
     /// Whether every frame is all the rows from its partition's first to some row.
     pub fn is_prefix(&self) -> bool {
         matches!(self.start, Edge::Unbounded) && self.exclusion == FrameExclusion::None
@@ -59,11 +67,10 @@ impl FrameSpec {
     /// For each row, its frame's first row, or the row after its last.
     fn edges(&self, edge: &Edge, is_end: bool, chunk: &Chunk, cx: &mut Context) -> Result<Vec<u32>> {
         let side = |run: Range<usize>| if is_end { run.end } else { run.start };
-        let each = |edge: &dyn Fn(usize) -> usize| Ok((0..chunk.rows.len).map(|row| edge(row) as u32).collect());
         let (follows, distance, range) = match edge {
-            Edge::Unbounded => return each(&|row| side(chunk.partitions.around(row))),
-            Edge::CurrentRow if self.unit == FrameUnit::Rows => return each(&|row| row + usize::from(is_end)),
-            Edge::CurrentRow => return each(&|row| side(chunk.peers.around(row))),
+            Edge::Unbounded => return each(chunk, |row| side(chunk.partitions.around(row))),
+            Edge::CurrentRow if self.unit == FrameUnit::Rows => return each(chunk, |row| row + usize::from(is_end)),
+            Edge::CurrentRow => return each(chunk, |row| side(chunk.peers.around(row))),
             Edge::Offset { follows, distance, range } => (*follows, distance, range),
         };
         let steps = self.check_distance(distance, is_end, cx)?;
@@ -75,7 +82,7 @@ impl FrameSpec {
             Some((key, moved)) => {
                 let (keys, bounds) = (key.evaluate(&chunk.rows, cx)?, moved.evaluate(&chunk.rows, cx)?);
                 let (keys, bounds) = comparable_pair(key.ty(), &keys, &bounds);
-                each(&|row| {
+                each(chunk, |row| {
                     if keys.is_null(row) {
                         side(chunk.peers.around(row))
                     } else {
@@ -83,10 +90,10 @@ impl FrameSpec {
                     }
                 })
             }
-            None if self.unit == FrameUnit::Rows => each(&|row| moved(row, chunk.partitions.around(row))),
-            None => each(&|row| {
+            None if self.unit == FrameUnit::Rows => each(chunk, |row| moved(row, chunk.partitions.around(row))),
+            None => each(chunk, |row| {
                 let (group, partition) = (|row: usize| chunk.peers.of_row[row] as usize, chunk.partitions.around(row));
-                chunk.peers.starts[moved(group(row), group(partition.start)..group(partition.end - 1) + 1)]
+                chunk.peers.starts[moved(group(row), group(partition.start)..group(partition.end - 1) + 1)] as usize
             }),
         }
     }
@@ -139,8 +146,18 @@ impl FrameSpec {
     }
 }
 
+fn each(chunk: &Chunk, edge: impl Fn(usize) -> usize) -> Result<Vec<u32>> {
+    Ok((0..chunk.rows.len).map(|row| edge(row) as u32).collect())
+}
+
 impl Frames<'_> {
+    /// The rows of all frames together, counting those that are excluded.
+    pub fn total_rows(&self) -> usize {
+        self.starts.iter().zip(&self.ends).map(|(start, end)| end.saturating_sub(*start) as usize).sum()
+    }
+
     /// The frame in order, as up to three runs. Any may be empty.
+    #[inline]
     pub fn of(&self, row: usize) -> [Range<usize>; 3] {
         let (start, end) = (self.starts[row] as usize, self.ends[row] as usize);
         let within = |run: Range<usize>| run.start.max(start)..run.end.min(end);

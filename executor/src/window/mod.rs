@@ -1,16 +1,17 @@
 //! Window functions.
 //!
 //! The input comes sorted. Whole partitions are collected, many at a time if they are small, and each function is
-//! computed for all their rows at once.
+//! computed for all their rows at once. Each core takes one such chunk.
 
 mod aggregate;
 mod frame;
 mod functions;
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use ::functions::{Body, FunctionRef};
-use expr::{Predicate, Program};
+use expr::{Needs, Predicate, Program};
 use planner::plan;
 use types::{BATCH_ROWS, Batch, Result, Type, Vector};
 
@@ -20,20 +21,29 @@ use crate::operator::{BoxedOperator, Operator};
 use crate::profile::Probe;
 use crate::rows::RowBuffer;
 use crate::sort::KeyChanges;
-use crate::surplus::Surplus;
 use crate::{Budget, Context};
+
+/// A chunk of this many rows is worth sending to another core, and still fits its cache.
+const CHUNK_ROWS: usize = 16 << 10;
+const CHUNKS_FOR_EACH_WORKER: usize = 4;
+/// What computing takes for each row, beside the row itself.
+const ROW_OVERHEAD: usize = 48;
 
 struct Window {
     input: BoxedOperator,
+    spec: Spec,
+    probe: Probe,
+    /// The first rows of the next chunk.
+    rest: Option<Batch>,
+    budget: Budget,
+    ready: VecDeque<Batch>,
+}
+
+struct Spec {
     partitions: KeyChanges,
     peers: KeyChanges,
     calls: Vec<WindowCall>,
-    probe: Probe,
-    rows: RowBuffer,
-    /// For each row in `rows`, whether it starts a partition, and a group of peers.
-    starts: Vec<(bool, bool)>,
-    budget: Budget,
-    ready: Surplus,
+    needs: Needs,
 }
 
 struct WindowCall {
@@ -47,25 +57,27 @@ struct WindowCall {
 /// Consecutive rows, divided into runs.
 struct Runs {
     /// Where each run starts, and then where the last one ends.
-    starts: Vec<usize>,
+    starts: Vec<u32>,
     /// Each row's run.
     of_row: Vec<u32>,
 }
 
 impl Runs {
-    fn new(is_start: impl Iterator<Item = bool>) -> Self {
-        let mut runs = Self { starts: Vec::new(), of_row: Vec::new() };
-        for (row, is_start) in is_start.enumerate() {
-            runs.starts.extend(is_start.then_some(row));
-            runs.of_row.push(runs.starts.len() as u32 - 1);
-        }
-        runs.starts.push(runs.of_row.len());
-        runs
+    fn new(is_start: &[bool]) -> Self {
+        let mut starts = types::positions_of(is_start, true);
+        starts.push(is_start.len() as u32);
+        let mut run = u32::MAX;
+        let of_row = is_start.iter().map(|&is_start| {
+            run = run.wrapping_add(is_start.into());
+            run
+        });
+        Self { starts, of_row: of_row.collect() }
     }
 
+    #[inline]
     fn around(&self, row: usize) -> Range<usize> {
         let run = self.of_row[row] as usize;
-        self.starts[run]..self.starts[run + 1]
+        self.starts[run] as usize..self.starts[run + 1] as usize
     }
 }
 
@@ -86,44 +98,92 @@ pub(crate) fn build(builder: &mut Builder<'_>, node: &plan::Window, probe: &Prob
         frame: FrameSpec::new(&call.frame, node.order.first().map(|key| key.order).unwrap_or_default(), layout),
         returns: builder.query.type_of(call.column),
     };
-    Ok(Box::new(Window {
-        calls: node.calls.iter().map(call).collect(),
+    let calls: Vec<_> = node.calls.iter().map(call).collect();
+    let programs =
+        calls.iter().flat_map(|call| call.args.iter().chain(&call.filter.conditions).chain(call.frame.programs()));
+    let spec = Spec {
         partitions: KeyChanges::new(builder, &node.partition, layout)?,
         peers: KeyChanges::new(builder, &order, layout)?,
-        input: builder.build(&node.input)?,
-        probe: probe.clone(),
-        rows: RowBuffer::default(),
-        starts: Vec::new(),
-        budget: Budget::default(),
-        ready: Surplus::default(),
-    }))
+        needs: Needs::of(programs),
+        calls,
+    };
+    let (input, probe) = (builder.build(&node.input)?, probe.clone());
+    Ok(Box::new(Window { input, spec, probe, rest: None, budget: Budget::default(), ready: VecDeque::new() }))
 }
 
 impl Window {
-    fn next_chunk(&mut self, cx: &mut Context) -> Result<Option<Chunk>> {
-        let end = loop {
+    /// Whole partitions, of at least `rows` rows if there are so many. `memory` grows by what they take.
+    fn next_chunk(&mut self, rows: usize, memory: &mut usize, cx: &mut Context) -> Result<Vec<Batch>> {
+        let (mut batches, mut count, mut partitions) = (Vec::<Batch>::new(), 0, self.spec.partitions.clone());
+        loop {
             runtime::check_interrupt()?;
-            let Some(batch) = self.input.next(cx, BATCH_ROWS)? else { break self.rows.len() };
-            let (before, partitions) = (self.rows.len(), self.partitions.of(&batch));
-            self.starts.extend(
-                partitions.iter().zip(self.peers.of(&batch)).map(|(&partition, peer)| (partition, partition || peer)),
-            );
-            self.rows.append(&batch);
-            self.budget.require(self.rows.memory() + 48 * self.rows.len())?;
-            if let Some(last) = partitions.iter().rposition(|&starts| starts).filter(|last| before + last > 0) {
-                break before + last;
+            let batch = self.rest.take().map_or_else(|| self.input.next(cx, BATCH_ROWS), |rest| Ok(Some(rest)))?;
+            let Some(batch) = batch else { return Ok(batches) };
+            *memory += batch.memory() + ROW_OVERHEAD * batch.len;
+            self.budget.require(*memory)?;
+            count += batch.len;
+            if count > rows {
+                let starts = match batches.last() {
+                    Some(last) => {
+                        partitions.of(&last.slice(last.len - 1..last.len));
+                        partitions.of(&batch)
+                    }
+                    None => [&[false], &partitions.of(&batch)[1..]].concat(),
+                };
+                if let Some(end) = starts.iter().rposition(|&starts| starts) {
+                    batches.extend((end > 0).then(|| batch.slice(0..end)));
+                    self.rest = Some(batch.slice(end..batch.len));
+                    return Ok(batches);
+                }
             }
+            batches.push(batch);
+        }
+    }
+
+    fn run_round(&mut self, wanted: usize, cx: &mut Context) -> Result<()> {
+        let is_shared = wanted >= BATCH_ROWS && cx.workers() > 1 && cx.prepare_workers(&self.spec.needs);
+        let (count, rows) = if is_shared { (cx.workers() * CHUNKS_FOR_EACH_WORKER, CHUNK_ROWS) } else { (1, 0) };
+        let (mut chunks, mut memory) = (Vec::new(), 0);
+        while chunks.len() < count && (chunks.len() < cx.workers() || memory < cx.budget().limit()) {
+            match self.next_chunk(rows, &mut memory, cx)? {
+                batches if batches.is_empty() => break,
+                batches => chunks.push(batches),
+            }
+        }
+        self.probe.record_memory(memory);
+        let results = if chunks.len() > 1 {
+            let tasks = chunks.into_iter().map(|chunk| (chunk, cx.for_worker())).collect();
+            runtime::parallel(tasks, |(chunk, mut cx)| self.spec.compute(chunk, &mut cx))
+        } else {
+            chunks.into_iter().map(|chunk| self.spec.compute(chunk, cx)).collect()
         };
-        self.probe.record_memory(self.rows.memory());
-        let (all, rest) = (self.rows.take(), self.starts.split_off(end));
-        let starts = std::mem::replace(&mut self.starts, rest);
-        self.rows.append_range(&all, end..all.len);
-        let (partitions, peers) = (starts.iter().map(|starts| starts.0), starts.iter().map(|starts| starts.1));
-        Ok((end > 0).then(|| Chunk {
-            rows: all.slice(0..end),
-            partitions: Runs::new(partitions),
-            peers: Runs::new(peers),
-        }))
+        self.ready.extend(results?.into_iter().flatten());
+        Ok(())
+    }
+}
+
+impl Spec {
+    /// The same batches, with a column for each call.
+    fn compute(&self, mut batches: Vec<Batch>, cx: &mut Context) -> Result<Vec<Batch>> {
+        let (mut partitions, mut peers) = (self.partitions.clone(), self.peers.clone());
+        let (mut rows, mut starts_partition, mut starts_peers) = (RowBuffer::default(), Vec::new(), Vec::new());
+        for batch in &batches {
+            runtime::check_interrupt()?;
+            rows.append(batch);
+            starts_partition.extend(partitions.of(batch));
+            starts_peers.extend(peers.of(batch));
+        }
+        starts_peers.iter_mut().zip(&starts_partition).for_each(|(peers, partition)| *peers |= partition);
+        let chunk =
+            Chunk { rows: rows.take(), partitions: Runs::new(&starts_partition), peers: Runs::new(&starts_peers) };
+        for call in &self.calls {
+            let (results, mut start) = (call.compute(&chunk, cx)?, 0);
+            for batch in &mut batches {
+                batch.columns.push(results.slice(start..start + batch.len).into());
+                start += batch.len;
+            }
+        }
+        Ok(batches)
     }
 }
 
@@ -141,27 +201,19 @@ impl WindowCall {
 
 impl Operator for Window {
     fn open(&mut self, cx: &mut Context) -> Result<()> {
-        (self.rows, self.starts, self.ready) = Default::default();
-        self.partitions.reset();
-        self.peers.reset();
+        (self.rest, self.ready) = Default::default();
         self.input.open(cx)
     }
 
-    fn next(&mut self, cx: &mut Context, _: usize) -> Result<Option<Batch>> {
-        if self.ready.is_empty()
-            && let Some(chunk) = self.next_chunk(cx)?
-        {
-            let mut batch = chunk.rows.clone();
-            for call in &self.calls {
-                batch.columns.push(call.compute(&chunk, cx)?.into());
-            }
-            self.ready.put(batch);
+    fn next(&mut self, cx: &mut Context, wanted: usize) -> Result<Option<Batch>> {
+        if self.ready.is_empty() {
+            self.run_round(wanted, cx)?;
         }
-        Ok(self.ready.take(BATCH_ROWS))
+        Ok(self.ready.pop_front())
     }
 
     fn close(&mut self) {
-        (self.rows, self.starts, self.ready, self.budget) = Default::default();
+        (self.rest, self.ready, self.budget) = Default::default();
         self.input.close();
     }
 }

@@ -1,27 +1,20 @@
-//! `min`, `max` and `any_value`.
+//! `min` and `max`.
 
 use std::cmp::Ordering;
 
+use multiversion::multiversion;
 use types::named::*;
 use types::numeric::Numeric;
 use types::order::{comparable, compares_as_stored};
 use types::{Data, Native, Result, Type, Value, Vector, bail};
 
-use super::fold::{State, States, by_row, by_value};
+use super::fold::{State, States};
 use crate::kernel::Output;
 use crate::{Call, Groups, Registry};
 
 pub(super) fn register(registry: &mut Registry) {
     extreme::<false>(registry, "min");
     extreme::<true>(registry, "max");
-    registry.aggregate("any_value", [ANYELEMENT], ANYELEMENT).fold(
-        by_row(
-            |first: &mut First, row| {
-                if first.0.is_null() { Some(first.merge(&First(row.take::<Value>()?))) } else { None }
-            },
-        ),
-        |first, _| first.0.clone(),
-    );
 }
 
 fn extreme<const MAX: bool>(registry: &mut Registry, name: &'static str) {
@@ -35,14 +28,34 @@ fn extreme<const MAX: bool>(registry: &mut Registry, name: &'static str) {
 
 fn integers<T: Native + Ord + Output, const MAX: bool>(registry: &mut Registry, name: &'static str, types: &[Type]) {
     for &ty in types {
-        registry.aggregate(name, [ty], ty).fold(by_value(Integer::<T, MAX>::add), |best, _| best.0);
+        registry.aggregate(name, [ty], ty).fold(Integer::<T, MAX>::update, |best, _| best.0);
     }
 }
 
 #[derive(Clone, Default)]
 struct Integer<T, const MAX: bool>(Option<T>);
 
+/// For values without NULLs, of which there is at least one.
+#[multiversion(targets("x86_64+avx2"))]
+fn best_of<T: Copy + Ord, const MAX: bool>(values: &[T]) -> T {
+    let mut best = values[0];
+    for &value in values {
+        best = if MAX { best.max(value) } else { best.min(value) };
+    }
+    best
+}
+
 impl<T: Native + Ord, const MAX: bool> Integer<T, MAX> {
+    fn update(states: &mut States<Self>, groups: Groups<'_>, call: &Call<'_>) -> Result<()> {
+        match (groups, call.args[0]) {
+            (Groups::All(group), values) if values.nulls.is_none() && call.len > 0 => {
+                states.each[group as usize].add(best_of::<T, MAX>(values.values()));
+            }
+            (_, values) => states.add_values(groups, values, Self::add),
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     fn add(&mut self, value: T) {
         let best = self.0.unwrap_or(value);
@@ -89,9 +102,14 @@ impl<const MAX: bool> Best<MAX> {
             );
         }
         // Scaled integers are their own keys, so only the best of them needs its general key.
-        if let (Groups::All(group), Data::Decimal(units, scale), true) = (groups, &values.data, ty == NUMERIC) {
+        if let (Groups::All(group), Data::Decimal(units, scale)) = (groups, &values.data) {
             let present = (0..call.len).filter(|&row| !values.is_null(row)).map(|row| units[row]);
-            let Some(best) = (if MAX { present.max() } else { present.min() }) else { return Ok(()) };
+            let best = match &values.nulls {
+                None if call.len > 0 => Some(best_of::<i64, MAX>(units)),
+                _ if MAX => present.max(),
+                _ => present.min(),
+            };
+            let Some(best) = best else { return Ok(()) };
             let value = Numeric::from_decimal(best, *scale).to_value();
             let key = comparable(ty, &Vector::single(ty.physical(), &value)).value(0);
             return states.change(group, |state| state.merge(&Self { value, key }));
@@ -119,21 +137,5 @@ impl<const MAX: bool> State for Best<MAX> {
 
     fn heap(&self) -> usize {
         2 * self.value.as_bytes().map_or(0, <[u8]>::len)
-    }
-}
-
-#[derive(Clone, Default)]
-struct First(Value);
-
-impl State for First {
-    fn merge(&mut self, later: &Self) -> Result<()> {
-        if self.0.is_null() {
-            self.clone_from(later);
-        }
-        Ok(())
-    }
-
-    fn heap(&self) -> usize {
-        self.0.as_bytes().map_or(0, <[u8]>::len)
     }
 }

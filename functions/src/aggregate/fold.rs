@@ -1,12 +1,15 @@
 //! An accumulator made of one [`State`] for each group.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::ops::Range;
 
 use types::{Native, Result, Type, Vector};
 
 use crate::kernel::{Operands, Output, Row};
 use crate::{Accumulator, Body, Call, Declaration, Environment, Groups};
+
+/// Up to this many groups, a batch is first added up in an array on the stack.
+pub(super) const FEW_GROUPS: usize = 32;
 
 /// What an aggregate remembers of one group. The default has seen no row.
 pub(super) trait State: Clone + Default + Send + Sync + 'static {
@@ -78,6 +81,7 @@ type Finish<S> = dyn Fn(&[S], Type) -> Result<Vector> + Send + Sync;
 struct Fold<S: 'static> {
     states: States<S>,
     returns: Type,
+    kind: Option<TypeId>,
     update: &'static Update<S>,
     finish: &'static Finish<S>,
 }
@@ -111,6 +115,15 @@ impl<S: State> Accumulator for Fold<S> {
 
     fn finish(&self, groups: Range<usize>, _: &dyn Environment) -> Result<Vector> {
         (self.finish)(&self.states.each[groups], self.returns)
+    }
+
+    fn kind(&self) -> Option<TypeId> {
+        self.kind
+    }
+
+    fn finish_from(&self, keeper: &dyn Accumulator, groups: Range<usize>, _: &dyn Environment) -> Result<Vector> {
+        let keeper: &Self = (keeper as &dyn Any).downcast_ref().expect("an accumulator of the same kind");
+        (self.finish)(&keeper.states.each[groups], self.returns)
     }
 
     fn memory(&self) -> usize {
@@ -156,15 +169,30 @@ impl Declaration<'_> {
         update: impl Fn(&mut States<S>, Groups<'_>, &Call<'_>) -> Result<()> + Send + Sync + 'static,
         finish: impl Fn(&S, Type) -> R + Send + Sync + 'static,
     ) {
-        let update: &Update<S> = Box::leak(Box::new(update));
-        let finish: &Finish<S> = Box::leak(Box::new(move |states: &[S], returns: Type| {
-            let mut out = Vector::with_capacity(returns.plain().physical(), states.len());
-            states.iter().try_for_each(|state| finish(state, returns).push(&mut out))?;
-            Ok(out)
-        }));
+        self.fold_whole(ordered_set, update, move |states, returns| each_result(states, returns, &finish));
+    }
+
+    /// `finish` gives the results of many groups at once.
+    pub(super) fn fold_whole<S: State, U>(
+        self,
+        ordered_set: bool,
+        update: U,
+        finish: impl Fn(&[S], Type) -> Result<Vector> + Send + Sync + 'static,
+    ) where
+        U: Fn(&mut States<S>, Groups<'_>, &Call<'_>) -> Result<()> + Send + Sync + 'static,
+    {
+        // An update that captures nothing is known by its type.
+        let kind = (size_of::<U>() == 0).then(TypeId::of::<U>);
+        let (update, finish): (&Update<S>, &Finish<S>) = (Box::leak(Box::new(update)), Box::leak(Box::new(finish)));
         let start = move |_: &[Type], returns| -> Box<dyn Accumulator> {
-            Box::new(Fold { states: States::default(), returns, update, finish })
+            Box::new(Fold { states: States::default(), returns, kind, update, finish })
         };
         self.body(false, Body::Aggregate { start: Box::new(start), ordered_set });
     }
+}
+
+pub(super) fn each_result<S, R: Output>(states: &[S], returns: Type, finish: impl Fn(&S, Type) -> R) -> Result<Vector> {
+    let mut out = Vector::with_capacity(returns.plain().physical(), states.len());
+    states.iter().try_for_each(|state| finish(state, returns).push(&mut out))?;
+    Ok(out)
 }

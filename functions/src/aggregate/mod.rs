@@ -1,5 +1,6 @@
 //! Aggregates and window functions.
 
+mod any_value;
 mod collect;
 mod extreme;
 mod fold;
@@ -16,6 +17,7 @@ pub(crate) fn register(registry: &mut Registry) {
     simple::register(registry);
     sum::register(registry);
     extreme::register(registry);
+    any_value::register(registry);
     collect::register(registry);
     statistics::register(registry);
     ordered::register(registry);

@@ -3,7 +3,7 @@
 use types::named::*;
 use types::{Native, Result, Type};
 
-use super::fold::{State, States, by_value};
+use super::fold::{FEW_GROUPS, State, States, by_value};
 use crate::{Call, Groups, Registry};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -35,6 +35,17 @@ fn count(states: &mut States<Count>, groups: Groups<'_>, call: &Call<'_>) -> Res
         (Groups::All(group), nulls) => {
             let skipped: u32 = nulls.map_or(0, |nulls| nulls.iter().map(|&null| u32::from(null)).sum());
             counts[group as usize].0 += call.len as i64 - i64::from(skipped);
+        }
+        (Groups::Each(groups), None) if counts.len() <= FEW_GROUPS && groups.len() > 8 * FEW_GROUPS => {
+            // Neighbouring rows often share a group, and would wait for each other's stores in one lane.
+            let (mut lanes, (quads, rest)) = ([[0u32; FEW_GROUPS]; 4], groups.as_chunks::<4>());
+            for quad in quads {
+                lanes.iter_mut().zip(quad).for_each(|(lane, &group)| lane[group as usize % FEW_GROUPS] += 1);
+            }
+            rest.iter().for_each(|&group| counts[group as usize].0 += 1);
+            lanes
+                .iter()
+                .for_each(|lane| counts.iter_mut().zip(lane).for_each(|(count, &more)| count.0 += i64::from(more)));
         }
         (Groups::Each(groups), None) => groups.iter().for_each(|&group| counts[group as usize].0 += 1),
         (Groups::Each(groups), Some(nulls)) => {

@@ -9,7 +9,7 @@ use types::named::*;
 use types::numeric::{DECIMAL_NAN, Numeric, Small};
 use types::{BATCH_ROWS, Data, Native, Result, Type, Vector};
 
-use super::fold::{State, States, by_row, by_value};
+use super::fold::{FEW_GROUPS, State, States, by_row, by_value, each_result};
 use crate::kernel::{Output, magnitude_bits};
 use crate::number::{float_overflow, out_of_range};
 use crate::{Call, Groups, Registry};
@@ -19,8 +19,8 @@ pub(super) fn register(registry: &mut Registry) {
         |total: &Total, _| (total.count > 0).then(|| i64::try_from(total.units()).map_err(|_| out_of_range(INT8)));
     registry.aggregate("sum", [INT2], INT8).fold(add_integers::<i16>, narrow);
     registry.aggregate("sum", [INT4], INT8).fold(add_integers::<i32>, narrow);
-    registry.aggregate("sum", [INT8], NUMERIC).fold(add_integers::<i64>, Total::sum);
-    registry.aggregate("sum", [NUMERIC], NUMERIC).fold(add_numerics, Total::sum);
+    registry.aggregate("sum", [INT8], NUMERIC).fold_whole(false, add_integers::<i64>, Total::sums);
+    registry.aggregate("sum", [NUMERIC], NUMERIC).fold_whole(false, add_numerics, Total::sums);
     registry.aggregate("avg", [INT2], NUMERIC).fold(add_integers::<i16>, Total::average);
     registry.aggregate("avg", [INT4], NUMERIC).fold(add_integers::<i32>, Total::average);
     registry.aggregate("avg", [INT8], NUMERIC).fold(add_integers::<i64>, Total::average);
@@ -114,6 +114,17 @@ impl Total {
             .then(|| if self.rest.is_none() { Answer::Small(self.small()) } else { Answer::Any(self.exact()) })
     }
 
+    fn sums(totals: &[Self], returns: Type) -> Result<Vector> {
+        let scale = totals.first().map_or(0, |first| first.scale);
+        let is_plain = |total: &Self| {
+            (total.count > 0) & (total.scale == scale) & total.rest.is_none() & (total.units().unsigned_abs() < 1 << 62)
+        };
+        if scale <= 18 && totals.iter().all(is_plain) {
+            return Ok(Data::Decimal(totals.iter().map(|total| total.units() as i64).collect(), scale as u8).into());
+        }
+        each_result(totals, returns, Self::sum)
+    }
+
     fn average(&self, _: Type) -> Option<Answer> {
         let count = Small { units: self.count.into(), scale: 0 };
         (self.count > 0).then(|| match self.small().divided_by(count) {
@@ -156,7 +167,8 @@ impl State for Total {
 
 fn add_integers<T: Native + Into<i64>>(states: &mut States<Total>, groups: Groups<'_>, call: &Call<'_>) -> Result<()> {
     let vector = call.args[0];
-    add_units::<T>(states, groups, vector, 0, magnitude_bits(vector.values::<T>()));
+    let bits = if size_of::<T>() < 8 { 8 * size_of::<T>() as u32 } else { magnitude_bits(vector.values::<T>()) };
+    add_units::<T>(states, groups, vector, 0, bits);
     Ok(())
 }
 
@@ -184,9 +196,11 @@ fn add_numerics(states: &mut States<Total>, groups: Groups<'_>, call: &Call<'_>)
     Ok(())
 }
 
-/// Enough to count the rows of a batch.
-const COUNT_BITS: u32 = BATCH_ROWS.ilog2() + 1;
-const FEW_GROUPS: usize = 32;
+/// Enough to count the rows of a batch, which a scan may overfill by a page.
+const COUNT_BITS: u32 = BATCH_ROWS.ilog2() + 4;
+/// Enough to count the rows that are added up together with their count.
+const PART_BITS: u32 = 11;
+const PART_ROWS: usize = (1 << PART_BITS) - 4;
 
 /// No value needs more than `bits`.
 fn add_units<T: Native + Into<i64>>(
@@ -197,16 +211,17 @@ fn add_units<T: Native + Into<i64>>(
     bits: u32,
 ) {
     let values = vector.values::<T>();
-    let dense = vector.nulls.is_none() && (16..=BATCH_ROWS).contains(&values.len());
+    let dense = vector.nulls.is_none() && values.len() >= 16 && values.len() < 1 << COUNT_BITS;
     match groups {
         Groups::All(group) if dense && bits + COUNT_BITS < 64 => {
             states.each[group as usize].add(plain_sum(values).into(), values.len() as i64, scale);
         }
-        Groups::Each(groups) if dense && states.each.len() <= FEW_GROUPS && bits + 2 * COUNT_BITS < 64 => {
-            for (total, packed) in
-                states.each.iter_mut().zip(packed_sums(values, groups)).filter(|&(_, packed)| packed != 0)
-            {
-                total.add((packed >> COUNT_BITS).into(), packed & ((1 << COUNT_BITS) - 1), scale);
+        Groups::Each(groups) if dense && states.each.len() <= FEW_GROUPS && bits + 2 * PART_BITS < 64 => {
+            for (values, groups) in values.chunks(PART_ROWS).zip(groups.chunks(PART_ROWS)) {
+                let sums = states.each.iter_mut().zip(packed_sums(values, groups));
+                for (total, packed) in sums.filter(|&(_, packed)| packed != 0) {
+                    total.add((packed >> PART_BITS).into(), packed & ((1 << PART_BITS) - 1), scale);
+                }
             }
         }
         _ => states.add_values(groups, vector, |total, value: T| total.add(Into::<i64>::into(value).into(), 1, scale)),
@@ -229,7 +244,7 @@ fn packed_sums<T: Copy + Into<i64>>(values: &[T], groups: &[u32]) -> [i64; FEW_G
     const LANES: usize = 4;
     let mut lanes = [[0i64; FEW_GROUPS]; LANES];
     let mut add =
-        |lane: usize, group: u32, value: T| lanes[lane][group as usize % FEW_GROUPS] += value.into() << COUNT_BITS | 1;
+        |lane: usize, group: u32, value: T| lanes[lane][group as usize % FEW_GROUPS] += value.into() << PART_BITS | 1;
     let ((values, last_values), (groups, last_groups)) = (values.as_chunks::<LANES>(), groups.as_chunks::<LANES>());
     for chunk in 0..values.len().min(groups.len()) {
         for lane in 0..LANES {

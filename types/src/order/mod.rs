@@ -6,6 +6,7 @@
 mod bitmap;
 mod comparable;
 mod compare;
+mod key_sort;
 mod sort_key;
 mod value_set;
 

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
+use super::key_sort::sort_rows;
 use super::{SortOrder, comparable};
 use crate::{Data, Type, Vector};
 
@@ -44,6 +45,16 @@ impl SortKeys {
     pub fn extend(&mut self, columns: &[KeyColumn<'_>], rows: usize) {
         let columns: SmallVec<[(Cow<'_, Vector>, SortOrder); 4]> =
             columns.iter().map(|column| (comparable(column.ty, column.vector), column.order)).collect();
+        let width = |(vector, _): &(Cow<'_, Vector>, _)| vector.physical().width().filter(|_| !vector.has_nulls());
+        if let Some(stride) = columns.iter().map(|column| Some(1 + width(column)?)).sum::<Option<usize>>() {
+            let mut at = self.bytes.len();
+            self.ends.extend((1..rows + 1).map(|row| at + row * stride));
+            self.bytes.resize(at + rows * stride, PRESENT);
+            for (vector, order) in columns.iter().filter(|_| rows > 0) {
+                at += 1 + write_column(vector, *order, &mut self.bytes[at + 1..], stride);
+            }
+            return;
+        }
         self.ends.reserve(rows);
         for row in 0..rows {
             for (vector, order) in &columns {
@@ -87,32 +98,43 @@ impl SortKeys {
 
     /// The rows in key order. Equal keys keep their order.
     pub fn sorted_rows(&self) -> Vec<u32> {
-        // Sorting twelve bytes at a time beside the row number keeps comparisons out of the keys' memory.
-        const STEP: usize = 12;
-        let mut entries: Vec<u128> = (0..self.len() as u128).collect();
-        let mut pending = vec![(0..entries.len(), 0)];
-        while let Some((range, depth)) = pending.pop() {
-            let mut longest = 0;
-            for entry in &mut entries[range.clone()] {
-                let row = *entry as u32;
-                let rest = self.get(row as usize).get(depth..).unwrap_or_default();
-                longest = longest.max(rest.len());
-                let mut chunk = [0; 16];
-                chunk[..rest.len().min(STEP)].copy_from_slice(&rest[..rest.len().min(STEP)]);
-                *entry = u128::from_be_bytes(chunk) | u128::from(row);
-            }
-            entries[range.clone()].sort_unstable();
-            if longest > STEP {
-                let mut start = range.start;
-                for tied in entries[range].chunk_by(|a, b| a >> 32 == b >> 32) {
-                    if tied.len() > 1 {
-                        pending.push((start..start + tied.len(), depth + STEP));
-                    }
-                    start += tied.len();
-                }
-            }
+        sort_rows(self)
+    }
+
+    /// Eight bytes of a key from `depth` on, as a number. Zeros pad a key that ends sooner.
+    #[inline(always)]
+    pub(super) fn word(&self, row: usize, depth: usize) -> u64 {
+        let (start, end) = (if row == 0 { 0 } else { self.ends[row - 1] } + depth, self.ends[row]);
+        let len = end.saturating_sub(start).min(8);
+        match self.bytes.get(start..start + 8).and_then(<[u8]>::first_chunk) {
+            Some(&bytes) => u64::from_be_bytes(bytes) & !(u64::MAX >> (4 * len) >> (4 * len)),
+            None => (0..len).fold(0, |word, at| word | u64::from(self.bytes[start + at]) << (56 - 8 * at)),
         }
-        entries.into_iter().map(|entry| entry as u32).collect()
+    }
+}
+
+/// Writes a fixed-width column without NULLs into keys that are `stride` apart, and returns its width.
+fn write_column(vector: &Vector, order: SortOrder, keys: &mut [u8], stride: usize) -> usize {
+    #[inline(always)]
+    fn write<T: Copy, const N: usize>(
+        values: &[T],
+        keys: &mut [u8],
+        stride: usize,
+        bytes: impl Fn(T) -> [u8; N],
+    ) -> usize {
+        keys.chunks_mut(stride).zip(values).for_each(|(key, &value)| key[..N].copy_from_slice(&bytes(value)));
+        N
+    }
+    let flip = -i8::from(order.descending);
+    match &vector.data {
+        Data::Bool(values) => write(values, keys, stride, |value| (i8::from(value) ^ flip).to_be_bytes()),
+        Data::I16(values) => write(values, keys, stride, |value| (value ^ i16::MIN ^ i16::from(flip)).to_be_bytes()),
+        Data::I32(values) => write(values, keys, stride, |value| (value ^ i32::MIN ^ i32::from(flip)).to_be_bytes()),
+        Data::I64(values) | Data::Decimal(values, _) => {
+            write(values, keys, stride, |value| (value ^ i64::MIN ^ i64::from(flip)).to_be_bytes())
+        }
+        Data::I128(values) => write(values, keys, stride, |value| (value ^ i128::MIN ^ i128::from(flip)).to_be_bytes()),
+        Data::F32(_) | Data::F64(_) | Data::Bytes(_) => unreachable!("the column holds integers"),
     }
 }
 

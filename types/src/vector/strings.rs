@@ -114,7 +114,7 @@ impl Strings {
     pub fn equals(&self, row: usize, other: &Self, other_row: usize) -> bool {
         let (left, right) = (self.views[row], other.views[other_row]);
         left.0[0] == right.0[0]
-            && if left.is_inline() { left.0[1] == right.0[1] } else { self.get(row) == other.get(other_row) }
+            && if left.is_inline() { left.0[1] == right.0[1] } else { same_long(self.get(row), other.get(other_row)) }
     }
 
     #[inline(always)]
@@ -172,6 +172,19 @@ impl Strings {
             self.heap.as_ref().map_or(0, |heap| heap.len())
         };
         size_of_val(&*self.views) + long
+    }
+}
+
+/// For two values of one length, too long to be inline. Most are short enough to spare a call.
+#[inline(always)]
+fn same_long(left: &[u8], right: &[u8]) -> bool {
+    fn ends<const N: usize>(value: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
+        (value.first_chunk(), value.last_chunk())
+    }
+    match left.len() {
+        ..=16 => ends::<8>(left) == ends(right),
+        17..=32 => ends::<16>(left) == ends(right),
+        _ => left == right,
     }
 }
 
