@@ -157,6 +157,18 @@ impl NoWait {
         Self(PhantomData)
     }
 
+    /// For a model checker that runs other threads' code on this one, during `switch`.
+    pub fn set_aside<R>(switch: impl FnOnce() -> R) -> R {
+        struct Resume(u32);
+        impl Drop for Resume {
+            fn drop(&mut self) {
+                NO_WAIT_DEPTH.set(self.0);
+            }
+        }
+        let _resume = Resume(NO_WAIT_DEPTH.replace(0));
+        switch()
+    }
+
     #[inline]
     #[track_caller]
     pub fn assert_outside() {

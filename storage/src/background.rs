@@ -1,12 +1,14 @@
 //! Threads that work for everybody, and the last resort when durability cannot be kept.
 
 use std::fmt::Display;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use types::Result;
+
+use crate::sync;
 
 /// Stops the process, so that recovery restores order from the log.
 pub(crate) fn stop_server(reason: impl Display) -> ! {
@@ -19,7 +21,11 @@ pub(crate) fn stop_server(reason: impl Display) -> ! {
 pub(crate) struct Signal {
     state: Mutex<SignalState>,
     changed: Condvar,
+    /// The work itself, if it has no thread.
+    inline: OnceLock<sync::Mutex<Option<Round>>>,
 }
+
+type Round = Box<dyn FnMut() -> Duration + Send>;
 
 #[derive(Default)]
 struct SignalState {
@@ -33,8 +39,16 @@ impl Signal {
         self.changed.notify_one();
     }
 
+    /// Raises it on behalf of a caller who holds no lock and is about to wait for the work.
+    pub fn demand(&self) {
+        match self.inline.get() {
+            Some(round) => round.lock().iter_mut().for_each(|round| while round().is_zero() {}),
+            None => self.raise(),
+        }
+    }
+
     /// Returns false once the thread should end.
-    pub fn wait(&self, timeout: Duration) -> bool {
+    fn wait(&self, timeout: Duration) -> bool {
         let mut state = self.state.lock();
         if !state.raised && !state.stopped {
             self.changed.wait_for(&mut state, timeout);
@@ -55,8 +69,13 @@ impl Background {
     pub fn start(
         name: &'static str,
         signal: &Arc<Signal>,
+        has_thread: bool,
         mut round: impl FnMut() -> Duration + Send + 'static,
     ) -> Result<Self> {
+        if !has_thread {
+            *signal.inline.get_or_init(Default::default).lock() = Some(Box::new(round));
+            return Ok(Self { signal: signal.clone(), thread: None });
+        }
         let wakeups = signal.clone();
         let thread = std::thread::Builder::new().name(format!("forerun-{name}")).spawn(move || {
             let rounds = runtime::catch_panic(|| {
@@ -73,6 +92,7 @@ impl Drop for Background {
     fn drop(&mut self) {
         self.signal.state.lock().stopped = true;
         self.signal.raise();
+        drop(self.signal.inline.get().and_then(|round| round.lock().take()));
         _ = self.thread.take().map(JoinHandle::join);
     }
 }

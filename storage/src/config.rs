@@ -5,6 +5,8 @@ use std::time::Duration;
 use runtime::IoMethod;
 use runtime::disk::{Disk, FakeDisk, OsDisk};
 
+use crate::ArchiveConfig;
+
 #[derive(Clone)]
 pub struct Config {
     pub directory: PathBuf,
@@ -14,6 +16,11 @@ pub struct Config {
     /// Writers wait for a checkpoint rather than let the log grow past this.
     pub max_wal_bytes: u64,
     pub checkpoint_interval: Duration,
+    pub archive: Option<ArchiveConfig>,
+    /// Start even though committed transactions are lost by it.
+    pub discard_damaged_log: bool,
+    /// Without them, whoever waits for background work does it. A run on one thread then repeats exactly.
+    pub threads: bool,
 }
 
 impl Config {
@@ -24,6 +31,9 @@ impl Config {
             pool_bytes: runtime::memory::machine_bytes() / 2,
             max_wal_bytes: 4 << 30,
             checkpoint_interval: Duration::from_secs(300),
+            archive: None,
+            discard_damaged_log: false,
+            threads: true,
         }
     }
 

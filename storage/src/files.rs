@@ -8,7 +8,6 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
 
-use hashbrown::HashMap;
 use parking_lot::{Mutex, RwLock};
 use serde::{Deserialize, Serialize};
 use types::{Result, error};
@@ -30,13 +29,13 @@ pub enum Persistence {
     Temporary,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct SavedFiles {
     pub next: FileId,
     pub files: BTreeMap<FileId, SavedFile>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct SavedFile {
     pub persistence: Persistence,
     pub created_by: u64,
@@ -78,7 +77,7 @@ pub(crate) struct Files {
     pool: Arc<Pool>,
     statuses: Arc<Statuses>,
     next: AtomicU64,
-    live: RwLock<HashMap<FileId, Arc<File>>>,
+    live: RwLock<BTreeMap<FileId, Arc<File>>>,
     doomed: Mutex<Vec<Arc<Relation>>>,
 }
 

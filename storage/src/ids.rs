@@ -17,6 +17,10 @@ impl FileId {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Lsn(pub u64);
 
+impl Lsn {
+    pub const MAX: Self = Self(u64::MAX);
+}
+
 /// The place of a row version.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Tid {

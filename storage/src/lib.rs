@@ -2,6 +2,7 @@
 
 pub mod am;
 mod background;
+pub mod backup;
 pub mod btree;
 mod checkpoint;
 mod config;
@@ -16,13 +17,15 @@ mod pool;
 mod prefetch;
 mod recovery;
 mod storage;
+mod sync;
 mod txn;
 
+pub use checkpoint::CheckpointStats;
 pub use config::Config;
 pub use counter::{Counter, CounterState};
 pub use files::{FORKS, Persistence};
 pub use ids::{FileId, Lsn, PageNo, Tid, WriteId};
-pub use log::Change;
+pub use log::{ArchiveConfig, ArchiveStats, Change};
 pub use pool::{
     Evicted, PAGE_HEADER, PAGE_SIZE, Page, PinnedPage, ReadGuard, Relation, SpareFrame, WriteGuard, log_pages,
 };

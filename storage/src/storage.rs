@@ -12,12 +12,13 @@ use runtime::disk::FakeDisk;
 use types::{Error, Result, error};
 
 use crate::background::Background;
-use crate::checkpoint::{Checkpointer, Pace};
+use crate::checkpoint::{CheckpointStats, Checkpointer};
 use crate::files::Files;
-use crate::log::Log;
-use crate::pool::Pool;
+use crate::log::{self, ArchiveStats, Archiver, Log};
+use crate::pool::{self, Pool};
+use crate::recovery::Analysis;
 use crate::txn::{Locks, Statuses};
-use crate::{Config, Counter, Evicted, FileId, Horizon, PAGE_SIZE, Persistence, Relation, Transaction, recovery};
+use crate::{Config, Counter, Evicted, FileId, Horizon, Lsn, PAGE_SIZE, Persistence, Relation, Transaction, recovery};
 
 /// What transactions and background threads work on.
 pub(crate) struct Shared {
@@ -30,13 +31,16 @@ pub(crate) struct Shared {
 
 /// Dropping it without a [`shutdown`](Self::shutdown) leaves the directory as a crash would.
 pub struct Storage {
-    shared: Arc<Shared>,
-    checkpointer: Arc<Checkpointer>,
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) checkpointer: Arc<Checkpointer>,
+    archiver: Option<Arc<Archiver>>,
     threads: Mutex<Vec<Background>>,
     directory: PathBuf,
     is_new: bool,
-    _directory_lock: Box<dyn Any + Send + Sync>,
+    _directory_lock: DirectoryLock,
 }
+
+type DirectoryLock = Box<dyn Any + Send + Sync>;
 
 impl Storage {
     /// Whether a server has ever started in the directory.
@@ -44,50 +48,73 @@ impl Storage {
         ["lock", "control"].iter().any(|name| directory.join(name).is_file())
     }
 
+    pub fn has_data(directory: &Path) -> bool {
+        let has_files = |name| std::fs::read_dir(directory.join(name)).is_ok_and(|mut files| files.next().is_some());
+        directory.join("control").exists() || [pool::DIRECTORY, log::DIRECTORY].into_iter().any(has_files)
+    }
+
+    /// Removes all data from a directory that no server is using.
+    pub fn erase(directory: &Path) -> Result<()> {
+        let (control, subdirectories) = (directory.join("control"), [pool::DIRECTORY, log::DIRECTORY]);
+        let removals = subdirectories.map(|name| std::fs::remove_dir_all(directory.join(name)));
+        let mut failures = removals.into_iter().chain([std::fs::remove_file(control)]).filter_map(io::Result::err);
+        failures
+            .find(|cause| cause.kind() != io::ErrorKind::NotFound)
+            .map(io_error("empty", directory))
+            .map_or(Ok(()), Err)
+    }
+
     /// Initialises or recovers the directory. It blocks the thread.
     pub fn open(config: Config) -> Result<Arc<Self>> {
-        let directory = &config.directory;
-        config.disk.create_directory(directory).map_err(io_error("create", directory))?;
-        let lock_path = directory.join("lock");
-        let lock = config.disk.lock(&lock_path).map_err(|error| match error.kind() {
-            io::ErrorKind::WouldBlock => {
-                error!(LOCK_FILE_EXISTS, "another server is using the data directory \"{}\"", directory.display())
-            }
-            _ => io_error("lock", &lock_path)(error),
-        })?;
-        if directory.is_dir() {
-            TempFile::set_directory(directory.clone());
+        let lock = lock_directory(&config)?;
+        Self::recover(&config, recovery::analyse(&config)?, lock)
+    }
+
+    pub(crate) fn recover(config: &Config, analysis: Analysis, lock: DirectoryLock) -> Result<Arc<Self>> {
+        if config.directory.is_dir() {
+            TempFile::set_directory(config.directory.clone());
         }
-        let analysis = recovery::analyse(&config)?;
-        let shared = Arc::new(analysis.open(&config)?);
+        let shared = Arc::new(analysis.open(config)?);
+        let archiver = config.archive.clone().map(|archive| Archiver::new(shared.log.clone(), archive)).transpose()?;
         let storage = Self {
-            checkpointer: Arc::new(Checkpointer::new(shared.clone(), &config)),
+            checkpointer: Arc::new(Checkpointer::new(shared.clone(), config)),
+            archiver: archiver.map(Arc::new),
             shared,
             threads: Mutex::default(),
-            directory: directory.clone(),
+            directory: config.directory.clone(),
             is_new: analysis.is_new,
             _directory_lock: lock,
         };
         let pool = storage.shared.pool.clone();
-        storage.threads.lock().push(Background::start("pages", &storage.shared.pool.cleaner, move || pool.clean())?);
-        analysis.redo(&config, &storage.shared)?;
-        storage.checkpointer.checkpoint(Pace::Full)?;
-        storage.start_threads()?;
+        let cleaner = Background::start("pages", &storage.shared.pool.cleaner, config.threads, move || pool.clean())?;
+        storage.threads.lock().push(cleaner);
+        analysis.redo(&storage.shared)?;
+        if analysis.is_new {
+            // Until there is a control file, the log's directory must stay empty.
+            storage.checkpointer.checkpoint(false)?;
+        }
+        storage.shared.log.prepare_segments();
+        storage.checkpointer.checkpoint(false)?;
+        storage.start_threads(config.threads)?;
         Ok(Arc::new(storage))
     }
 
-    fn start_threads(&self) -> Result<()> {
+    fn start_threads(&self, threads: bool) -> Result<()> {
         let Self { shared, checkpointer, .. } = self;
         let (log, janitor, checkpointer) = (shared.log.clone(), shared.clone(), checkpointer.clone());
         self.threads.lock().extend([
-            Background::start("log", &shared.log.writer, move || log.write_round())?,
-            Background::start("checkpoint", &shared.log.checkpointer, move || checkpointer.round())?,
-            Background::start("files", &shared.log.janitor, move || {
+            Background::start("log", &shared.log.writer, threads, move || log.write_round())?,
+            Background::start("checkpoint", &shared.log.checkpointer, threads, move || checkpointer.round())?,
+            Background::start("files", &shared.log.janitor, threads, move || {
                 janitor.log.prepare_segments();
                 janitor.files.remove_doomed();
                 Duration::MAX
             })?,
         ]);
+        if let Some(archiver) = self.archiver.clone() {
+            let thread = Background::start("archive", &shared.log.archiver, threads, move || archiver.round())?;
+            self.threads.lock().push(thread);
+        }
         Ok(())
     }
 
@@ -108,8 +135,11 @@ impl Storage {
     pub fn shutdown(&self) -> Result<()> {
         runtime::blocking(|| {
             self.shared.log.refuse_changes();
-            let result = self.checkpointer.checkpoint(Pace::Shutdown);
+            let result = self.checkpointer.checkpoint(true);
             self.stop();
+            if let Err(error) = self.archive_now() {
+                tracing::error!("the archive lacks the end of the log until the next start: {error}");
+            }
             result
         })
     }
@@ -122,7 +152,34 @@ impl Storage {
     }
 
     pub fn checkpoint(&self) -> Result<()> {
-        runtime::blocking(|| self.checkpointer.checkpoint(Pace::Full))
+        runtime::blocking(|| self.checkpointer.checkpoint(false))
+    }
+
+    /// Makes every commit so far durable.
+    pub fn flush(&self) {
+        runtime::blocking(|| self.shared.log.write_through(self.log_end()));
+    }
+
+    /// Brings the archive, if there is one, up to the last commit.
+    pub fn archive_now(&self) -> Result<()> {
+        self.flush();
+        runtime::blocking(|| self.archiver.as_ref().map_or(Ok(()), |archiver| archiver.catch_up()))
+    }
+
+    pub fn log_end(&self) -> Lsn {
+        self.shared.log.end()
+    }
+
+    pub fn log_durable(&self) -> Lsn {
+        self.shared.log.durable()
+    }
+
+    pub fn checkpoint_stats(&self) -> CheckpointStats {
+        *self.checkpointer.stats.lock()
+    }
+
+    pub fn archive_stats(&self) -> ArchiveStats {
+        self.archiver.as_ref().map(|archiver| archiver.stats.lock().clone()).unwrap_or_default()
     }
 
     pub fn begin(&self) -> Arc<Transaction> {
@@ -196,6 +253,18 @@ impl Drop for Storage {
         }
         self.shared.pool.discard_dropped();
     }
+}
+
+/// Makes the directory if need be, and keeps other servers out of it.
+pub(crate) fn lock_directory(config: &Config) -> Result<DirectoryLock> {
+    let (directory, path) = (&config.directory, config.directory.join("lock"));
+    config.disk.create_directory(directory).map_err(io_error("create", directory))?;
+    config.disk.lock(&path).map_err(|error| match error.kind() {
+        io::ErrorKind::WouldBlock => {
+            error!(LOCK_FILE_EXISTS, "another server is using the data directory \"{}\"", directory.display())
+        }
+        _ => io_error("lock", &path)(error),
+    })
 }
 
 /// Names the file in an I/O error.

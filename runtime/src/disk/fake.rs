@@ -1,7 +1,7 @@
 //! A disk in memory that can lose power, fail and be slow, as its seed decides.
 //!
 //! Power loss does not stop the disk. It yields a second disk with what might have survived, so a test can open
-//! that while the first server winds down undisturbed.
+//! that while the first server winds down undisturbed. One run can so give many crashes, each at a place of its own.
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -26,6 +26,10 @@ pub struct Faults {
     pub fail_reads: bool,
     /// Files cannot grow.
     pub full: bool,
+    /// The share of calls that fail with EIO, a write after it has changed some of its sectors. Syncs and the log's
+    /// writes are spared, because their failure ends the process.
+    pub error_share: f32,
+    pub fail_syncs: bool,
     /// Syncs do nothing for files whose path contains this. It shows that a test would notice one missing.
     pub skip_syncs_of: Option<&'static str>,
 }
@@ -36,7 +40,7 @@ struct Content {
     blocks: BTreeMap<u64, Block>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Inode {
     current: Content,
     durable: Content,
@@ -51,7 +55,10 @@ struct State {
     durable_names: BTreeMap<PathBuf, Arc<Mutex<Inode>>>,
     /// Each entry is one atomic change of names.
     unsynced_names: Vec<Vec<NameChange>>,
-    lock: Weak<()>,
+    locks: BTreeMap<PathBuf, Weak<()>>,
+    changes: u64,
+    crash_share: f32,
+    crashes: Vec<Arc<FakeDisk>>,
     changes_until_power_loss: Option<u64>,
     survivor: Option<Arc<FakeDisk>>,
 }
@@ -68,7 +75,27 @@ fn apply(names: &mut BTreeMap<PathBuf, Arc<Mutex<Inode>>>, changes: &[NameChange
 }
 
 impl State {
+    fn random(&mut self) -> fastrand::Rng {
+        let mut random = fastrand::Rng::with_seed(self.random);
+        self.random = random.u64(..);
+        random.fork()
+    }
+
+    fn fail_by_chance(&mut self) -> io::Result<()> {
+        if self.random().f32() < self.faults.error_share {
+            Err(io::Error::from_raw_os_error(libc::EIO))
+        } else {
+            Ok(())
+        }
+    }
+
     fn count_change(&mut self) {
+        self.changes += 1;
+        let mut random = self.random();
+        if random.f32() < self.crash_share {
+            let crash = if random.u8(..4) == 0 { self.outlive_process() } else { self.survive() };
+            self.crashes.push(crash);
+        }
         match self.changes_until_power_loss {
             Some(0) => (self.changes_until_power_loss, self.survivor) = (None, Some(self.survive())),
             Some(left) => self.changes_until_power_loss = Some(left - 1),
@@ -76,19 +103,34 @@ impl State {
         }
     }
 
-    fn change_names(&mut self, changes: Vec<NameChange>) {
+    fn change_names(&mut self, changes: Vec<NameChange>) -> io::Result<()> {
         self.count_change();
+        self.fail_by_chance()?;
         apply(&mut self.names, &changes);
         self.unsynced_names.push(changes);
+        Ok(())
     }
 
     fn find(&self, path: &Path) -> io::Result<Arc<Mutex<Inode>>> {
         self.names.get(path).cloned().ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
+    /// What a killed process leaves: all can be read, and what was not durable is still at risk.
+    fn outlive_process(&mut self) -> Arc<FakeDisk> {
+        let mut copies = BTreeMap::new();
+        let mut copy = |inode: &Arc<Mutex<Inode>>| {
+            Arc::clone(copies.entry(Arc::as_ptr(inode)).or_insert_with(|| Arc::new(Mutex::new(inode.lock().clone()))))
+        };
+        let [names, durable_names] = [&self.names, &self.durable_names]
+            .map(|names| names.iter().map(|(path, inode)| (path.clone(), copy(inode))).collect());
+        let mut unsynced_names = self.unsynced_names.clone();
+        unsynced_names.iter_mut().flatten().for_each(|(_, inode)| *inode = inode.as_ref().map(&mut copy));
+        let state = State { random: self.random().u64(..), names, durable_names, unsynced_names, ..State::default() };
+        Arc::new(FakeDisk(Arc::new(Mutex::new(state))))
+    }
+
     fn survive(&mut self) -> Arc<FakeDisk> {
-        let mut random = fastrand::Rng::with_seed(self.random);
-        self.random = random.u64(..);
+        let mut random = self.random();
         let mut names = self.durable_names.clone();
         for changes in self.unsynced_names.iter().filter(|_| random.bool()) {
             apply(&mut names, changes);
@@ -139,6 +181,25 @@ impl FakeDisk {
         self.0.lock().changes_until_power_loss = Some(changes);
     }
 
+    /// From now on, a power loss or a killed process is imagined before this share of the changes.
+    pub fn imagine_crashes(&self, share: f32) {
+        self.0.lock().crash_share = share;
+    }
+
+    /// What those crashes would have left, since the last call.
+    pub fn take_crashes(&self) -> Vec<Arc<Self>> {
+        std::mem::take(&mut self.0.lock().crashes)
+    }
+
+    /// How many writes, syncs and changes of names there have been.
+    pub fn changes(&self) -> u64 {
+        self.0.lock().changes
+    }
+
+    pub fn after_kill(&self) -> Arc<Self> {
+        self.0.lock().outlive_process()
+    }
+
     pub fn has_lost_power(&self) -> bool {
         self.0.lock().survivor.is_some()
     }
@@ -162,22 +223,20 @@ impl Disk for FakeDisk {
 
     fn create(&self, path: &Path) -> io::Result<Arc<dyn File>> {
         let inode = Arc::<Mutex<Inode>>::default();
-        self.0.lock().change_names(vec![(path.into(), Some(inode.clone()))]);
+        self.0.lock().change_names(vec![(path.into(), Some(inode.clone()))])?;
         Ok(self.file(path, inode))
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
         let mut state = self.0.lock();
         state.find(path)?;
-        state.change_names(vec![(path.into(), None)]);
-        Ok(())
+        state.change_names(vec![(path.into(), None)])
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         let mut state = self.0.lock();
         let inode = state.find(from)?;
-        state.change_names(vec![(from.into(), None), (to.into(), Some(inode))]);
-        Ok(())
+        state.change_names(vec![(from.into(), None), (to.into(), Some(inode))])
     }
 
     fn list(&self, directory: &Path) -> io::Result<Vec<String>> {
@@ -193,19 +252,20 @@ impl Disk for FakeDisk {
     fn sync_directory(&self, directory: &Path) -> io::Result<()> {
         let state = &mut *self.0.lock();
         state.count_change();
+        state.fail_by_chance()?;
         for changes in state.unsynced_names.extract_if(.., |changes| changes[0].0.parent() == Some(directory)) {
             apply(&mut state.durable_names, &changes);
         }
         Ok(())
     }
 
-    fn lock(&self, _: &Path) -> io::Result<Box<dyn Any + Send + Sync>> {
+    fn lock(&self, path: &Path) -> io::Result<Box<dyn Any + Send + Sync>> {
         let mut state = self.0.lock();
-        if state.lock.strong_count() > 0 {
+        if state.locks.get(path).is_some_and(|lock| lock.strong_count() > 0) {
             return Err(io::ErrorKind::WouldBlock.into());
         }
         let held = Arc::new(());
-        state.lock = Arc::downgrade(&held);
+        state.locks.insert(path.into(), Arc::downgrade(&held));
         Ok(Box::new(held))
     }
 }
@@ -228,14 +288,18 @@ impl FakeFile {
     }
 
     /// Makes durable the blocks that `chosen` picks by their offset.
-    fn sync_blocks(&self, chosen: impl Fn(u64) -> bool) {
+    fn sync_blocks(&self, chosen: impl Fn(u64) -> bool) -> io::Result<()> {
         let mut disk = self.disk.lock();
         disk.count_change();
+        if disk.faults.fail_syncs {
+            return Err(io::Error::from_raw_os_error(libc::EIO));
+        }
         if disk.faults.skip_syncs_of.is_none_or(|part| !self.path.to_string_lossy().contains(part)) {
             let inode = &mut *self.inode.lock();
             inode.durable.size = inode.current.size;
             inode.durable.blocks.extend(inode.unsynced.extract_if(.., |(at, _)| chosen(*at)));
         }
+        Ok(())
     }
 }
 
@@ -250,7 +314,22 @@ impl File for FakeFile {
     }
 
     fn allocate(&self, size: u64) -> io::Result<()> {
-        self.grow(&self.disk.lock(), size)
+        let mut disk = self.disk.lock();
+        disk.fail_by_chance()?;
+        self.grow(&disk, size)
+    }
+
+    fn truncate(&self, size: u64) -> io::Result<()> {
+        let mut disk = self.disk.lock();
+        disk.count_change();
+        disk.fail_by_chance()?;
+        let Inode { current, durable, unsynced } = &mut *self.inode.lock();
+        unsynced.retain(|(at, _)| *at < size);
+        for content in [Some(current), disk.random().bool().then_some(durable)].into_iter().flatten() {
+            content.size = content.size.min(size);
+            content.blocks.retain(|at, _| *at < size);
+        }
+        Ok(())
     }
 
     fn read_at(&self, offset: u64, into: &mut [u8]) -> io::Result<()> {
@@ -258,6 +337,7 @@ impl File for FakeFile {
         if self.disk.lock().faults.fail_reads {
             return Err(io::Error::from_raw_os_error(libc::EIO));
         }
+        self.disk.lock().fail_by_chance()?;
         let content = &self.inode.lock().current;
         if offset + into.len() as u64 > content.size {
             return Err(io::ErrorKind::UnexpectedEof.into());
@@ -273,24 +353,26 @@ impl File for FakeFile {
         let mut disk = self.disk.lock();
         disk.count_change();
         self.grow(&disk, offset + bytes.len() as u64)?;
+        let is_log = self.path.parent().is_some_and(|directory| directory.ends_with("pg_wal"));
+        let (outcome, mut random) = (if is_log { Ok(()) } else { disk.fail_by_chance() }, disk.random());
         let mut inode = self.inode.lock();
         for (at, block) in (offset..).step_by(BLOCK).zip(bytes.as_chunks().0) {
-            let block = Arc::new(*block);
-            inode.current.blocks.insert(at, block.clone());
-            inode.unsynced.push((at, block));
+            if outcome.is_ok() || random.bool() {
+                let block = Arc::new(*block);
+                inode.current.blocks.insert(at, block.clone());
+                inode.unsynced.push((at, block));
+            }
         }
-        Ok(())
+        outcome
     }
 
     fn write_durably(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         self.write_at(offset, bytes)?;
-        self.sync_blocks(|at| (offset..offset + bytes.len() as u64).contains(&at));
-        Ok(())
+        self.sync_blocks(|at| (offset..offset + bytes.len() as u64).contains(&at))
     }
 
     fn sync(&self) -> io::Result<()> {
-        self.sync_blocks(|_| true);
-        Ok(())
+        self.sync_blocks(|_| true)
     }
 
     fn start_read(self: Arc<Self>, read: Box<dyn Read>) {

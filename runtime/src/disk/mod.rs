@@ -67,6 +67,10 @@ impl FromStr for IoMethod {
 /// A file system. A new, renamed or removed name is durable only after [`sync_directory`](Self::sync_directory).
 pub trait Disk: Send + Sync {
     fn open(&self, path: &Path) -> io::Result<Arc<dyn File>>;
+    /// Like [`open`](Self::open), for a file that may be read-only.
+    fn open_to_read(&self, path: &Path) -> io::Result<Arc<dyn File>> {
+        self.open(path)
+    }
     /// Makes an empty file, in place of any that has this name.
     fn create(&self, path: &Path) -> io::Result<Arc<dyn File>>;
     fn remove(&self, path: &Path) -> io::Result<()>;
@@ -101,6 +105,7 @@ pub trait File: Send + Sync {
     fn size(&self) -> io::Result<u64>;
     /// Grows the file to at least `size` bytes, so that writes below that do not run out of space.
     fn allocate(&self, size: u64) -> io::Result<()>;
+    fn truncate(&self, size: u64) -> io::Result<()>;
     fn read_at(&self, offset: u64, into: &mut [u8]) -> io::Result<()>;
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
     /// A write that is durable when it returns.

@@ -19,9 +19,9 @@ impl OsDisk {
         Arc::new(Self { method })
     }
 
-    fn open_file(&self, path: &Path, create: bool) -> io::Result<Arc<dyn File>> {
+    fn open_file(&self, path: &Path, write: bool, create: bool) -> io::Result<Arc<dyn File>> {
         let mut options = fs::OpenOptions::new();
-        options.read(true).write(true).create(create).truncate(create).mode(0o600);
+        options.read(true).write(write).create(create).truncate(create).mode(0o600);
         let file = match options.clone().custom_flags(libc::O_DIRECT).open(path) {
             // The file system has no direct I/O.
             Err(error) if error.raw_os_error() == Some(libc::EINVAL) => options.open(path),
@@ -33,11 +33,15 @@ impl OsDisk {
 
 impl Disk for OsDisk {
     fn open(&self, path: &Path) -> io::Result<Arc<dyn File>> {
-        self.open_file(path, false)
+        self.open_file(path, true, false)
+    }
+
+    fn open_to_read(&self, path: &Path) -> io::Result<Arc<dyn File>> {
+        self.open_file(path, false, false)
     }
 
     fn create(&self, path: &Path) -> io::Result<Arc<dyn File>> {
-        self.open_file(path, true)
+        self.open_file(path, true, true)
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
@@ -115,6 +119,10 @@ impl File for OsFile {
                 Err(error)
             }
         }
+    }
+
+    fn truncate(&self, size: u64) -> io::Result<()> {
+        self.file.set_len(size)
     }
 
     fn read_at(&self, offset: u64, into: &mut [u8]) -> io::Result<()> {

@@ -24,19 +24,19 @@ mod structure;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod verify;
 mod walk;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
-use parking_lot::Mutex;
 use types::order::SortKeys;
 use types::{Result, error};
 
 pub use record::redo;
 
 use crate::index::{IndexAm, IndexBuild, IndexScan, IndexScanOptions, Swept, UniqueCheck};
+use crate::sync::{AtomicU64, Mutex};
 use crate::{PageNo, Prefetcher, Relation, Tid};
 
 /// PostgreSQL's limit. A page has room for two fences and three keys of this size.

@@ -181,6 +181,19 @@ impl SummaryMap {
         }
     }
 
+    /// Forgets the pages from `first` on, in a table of `page_count` pages.
+    pub fn forget_from(&self, first: PageNo, page_count: PageNo) -> Result<()> {
+        for run in first / RUN_PAGES..page_count.div_ceil(RUN_PAGES) {
+            self.0.prepare_change()?;
+            let (mut guard, kept) = (self.pin(run)?.write(), existing_pages(run, first));
+            let summary = record_mut(&mut guard, run);
+            (summary.marked, summary.roomy) = (summary.marked & kept, summary.roomy & kept);
+            let start = record_bytes(run).start;
+            guard.log(WriteId::NONE, Change::Bytes(std::slice::from_ref(&(start..start + 2 * size_of::<u32>()))));
+        }
+        Ok(())
+    }
+
     /// Records what vacuum found on the `visited` pages of a run. `unchanged` says which pages no writer has touched
     /// since. It is asked under the map page's latch, so a writer that it misses finds the mark and clears it.
     pub fn publish(&self, run: u32, found: &Summary, visited: u32, unchanged: impl FnOnce() -> u32) -> Result<()> {

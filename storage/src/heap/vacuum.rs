@@ -1,12 +1,13 @@
 //! Vacuum: frees the slots of dead rows, and marks and summarizes the pages that all snapshots agree on.
 //!
 //! It visits only unmarked pages. Those left with dead slots are visited again once the indexes have been swept, since
-//! a slot must not be reused while an entry points to it.
+//! a slot must not be reused while an entry points to it. Empty pages at the end go back to the file system.
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use types::Result;
 
+use super::Heap;
 use super::page::{HeapPage, Pruning, State};
 use super::store::Store;
 use super::summary::{RUN_PAGES, Summary, existing_pages, page_bit, pages_of};
@@ -14,7 +15,48 @@ use super::writer::log_pruning;
 use crate::am::{Vacuum, VacuumReport};
 use crate::{Access, Fate, Horizon, PageNo, PageStream, PinnedPage, Tid, WriteId};
 
+impl Heap {
+    /// How many pages [`Self::shrink`] would give back.
+    pub fn surplus_pages(&self) -> Result<u64> {
+        self.stores().map(|store| Ok(u64::from(store.relation.page_count() - store.needed_pages()?))).sum()
+    }
+
+    /// Cuts off the pages at the end that vacuum found empty. The table must be locked against all other use.
+    pub fn shrink(&self) -> Result<()> {
+        self.stores().try_for_each(Store::shrink)
+    }
+
+    fn stores(&self) -> impl Iterator<Item = &Store> {
+        [&*self.0].into_iter().chain(self.0.chunks.as_deref())
+    }
+}
+
 impl Store {
+    /// A marked page without rows has no slot that an index points to.
+    fn needed_pages(&self) -> Result<PageNo> {
+        let pages = self.relation.page_count();
+        for run in (0..pages.div_ceil(RUN_PAGES)).rev() {
+            let summary = self.map.read(run)?;
+            let is_needed =
+                |&page: &PageNo| summary.marked & page_bit(page) == 0 || summary.row_count(page_bit(page)) > 0;
+            if let Some(last) = pages_of(run, existing_pages(run, pages)).filter(is_needed).last() {
+                return Ok(last + 1);
+            }
+        }
+        Ok(0)
+    }
+
+    fn shrink(&self) -> Result<()> {
+        let (state, keep, pages) = (self.state(), self.needed_pages()?, self.relation.page_count());
+        if keep == pages {
+            return Ok(());
+        }
+        self.map.forget_from(keep, pages)?;
+        (keep..pages).for_each(|page| state.all_visible.remove(page));
+        state.roomy.lock().retain(|&page| page < keep);
+        self.relation.truncate(keep).map(drop)
+    }
+
     pub fn needs_vacuum(&self) -> bool {
         let (state, pages) = (self.state(), self.relation.page_count());
         let activity = &state.activity;

@@ -6,6 +6,7 @@
 //!
 //! Lock order: page latches, the tail, transaction statuses. The output is never taken under the tail.
 
+mod archive;
 mod reader;
 mod record;
 mod redo;
@@ -17,13 +18,15 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::time::Duration;
 
+pub(crate) use archive::Archiver;
+pub use archive::{ArchiveConfig, ArchiveStats};
 use parking_lot::Mutex;
-pub(crate) use reader::Reader;
 pub use record::Change;
+use record::Mark;
 pub(crate) use record::{Cursor, Event, PageChange, Record};
 use runtime::disk::{AlignedBuffer, BLOCK};
 use segments::SegmentWriter;
-pub(crate) use segments::{DIRECTORY, Segments};
+pub(crate) use segments::{DIRECTORY, LogIdentity, Segments};
 use tokio::sync::Notify;
 use types::{Error, Result, error};
 
@@ -47,6 +50,10 @@ pub(crate) struct Log {
     limit: AtomicU64,
     /// Where recovery would start.
     redo: AtomicU64,
+    /// Segments from here on are kept for the archive.
+    archived: AtomicU64,
+    /// The disk is full, and only a checkpoint can free segments.
+    starved: AtomicBool,
     output: Mutex<Output>,
     segments: Segments,
     max_bytes: u64,
@@ -60,12 +67,22 @@ pub(crate) struct Log {
     pub writer: Arc<Signal>,
     pub checkpointer: Arc<Signal>,
     pub janitor: Arc<Signal>,
+    pub archiver: Arc<Signal>,
 }
 
 struct Tail {
     /// From the start of the block that holds the first unwritten byte.
     bytes: AlignedBuffer,
     cursor: Cursor,
+}
+
+impl Tail {
+    #[inline]
+    fn push(&mut self, body: &[u8], checksum: u32) {
+        let header = self.cursor.advance(body.len(), checksum);
+        self.bytes.extend_from_slice(&header);
+        self.bytes.extend_from_slice(body);
+    }
 }
 
 #[derive(Default)]
@@ -80,15 +97,17 @@ thread_local! {
 
 impl Log {
     /// Starts a new segment after `old_end`. It counts only once a checkpoint has pointed at it.
-    pub fn open(config: &Config, segments: Segments, old_end: Lsn) -> Result<Self> {
-        let start = (old_end.0 + 1).next_multiple_of(segments.size());
+    pub fn open(config: &Config, segments: Segments, old_end: Cursor) -> Result<Self> {
+        let start = (old_end.position.0 + 1).next_multiple_of(segments.size());
         segments.resume_at(start)?;
         Ok(Self {
-            tail: Mutex::new(Tail { bytes: AlignedBuffer::default(), cursor: Cursor::start_chain(Lsn(start)) }),
+            tail: Mutex::new(Tail { bytes: AlignedBuffer::default(), cursor: old_end.moved_to(Lsn(start)) }),
             end: start.into(),
             durable: start.into(),
             limit: 0.into(),
             redo: start.into(),
+            archived: u64::MAX.into(),
+            starved: false.into(),
             output: Mutex::default(),
             max_bytes: config.max_wal_bytes.saturating_sub(3 * segments.size()).max(2 * segments.size()),
             segments,
@@ -101,11 +120,17 @@ impl Log {
             writer: Arc::default(),
             checkpointer: Arc::default(),
             janitor: Arc::default(),
+            archiver: Arc::default(),
         })
     }
 
-    pub fn geometry(&self) -> (u32, u64) {
-        (self.segments.timeline(), self.segments.size())
+    pub fn identity(&self) -> LogIdentity {
+        self.segments.identity()
+    }
+
+    /// Segments exist durably up to here.
+    pub fn segments_end(&self) -> Lsn {
+        Lsn(self.segments.ready())
     }
 
     pub fn cursor(&self) -> Cursor {
@@ -137,20 +162,29 @@ impl Log {
             if self.refusing.load(SeqCst) {
                 return Err(shutting_down());
             }
-            let end = self.end().0;
-            if self.segments.ready() <= end + reserve {
-                runtime::blocking(|| self.segments.prepare_through(end + reserve + 1))?;
+            let (end, redo) = (self.end().0, self.redo.load(Acquire));
+            if self.segments.ready() <= end + reserve
+                && let Err(error) = runtime::blocking(|| self.segments.prepare_through(end + reserve + 1))
+            {
+                let frees_a_segment = redo / self.segments.size() < end / self.segments.size();
+                if !frees_a_segment || self.checkpoint_failure.lock().is_some() {
+                    return Err(error);
+                }
+                self.starved.store(true, SeqCst);
+                self.checkpointer.demand();
+                runtime::wait(progress);
+                continue;
             }
-            let (buffered, kept) = (self.durable().0 + MAX_UNWRITTEN, self.redo.load(Acquire) + self.max_bytes);
+            let (buffered, kept) = (self.durable().0 + MAX_UNWRITTEN, redo + self.max_bytes);
             if end < buffered.min(kept) {
                 self.limit.store(buffered.min(kept).min(self.segments.ready() - reserve), Relaxed);
                 return Ok(());
             }
             if end >= kept {
                 self.checkpoint_failure.lock().clone().map_or(Ok(()), Err)?;
-                self.checkpointer.raise();
+                self.checkpointer.demand();
             }
-            self.writer.raise();
+            self.writer.demand();
             runtime::wait(progress);
         }
     }
@@ -171,9 +205,7 @@ impl Log {
             let checksum = crc_fast::crc32_iscsi(body);
             let mut tail = self.tail.lock();
             let buffered = tail.bytes.len();
-            let header = tail.cursor.advance(body.len(), checksum);
-            tail.bytes.extend_from_slice(&header);
-            tail.bytes.extend_from_slice(body);
+            tail.push(body, checksum);
             let (end, worth_writing) =
                 (tail.cursor.position, buffered < EAGER_WRITE && tail.bytes.len() >= EAGER_WRITE);
             self.end.store(end.0, Release);
@@ -211,7 +243,7 @@ impl Log {
                 break Err(shutting_down());
             }
             if !std::mem::replace(&mut asked, true) {
-                self.writer.raise();
+                self.writer.demand();
             }
             runtime::wait(progress);
         };
@@ -236,10 +268,14 @@ impl Log {
 
     fn write(&self, output: &mut Output) {
         let mut tail = self.tail.lock();
-        let end = tail.cursor.position.0;
-        if end == self.durable().0 || self.closed.load(SeqCst) {
+        let durable = self.durable();
+        if tail.cursor.position == durable || self.closed.load(SeqCst) {
             return;
         }
+        let mark = Mark { durable, time: types::datetime::now() }.encode(self.identity().salt);
+        tail.push(&mark, crc_fast::crc32_iscsi(&mark));
+        let end = tail.cursor.position.0;
+        self.end.store(end, Release);
         std::mem::swap(&mut tail.bytes, &mut output.bytes);
         tail.bytes.truncate(0);
         tail.bytes.extend_from_slice(&output.bytes[output.bytes.len() / BLOCK * BLOCK..]);
@@ -250,11 +286,15 @@ impl Log {
         }
         self.durable.store(end, Release);
         self.progress.notify_waiters();
+        let crosses_segments = durable.0 / self.segments.size() < end / self.segments.size();
         if self.segments.ready() < self.wanted_on_disk() {
             self.janitor.raise();
         }
-        if self.wants_checkpoint() {
+        if self.wants_checkpoint() && (crosses_segments || self.is_nearly_full()) {
             self.checkpointer.raise();
+        }
+        if crosses_segments {
+            self.archiver.raise();
         }
     }
 
@@ -272,24 +312,27 @@ impl Log {
     }
 
     pub fn wants_checkpoint(&self) -> bool {
-        self.bytes_since_checkpoint() > self.max_bytes / 2
+        self.bytes_since_checkpoint() > self.max_bytes / 2 || self.starved.load(SeqCst)
     }
 
     pub fn is_nearly_full(&self) -> bool {
-        self.bytes_since_checkpoint() > self.max_bytes / 8 * 7
+        self.bytes_since_checkpoint() > self.max_bytes / 8 * 7 || self.starved.load(SeqCst)
     }
 
     /// Lets go of the log before `redo`.
-    pub fn checkpointed(&self, redo: Lsn) -> Result<()> {
-        let recycled = self.segments.recycle(redo.0, redo.0 + self.max_bytes);
+    pub fn checkpointed(&self, redo: Lsn) {
+        if let Err(error) = self.segments.recycle(redo.0.min(self.archived.load(Acquire)), redo.0 + self.max_bytes) {
+            tracing::warn!("old log segments stay until the next checkpoint: {error}");
+        }
         self.redo.store(redo.0, Release);
+        self.starved.store(false, SeqCst);
         *self.checkpoint_failure.lock() = None;
         self.progress.notify_waiters();
-        recycled
     }
 
     pub fn checkpoint_failed(&self, error: Error) {
         *self.checkpoint_failure.lock() = Some(error);
+        self.checkpointer.raise();
         self.progress.notify_waiters();
     }
 

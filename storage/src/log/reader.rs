@@ -1,19 +1,92 @@
-//! Reading the log back, up to the first record that is not whole.
+//! Reading the log back, and telling its end from damage.
+//!
+//! The log ends at the first record that is not whole, which is what a crash leaves of the last write. Damage looks
+//! the same, but then a later [`Mark`] says that the log was durable past that place.
 
 use runtime::disk::{AlignedBuffer, BLOCK};
-use types::{Result, error};
+use types::{Error, Result, error};
 
-use super::record::HEADER_BYTES;
-use super::{Cursor, Record, Segments};
+use super::record::{HEADER_BYTES, Mark};
+use super::{Cursor, MAX_UNWRITTEN, Record, Segments};
 use crate::Lsn;
 
 const READ_BYTES: u64 = 4 << 20;
 /// Anything longer is left-over bytes, not a record.
 const LONGEST_RECORD: usize = 256 << 20;
+/// The mark that vouches for a write ends the write after it.
+const MARK_REACH: u64 = 3 * MAX_UNWRITTEN;
 
-pub(crate) struct Reader<'a> {
+/// Records, each with the position of its end.
+pub(crate) type Records<'a> = Vec<(Lsn, Record<'a>)>;
+
+impl Segments {
+    /// Visits the records from `from` that end by `until`, and returns the place after the last.
+    pub fn read_records(
+        &self,
+        mut from: Cursor,
+        until: Lsn,
+        mut visit: impl FnMut(Records<'_>) -> Result<()>,
+    ) -> Result<Cursor> {
+        loop {
+            let mut reader = Reader::new(self, from, until);
+            while let Some(batch) = reader.next_batch()? {
+                visit(batch)?;
+            }
+            match self.next_start(reader.cursor, until)? {
+                Some(start) => from = start,
+                None => return Ok(reader.cursor),
+            }
+        }
+    }
+
+    /// Where a server that stopped at `end` went on after its restart.
+    fn next_start(&self, end: Cursor, until: Lsn) -> Result<Option<Cursor>> {
+        if !self.is_gathered() {
+            return Ok(None);
+        }
+        let starts = self.numbers()?.into_iter().map(|number| Lsn(number * self.size()));
+        for start in starts.filter(|&start| end.position < start && start < until) {
+            let mut reader = Reader::new(self, end.moved_to(start), until);
+            while let Some(batch) = reader.next_batch()? {
+                if !batch.is_empty() {
+                    return Ok(Some(end.moved_to(start)));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Fails if the log was once durable past `end`.
+    pub fn require_end_at(&self, end: Lsn) -> Result<()> {
+        let (mut bytes, mut reach) = (AlignedBuffer::default(), MARK_REACH);
+        let prefix = Mark::prefix(self.identity().salt);
+        let finder = memchr::memmem::Finder::new(&prefix);
+        for number in self.numbers()?.into_iter().filter(|&number| number >= end.0 / self.size()) {
+            let (mut position, segment_end) = ((number * self.size()).max(block_of(end)), (number + 1) * self.size());
+            while position < segment_end && reach > 0 {
+                let length = READ_BYTES.min(segment_end - position);
+                bytes.truncate(0);
+                self.read(position, bytes.grow(length as usize))?;
+                let marks = finder.find_iter(&bytes).filter_map(|at| Mark::decode(&bytes[at + 1..]));
+                if let Some(durable) = marks.map(|mark| mark.durable).find(|&durable| durable > end) {
+                    return Err(self.damaged(end).detail(format!("It was once whole up to position {}.", durable.0)));
+                }
+                (position, reach) = (position + length, reach.saturating_sub(length));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn damaged(&self, at: Lsn) -> Error {
+        let name = self.name(at.0 / self.size());
+        error!(DATA_CORRUPTED, "the log is damaged or missing at position {}, in segment {name}", at.0)
+    }
+}
+
+struct Reader<'a> {
     segments: &'a Segments,
     cursor: Cursor,
+    until: Lsn,
     /// The log from `start`, which is on a block boundary.
     bytes: AlignedBuffer,
     start: u64,
@@ -21,17 +94,13 @@ pub(crate) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(segments: &'a Segments, cursor: Cursor) -> Self {
-        Self { segments, cursor, bytes: AlignedBuffer::default(), start: block_of(cursor.position), ended: false }
+    fn new(segments: &'a Segments, cursor: Cursor, until: Lsn) -> Self {
+        let (bytes, start) = (AlignedBuffer::default(), block_of(cursor.position));
+        Self { segments, cursor, until, bytes, start, ended: false }
     }
 
-    /// The end of the last record returned.
-    pub fn position(&self) -> Lsn {
-        self.cursor.position
-    }
-
-    /// The records that one more read completes, which may be none, each with the position of its end.
-    pub fn next_batch(&mut self) -> Result<Option<Vec<(Lsn, Record<'_>)>>> {
+    /// The records that one more read completes, which may be none.
+    fn next_batch(&mut self) -> Result<Option<Records<'_>>> {
         if self.ended || !self.read_more()? {
             return Ok(None);
         }
@@ -42,7 +111,7 @@ impl<'a> Reader<'a> {
             self.ended = length == 0 || length > LONGEST_RECORD;
             let Some((body, after)) = after.split_at_checked(length).filter(|_| !self.ended) else { break };
             let mut cursor = self.cursor;
-            if cursor.advance(length, crc_fast::crc32_iscsi(body)) != *header {
+            if cursor.advance(length, crc_fast::crc32_iscsi(body)) != *header || cursor.position > self.until {
                 self.ended = true;
                 break;
             }

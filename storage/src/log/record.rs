@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::ids::PageId;
-use crate::{CounterState, FileId, Lsn, PAGE_HEADER, PAGE_SIZE, Page, Persistence, WriteId};
+use crate::{CounterState, FileId, Lsn, PAGE_HEADER, PAGE_SIZE, Page, PageNo, Persistence, WriteId};
 
 /// The body's length and the chained checksum.
 pub(super) const HEADER_BYTES: usize = 8;
 
 const PAGES: u8 = 1;
 const EVENT: u8 = 2;
+const MARK: u8 = 3;
 
 pub(super) const BYTES: u8 = 0;
 pub(super) const IMAGE: u8 = 1;
@@ -41,11 +42,46 @@ pub(crate) enum Event {
     Commit { xids: Vec<u64>, dropped: Vec<FileId> },
     CreateFile { file: FileId, persistence: Persistence, by: u64 },
     Counter { file: FileId, state: CounterState },
+    Truncate { file: FileId, fork: u8, pages: PageNo },
+}
+
+/// Ends each write of the log.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark {
+    /// How much was durable before this write.
+    pub durable: Lsn,
+    /// A timestamp from just before the write.
+    pub time: i64,
+}
+
+impl Mark {
+    /// Finds a mark without the records before it. No user knows the salt, so no row can pass for one.
+    pub(super) fn prefix(salt: u64) -> [u8; 9] {
+        let mut prefix = [MARK; 9];
+        prefix[1..].copy_from_slice(&salt.to_le_bytes());
+        prefix
+    }
+
+    /// The position is there twice, because a mark may be found in a torn write, where no checksum can be tested.
+    pub(super) fn encode(self, salt: u64) -> [u8; 33] {
+        let mut body = [MARK; 33];
+        let fields = [salt, self.durable.0, self.durable.0 ^ salt, self.time as u64];
+        body[1..].copy_from_slice(fields.map(u64::to_le_bytes).as_flattened());
+        body
+    }
+
+    /// From the byte after the record's kind.
+    pub(super) fn decode(mut bytes: &[u8]) -> Option<Self> {
+        let mut field = || take(&mut bytes).map(u64::from_le_bytes);
+        let (salt, durable, again, time) = (field()?, field()?, field()?, field()?);
+        (durable ^ salt == again).then_some(Self { durable: Lsn(durable), time: time as i64 })
+    }
 }
 
 pub(crate) enum Record<'a> {
     Pages { by: WriteId, changes: SmallVec<[PageChange<'a>; 2]> },
     Event(Event),
+    Mark(Mark),
 }
 
 pub(crate) struct PageChange<'a> {
@@ -64,6 +100,11 @@ pub(crate) struct Cursor {
 impl Cursor {
     pub fn start_chain(position: Lsn) -> Self {
         Self { position, chain: fastrand::u32(..) }
+    }
+
+    /// The chain runs on across a restart, so that an archived log can be followed to where it resumes.
+    pub fn moved_to(self, position: Lsn) -> Self {
+        Self { position, ..self }
     }
 
     /// Steps over a record and returns its header. The checksum covers the position and the record before, so what
@@ -144,6 +185,7 @@ impl<'a> Record<'a> {
     pub(super) fn decode(mut body: &'a [u8]) -> Option<Self> {
         match take(&mut body)? {
             [EVENT] => postcard::from_bytes(body).ok().map(Self::Event),
+            [MARK] => Mark::decode(body).map(Self::Mark),
             [PAGES] => {
                 let by = WriteId(u64::from_le_bytes(take(&mut body)?));
                 let mut changes = SmallVec::new();

@@ -1,15 +1,18 @@
 //! The log's files: segments of one size, named by timeline and number.
 
+use std::any::Any;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::time::Duration;
 
 use hashbrown::HashSet;
 use parking_lot::Mutex;
-use runtime::disk::{AlignedBuffer, Disk, File};
-use types::Result;
+use runtime::disk::{AlignedBuffer, BLOCK, Disk, File};
+use serde::{Deserialize, Serialize};
+use types::{Result, bail};
 
 use crate::Config;
 use crate::storage::io_error;
@@ -20,10 +23,31 @@ pub(crate) const DIRECTORY: &str = "pg_wal";
 /// segment carries this many zeros after it, and the next few hundred commits find their blocks written.
 const ZEROS_AHEAD: usize = 256 << 10;
 
+const COPY_BYTES: u64 = 4 << 20;
+/// Whoever holds a lock on this file, beside the log's directory, keeps segments from being recycled.
+const KEEP_LOCK: &str = "backup.lock";
+
+/// Fixed when a data directory is made or restored.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct LogIdentity {
+    /// Random, so that no two histories have segments of the same name.
+    pub timeline: u32,
+    pub segment_bytes: u64,
+    pub salt: u64,
+}
+
+impl LogIdentity {
+    pub fn random(segment_bytes: u64) -> Self {
+        Self { timeline: fastrand::u32(1..), segment_bytes, salt: fastrand::u64(..) }
+    }
+}
+
 pub(crate) struct Segments {
     disk: Arc<dyn Disk>,
     directory: PathBuf,
-    timeline: u32,
+    /// If not empty, the segments are copies, to be read from any of these.
+    gathered: Vec<PathBuf>,
+    identity: LogIdentity,
     size: u64,
     /// Segments exist durably up to this position.
     ready: AtomicU64,
@@ -37,13 +61,29 @@ impl Segments {
         (max_wal_bytes / 16).next_power_of_two().clamp(256 << 10, 16 << 20)
     }
 
-    pub fn new(config: &Config, timeline: u32, size: u64) -> Self {
-        let (disk, directory) = (config.disk.clone(), config.directory.join(DIRECTORY));
-        Self { disk, directory, timeline, size, ready: 0.into(), adding: Mutex::default(), recycled: Mutex::default() }
+    pub fn new(config: &Config, identity: LogIdentity) -> Self {
+        Self {
+            directory: config.directory.join(DIRECTORY),
+            ..Self::gathered(config.disk.clone(), Vec::new(), identity)
+        }
     }
 
-    pub fn timeline(&self) -> u32 {
-        self.timeline
+    /// The copies in a backup and in archives. Where several have a segment, the longest counts.
+    pub fn gathered(disk: Arc<dyn Disk>, gathered: Vec<PathBuf>, identity: LogIdentity) -> Self {
+        let (directory, ready, adding, recycled) = Default::default();
+        Self { disk, directory, gathered, identity, size: identity.segment_bytes, ready, adding, recycled }
+    }
+
+    pub fn is_gathered(&self) -> bool {
+        !self.gathered.is_empty()
+    }
+
+    fn directories(&self) -> &[PathBuf] {
+        if self.is_gathered() { &self.gathered } else { std::slice::from_ref(&self.directory) }
+    }
+
+    pub fn identity(&self) -> LogIdentity {
+        self.identity
     }
 
     pub fn size(&self) -> u64 {
@@ -54,16 +94,23 @@ impl Segments {
         self.ready.load(Acquire)
     }
 
-    fn path(&self, number: u64) -> PathBuf {
-        self.directory.join(format!("{:08X}{number:016X}", self.timeline))
+    pub fn name(&self, number: u64) -> String {
+        format!("{:08X}{number:016X}", self.identity.timeline)
     }
 
-    fn numbers(&self) -> Result<Vec<u64>> {
-        let names = self.disk.list(&self.directory).map_err(io_error("list", &self.directory))?;
-        let timeline = format!("{:08X}", self.timeline);
+    fn path(&self, number: u64) -> PathBuf {
+        self.directory.join(self.name(number))
+    }
+
+    pub fn numbers(&self) -> Result<Vec<u64>> {
+        let timeline = format!("{:08X}", self.identity.timeline);
         let number = |name: &String| u64::from_str_radix(name.strip_prefix(&timeline)?, 16).ok();
-        let mut numbers: Vec<_> = names.iter().filter_map(number).collect();
+        let mut numbers = Vec::new();
+        for directory in self.directories() {
+            numbers.extend(self.disk.list(directory).map_err(io_error("list", directory))?.iter().filter_map(number));
+        }
         numbers.sort_unstable();
+        numbers.dedup();
         Ok(numbers)
     }
 
@@ -113,6 +160,7 @@ impl Segments {
 
     /// Renames the segments that end before `unneeded` for use up to `wanted`, and removes the rest of them.
     pub fn recycle(&self, unneeded: u64, wanted: u64) -> Result<()> {
+        let Some(_no_backup) = self.try_keep()? else { return Ok(()) };
         let mut old = self.numbers()?.into_iter().take_while(|&number| number < unneeded / self.size);
         let adding = self.adding.lock();
         let mut ready = self.ready();
@@ -130,27 +178,72 @@ impl Segments {
         old.try_for_each(|number| self.remove(number))
     }
 
-    /// Fails if the segment that was written up to `position` is gone, which would look like the end of the log.
-    pub fn require_written(&self, position: u64) -> Result<()> {
-        if position.is_multiple_of(self.size) {
-            return Ok(());
+    fn try_keep(&self) -> Result<Option<Box<dyn Any + Send + Sync>>> {
+        let path = self.directory.with_file_name(KEEP_LOCK);
+        match self.disk.lock(&path) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
+            locked => locked.map(Some).map_err(io_error("lock", &path)),
         }
-        let path = self.path(position / self.size);
-        self.disk.open(&path).map(drop).map_err(io_error("open the log segment", &path))
     }
 
-    /// Reads within one segment. Returns false if it does not exist.
-    pub fn read(&self, position: u64, into: &mut [u8]) -> Result<bool> {
-        let path = self.path(position / self.size);
-        let read = |file: Arc<dyn File>| {
-            // A killed server may have left writes that are readable but not durable, and redo will build on them.
-            file.sync()?;
-            file.read_at(position % self.size, into)
-        };
-        match self.disk.open(&path).and_then(read) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-            result => result.map(|()| true).map_err(io_error("read", &path)),
+    /// No process recycles a segment until the result is dropped.
+    pub fn keep(&self) -> Result<Box<dyn Any + Send + Sync>> {
+        // A server holds the lock only while it renames.
+        for _ in 0..100 {
+            match self.try_keep()? {
+                Some(lock) => return Ok(lock),
+                None => std::thread::sleep(Duration::from_millis(50)),
+            }
         }
+        bail!(OBJECT_IN_USE, "another backup of this data directory is in progress")
+    }
+
+    /// Reads within one segment. Returns false if it does not exist. What a short copy lacks is zeros.
+    pub fn read(&self, position: u64, into: &mut [u8]) -> Result<bool> {
+        let mut longest: Option<(u64, Arc<dyn File>, PathBuf)> = None;
+        for path in self.directories().iter().map(|directory| directory.join(self.name(position / self.size))) {
+            match self.disk.open_to_read(&path).and_then(|file| Ok((file.size()?, file))) {
+                Ok((size, file)) if longest.as_ref().is_none_or(|(most, ..)| size >= *most) => {
+                    longest = Some((size, file, path));
+                }
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(io_error("open", &path)(error)),
+                _ => {}
+            }
+        }
+        let Some((size, file, path)) = longest else { return Ok(false) };
+        if !self.is_gathered() {
+            // A killed server may have left writes that are readable but not durable, and redo will build on them.
+            file.sync().map_err(io_error("sync", &path))?;
+        }
+        let offset = position % self.size;
+        let present = (size.saturating_sub(offset) as usize / BLOCK * BLOCK).min(into.len());
+        let (present, absent) = into.split_at_mut(present);
+        absent.fill(0);
+        if !present.is_empty() {
+            file.read_at(offset, present).map_err(io_error("read", &path))?;
+        }
+        Ok(true)
+    }
+
+    /// Durably copies the first `bytes` of a segment, in place of any earlier copy. One that was never made is skipped.
+    pub fn copy(&self, number: u64, bytes: u64, directory: &Path) -> Result<()> {
+        let path = directory.join(self.name(number));
+        let (draft, mut buffer) = (path.with_extension("new"), AlignedBuffer::zeroed(bytes.min(COPY_BYTES) as usize));
+        self.disk.create_directory(directory).map_err(io_error("create", directory))?;
+        let file = self.disk.create(&draft).map_err(io_error("create", &draft))?;
+        for offset in (0..bytes).step_by(COPY_BYTES as usize) {
+            let part = &mut buffer[..COPY_BYTES.min(bytes - offset) as usize];
+            if !self.read(number * self.size + offset, part)? {
+                return self.disk.remove(&draft).map_err(io_error("remove", &draft));
+            }
+            file.write_at(offset, part).map_err(io_error("write", &draft))?;
+        }
+        let publish = || {
+            file.sync()?;
+            self.disk.rename(&draft, &path)?;
+            self.disk.sync_directory(directory)
+        };
+        publish().map_err(io_error("write", &path))
     }
 }
 

@@ -14,12 +14,12 @@ pub(super) fn seal(page: &mut Page, id: PageId) {
     page[..4].copy_from_slice(&checksum);
 }
 
-pub(super) fn is_intact(page: &Page, id: PageId) -> bool {
+pub(crate) fn is_intact(page: &Page, id: PageId) -> bool {
     page[..4] == checksum(page, id)
 }
 
 #[inline]
-pub(super) fn lsn(page: &Page) -> Lsn {
+pub(crate) fn lsn(page: &Page) -> Lsn {
     Lsn(u64::from_le_bytes(page.as_chunks().0[1]))
 }
 

@@ -2,17 +2,17 @@
 
 use std::collections::VecDeque;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use hashbrown::HashSet;
-use parking_lot::Mutex;
 use runtime::disk::{Disk, File};
 use types::Result;
 
 use super::{PAGE_SIZE, Pool, Relation};
 use crate::storage::io_error;
-use crate::{Config, PageNo, files};
+use crate::sync::Mutex;
+use crate::{Config, FileId, PageNo, files};
 
 pub(crate) const DIRECTORY: &str = "base";
 
@@ -32,13 +32,22 @@ impl DataDirectory {
     }
 }
 
-pub(super) fn offset_of(page: PageNo) -> u64 {
+fn file_name(file: FileId, fork: u8) -> String {
+    format!("{}.{fork}", file.0)
+}
+
+/// Of a fork, in a data directory or a backup.
+pub(crate) fn path_of(directory: &Path, file: FileId, fork: u8) -> PathBuf {
+    directory.join(DIRECTORY).join(file_name(file, fork))
+}
+
+pub(crate) fn offset_of(page: PageNo) -> u64 {
     u64::from(page) * PAGE_SIZE as u64
 }
 
 impl Relation {
     fn file_name(&self) -> String {
-        format!("{}.{}", self.file().0, self.fork())
+        file_name(self.file(), self.fork())
     }
 
     pub(super) fn path(&self) -> PathBuf {

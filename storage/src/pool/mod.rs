@@ -9,7 +9,7 @@
 //!
 //! Lock order: the writer, page latches, a relation's extension lock, the rest (which are leaves).
 
-mod checksum;
+pub(crate) mod checksum;
 mod data_file;
 mod lazy_array;
 mod memory;
@@ -26,14 +26,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::time::{Duration, Instant};
 
-pub(crate) use data_file::DIRECTORY;
 use data_file::DataDirectory;
+pub(crate) use data_file::{DIRECTORY, offset_of, path_of};
 use hashbrown::HashMap;
 use lazy_array::LazyArray;
 use memory::Memory;
 pub use page::{PinnedPage, ReadGuard, SpareFrame, WriteGuard, log_pages};
-use parking_lot::Mutex;
-pub(crate) use read::MAX_RUN;
+pub(crate) use read::{MAX_RUN, damaged_page};
 pub(crate) use relation::prefetch_line;
 pub use relation::{Evicted, Relation};
 use slot::{DIRTY, Frame, MAX_FRAMES, State};
@@ -45,6 +44,7 @@ use write::Writer;
 
 use crate::background::Signal;
 use crate::log::Log;
+use crate::sync::Mutex;
 use crate::{Config, PageNo};
 
 pub const PAGE_SIZE: usize = 16384;
@@ -202,6 +202,7 @@ impl Pool {
             if let Some(frame) = self.try_take_frame() {
                 return Ok(frame);
             }
+            self.cleaner.demand();
             // Unpinning signals nobody, which keeps it cheap, so this also polls.
             if runtime::wait_until(Instant::now() + Duration::from_millis(1), cleaned)?.is_some() {
                 self.cleaning_failure.lock().clone().map_or(Ok(()), Err)?;
@@ -270,6 +271,7 @@ impl Pool {
     /// Frees the idle frames of dropped relations.
     pub fn discard_dropped(&self) {
         self.loaded.lock().clear();
+        self.writer.lock().give_up();
         let touched = self.supply.lock().touched;
         self.free_idle(1..=touched);
     }

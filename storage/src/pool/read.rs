@@ -5,6 +5,7 @@
 //! one then reads it again and gets the error.
 
 use std::io;
+use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
@@ -15,9 +16,9 @@ use types::{Error, Result, bail, error};
 
 use super::data_file::offset_of;
 use super::slot::{AWAITED, Frame, READING, State};
-use super::{PAGE_SIZE, PinnedPage, Pool, Relation, checksum};
+use super::{PAGE_SIZE, Page, PinnedPage, Pool, Relation, checksum};
 use crate::storage::io_error;
-use crate::{IoStats, PageNo, Prefetcher};
+use crate::{IoStats, PageNo, Persistence, Prefetcher, sync};
 
 /// The most pages in one read: 256 KiB.
 pub(crate) const MAX_RUN: usize = 16;
@@ -51,7 +52,10 @@ unsafe impl Read for PageRead {
     fn complete(self: Box<Self>, result: io::Result<()>) {
         let Self { relation, first, frames, asker, .. } = &*self;
         let pool = &relation.pool;
-        let mut failure = result.err().map(|error| io_error("read", &relation.path())(error));
+        let mut failure = result.err().map(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => damaged_page(&relation.path(), *first).detail("The file is too short."),
+            _ => io_error("read", &relation.path())(error),
+        });
         let was_read = failure.is_none();
         pool.frames_reading.fetch_sub(frames.len() as u32, Relaxed);
         if let Asker::Prefetcher(prefetcher) = asker {
@@ -59,13 +63,12 @@ unsafe impl Read for PageRead {
         }
         for (page, &frame) in (*first..).zip(frames) {
             // SAFETY: the frame is still ours, and the kernel has finished with it.
-            let intact =
-                was_read && checksum::is_intact(unsafe { pool.memory.page(frame).as_ref() }, relation.page_id(page));
+            let intact = was_read && relation.is_sound(page, unsafe { pool.memory.page(frame).as_ref() });
             let before = if intact {
                 relation.slot(page).clear(READING | AWAITED)
             } else {
                 if let Asker::Waiting(report) = asker {
-                    report.get_or_init(|| failure.take().unwrap_or_else(|| relation.damaged(page)));
+                    report.get_or_init(|| failure.take().unwrap_or_else(|| damaged_page(&relation.path(), page)));
                 }
                 relation.cached.fetch_sub(1, Relaxed);
                 let before = relation.slot(page).replace(State::ABSENT);
@@ -108,9 +111,15 @@ impl Pool {
     }
 }
 
+pub(crate) fn damaged_page(path: &Path, page: PageNo) -> Error {
+    error!(DATA_CORRUPTED, "invalid page in block {page} of file \"{}\"", path.display())
+}
+
 impl Relation {
-    fn damaged(&self, page: PageNo) -> Error {
-        error!(DATA_CORRUPTED, "invalid page in block {page} of file \"{}\"", self.path().display())
+    /// A page that is ahead of the log is from another history, and its write ids mean nothing in this one.
+    fn is_sound(&self, number: PageNo, page: &Page) -> bool {
+        checksum::is_intact(page, self.page_id(number))
+            && (self.persistence() != Persistence::Permanent || checksum::lsn(page) <= self.pool.log.end())
     }
 
     /// Whether the page exists, and is neither cached nor on its way.
@@ -148,7 +157,7 @@ impl Relation {
             }
             started.get_or_insert_with(Instant::now);
             submit_reads();
-            runtime::wait(done);
+            sync::wait(done);
         }
         if let Some(started) = started {
             stats.waits += 1;

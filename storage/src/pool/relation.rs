@@ -3,19 +3,20 @@
 use std::any::Any;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Weak};
 
-use parking_lot::{Mutex, RwLock};
 use runtime::disk::File;
-use types::{Result, bail};
+use types::{Error, Result, SqlState, bail};
 
 use super::lazy_array::LazyArray;
 use super::slot::{DIRTY, Slot, State};
-use super::{PAGE_HEADER, PAGE_SIZE, Page, PinnedPage, Pool, SpareFrame, WRITE_BATCH};
+use super::{PAGE_HEADER, PAGE_SIZE, Page, PinnedPage, Pool, SpareFrame, WRITE_BATCH, offset_of};
 use crate::ids::PageId;
+use crate::log::{Event, shutting_down};
+use crate::storage::io_error;
+use crate::sync::{AtomicBool, AtomicU32, Mutex, RwLock};
 use crate::txn::{RowLocks, Statuses};
-use crate::{Change, FileId, Horizon, IoStats, PageNo, Persistence, WriteId, files};
+use crate::{Access, Change, FileId, Horizon, IoStats, PageNo, PageStream, Persistence, Prefetcher, WriteId, files};
 
 const CACHE_LINE: usize = 64;
 
@@ -264,8 +265,50 @@ impl Relation {
         Ok(result)
     }
 
+    /// Gives back the pages from `keep` on, unless one is busy. Nobody else may be using the relation. May wait.
+    pub fn truncate(&self, keep: PageNo) -> Result<bool> {
+        self.prepare_change()?;
+        let (log, cut) = (&self.pool.log, keep..self.page_count());
+        runtime::blocking(|| {
+            // Until the record is durable, recovery would count on the pages, so none may be written as if it were new.
+            let _no_writes = self.pool.writer.lock();
+            if cut.is_empty() || cut.clone().any(|page| self.slot(page).load().is_busy()) {
+                return Ok(false);
+            }
+            let mut allocated = self.allocated.lock();
+            *allocated = keep;
+            self.pages.store(keep, Release);
+            let event = Event::Truncate { file: self.file, fork: self.fork, pages: keep };
+            let logged = (self.persistence == Persistence::Permanent).then(|| log.append_event(&event, |_| ()));
+            drop(allocated);
+            log.write_through(logged.unwrap_or_default());
+            self.checkpointed_pages.fetch_min(keep, SeqCst);
+            self.discard(cut, 0, &mut Evicted::default());
+            if log.durable() < logged.unwrap_or_default() {
+                return Err(shutting_down());
+            }
+            self.data_file()?.truncate(offset_of(keep)).map(|()| true).map_err(io_error("truncate", &self.path()))
+        })
+    }
+
+    /// Reads every page that is not cached, and returns the errors of those that are damaged. May wait.
+    pub fn verify(self: &Arc<Self>) -> Result<Vec<Error>> {
+        let mut pages = PageStream::new(self.clone(), Prefetcher::new(), Access::Sequential);
+        pages.push_range(0..self.page_count());
+        let mut faults = Vec::new();
+        while !pages.is_empty() {
+            runtime::check_interrupt()?;
+            match pages.next_page() {
+                Err(error) if error.state == SqlState::UNDEFINED_FILE => return Ok(vec![error]),
+                read => faults.extend(read.err()),
+            }
+        }
+        Ok(faults)
+    }
+
     /// Returns the count of pages that the checkpoint answers for.
     pub(crate) fn begin_checkpoint(&self) -> PageNo {
+        let _no_truncation = self.allocated.lock();
         let pages = self.page_count();
         self.checkpointed_pages.store(pages, SeqCst);
         pages
@@ -283,18 +326,19 @@ impl Relation {
         counts.flushed += dirty.len() as u64;
         // A page that a checkpoint is writing would be skipped.
         let _no_writes = self.pool.writer.lock();
-        self.discard(DIRTY, counts);
+        self.discard(0..self.page_count(), DIRTY, counts);
         Ok(())
     }
 
     /// Frees the frames of the idle pages that have none of the flags `keep`.
-    fn discard(&self, keep: u64, counts: &mut Evicted) {
-        for (_, slot) in self.slots.touched() {
+    fn discard(&self, pages: Range<PageNo>, keep: u64, counts: &mut Evicted) {
+        for (_, slot) in self.slots.touched().filter(|(page, _)| pages.contains(page)) {
             match slot
                 .update(|state| (state.is_readable() && !state.is_busy() && !state.has(keep)).then_some(State::ABSENT))
             {
                 Ok(state) => {
                     self.cached.fetch_sub(1, Relaxed);
+                    self.dirty.fetch_sub(state.has(DIRTY).into(), SeqCst);
                     self.pool.release(state.frame());
                     counts.evicted += 1;
                 }
@@ -313,7 +357,7 @@ impl Relation {
 
     /// Frees a dropped relation's frames and disk space. The clock takes the pages that are still pinned.
     pub(crate) fn remove(&self) -> Result<()> {
-        self.discard(0, &mut Evicted::default());
+        self.discard(0..self.page_count(), 0, &mut Evicted::default());
         self.pool.writer.lock().forget(self);
         self.remove_file()
     }

@@ -1,9 +1,8 @@
 //! A page's state in the pool, in one word.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
-use parking_lot::RwLock;
+use crate::sync::{AtomicU64, RwLock};
 
 /// The number of a frame, from 1.
 pub(super) type Frame = u32;

@@ -3,7 +3,11 @@
 //! A batch is copied under its latches, and goes to disk in this order: the log that describes it, a copy in the
 //! double-write area, the pages in place. A region of the area is used again only after the data files have been
 //! synced. Pages added since the last checkpoint began need no copy, because recovery rebuilds them from zeros.
+//!
+//! A write that fails may leave a page torn. Nothing else is written until it has been repeated with success, so the
+//! page's copy stays in the area.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -33,7 +37,9 @@ pub(super) struct Writer {
     area_path: PathBuf,
     regions_used: usize,
     staging: AlignedBuffer,
-    unsynced: HashMap<(FileId, u8), Arc<dyn File>>,
+    /// The staged pages, if they could not be written in place.
+    unfinished: Vec<(Arc<Relation>, PageNo)>,
+    unsynced: BTreeMap<(FileId, u8), Arc<dyn File>>,
     failed_writes: u64,
 }
 
@@ -49,16 +55,26 @@ impl Writer {
             config.disk.sync_directory(&config.directory).map(|()| area)
         };
         let area = open().map_err(io_error("open", &area_path))?;
-        let (staging, unsynced) = Default::default();
-        Ok(Self { area, area_path, regions_used: 0, staging, unsynced, failed_writes: 0 })
+        let (staging, unfinished, unsynced) = Default::default();
+        Ok(Self { area, area_path, regions_used: 0, staging, unfinished, unsynced, failed_writes: 0 })
     }
 
     pub fn forget(&mut self, relation: &Relation) {
         self.unsynced.remove(&(relation.file(), relation.fork()));
     }
 
+    /// For when nothing more will be written.
+    pub fn give_up(&mut self) {
+        self.unfinished.clear();
+    }
+
+    fn finish_failed_write(&mut self, pool: &Pool) -> Result<()> {
+        let pages = std::mem::take(&mut self.unfinished);
+        self.write_in_place(pool, &pages.iter().map(|(relation, page)| (relation, *page)).collect::<Vec<_>>())
+    }
+
     fn sync_files(&mut self) {
-        for ((file, fork), handle) in self.unsynced.drain() {
+        for ((file, fork), handle) in std::mem::take(&mut self.unsynced) {
             // After a failed sync the kernel may have dropped the pages and report success next time.
             if let Err(error) = handle.sync() {
                 stop_server(format_args!("could not sync data file {}.{fork}: {error}", file.0));
@@ -82,6 +98,16 @@ impl Writer {
             self.area.write_durably(offset as u64, bytes).map_err(io_error("write", &self.area_path))?;
             self.regions_used += 1;
         }
+        self.write_in_place(pool, pages)
+    }
+
+    fn write_in_place(&mut self, pool: &Pool, pages: &[Target<'_>]) -> Result<()> {
+        self.try_write_in_place(pool, pages).inspect_err(|_| {
+            self.unfinished = pages.iter().map(|&(relation, page)| (relation.clone(), page)).collect();
+        })
+    }
+
+    fn try_write_in_place(&mut self, pool: &Pool, pages: &[Target<'_>]) -> Result<()> {
         let mut writes = Vec::new();
         let mut staged = 0;
         for run in pages.chunk_by(|(left, before), (right, page)| Arc::ptr_eq(left, right) && before + 1 == *page) {
@@ -115,6 +141,7 @@ impl Pool {
     /// Writes those of at most [`WRITE_BATCH`] pages that are dirty. It blocks the thread.
     pub fn write(&self, batch: &[Target<'_>]) -> Result<()> {
         let mut writer = self.writer.lock();
+        writer.finish_failed_write(self)?;
         let claimed = batch.iter().copied().filter(|(relation, page)| {
             let slot = relation.slot(*page);
             !relation.is_dropped()
@@ -172,6 +199,7 @@ impl Pool {
         if writer.failed_writes != failed_before {
             bail!(IO_ERROR, "some dirty pages could not be written");
         }
+        writer.finish_failed_write(self)?;
         writer.sync_files();
         drop(writer);
         self.directory.disk.sync_directory(&self.directory.path).map_err(io_error("sync", &self.directory.path))

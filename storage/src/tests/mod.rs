@@ -1,6 +1,10 @@
 mod buffer_pool;
-mod indexed_table;
-mod power_loss;
+mod faults;
+mod interleavings;
+pub(crate) mod scheduled;
+mod simulation;
+mod table;
+mod threaded;
 mod transactions;
 
 use std::sync::Arc;
@@ -35,5 +39,9 @@ fn numbered_pages(storage: &Storage, persistence: Persistence, count: PageNo) ->
 
 /// How many seeds a simulation tries. `FORERUN_SEEDS` asks for a longer run.
 pub(crate) fn seeds(quick: u64) -> u64 {
-    std::env::var("FORERUN_SEEDS").map_or(quick, |count| count.parse().expect("FORERUN_SEEDS is a number"))
+    variable("FORERUN_SEEDS").unwrap_or(quick)
+}
+
+fn variable(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }

@@ -76,7 +76,7 @@ impl XidSet {
 }
 
 /// The statuses as a checkpoint saves them, and as recovery brings them up to date.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct SavedStatuses {
     next: u64,
     uncommitted: XidSet,
