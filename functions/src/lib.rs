@@ -14,10 +14,12 @@ pub mod index;
 pub mod kernel;
 mod number;
 mod random;
+pub mod regex;
 mod registry;
 mod row_source;
 mod series;
 mod system;
+pub mod template;
 mod text;
 mod view_check;
 
@@ -35,6 +37,7 @@ fn register_builtins(registry: &mut Registry) {
     number::register(registry);
     text::register(registry);
     datetime::register(registry);
+    template::register(registry);
     aggregate::register(registry);
     series::register(registry);
     random::register(registry);

@@ -2,6 +2,8 @@
 
 mod arithmetic;
 mod conversion;
+mod field;
+mod truncate;
 
 pub(crate) use arithmetic::shift;
 
@@ -10,4 +12,6 @@ use crate::Registry;
 pub(crate) fn register(registry: &mut Registry) {
     arithmetic::register(registry);
     conversion::register(registry);
+    field::register(registry);
+    truncate::register(registry);
 }

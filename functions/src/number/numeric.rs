@@ -45,6 +45,18 @@ pub(super) fn register(registry: &mut Registry) {
     registry.scalar("scale", [NUMERIC], INT4).rows(|x: Numeric| x.scale().map(i32::from));
     registry.scalar("min_scale", [NUMERIC], INT4).rows(|x: Numeric| x.trimmed().scale().map(i32::from));
     registry.scalar("trim_scale", [NUMERIC], NUMERIC).rows(|x: Numeric| x.trimmed());
+    registry.scalar("sqrt", [NUMERIC], NUMERIC).rows(|x: Numeric| x.sqrt());
+    registry.scalar("exp", [NUMERIC], NUMERIC).rows(|x: Numeric| x.exp());
+    registry.scalar("ln", [NUMERIC], NUMERIC).rows(|x: Numeric| x.ln());
+    registry.scalar("log", TWO, NUMERIC).rows(|base: Numeric, x: Numeric| x.log(&base));
+    for name in ["log", "log10"] {
+        registry.scalar(name, [NUMERIC], NUMERIC).rows(|x: Numeric| x.log(&10.into()));
+    }
+    let power = |base: Numeric, exponent: Numeric| base.power(&exponent);
+    registry.operator("^", "numeric_power", TWO, NUMERIC).rows(power);
+    registry.scalar("power", TWO, NUMERIC).rows(power);
+    registry.scalar("pow", TWO, NUMERIC).rows(power);
+    registry.scalar("numeric_inc", [NUMERIC], NUMERIC).rows(|x: Numeric| x.plus(&Numeric::ONE));
     registry.scalar("gcd", TWO, NUMERIC).rows(gcd);
     registry.scalar("lcm", TWO, NUMERIC).rows(lcm);
     registry.scalar("factorial", [INT8], NUMERIC).rows(factorial);

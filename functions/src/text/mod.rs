@@ -4,6 +4,7 @@ mod binary;
 mod build;
 mod like;
 mod part;
+pub(crate) mod pattern;
 
 use crate::Registry;
 
@@ -12,4 +13,5 @@ pub(crate) fn register(registry: &mut Registry) {
     build::register(registry);
     binary::register(registry);
     like::register(registry);
+    pattern::register(registry);
 }

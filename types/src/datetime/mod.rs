@@ -7,6 +7,7 @@ mod abbreviations;
 mod calendar;
 mod parse;
 mod print;
+mod time_tz;
 pub(crate) mod tokens;
 mod zone;
 
@@ -17,6 +18,7 @@ pub use calendar::{Civil, DAY_NAMES, MONTH_NAMES, days_in_month, iso_week, iso_w
 pub(crate) use parse::{is_keyword, parse_date, parse_time, parse_timestamp};
 pub use print::write_offset;
 pub(crate) use print::{write_date, write_fraction, write_time, write_timestamp};
+pub use time_tz::TimeTz;
 pub use zone::TimeZone;
 
 use crate::interval::MICROS_PER_DAY;

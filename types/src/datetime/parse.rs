@@ -6,7 +6,7 @@
 use super::tokens::{Clock, Fault, Kind, Parsed, Token, fraction, fraction_micros, leading_number, tokenize};
 use super::{Civil, DAY_NAMES, JULIAN_EPOCH, MICROS_PER_SECOND, MONTH_NAMES, TimeZone, UNIX_EPOCH_MICROS};
 use super::{DATE_INFINITY, DATE_NEG_INFINITY, TIMESTAMP_INFINITY, TIMESTAMP_NEG_INFINITY};
-use super::{abbreviations, checked_date, checked_timestamp, join, split};
+use super::{checked_date, checked_timestamp, join, split};
 use crate::format::{DateOrder, Format};
 use crate::interval::MICROS_PER_DAY;
 use crate::{Result, Type, error};
@@ -470,9 +470,15 @@ impl<'a> Fields<'a> {
             Some(Zone::Offset(offset)) => Some(offset),
             Some(Zone::Named(zone)) => Some(zone.offset_of_local(local)),
             Some(Zone::Word(word)) => {
-                let elsewhere = || TimeZone::find(word).ok().map(|zone| zone.offset_of_local(local));
-                let here = format.settings.time_zone.offset_called(word, local);
-                Some(here.or_else(|| abbreviations::fixed(word)).or_else(elsewhere).ok_or(Fault::Syntax)?)
+                let named = || TimeZone::named(word).map(|zone| zone.offset_of_local(local));
+                Some(
+                    format
+                        .settings
+                        .time_zone
+                        .offset_of_abbreviation(word, local)
+                        .or_else(named)
+                        .ok_or(Fault::Syntax)?,
+                )
             }
         };
         Ok(Moment::Local { days, time, offset: offset.map(|offset| offset + daylight) })

@@ -108,8 +108,13 @@ impl TimeZone {
         }
     }
 
+    /// What an abbreviation means at a local time: first what this zone means by it, then its usual meaning.
+    pub fn offset_of_abbreviation(&self, word: &str, local: i64) -> Option<i32> {
+        self.offset_called(word, local).or_else(|| Some(Self::abbreviated(word)?.offset_of_local(local)))
+    }
+
     /// What this zone has meant by an abbreviation, at or near a time.
-    pub(super) fn offset_called(&self, word: &str, near: i64) -> Option<i32> {
+    fn offset_called(&self, word: &str, near: i64) -> Option<i32> {
         let Rules::Changing(zone) = &self.rules else { return None };
         let called = |abbreviation: &str| abbreviation.eq_ignore_ascii_case(word);
         let near = within_rules(near);

@@ -94,7 +94,7 @@ pub(crate) fn write_integer(value: impl itoa::Integer, out: &mut Vec<u8>) {
 
 /// With leading zeros up to `width`.
 #[inline]
-pub(crate) fn write_padded(value: u64, width: usize, out: &mut Vec<u8>) {
+pub fn write_padded(value: u64, width: usize, out: &mut Vec<u8>) {
     let digit = |place: u64| b'0' + (value / place % 10) as u8;
     match (width, value) {
         (2, ..100) => out.extend([digit(10), digit(1)]),

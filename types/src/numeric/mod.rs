@@ -8,6 +8,7 @@ mod binary;
 mod forms;
 mod small;
 mod text;
+mod transcendental;
 pub use small::Small;
 
 use dashu_int::IBig;
