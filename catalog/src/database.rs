@@ -6,6 +6,7 @@ use imbl::{HashMap, OrdMap, OrdSet};
 use types::Oid;
 
 use crate::family::Families;
+use crate::foreign_key::Reference;
 use crate::{
     Address, Comment, DatabaseInfo, Dependency, Extension, Index, Object, Relation, Schema, Sequence, StatisticsHint,
     Table, View,
@@ -166,6 +167,7 @@ impl Database {
             self.remember(new);
             self.objects.insert(oid, new.clone());
         }
+        self.list_references(old.as_ref(), new.as_ref());
         match new.as_ref().or(old.as_ref()) {
             Some(Object::Table(table)) => self.list_indexes(table.oid),
             Some(Object::Index(index)) => self.list_indexes(index.table),
@@ -229,6 +231,38 @@ impl Database {
             release(&mut self.schema_names);
         } else {
             self.extensions.remove(&object.oid());
+        }
+    }
+
+    /// Keeps [`Table::referenced_by`] true when one object replaces another.
+    fn list_references(&mut self, old: Option<&Object>, new: Option<&Object>) {
+        let [old, new] = [old, new].map(|object| if let Object::Table(table) = object? { Some(table) } else { None });
+        let keys_of = |table: &Arc<Table>| {
+            let child = table.oid;
+            let keys = table.foreign_keys().map(|(it, key)| (key.parent, Reference { child, constraint: it.clone() }));
+            keys.collect::<Vec<_>>()
+        };
+        let mut added = new.map(keys_of).unwrap_or_default();
+        if let Some(table) = new {
+            let known = old.map(|old| old.referenced_by.clone()).unwrap_or_default();
+            if !(known.is_empty() && table.referenced_by.is_empty()) {
+                self.change_references(table.oid, |references| *references = known);
+            }
+            // Its children may have come before it.
+            let others = self.mentioning(table.oid).filter(|_| old.is_none()).filter_map(|it| self.table(it.oid()));
+            added.extend(others.flat_map(keys_of).filter(|(parent, _)| *parent == table.oid));
+        }
+        for (constraint, key) in old.into_iter().flat_map(|table| table.foreign_keys()) {
+            self.change_references(key.parent, |references| drop(references.remove(&constraint.oid)));
+        }
+        for (parent, reference) in added {
+            self.change_references(parent, |references| drop(references.insert(reference.constraint.oid, reference)));
+        }
+    }
+
+    fn change_references(&mut self, table: Oid, change: impl FnOnce(&mut OrdMap<Oid, Reference>)) {
+        if let Some(Object::Table(table)) = self.objects.get_mut(&table) {
+            change(&mut Arc::make_mut(table).referenced_by);
         }
     }
 

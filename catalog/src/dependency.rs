@@ -101,6 +101,13 @@ impl Dependencies {
             match &constraint.kind {
                 ConstraintKind::Check(check) => self.add_expression(this, check, relation, DependencyKind::Automatic),
                 ConstraintKind::NotNull { column } => self.add(this, on_column(*column), DependencyKind::Automatic),
+                ConstraintKind::ForeignKey(key) => {
+                    key.columns.iter().for_each(|&it| self.add(this, on_column(it), DependencyKind::Automatic));
+                    for &position in &key.parent_columns {
+                        self.add(this, Address::Column { relation: key.parent, position }, DependencyKind::Normal);
+                    }
+                    self.add(this, Address::Object(key.index), DependencyKind::Normal);
+                }
                 ConstraintKind::PrimaryKey { index } | ConstraintKind::Unique { index } => {
                     self.add(Address::Object(*index), this, DependencyKind::Internal);
                     for position in table.index(*index).iter().flat_map(|index| index.columns()) {

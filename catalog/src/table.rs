@@ -6,7 +6,7 @@ use expr::Expr;
 use serde::{Deserialize, Serialize};
 use types::{Oid, SortOrder, Type, Value};
 
-use crate::{PartitionBound, PartitionKey, Persistence};
+use crate::{Deferral, ForeignKey, PartitionBound, PartitionKey, Persistence, Reference};
 
 /// In its expressions, a `ColumnId` is a position in `columns`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -31,6 +31,11 @@ pub struct Table {
     /// Only a partition has one.
     pub bound: Option<PartitionBound>,
     pub partition_key: Option<PartitionKey>,
+    /// After `DISABLE TRIGGER ALL`, changes to this table are not checked against foreign keys from or to it.
+    pub foreign_keys_disabled: bool,
+    /// By the constraint's OID. The catalog fills this in.
+    #[serde(skip)]
+    pub referenced_by: imbl::OrdMap<Oid, Reference>,
     /// In the order of their OIDs. The catalog fills this in: indexes are objects of their own, because several
     /// transactions may add one at once.
     #[serde(skip)]
@@ -107,6 +112,7 @@ pub struct Constraint {
     pub no_inherit: bool,
     /// False after `NOT VALID`: older rows may break it.
     pub validated: bool,
+    pub deferral: Deferral,
     /// False after `NOT ENFORCED`: any row may break it.
     pub enforced: bool,
 }
@@ -124,6 +130,7 @@ pub enum ConstraintKind {
     Unique {
         index: Oid,
     },
+    ForeignKey(ForeignKey),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -144,6 +151,8 @@ pub struct Index {
     pub include: Vec<usize>,
     pub unique: bool,
     pub nulls_not_distinct: bool,
+    /// Its constraint is checked after the statement or the transaction, so until then it may hold duplicates.
+    pub deferrable: bool,
     pub predicate: Option<Expr>,
     /// The log position of the snapshot that it was built under. An older snapshot may not use it.
     pub built_at: u64,
@@ -311,16 +320,27 @@ impl Column {
 }
 
 impl Constraint {
+    /// Valid, enforced and not deferrable.
+    pub fn new(oid: Oid, name: String, kind: ConstraintKind) -> Self {
+        let deferral = Deferral::NotDeferrable;
+        Self { oid, name, kind, inherited: false, no_inherit: false, validated: true, enforced: true, deferral }
+    }
+
     /// The index that enforces a key.
     pub fn index(&self) -> Option<Oid> {
         match self.kind {
             ConstraintKind::PrimaryKey { index } | ConstraintKind::Unique { index } => Some(index),
-            ConstraintKind::Check(_) | ConstraintKind::NotNull { .. } => None,
+            ConstraintKind::Check(_) | ConstraintKind::NotNull { .. } | ConstraintKind::ForeignKey(_) => None,
         }
     }
 }
 
 impl Index {
+    /// Whether a query may count on finding each key at most once.
+    pub fn is_always_unique(&self) -> bool {
+        self.unique && !self.deferrable
+    }
+
     pub fn is_valid(&self) -> bool {
         self.state == IndexState::Valid
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use catalog::DatabaseInfo;
+use executor::modify::DeferredEvents;
 use functions::Random;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
@@ -15,6 +16,7 @@ use types::{Error, Oid, Result};
 use crate::advisory::AdvisoryLocks;
 use crate::cursor::CursorListing;
 use crate::ddl::SequenceMemory;
+use crate::isolation::ExportedSnapshot;
 use crate::notification::{Mailbox, Request};
 use crate::prepared::Prepared;
 use crate::settings::SettingsState;
@@ -36,6 +38,7 @@ pub struct Backend {
     pub(crate) prepared: Mutex<HashMap<Box<str>, Arc<Prepared>>>,
     pub(crate) cursors: Mutex<Vec<std::sync::Weak<CursorListing>>>,
     pub(crate) advisory_locks: Mutex<AdvisoryLocks>,
+    pub(crate) deferred_events: Mutex<DeferredEvents>,
     pub(crate) mailbox: Mailbox,
     pub(crate) local: Mutex<Local>,
     /// `local` has notices or changed settings that the connection has not taken yet.
@@ -49,6 +52,7 @@ pub(crate) struct Local {
     pub settings: SettingsState,
     /// LISTEN, UNLISTEN and NOTIFY wait for the commit.
     pub requests: Vec<Request>,
+    pub exported: Vec<ExportedSnapshot>,
     notices: Vec<Error>,
 }
 
@@ -77,8 +81,9 @@ impl Backend {
             prepared: Mutex::default(),
             cursors: Mutex::default(),
             advisory_locks: Mutex::default(),
+            deferred_events: Mutex::default(),
             mailbox: Mailbox::default(),
-            local: Mutex::new(Local { settings, requests: Vec::new(), notices: Vec::new() }),
+            local: Mutex::new(Local { settings, requests: Vec::new(), exported: Vec::new(), notices: Vec::new() }),
             has_news: AtomicBool::new(false),
             secret: login.secret,
             activity: Mutex::new(Activity { state: "idle", ..Activity::default() }),

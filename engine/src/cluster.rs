@@ -41,6 +41,7 @@ impl Cluster {
             system::register(registry);
             administration::register(registry);
             advisory::register(registry);
+            crate::isolation::register(registry);
         });
         let settings = Arc::new(configuration.into_settings());
         let directory = Path::new(&*settings.data_directory);

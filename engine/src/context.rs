@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use catalog::{Catalog, Database, Object, ObjectKey, Relation, Schema, SearchPath, oids};
 use executor::{Limits, Relations, Statement};
-use parser::ast::{self, IsolationLevel};
+use parser::ast;
 use planner::bind::{Host, RelationLock};
 use storage::{FileId, LockMode, LockTag, Prefetcher, Snapshot, Storage, Transaction};
 use types::{Error, Oid, Result, Type, Value, bail};
@@ -70,20 +70,6 @@ impl<'a> Context<'a> {
         self.transaction().next_command();
     }
 
-    pub fn is_repeatable_read(&self) -> bool {
-        self.settings().transaction.isolation == IsolationLevel::RepeatableRead
-    }
-
-    /// Fixes the transaction's characteristics, and under REPEATABLE READ what it sees.
-    pub fn begin_querying(&mut self) {
-        if !std::mem::replace(&mut self.open_mut().has_queried, true) {
-            self.connection.backend.local.lock().settings.has_queried = true;
-            if self.is_repeatable_read() {
-                self.open_mut().snapshot = Some(self.transaction().snapshot());
-            }
-        }
-    }
-
     pub fn snapshot(&mut self) -> Snapshot {
         self.begin_querying();
         self.open().snapshot.as_ref().map_or_else(|| self.transaction().snapshot(), Snapshot::at_current_command)
@@ -105,16 +91,15 @@ impl<'a> Context<'a> {
 
     /// Locks do not keep a connection from changing a table that its own cursor is reading.
     pub fn require_unused(&self, table: Oid, command: &str) -> Result<()> {
-        if self.connection.portals.reads(table)
-            && let Some(table) = self.connection.view.database.table(table)
-        {
+        let Some(table) = self.connection.view.database.table(table) else { return Ok(()) };
+        if self.connection.portals.reads(table.oid) {
             let name = &table.name;
             bail!(
                 OBJECT_IN_USE,
                 "cannot {command} \"{name}\" because it is being used by active queries in this session"
             );
         }
-        Ok(())
+        self.require_no_pending_events(table, command)
     }
 
     pub fn environment(&mut self) -> Arc<Environment> {
@@ -159,7 +144,8 @@ impl<'a> Context<'a> {
     ) -> Arc<Statement> {
         let (snapshot, repeatable_read) = (self.snapshot(), self.is_repeatable_read());
         let prefetcher = self.prefetcher().clone();
-        Arc::new(Statement { snapshot, repeatable_read, parameters, environment, relations, prefetcher, limits })
+        let after = Default::default();
+        Arc::new(Statement { snapshot, repeatable_read, parameters, environment, relations, prefetcher, limits, after })
     }
 }
 

@@ -122,6 +122,10 @@ impl Relations for Environment {
         }
     }
 
+    fn session(&self) -> Result<Arc<dyn executor::modify::Session>> {
+        Ok(self.this.upgrade().expect("it is in use"))
+    }
+
     fn index(&self, index: &catalog::Index) -> Result<Arc<dyn IndexAm>> {
         Ok(Arc::new(crate::tables::open_index(&self.cluster.storage, index)?))
     }

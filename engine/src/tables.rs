@@ -264,6 +264,10 @@ impl Relations for OpenRelations {
         self.get(table.oid, |opened| &mut opened.tables, |environment| environment.table(table))
     }
 
+    fn session(&self) -> Result<Arc<dyn executor::modify::Session>> {
+        Ok(self.0.lock().environment.clone().ok_or_else(|| Error::internal("no statement is running"))?)
+    }
+
     fn index(&self, index: &catalog::Index) -> Result<Arc<dyn IndexAm>> {
         self.get(index.oid, |opened| &mut opened.indexes, |environment| environment.index(index))
     }

@@ -90,11 +90,13 @@ impl Connection {
     }
 
     fn end_transaction(&mut self, committed: bool) {
+        *self.backend.deferred_events.lock() = Default::default();
         if !self.view.delta.is_empty() {
             self.rebuild_view(Delta::default());
         }
         let mut local = self.backend.local.lock();
         local.settings.end_transaction(committed);
+        local.exported.clear();
         let requests = std::mem::take(&mut local.requests);
         let changed = Some(local.settings.current()).filter(|now| !Arc::ptr_eq(now, &self.settings)).cloned();
         drop(local);
@@ -147,6 +149,7 @@ impl Context<'_> {
             return Ok(());
         }
         self.open_mut().savepoints.clear();
+        self.fire_deferred(true)?;
         self.hold_cursors()?;
         if self.connection.path.temporary.is_some() {
             ddl::before_commit(self)?;

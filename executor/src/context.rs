@@ -41,6 +41,10 @@ impl Context {
     /// Runs data-modifying WITH clauses to their ends, and returns the main statement's count.
     pub fn complete_changes(&mut self) -> Result<u64> {
         Ctes::complete_changes(self)?;
+        if let Some(statement) = &self.statement {
+            statement.fire_after_events()?;
+            statement.transaction().check_serializable()?;
+        }
         Ok(self.rows_changed)
     }
 

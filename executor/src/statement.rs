@@ -6,6 +6,8 @@ use functions::Environment;
 use storage::{Prefetcher, Snapshot, Transaction, am};
 use types::{Result, Value};
 
+use crate::modify::{AfterEvents, Session};
+
 pub struct Statement {
     pub snapshot: Snapshot,
     /// A row that another transaction changed is an error, as in REPEATABLE READ, and is not followed.
@@ -15,6 +17,7 @@ pub struct Statement {
     pub relations: Arc<dyn Relations>,
     pub prefetcher: Arc<Prefetcher>,
     pub limits: Limits,
+    pub after: AfterEvents,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +34,8 @@ pub struct Limits {
 /// Opens the storage of catalog objects. A plan that is run again keeps its scans if it gets the same `Arc` back.
 pub trait Relations: Send + Sync {
     fn table(&self, table: &catalog::Table) -> Result<Arc<dyn am::Table>>;
+    /// Opens them afresh each time, by whichever definition it is given.
+    fn session(&self) -> Result<Arc<dyn Session>>;
     fn index(&self, index: &catalog::Index) -> Result<Arc<dyn storage::index::IndexAm>>;
 }
 

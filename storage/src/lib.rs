@@ -31,7 +31,9 @@ pub use pool::{
 };
 pub use prefetch::{Access, IoStats, PageStream, Prefetcher};
 pub use storage::Storage;
-pub use txn::{Fate, Horizon, LockMode, LockTag, RowLockMode, Savepoint, Snapshot, Transaction, WriteStatus};
+pub use txn::{
+    Fate, Horizon, LockMode, LockReport, LockTag, Locked, RowLockMode, Savepoint, Snapshot, Transaction, WriteStatus,
+};
 
 #[cfg(test)]
 mod tests;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use parser::ast::{IsolationLevel, Set, SetArgument, SetValue, TransactionMode};
-use types::{Error, Result, Type, bail};
+use types::{Result, Type, bail};
 
 use super::{Sink, column, text_rows};
 use crate::prepared::Columns;
@@ -35,13 +35,11 @@ impl Context<'_> {
                 self.set_transaction_modes(modes, "")?;
             }
             Set::SessionCharacteristics(modes) => self.set_transaction_modes(modes, "default_")?,
-            Set::TransactionSnapshot(_) => return Err(Error::unsupported("SET TRANSACTION SNAPSHOT")),
-            // No constraint is deferrable, so there is none for ALL to change.
-            Set::Constraints { names, .. } if names.is_empty() => {
-                self.warn_outside_block("SET CONSTRAINTS");
+            Set::TransactionSnapshot(name) => self.import_snapshot(name)?,
+            Set::Constraints { names, deferred } => {
+                self.set_constraints(names, *deferred)?;
                 return Ok(Tag::new("SET CONSTRAINTS"));
             }
-            Set::Constraints { .. } => return Err(Error::unsupported("deferring a constraint")),
         }
         Ok(Tag::new("SET"))
     }

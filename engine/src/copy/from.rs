@@ -83,6 +83,7 @@ pub(super) fn load(
         };
         converted = results.into_iter().flatten().collect();
     }
+    statement.fire_after_events()?;
     if inserter.rejected > 0 && options.verbosity != Verbosity::Silent {
         let rows = if inserter.rejected == 1 { "row was" } else { "rows were" };
         let message = format!("{} {rows} skipped due to data type incompatibility", inserter.rejected);

@@ -8,7 +8,8 @@ use types::{Error, Result, bail, error};
 use super::rewrite::Requirement;
 use super::table_edit::TableEdit;
 use super::{
-    alter_column, cluster, constraint, lookup, options, rename, sequence, skip_or_fail, truncate, tuning, view,
+    alter_column, cluster, constraint, foreign_key, lookup, options, rename, sequence, skip_or_fail, truncate, tuning,
+    view,
 };
 use crate::Context;
 
@@ -64,6 +65,9 @@ fn lock_mode(kind: ObjectKind, action: &AlterAction) -> LockMode {
             LockMode::ShareUpdateExclusive
         }
         AlterAction::Rename(_) if kind == ObjectKind::Index => LockMode::ShareUpdateExclusive,
+        AlterAction::AddConstraint(ast::Constraint { kind: ast::ConstraintKind::ForeignKey(_), .. }) => {
+            LockMode::ShareRowExclusive
+        }
         AlterAction::ValidateConstraint(_)
         | AlterAction::ClusterOn(_)
         | AlterAction::SetKeyStatistics { .. }
@@ -103,6 +107,7 @@ fn persistence(relation: &Relation, logged: bool) -> Result<Persistence> {
 
 fn set_logged(cx: &mut Context, edit: &mut TableEdit, logged: bool) -> Result<()> {
     let persistence = persistence(&Relation::Table(lookup::table(cx, edit.table.oid)?), logged)?;
+    foreign_key::check_new_persistence(cx, &edit.table, persistence)?;
     edit.table.persistence = persistence;
     truncate::owned_sequences(cx, edit.table.oid)
         .into_iter()
@@ -120,6 +125,7 @@ fn pass(action: &AlterAction) -> u8 {
         } => 0,
         AlterAction::AlterColumn { change: SetType { .. }, .. } => 1,
         AlterAction::AddColumn { .. } => 2,
+        AlterAction::AddConstraint(ast::Constraint { kind: ast::ConstraintKind::ForeignKey(_), .. }) => 4,
         AlterAction::AddConstraint(_) | AlterAction::AlterColumn { change: ColumnChange::SetNotNull, .. } => 3,
         AlterAction::SetOwner(_) => 5,
         _ => 4,
@@ -138,6 +144,7 @@ fn alter_table(cx: &mut Context, edit: &mut TableEdit, action: &AlterAction) -> 
             drop_constraint(cx, edit, name, *if_exists, *cascade)
         }
         AlterAction::ValidateConstraint(name) => validate_constraint(edit, name),
+        AlterAction::AlterConstraint(change) => foreign_key::alter(cx, edit, change),
         AlterAction::SetOptions(given) => options::set(&mut edit.table.options, ObjectKind::Table, given),
         AlterAction::ResetOptions(given) => options::reset(&mut edit.table.options, given),
         AlterAction::SetOwner(role) => lookup::role(cx, role).map(drop),
@@ -176,6 +183,9 @@ fn drop_constraint(cx: &mut Context, edit: &mut TableEdit, name: &str, if_exists
         return alter_column::drop_not_null(cx, edit, column);
     }
     let address = Address::Constraint { table: edit.table.oid, oid: constraint.oid };
+    if let Some(parent) = foreign_key::lock_parent(cx, address)? {
+        cx.require_unused(parent, "ALTER TABLE")?;
+    }
     edit.drop(cx, address, cascade)
 }
 
@@ -185,6 +195,7 @@ fn validate_constraint(edit: &mut TableEdit, name: &str) -> Result<()> {
     };
     match &constraint.kind {
         _ if !constraint.enforced => bail!(OBJECT_NOT_IN_PREREQUISITE_STATE, "cannot validate NOT ENFORCED constraint"),
+        ConstraintKind::ForeignKey(_) => constraint.validated = true,
         &ConstraintKind::NotNull { column } if !constraint.validated => {
             edit.requirements.push(Requirement::NotNull(column));
             (constraint.validated, edit.table.columns[column].not_null) = (true, true);
@@ -248,6 +259,7 @@ pub(super) fn cannot_perform(action: &AlterAction, relation: &Relation) -> Error
         AlterAction::AddConstraint(_) => "ADD CONSTRAINT",
         AlterAction::DropConstraint { .. } => "DROP CONSTRAINT",
         AlterAction::ValidateConstraint(_) => "VALIDATE CONSTRAINT",
+        AlterAction::AlterConstraint(_) => "ALTER CONSTRAINT",
         AlterAction::SetOptions(_) => "SET",
         AlterAction::ResetOptions(_) => "RESET",
         AlterAction::SetLogged(true) => "SET LOGGED",

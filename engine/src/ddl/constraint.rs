@@ -1,6 +1,6 @@
 //! Adding constraints to a table.
 
-use catalog::{Constraint, ConstraintKind, Index, IndexKey, Relation, Table};
+use catalog::{Constraint, ConstraintKind, Deferral, Index, IndexKey, Relation, Table};
 use expr::{ColumnId, Expr};
 use parser::ast::{self, ObjectKind};
 use planner::bind::Purpose;
@@ -8,18 +8,17 @@ use types::{Error, Result, SortOrder, bail, error};
 
 use super::rewrite::Requirement;
 use super::table_edit::TableEdit;
-use super::{index, lookup, naming, options};
+use super::{foreign_key, index, lookup, naming, options};
 use crate::Context;
 
 /// Adds one statement's constraints. A column's source of values is not among them.
 pub(super) fn add_all(cx: &mut Context, edit: &mut TableEdit, constraints: &[&ast::Constraint]) -> Result<()> {
-    let mut keys = Vec::new();
+    let (mut keys, mut foreign_keys) = (Vec::new(), Vec::new());
     for constraint in constraints {
         let (name, attributes) = (constraint.name.as_deref(), constraint.attributes);
-        let unsupported = |feature| Err(Error::unsupported(feature).at(constraint.at));
+        let deferral = Deferral::new(attributes.deferrable, attributes.initially_deferred);
         match &constraint.kind {
-            ast::ConstraintKind::ForeignKey(_) => return unsupported("a foreign key"),
-            _ if attributes.deferrable => return unsupported("a deferrable constraint"),
+            ast::ConstraintKind::ForeignKey(key) => foreign_keys.push((constraint, key)),
             ast::ConstraintKind::NotNull { column } if attributes.not_valid && edit.stored.is_some() => {
                 add_unvalidated_not_null(cx, edit, name, edit.column_position(column)?)?;
             }
@@ -36,26 +35,29 @@ pub(super) fn add_all(cx: &mut Context, edit: &mut TableEdit, constraints: &[&as
             }
             ast::ConstraintKind::Key(key) => {
                 let index = key_index(&edit.table, key).map_err(|error| error.at(constraint.at))?;
-                keys.push(Key { name, primary: key.primary, index, at: constraint.at });
+                keys.push(Key { name, primary: key.primary, deferral, index, at: constraint.at });
             }
             ast::ConstraintKind::KeyUsingIndex { .. } if edit.stored.is_none() => {
                 return Err(
                     error!(FEATURE_NOT_SUPPORTED, "cannot use an existing index in CREATE TABLE").at(constraint.at)
                 );
             }
-            ast::ConstraintKind::KeyUsingIndex { primary, index } => adopt_index(cx, edit, name, *primary, index)?,
+            ast::ConstraintKind::KeyUsingIndex { primary, index } => {
+                adopt_index(cx, edit, name, *primary, deferral, index)?
+            }
             _ => {}
         }
     }
     for key in without_repeats(&edit.table, keys)? {
-        add_key(cx, edit, key.name, key.primary, key.index)?;
+        add_key(cx, edit, key.name, key.primary, key.deferral, key.index)?;
     }
-    Ok(())
+    foreign_keys.into_iter().try_for_each(|(constraint, key)| foreign_key::add(cx, edit, constraint, key))
 }
 
 struct Key<'a> {
     name: Option<&'a str>,
     primary: bool,
+    deferral: Deferral,
     index: Index,
     at: usize,
 }
@@ -69,7 +71,10 @@ fn without_repeats<'a>(table: &Table, mut keys: Vec<Key<'a>>) -> Result<Vec<Key<
     let shape = |index: &Index| (index.columns().collect::<Vec<_>>(), index.keys.len(), index.nulls_not_distinct);
     let mut distinct: Vec<Key> = Vec::new();
     for key in keys {
-        match distinct.iter_mut().find(|earlier| shape(&earlier.index) == shape(&key.index)) {
+        match distinct
+            .iter_mut()
+            .find(|earlier| shape(&earlier.index) == shape(&key.index) && earlier.deferral == key.deferral)
+        {
             Some(earlier) => earlier.name = earlier.name.or(key.name),
             None => distinct.push(key),
         }
@@ -115,22 +120,14 @@ pub(super) fn check_name_is_free(table: &Table, name: &str) -> Result<()> {
     Ok(())
 }
 
-fn choose_name(table: &Table, given: Option<&str>, columns: &[&str], label: &str) -> String {
+pub(super) fn choose_name(table: &Table, given: Option<&str>, columns: &[&str], label: &str) -> String {
     let mut free = naming::candidates(&table.name, columns, label).filter(|name| table.constraint(name).is_none());
     given.map(str::to_owned).or_else(|| free.next()).unwrap_or_default()
 }
 
 fn push(cx: &mut Context, edit: &mut TableEdit, name: String, kind: ConstraintKind, validated: bool) -> Result<()> {
     check_name_is_free(&edit.table, &name)?;
-    edit.table.constraints.push(Constraint {
-        oid: cx.new_oid()?,
-        name,
-        kind,
-        inherited: false,
-        no_inherit: false,
-        validated,
-        enforced: true,
-    });
+    edit.table.constraints.push(Constraint { validated, ..Constraint::new(cx.new_oid()?, name, kind) });
     Ok(())
 }
 
@@ -181,8 +178,10 @@ pub(super) fn add_key(
     edit: &mut TableEdit,
     name: Option<&str>,
     primary: bool,
+    deferral: Deferral,
     mut index: Index,
 ) -> Result<()> {
+    index.deferrable = deferral.is_deferrable();
     let table = &edit.table;
     index.name = match name {
         Some(name) => lookup::claim_name(cx, table.schema, name, false).map(|_| name.to_owned())?,
@@ -194,20 +193,23 @@ pub(super) fn add_key(
         }
     };
     let index = index::register(cx, edit, index)?;
-    constrain(cx, edit, primary, &index)
+    constrain(cx, edit, primary, deferral, &index)
 }
 
-fn constrain(cx: &mut Context, edit: &mut TableEdit, primary: bool, index: &Index) -> Result<()> {
-    if !primary {
-        return push(cx, edit, index.name.clone(), ConstraintKind::Unique { index: index.oid }, true);
+fn constrain(cx: &mut Context, edit: &mut TableEdit, primary: bool, deferral: Deferral, index: &Index) -> Result<()> {
+    let mut kind = ConstraintKind::Unique { index: index.oid };
+    if primary {
+        if edit.table.constraints.iter().any(|other| matches!(other.kind, ConstraintKind::PrimaryKey { .. })) {
+            return Err(second_primary_key(&edit.table));
+        }
+        for position in index.keys.iter().filter_map(IndexKey::column) {
+            add_not_null(cx, edit, None, position)?;
+        }
+        kind = ConstraintKind::PrimaryKey { index: index.oid };
     }
-    if edit.table.constraints.iter().any(|other| matches!(other.kind, ConstraintKind::PrimaryKey { .. })) {
-        return Err(second_primary_key(&edit.table));
-    }
-    for position in index.keys.iter().filter_map(IndexKey::column) {
-        add_not_null(cx, edit, None, position)?;
-    }
-    push(cx, edit, index.name.clone(), ConstraintKind::PrimaryKey { index: index.oid }, true)
+    check_name_is_free(&edit.table, &index.name)?;
+    edit.table.constraints.push(Constraint { deferral, ..Constraint::new(cx.new_oid()?, index.name.clone(), kind) });
+    Ok(())
 }
 
 /// `ADD CONSTRAINT … USING INDEX`
@@ -216,6 +218,7 @@ fn adopt_index(
     edit: &mut TableEdit,
     name: Option<&str>,
     primary: bool,
+    deferral: Deferral,
     index_name: &str,
 ) -> Result<()> {
     let table = &edit.table;
@@ -261,7 +264,8 @@ fn adopt_index(
         )));
         lookup::claim_name(cx, index.schema, name, false)?;
         index.name = name.into();
-        cx.put(index.clone())?;
     }
-    constrain(cx, edit, primary, &index)
+    index.deferrable = deferral.is_deferrable();
+    cx.put(index.clone())?;
+    constrain(cx, edit, primary, deferral, &index)
 }

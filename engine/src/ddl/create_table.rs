@@ -202,9 +202,14 @@ impl<'a> Like<'a> {
         }
         copy.include.iter_mut().for_each(|position| *position = self.positions[*position]);
         match source.constraints.iter().find(|constraint| constraint.index() == Some(original.oid)) {
-            Some(key) => {
-                constraint::add_key(cx, edit, None, matches!(key.kind, ConstraintKind::PrimaryKey { .. }), copy)
-            }
+            Some(key) => constraint::add_key(
+                cx,
+                edit,
+                None,
+                matches!(key.kind, ConstraintKind::PrimaryKey { .. }),
+                key.deferral,
+                copy,
+            ),
             None => index::add(cx, edit, None, copy),
         }?;
         let added = edit.unbuilt_indexes.last().copied();

@@ -26,6 +26,7 @@ pub(super) fn collect(cx: &mut Context, targets: &[Address]) -> Result<Vec<Doome
             continue;
         }
         lock(cx, address.object())?;
+        super::foreign_key::lock_parent(cx, address)?;
         let database = cx.catalog();
         if database.object(address.object()).is_none() {
             continue;

@@ -13,6 +13,7 @@ mod constraint;
 mod create_table;
 mod dependents;
 mod drop;
+mod foreign_key;
 mod index;
 mod lookup;
 mod materialized_view;
@@ -71,9 +72,8 @@ pub(crate) fn execute(cx: &mut Context, definition: &Definition) -> Result<Tag> 
         Definition::AlterSequence { name, if_exists, options } => sequence::alter(cx, name, *if_exists, options)?,
         Definition::RenameSchema { name, new_name } => schema::rename(cx, name, new_name)?,
         Definition::Drop(objects) => drop::drop_named(cx, objects)?,
-        // Only foreign keys would give `CASCADE` anything to do.
-        Definition::Truncate { tables, restart_identity, cascade: _ } => {
-            truncate::truncate(cx, tables, *restart_identity)?;
+        Definition::Truncate { tables, restart_identity, cascade } => {
+            truncate::truncate(cx, tables, *restart_identity, *cascade)?;
         }
         Definition::Reindex { target, options } => index::reindex(cx, target, options)?,
         Definition::CreateDatabase { .. } | Definition::AlterDatabase { .. } | Definition::DropDatabase { .. } => {

@@ -11,7 +11,7 @@ use storage::LockMode;
 use types::{Oid, Result, bail};
 
 use super::rewrite::{self, Requirement};
-use super::{drop, index, lookup};
+use super::{drop, foreign_key, index, lookup};
 use crate::Context;
 
 /// Work on the rows is put off until [`Self::finish`], so that a statement reads its table once however many changes
@@ -84,6 +84,9 @@ impl TableEdit {
                     index::build(cx, self.table.oid, oid)?;
                 }
             }
+        }
+        if let Some(stored) = &self.stored {
+            foreign_key::validate_changed(cx, stored, &self.new_values.keys().copied().collect::<Vec<_>>())?;
         }
         lookup::table(cx, self.table.oid)
     }

@@ -12,6 +12,9 @@ pub(crate) fn before_commit(cx: &mut Context) -> Result<()> {
     let mut doomed = Vec::new();
     for relation in cx.catalog().relations_in(schema) {
         let Relation::Table(table) = relation else { continue };
+        if table.on_commit == OnCommit::DeleteRows {
+            truncate::check_emptied_together(cx, &table)?;
+        }
         match table.on_commit {
             OnCommit::Drop => doomed.push(Address::Object(table.oid)),
             OnCommit::DeleteRows if cx.storage().file_bytes(storage::FileId(table.file))? > 0 => {

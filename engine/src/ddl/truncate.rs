@@ -1,22 +1,68 @@
 //! `TRUNCATE`.
 
+use std::sync::Arc;
+
 use catalog::{Address, Table};
+use hashbrown::HashSet;
 use parser::ast::{QualifiedName, SequenceOption};
 use storage::LockMode;
-use types::{Oid, Result};
+use types::{Error, Oid, Result, error};
 
 use super::{index, lookup, sequence};
 use crate::Context;
 
-pub(super) fn truncate(cx: &mut Context, names: &[QualifiedName], restart_identity: bool) -> Result<()> {
+pub(super) fn truncate(cx: &mut Context, names: &[QualifiedName], restart_identity: bool, cascade: bool) -> Result<()> {
+    let mut tables = Vec::new();
     for name in names {
-        let table = lookup::open_table(cx, name, LockMode::AccessExclusive)?;
-        cx.require_unused(table.oid, "TRUNCATE")?;
+        tables.push(lookup::open_table(cx, name, LockMode::AccessExclusive)?.oid);
+    }
+    let mut listed = HashSet::new();
+    tables.retain(|&oid| listed.insert(oid));
+    let mut done = 0;
+    while let Some(&oid) = tables.get(done) {
+        cx.require_unused(oid, "TRUNCATE")?;
+        let parent = lookup::table(cx, oid)?;
+        for (child, ..) in parent.references().filter(|(child, ..)| listed.insert(*child)) {
+            if !cascade {
+                let child = lookup::table(cx, child)?;
+                return Err(error!(
+                    FEATURE_NOT_SUPPORTED,
+                    "cannot truncate a table referenced in a foreign key constraint"
+                )
+                .detail(format!("Table \"{}\" references \"{}\".", child.name, parent.name))
+                .hint(format!("Truncate table \"{}\" at the same time, or use TRUNCATE ... CASCADE.", child.name)));
+            }
+            cx.lock_relation(child, LockMode::AccessExclusive)?;
+            let name = &lookup::table(cx, child)?.name;
+            cx.notice(Error::notice(format!("truncate cascades to table \"{name}\"")));
+            tables.push(child);
+        }
+        done += 1;
+    }
+    for oid in tables {
+        let table = lookup::table(cx, oid)?;
+        cx.transaction().note_write(oid, &mut |_| Ok(None))?;
         empty(cx, &table)?;
         if restart_identity {
             for owned in owned_sequences(cx, table.oid) {
                 sequence::change(cx, owned, &[SequenceOption::Restart(None)])?;
             }
+        }
+    }
+    Ok(())
+}
+
+/// For `ON COMMIT DELETE ROWS`: a table's children must be emptied along with it.
+pub(super) fn check_emptied_together(cx: &Context, table: &Arc<Table>) -> Result<()> {
+    for (child, ..) in table.references() {
+        let child = lookup::table(cx, child)?;
+        if child.on_commit != table.on_commit {
+            return Err(error!(FEATURE_NOT_SUPPORTED, "unsupported ON COMMIT and foreign key combination").detail(
+                format!(
+                    "Table \"{}\" references \"{}\", but they do not have the same ON COMMIT setting.",
+                    child.name, table.name
+                ),
+            ));
         }
     }
     Ok(())

@@ -96,6 +96,8 @@ pub struct Settings {
     pub(crate) idle_session_timeout: Option<Duration>,
     pub(crate) default_transaction: Characteristics,
     pub(crate) transaction: Characteristics,
+    /// `session_replication_role`
+    pub(crate) is_replica: bool,
     pub(crate) client_min_messages: Severity,
     pub(crate) log_statements: bool,
     pub(crate) log_min_duration_statement: Option<Duration>,
@@ -168,6 +170,7 @@ impl Settings {
             idle_session_timeout: None,
             default_transaction: characteristics,
             transaction: characteristics,
+            is_replica: false,
             client_min_messages: Severity::Notice,
             log_statements: false,
             log_min_duration_statement: None,

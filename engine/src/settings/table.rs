@@ -18,7 +18,6 @@ const WORKERS: Kind = Integer(0, MOST_WORKERS as i64, Unit::None);
 const TIMEOUT: Kind = Integer(0, MAX, MILLISECONDS);
 const COST: Kind = Real(0.0, f64::MAX);
 const ISOLATION: Kind = Choice(&["serializable", "repeatable read", "read committed", "read uncommitted"]);
-const BUILT_ISOLATION: &[&str] = &["repeatable read", "read committed", "read uncommitted"];
 const LEVEL: Kind = Choice(&[
     "debug5", "debug4", "debug3", "debug2", "debug1", "debug", "info", "log", "notice", "warning", "error", "fatal",
     "panic",
@@ -108,10 +107,11 @@ const BEHAVIOUR: &[Definition] = &[
     user("transaction_timeout", "0", TIMEOUT, "The longest that a transaction may take.").store(|s, v| s.transaction_timeout = v.timeout()),
     user("idle_in_transaction_session_timeout", "0", TIMEOUT, "The longest pause inside a transaction.").store(|s, v| s.idle_in_transaction_session_timeout = v.timeout()),
     user("idle_session_timeout", "0", TIMEOUT, "The longest pause between transactions.").store(|s, v| s.idle_session_timeout = v.timeout()),
-    user("default_transaction_isolation", "read committed", ISOLATION, "The isolation level of new transactions.").only(BUILT_ISOLATION).store(|s, v| s.default_transaction.isolation = isolation(v)),
+    user("default_transaction_isolation", "read committed", ISOLATION, "The isolation level of new transactions.").store(|s, v| s.default_transaction.isolation = isolation(v)),
     user("default_transaction_read_only", "off", Bool, "Makes new transactions read-only.").reported().store(|s, v| s.default_transaction.read_only = v.is_on()),
     user("default_transaction_deferrable", "off", Bool, "Makes new transactions deferrable.").store(|s, v| s.default_transaction.deferrable = v.is_on()),
-    transaction("transaction_isolation", "read committed", ISOLATION, "This transaction's isolation level.").only(BUILT_ISOLATION).store(|s, v| s.transaction.isolation = isolation(v)),
+    user("session_replication_role", "origin", Choice(&["origin", "replica", "local"]), "As a replica, skips foreign keys and ordinary triggers.").store(|s, v| s.is_replica = v.text == "replica"),
+    transaction("transaction_isolation", "read committed", ISOLATION, "This transaction's isolation level.").store(|s, v| s.transaction.isolation = isolation(v)),
     transaction("transaction_read_only", "off", Bool, "Whether this transaction is read-only.").store(|s, v| s.transaction.read_only = v.is_on()),
     transaction("transaction_deferrable", "off", Bool, "Whether this transaction is deferrable.").store(|s, v| s.transaction.deferrable = v.is_on()),
 ];
@@ -150,7 +150,6 @@ const COMPATIBILITY: &[Definition] = &[
     fixed("default_tablespace", &["", "pg_default"], Text),
     fixed("temp_tablespaces", &["", "pg_default"], Text),
     fixed("default_table_access_method", &["heap"], Text),
-    fixed("session_replication_role", &["origin", "local"], Choice(&["origin", "replica", "local"])),
     fixed("timezone_abbreviations", &["Default"], Text),
     fixed("lc_messages", C_LOCALES, Text),
     fixed("lc_monetary", C_LOCALES, Text),
@@ -359,6 +358,7 @@ fn severity(level: &Parsed) -> Severity {
 
 fn isolation(level: &Parsed) -> IsolationLevel {
     match level.text.as_str() {
+        "serializable" => IsolationLevel::Serializable,
         "repeatable read" => IsolationLevel::RepeatableRead,
         "read uncommitted" => IsolationLevel::ReadUncommitted,
         _ => IsolationLevel::ReadCommitted,

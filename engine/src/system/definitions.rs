@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use catalog::{Constraint, ConstraintKind, Index, IndexKey, Relation, Table};
+use catalog::{Constraint, ConstraintKind, ForeignKey, Index, IndexKey, ReferentialAction, Relation, Table};
 use expr::{Expr, Op, Syntax};
 use parser::quote_identifier;
 use types::{Oid, Result};
@@ -184,6 +184,27 @@ impl Printer<'_> {
         Ok(sql)
     }
 
+    fn foreign_key(&self, table: &Table, key: &ForeignKey) -> String {
+        let database = self.environment.catalog();
+        let Some(parent) = database.table(key.parent) else { return String::new() };
+        let mut sql = format!(
+            "FOREIGN KEY ({}) REFERENCES {}({}){}",
+            column_list(table, key.columns.iter().copied()),
+            relation_name(database, self.environment.search_path(), &Relation::Table(parent.clone())),
+            column_list(parent, key.parent_columns.iter().copied()),
+            if key.match_full { " MATCH FULL" } else { "" },
+        );
+        for (event, action) in [("UPDATE", key.on_update), ("DELETE", key.on_delete)] {
+            if action != ReferentialAction::NoAction {
+                let _ = write!(sql, " ON {event} {}", action.sql());
+            }
+        }
+        if !key.delete_sets.is_empty() {
+            let _ = write!(sql, " ({})", column_list(table, key.delete_sets.iter().copied()));
+        }
+        sql
+    }
+
     pub fn constraint(&self, table: &Table, constraint: &Constraint) -> Result<String> {
         let key = |kind: &str, index: Oid| {
             table.index(index).map_or_else(String::new, |index| {
@@ -196,8 +217,10 @@ impl Printer<'_> {
             ConstraintKind::NotNull { column } => format!("NOT NULL {}", column_list(table, [*column])),
             ConstraintKind::PrimaryKey { index } => key("PRIMARY KEY", *index),
             ConstraintKind::Unique { index } => key("UNIQUE", *index),
+            ConstraintKind::ForeignKey(key) => self.foreign_key(table, key),
         };
         Ok(sql
+            + constraint.deferral.clause()
             + if !constraint.enforced {
                 " NOT ENFORCED"
             } else if !constraint.validated {

@@ -10,9 +10,11 @@ use storage::{RowLockMode, Tid};
 use types::{Batch, Error, Result, Vector};
 
 use super::TableWriter;
+use super::after::Change;
 use super::found::{Found, serialization_failure};
 use super::generated::GeneratedColumns;
 use super::returning::{Deed, Returning, Rows};
+use super::serializable::{explain_duplicate, note_changes};
 use super::writer::{Refusal, Uniqueness};
 use crate::Context;
 use crate::build::{compile_all, evaluate_all};
@@ -47,6 +49,8 @@ pub(super) struct Assignments {
     /// For each index.
     uniqueness: Vec<Uniqueness>,
     pub lock: RowLockMode,
+    /// Whether the table's reactions care about any of these columns.
+    is_watched: bool,
 }
 
 enum Origin {
@@ -82,6 +86,7 @@ impl Assignments {
             generated,
             uniqueness: uniqueness.collect(),
             lock: if changes_key { RowLockMode::Update } else { RowLockMode::NoKeyUpdate },
+            is_watched: writer.reactions.watch(&columns),
             columns,
         })
     }
@@ -151,7 +156,14 @@ impl Changer {
         let (heap, tids) = (self.heap(cx)?, self.found.tids(&rows.batch)?);
         self.in_steps(cx, tids.len(), on_miss, |changer, cx, step| {
             let outcomes = heap.delete(cx.statement().transaction(), &tids[step.clone()])?;
-            changer.returning.add(cx.statement(), Deed::Delete, &rows.pick(&done_rows(step.start, &outcomes)), None);
+            let done = done_rows(step.start, &outcomes);
+            if changer.writer.reactions.watch_deletes() || cx.statement().transaction().is_serializable() {
+                let deleted: Vec<Tid> = done.iter().map(|&row| tids[row as usize]).collect();
+                note_changes(cx.statement(), &changer.writer.table, &*heap, &[&deleted])?;
+                let change = Change { old: Some((&Batch::default(), &deleted)), new: None };
+                changer.writer.reactions.queue(cx.statement(), change);
+            }
+            changer.returning.add(cx.statement(), Deed::Delete, &rows.pick(&done), None);
             Ok(outcomes)
         })
     }
@@ -198,14 +210,23 @@ impl Changer {
                     set.uniqueness[index]
                 });
                 if let Some(Refusal::Failed(failure)) = refusal {
-                    return Err(failure.into());
+                    let note = || note_changes(statement, &writer.table, &*heap, &[&moved_to]);
+                    return Err(explain_duplicate(failure.error, note));
                 }
             }
-            if changer.returning.only_counts() {
+            let is_watched = set.is_watched || statement.transaction().is_serializable();
+            if changer.returning.only_counts() && !is_watched {
                 changer.returning.count(updated().count());
             } else {
                 let (done, new_tids): (Vec<u32>, Vec<Tid>) = updated().map(|(row, updated)| (row, updated.tid)).unzip();
-                changer.returning.add(statement, deed, &rows.pick(&done), Some((&gather(&done), &new_tids)));
+                let (rows, new) = (rows.pick(&done), Some((&gather(&done), &new_tids[..])));
+                if is_watched {
+                    let old_tids: Vec<Tid> = done.iter().map(|&row| tids[row as usize]).collect();
+                    note_changes(statement, &writer.table, &*heap, &[&old_tids, &new_tids])?;
+                    let old = Some((&changer.found.whole_rows(&rows.batch), &old_tids[..]));
+                    writer.reactions.queue(statement, Change { old, new });
+                }
+                changer.returning.add(statement, deed, &rows, new);
             }
             Ok(outcomes)
         })

@@ -54,6 +54,20 @@ impl Found {
         Ok((0..batch.len).map(|row| tid_at(ctids, row)).collect())
     }
 
+    /// The table's columns in their order, with NULL for any that the input lacks.
+    pub fn whole_rows(&self, batch: &Batch) -> Batch {
+        let mut columns = vec![None; self.table.columns.len()];
+        for &(position, attribute) in &self.attributes {
+            if let Attribute::User(column) = attribute {
+                columns[column] = Some(batch.columns[position].clone());
+            }
+        }
+        let columns = columns.into_iter().zip(&self.table.columns).map(|(found, column)| {
+            found.unwrap_or_else(|| Arc::new(Vector::all_null(column.ty.physical(), batch.len)))
+        });
+        Batch::new(columns.collect(), batch.len)
+    }
+
     /// Puts these versions, one for each row, in the batch.
     pub fn read_into(&self, batch: &mut Batch, heap: &dyn am::Table, tids: &[Tid]) -> Result<()> {
         let wanted = self.attributes.iter().filter_map(|(_, attribute)| match attribute {

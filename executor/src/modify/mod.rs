@@ -6,11 +6,13 @@
 //! Under READ COMMITTED, a row that another transaction changed after the snapshot is locked at its newest version.
 //! That version replaces the old one in the input row, and then the conditions and the new values are computed again.
 
+mod after;
 mod build_index;
 mod changer;
 mod complete_index;
 mod constraints;
 mod entry_sort;
+mod foreign_key;
 mod found;
 mod generated;
 mod index_keys;
@@ -18,6 +20,7 @@ mod lock_rows;
 mod merge;
 mod operator;
 mod returning;
+mod serializable;
 mod unique;
 mod upsert;
 mod writer;
@@ -26,8 +29,10 @@ use expr::{ColumnId, Standalone};
 use storage::Tid;
 use types::{Batch, Error, Result};
 
+pub use after::{AfterEvents, DeferredEvents, Session, fire_deferred_events};
 pub use build_index::build_index;
 pub use complete_index::complete_index;
+pub use foreign_key::validate_foreign_key;
 pub(crate) use lock_rows::RowLocker;
 pub(crate) use operator::Modifier;
 pub use writer::TableWriter;

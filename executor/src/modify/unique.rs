@@ -1,13 +1,20 @@
 //! Deciding, from the table, whether an index entry holds its key against a new row.
 
+use std::sync::Arc;
+
+use catalog::{Constraint, Index};
+use expr::{ColumnId, Expr};
 use hashbrown::HashMap;
 use storage::am::{Liveness, ScanColumn, Table};
 use storage::index::{UniqueCheck, Verdict};
 use storage::{Tid, Transaction};
-use types::Result;
+use types::{Error, Result, error};
 
-use super::index_keys::Keys;
+use super::after::Session;
+use super::constraints::about_table;
+use super::index_keys::{IndexKeys, Keys};
 use super::tid_at;
+use crate::Statement;
 
 pub(super) struct Judge<'a> {
     transaction: &'a Transaction,
@@ -19,6 +26,8 @@ pub(super) struct Judge<'a> {
     /// it would in a later batch.
     replaced: &'a [Tid],
     row_by_root: Option<HashMap<Tid, usize>>,
+    /// For rows that are in the index already, their own versions.
+    own: &'a [Tid],
     /// The live version that was last found to hold each key.
     pub holders: Vec<(usize, Tid)>,
 }
@@ -31,7 +40,7 @@ impl<'a> Judge<'a> {
         waits: bool,
         replaced: &'a [Tid],
     ) -> Self {
-        Self { transaction, table, keys, waits, replaced, row_by_root: None, holders: Vec::new() }
+        Self { transaction, table, keys, waits, replaced, row_by_root: None, own: &[], holders: Vec::new() }
     }
 
     fn is_replaced_after(&mut self, row: usize, root: Tid) -> Result<bool> {
@@ -54,6 +63,7 @@ impl UniqueCheck for Judge<'_> {
 
     fn judge(&mut self, key: usize, existing: Tid) -> Result<Verdict> {
         Ok(match self.table.liveness(self.transaction, existing)? {
+            Liveness::Live(version) if self.own.get(self.keys.row(key)) == Some(&version) => Verdict::Free,
             Liveness::Live(version) => {
                 self.holders.push((key, version));
                 Verdict::Taken
@@ -67,4 +77,88 @@ impl UniqueCheck for Judge<'_> {
             Liveness::Wait(_) => Verdict::Taken,
         })
     }
+}
+
+/// Lets every entry of a deferrable constraint in, and notes the rows that may be duplicates.
+pub(super) struct Suspects<'a> {
+    judge: Judge<'a>,
+    rows: Vec<usize>,
+}
+
+impl<'a> Suspects<'a> {
+    pub fn new(transaction: &'a Transaction, table: &'a dyn Table, keys: &'a Keys) -> Self {
+        Self { judge: Judge::new(transaction, table, keys, false, &[]), rows: Vec::new() }
+    }
+
+    pub fn among(mut self, tids: &[Tid]) -> Vec<Tid> {
+        self.rows.sort_unstable();
+        self.rows.dedup();
+        self.rows.into_iter().map(|row| tids[row]).collect()
+    }
+}
+
+impl UniqueCheck for Suspects<'_> {
+    fn unique_bytes(&self, key: usize, bytes: &[u8]) -> Option<usize> {
+        self.judge.unique_bytes(key, bytes)
+    }
+
+    fn judge(&mut self, key: usize, existing: Tid) -> Result<Verdict> {
+        let row = self.judge.keys.row(key);
+        if self.rows.last() != Some(&row) && self.judge.judge(key, existing)? == Verdict::Taken {
+            self.rows.push(row);
+        }
+        Ok(Verdict::Free)
+    }
+}
+
+/// The second look at those rows.
+pub(super) struct DeferredUniqueness {
+    pub constraint: Constraint,
+    keys: IndexKeys,
+    columns: Vec<ScanColumn>,
+}
+
+impl DeferredUniqueness {
+    pub fn new(constraint: &Constraint, index: &Arc<Index>) -> Self {
+        let layout: Vec<ColumnId> = index.expressions().flat_map(Expr::columns).collect();
+        let columns = layout.iter().map(|id| ScanColumn::Stored(id.0 as usize)).collect();
+        Self { constraint: constraint.clone(), keys: IndexKeys::new(index, &layout), columns }
+    }
+
+    pub fn run(
+        &self,
+        statement: &Statement,
+        session: &dyn Session,
+        table: &catalog::Table,
+        rows: &[Tid],
+    ) -> Result<()> {
+        let (heap, transaction) = (session.table(table)?, statement.transaction());
+        let current = rows.iter().filter_map(|&tid| heap.current_version(transaction, tid).transpose());
+        let own = current.collect::<Result<Vec<_>>>()?;
+        if own.is_empty() {
+            return Ok(());
+        }
+        let keys = self.keys.compute(statement, &heap.read(&own, &self.columns)?)?;
+        let mut judge = Judge { own: &own, ..Judge::new(transaction, &*heap, &keys, true, &[]) };
+        match session.index(&self.keys.index)?.probe(&statement.prefetcher, &keys.keys, &mut judge)?.first() {
+            Some(&key) => Err(violation(statement, table, &self.keys, &keys, key)?),
+            None => Ok(()),
+        }
+    }
+}
+
+#[cold]
+pub(super) fn violation(
+    statement: &Statement,
+    table: &catalog::Table,
+    index: &IndexKeys,
+    keys: &Keys,
+    key: usize,
+) -> Result<Error> {
+    let name = &index.index.name;
+    let error = error!(UNIQUE_VIOLATION, "duplicate key value violates unique constraint \"{name}\"")
+        .detail(format!("{} already exists.", index.describe(statement, table, keys, key)?))
+        .constraint(name)
+        .routine("_bt_check_unique");
+    Ok(about_table(error, statement, table))
 }

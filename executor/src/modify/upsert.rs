@@ -5,6 +5,7 @@
 //! none of them can affect another.
 
 use std::collections::VecDeque;
+use std::ops::Bound::Included;
 use std::ops::Range;
 
 use expr::{ColumnId, Expr, Predicate};
@@ -15,9 +16,11 @@ use storage::{Tid, WriteId, WriteStatus};
 use types::{Batch, Result, error};
 
 use super::TableWriter;
+use super::after::Change;
 use super::changer::{Assignments, Changer, Miss, Values};
 use super::found::{Found, serialization_failure};
 use super::returning::{Deed, Rows};
+use super::serializable::note_changes;
 use super::unique::Judge;
 use super::writer::{Refusal, Uniqueness};
 use crate::Context;
@@ -72,7 +75,14 @@ impl Upsert {
             let (index, named) = (&writer.indexes[number].index, &on_conflict.arbiters);
             index.unique && (named.is_empty() || named.iter().any(|arbiter| arbiter.oid == index.oid))
         });
-        Ok((Self { values, proposed, arbiters: arbiters.collect(), update }, found))
+        let arbiters: Vec<usize> = arbiters.collect();
+        if arbiters.iter().any(|&arbiter| writer.indexes[arbiter].index.deferrable) {
+            types::bail!(
+                OBJECT_NOT_IN_PREREQUISITE_STATE,
+                "ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters"
+            );
+        }
+        Ok((Self { values, proposed, arbiters, update }, found))
     }
 
     pub fn run(&self, changer: &mut Changer, cx: &mut Context, mut rows: Rows) -> Result<()> {
@@ -153,6 +163,8 @@ impl Upsert {
                 statement.relations.index(&index.index)?.probe(&statement.prefetcher, &keys.keys, &mut judge)?;
             for (key, holder) in judge.holders.into_iter().rev().filter(|(key, _)| taken.binary_search(key).is_ok()) {
                 rivals[keys.row(key)].get_or_insert(holder);
+                let key = Included(keys.keys.get(key));
+                statement.snapshot.note_range_read(index.index.table, index.index.oid, key, key);
             }
         }
         Ok(rivals)
@@ -173,7 +185,10 @@ impl Upsert {
             }
         };
         let rows = rows.pick(&(0..kept as u32).collect::<Vec<_>>());
-        changer.returning.add(statement, Deed::Insert, &rows, Some((&new.slice(0..kept), &tids[..kept])));
+        note_changes(statement, &changer.writer.table, &*heap, &[&tids[..kept]])?;
+        let new = Some((&new.slice(0..kept), &tids[..kept]));
+        changer.writer.reactions.queue(statement, Change { old: None, new });
+        changer.returning.add(statement, Deed::Insert, &rows, new);
         Ok(kept)
     }
 

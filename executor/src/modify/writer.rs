@@ -6,12 +6,14 @@ use catalog::{Index, Table};
 use storage::Tid;
 use storage::am::{self, InsertMode};
 use storage::index::UniqueCheck;
-use types::{Batch, Result, error};
+use types::{Batch, Result};
 
+use super::after::{Change, Reactions};
 use super::constraints::{Constraints, about_table};
 use super::generated::GeneratedColumns;
-use super::index_keys::{IndexKeys, Keys};
-use super::unique::Judge;
+use super::index_keys::IndexKeys;
+use super::serializable::{explain_duplicate, note_changes};
+use super::unique::{Judge, Suspects, violation};
 use super::{RowError, row_layout};
 use crate::Statement;
 
@@ -24,6 +26,7 @@ pub struct TableWriter {
     /// The columns that any index uses, and those of them that a foreign key could refer to.
     pub(super) indexed: Vec<usize>,
     pub(super) key_columns: Vec<usize>,
+    pub(super) reactions: Reactions,
 }
 
 /// How a unique index treats new entries.
@@ -56,6 +59,7 @@ impl TableWriter {
             table: table.clone(),
             generated: GeneratedColumns::all(table),
             constraints: Constraints::new(table),
+            reactions: Reactions::new(table),
             indexes: table
                 .all_indexes()
                 .filter(|index| index.state != catalog::IndexState::Declared)
@@ -95,9 +99,16 @@ impl TableWriter {
         }
         let heap = statement.relations.table(&self.table)?;
         let tids = heap.insert(statement.transaction(), rows, mode)?;
+        let note = || note_changes(statement, &self.table, &*heap, &[&tids]);
         match self.add_entries(statement, &*heap, rows, &tids, &[], |_| Uniqueness::Enforced) {
-            Some(Refusal::Failed(failure)) => Err(failure),
-            _ => Ok(tids),
+            Some(Refusal::Failed(RowError { row, error })) => {
+                Err(RowError { row, error: explain_duplicate(error, note) })
+            }
+            _ => {
+                note()?;
+                self.reactions.queue(statement, Change { old: None, new: Some((rows, &tids)) });
+                Ok(tids)
+            }
         }
     }
 
@@ -163,6 +174,12 @@ impl Entries<'_> {
         };
         let keys = compute(rows).map_err(|error| Refusal::Failed(RowError::locate(error, rows, compute)))?;
 
+        if index.deferrable && self.uniqueness != Uniqueness::Unchanged {
+            let mut suspects = Suspects::new(statement.transaction(), self.heap, &keys);
+            tree.insert(&statement.prefetcher, &keys.keys, &keys.pick(self.tids), Some(&mut suspects))?;
+            self.writer.reactions.queue_suspects(statement, index.oid, suspects.among(self.tids));
+            return Ok(());
+        }
         let waits = self.uniqueness != Uniqueness::Speculative;
         let mut judge = Judge::new(statement.transaction(), self.heap, &keys, waits, self.replaced);
         let judge = (index.unique && (self.uniqueness != Uniqueness::Unchanged || !index.is_valid()))
@@ -170,17 +187,10 @@ impl Entries<'_> {
         match tree.insert(&statement.prefetcher, &keys.keys, &keys.pick(self.tids), judge)? {
             None => Ok(()),
             Some(key) if self.uniqueness == Uniqueness::Speculative => Err(Refusal::Clashed(keys.row(key))),
-            Some(key) => Err(Refusal::Failed(RowError::at(keys.row(key), self.violation(&keys, key)?))),
+            Some(key) => {
+                let error = violation(statement, &self.writer.table, self.index, &keys, key)?;
+                Err(Refusal::Failed(RowError::at(keys.row(key), error)))
+            }
         }
-    }
-
-    #[cold]
-    fn violation(&self, keys: &Keys, key: usize) -> Result<types::Error> {
-        let (table, name) = (&self.writer.table, &self.index.index.name);
-        let error = error!(UNIQUE_VIOLATION, "duplicate key value violates unique constraint \"{name}\"")
-            .detail(format!("{} already exists.", self.index.describe(self.statement, table, keys, key)?))
-            .constraint(name)
-            .routine("_bt_check_unique");
-        Ok(about_table(error, self.statement, table))
     }
 }

@@ -1,6 +1,6 @@
 //! Reading tables: in page order or through an index, with conditions pushed into the table AM.
 
-mod clamp;
+pub(crate) mod clamp;
 mod index;
 mod keys;
 mod ranges;
@@ -110,6 +110,7 @@ struct Origin {
 impl Origin {
     fn of(spec: &ScanSpec, cx: &Context) -> Result<Self> {
         let statement = cx.statement();
+        statement.snapshot.note_table_read(spec.table.oid);
         Ok(Self { table: statement.relations.table(&spec.table)?, prefetcher: statement.prefetcher.clone() })
     }
 

@@ -400,6 +400,7 @@ pub enum AlterAction {
     AddConstraint(Constraint),
     DropConstraint { name: String, if_exists: bool, cascade: bool },
     ValidateConstraint(String),
+    AlterConstraint(ConstraintChange),
     SetOptions(Vec<NamedOption>),
     ResetOptions(Vec<NamedOption>),
     SetOwner(RoleName),
@@ -414,6 +415,16 @@ pub enum AlterAction {
     Rename(String),
     RenameColumn { name: String, new_name: String },
     RenameConstraint { name: String, new_name: String },
+}
+
+/// `ALTER CONSTRAINT`. What is not given stays as it is.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ConstraintChange {
+    pub name: String,
+    /// Whether it is deferrable, and initially deferred.
+    pub deferral: Option<(bool, bool)>,
+    pub enforced: Option<bool>,
+    pub inherit: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -5,7 +5,7 @@ use types::Result;
 use super::Parser;
 use crate::ast::{AlterAction, AlterRelation, ColumnChange, Definition, ObjectKind};
 
-const UNSUPPORTED_ACTIONS: &str = "alter constraint,depends on extension,\
+const UNSUPPORTED_ACTIONS: &str = "depends on extension,\
     disable row level security,disable rule,disable trigger,enable always,enable replica,enable row level security,\
     enable rule,enable trigger,force row level security,no depends on extension,no force row level security,\
     not of,of,options";
@@ -72,7 +72,9 @@ impl Parser<'_> {
         } else if self.eat("drop") {
             self.eat("column");
             AlterAction::DropColumn { if_exists: self.if_exists(), name: self.name()?, cascade: self.cascade() }
-        } else if self.peek_at(1) != "constraint" && self.eat("alter") {
+        } else if self.eat_all(&["alter", "constraint"]) {
+            AlterAction::AlterConstraint(self.constraint_change()?)
+        } else if self.eat("alter") {
             self.eat("column");
             if self.sees_number() {
                 return self.key_statistics();

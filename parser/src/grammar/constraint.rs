@@ -4,7 +4,8 @@ use types::{Result, bail, error};
 
 use super::{Parser, syntax};
 use crate::ast::{
-    Constraint, ConstraintAttributes, ConstraintKind, ForeignKey, KeyConstraint, ReferentialAction, SequenceOption,
+    Constraint, ConstraintAttributes, ConstraintChange, ConstraintKind, ForeignKey, KeyConstraint, ReferentialAction,
+    SequenceOption,
 };
 
 impl Parser<'_> {
@@ -161,12 +162,48 @@ impl Parser<'_> {
         self.optional_names().map(if null { ReferentialAction::SetNull } else { ReferentialAction::SetDefault })
     }
 
+    pub(super) fn constraint_change(&mut self) -> Result<ConstraintChange> {
+        let name = self.name()?;
+        if self.eat("inherit") {
+            return Ok(ConstraintChange { name, deferral: None, enforced: None, inherit: Some(true) });
+        }
+        let (given, written) = self.written_attributes(false, |attribute| match attribute {
+            "NOT VALID" => bail!(FEATURE_NOT_SUPPORTED, "constraints cannot be altered to be NOT VALID"),
+            _ => Ok(()),
+        })?;
+        let mentions = |word| written.iter().any(|attribute| attribute.contains(word));
+        let has_deferral = mentions("DEFERRABLE") || mentions("INITIALLY");
+        Ok(ConstraintChange {
+            name,
+            deferral: has_deferral.then_some((given.deferrable, given.initially_deferred)),
+            enforced: mentions("ENFORCED").then_some(!given.not_enforced),
+            inherit: given.no_inherit.then_some(false),
+        })
+    }
+
     fn constraint_attributes(&mut self, kind: &ConstraintKind, on_column: bool) -> Result<ConstraintAttributes> {
+        Ok(self.written_attributes(on_column, |attribute| check_attribute(kind, attribute, on_column))?.0)
+    }
+
+    fn written_attributes(
+        &mut self,
+        on_column: bool,
+        check: impl Fn(&str) -> Result<()>,
+    ) -> Result<(ConstraintAttributes, Vec<String>)> {
         const ATTRIBUTES: &str = "deferrable,not deferrable,initially deferred,initially immediate,not valid,no inherit,enforced,not enforced";
         let mut written: Vec<String> = Vec::new();
         let at = self.at();
         while let Some(attribute) = self.seen_phrase(ATTRIBUTES) {
-            check_attribute(kind, &attribute, on_column).map_err(|error| error.at(self.at()))?;
+            check(&attribute).map_err(|error| error.at(self.at()))?;
+            let pairs = [
+                ("DEFERRABLE", "DEFERRABLE/NOT DEFERRABLE"),
+                ("INITIALLY", "INITIALLY IMMEDIATE/DEFERRED"),
+                ("ENFORCED", "ENFORCED/NOT ENFORCED"),
+            ];
+            let repeats = |word| attribute.contains(word) && written.iter().any(|earlier| earlier.contains(word));
+            if let Some((_, pair)) = pairs.into_iter().find(|&(word, _)| on_column && repeats(word)) {
+                return Err(syntax(format!("multiple {pair} clauses not allowed"), self.at()));
+            }
             self.next += attribute.split(' ').count();
             if !written.contains(&attribute) {
                 written.push(attribute);
@@ -184,13 +221,14 @@ impl Parser<'_> {
         if opposites.iter().any(|(one, other)| has(one) && has(other)) {
             return Err(syntax("conflicting constraint properties", at));
         }
-        Ok(ConstraintAttributes {
+        let attributes = ConstraintAttributes {
             deferrable: has("DEFERRABLE") || has("INITIALLY DEFERRED"),
             initially_deferred: has("INITIALLY DEFERRED"),
             not_valid: has("NOT VALID"),
             no_inherit: has("NO INHERIT"),
             not_enforced: has("NOT ENFORCED"),
-        })
+        };
+        Ok((attributes, written))
     }
 }
 

@@ -11,6 +11,7 @@ mod binder;
 mod clause;
 mod cte;
 mod expression;
+mod foreign_key;
 mod from;
 mod modify;
 mod parameters;
@@ -35,6 +36,7 @@ use self::select::Wants;
 use crate::plan::Query;
 
 pub use expression::{assignment_cast, check_sortable, column_name};
+pub use foreign_key::foreign_key_type;
 pub use modify::insert_from;
 pub use stored::{Purpose, bind_expression, column_default, next_value};
 pub use type_name::{resolve_collation, resolve_type};

@@ -27,7 +27,7 @@ pub(super) fn unique_keys(scan: &Scan) -> impl Iterator<Item = Vec<ColumnId>> {
     scan.table
         .indexes
         .iter()
-        .filter(|index| index.unique && index.predicate.is_none())
+        .filter(|index| index.is_always_unique() && index.predicate.is_none())
         .filter_map(move |index| columns(index))
 }
 

@@ -75,6 +75,11 @@ pub trait Table: Send + Sync {
         Err(read_only())
     }
 
+    /// What has become of a version that this transaction wrote: itself, a later one, or `None` if it was deleted.
+    fn current_version(&self, _txn: &Transaction, _tid: Tid) -> Result<Option<Tid>> {
+        Err(read_only())
+    }
+
     /// `rows` has every column, dropped ones too. Several threads may insert for one transaction at once.
     fn insert(&self, _txn: &Transaction, _rows: &Batch, _mode: InsertMode) -> Result<Vec<Tid>> {
         Err(read_only())

@@ -34,10 +34,13 @@ pub fn claim<T>(txn: &Transaction, page: &HeapPage<impl Deref<Target = Page>>, s
 
 impl Store {
     pub fn lock(&self, txn: &Transaction, tid: Tid, mode: RowLockMode, wait: WaitPolicy) -> Result<Outcome> {
+        let mut turn = None;
         loop {
-            match (self.try_lock(txn, tid, mode)?, wait) {
+            let attempt = self.try_lock(txn, tid, mode)?;
+            drop(turn.take());
+            match (attempt, wait) {
                 (Ok(outcome), _) => return Ok(outcome),
-                (Err(blocker), WaitPolicy::Wait) => txn.wait_for(blocker)?,
+                (Err(blocker), WaitPolicy::Wait) => turn = txn.wait_for_turn(blocker)?,
                 (Err(_), WaitPolicy::GiveUp) => return Ok(Outcome::Busy),
             }
         }
@@ -65,6 +68,17 @@ impl Store {
                 return Ok(locked.map(Outcome::Done));
             }
             (tid, updater) = (page.successor(slot), page.deleter(slot));
+        }
+    }
+
+    pub fn current_version(&self, txn: &Transaction, mut tid: Tid) -> Result<Option<Tid>> {
+        loop {
+            let (page, slot) = (HeapPage(self.relation.pin(tid.page)?.read()), usize::from(tid.slot));
+            match claim::<()>(txn, &page, slot) {
+                Claim::Open => return Ok(Some(tid)),
+                _ if page.state(slot).has(State::REPLACED) => tid = page.successor(slot),
+                _ => return Ok(None),
+            }
         }
     }
 

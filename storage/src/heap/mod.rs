@@ -127,6 +127,10 @@ impl Table for Heap {
         self.0.liveness(txn, root)
     }
 
+    fn current_version(&self, txn: &Transaction, tid: Tid) -> Result<Option<Tid>> {
+        self.0.current_version(txn, tid)
+    }
+
     fn insert(&self, txn: &Transaction, rows: &Batch, mode: InsertMode) -> Result<Vec<Tid>> {
         // Asked for in either mode, since it is what makes the commit flush the log.
         let id = txn.write_id();

@@ -122,7 +122,7 @@ impl Store {
         mode: impl Fn(usize) -> RowLockMode,
         mut change: impl FnMut(&mut PageWriter<'_>, usize, usize) -> T,
     ) -> Result<Vec<Outcome<T>>> {
-        let mut outcomes = Vec::with_capacity(tids.len());
+        let (mut outcomes, mut turn) = (Vec::with_capacity(tids.len()), None);
         while let Some(&Tid { page, .. }) = tids.get(outcomes.len()) {
             let mut writer = PageWriter::new(self, page, txn.write_id())?;
             writer.prune_if_due();
@@ -142,7 +142,8 @@ impl Store {
                 }
             };
             drop(writer);
-            blocker.map_or(Ok(()), |blocker| txn.wait_for(blocker))?;
+            drop(turn.take());
+            turn = blocker.map_or(Ok(None), |blocker| txn.wait_for_turn(blocker))?;
         }
         Ok(outcomes)
     }

@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 use tokio::sync::Notify;
 use types::{Error, Result, bail, error};
 
-use super::{Owner, Sharded, Statuses};
+use super::{Owner, Sharded, Statuses, Turn};
 use crate::FileId;
 
 const PARTITIONS: usize = 1024;
@@ -78,6 +78,23 @@ pub(super) struct Timeouts {
     pub deadlock: Duration,
 }
 
+/// A lock that is held or wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LockReport {
+    pub connection: Option<u32>,
+    pub on: Locked,
+    pub mode: LockMode,
+    /// `None` if it is held.
+    pub wanted_since: Option<Instant>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Locked {
+    Tag(LockTag),
+    /// A transaction holds its own id, and others wait for that.
+    Transaction(u64),
+}
+
 type Holders = SmallVec<[(Locker, LockMode); 2]>;
 
 enum Target {
@@ -103,6 +120,7 @@ enum Target {
 struct Wait {
     owner: Owner,
     target: Target,
+    since: Instant,
 }
 
 /// Everybody who waits, by order of arrival.
@@ -115,7 +133,7 @@ struct Queue {
 impl Queue {
     fn add(&mut self, owner: Owner, target: Target) -> u64 {
         self.next_ticket += 1;
-        self.waits.insert(self.next_ticket, Wait { owner, target });
+        self.waits.insert(self.next_ticket, Wait { owner, target, since: Instant::now() });
         self.next_ticket
     }
 
@@ -258,13 +276,14 @@ impl Locks {
         xid: u64,
         statuses: &Arc<Statuses>,
         timeouts: Timeouts,
-    ) -> Result<()> {
-        let Some(writer) = statuses.writer_of(xid) else { return Ok(()) };
+    ) -> Result<Option<Turn>> {
+        let Some(writer) = statuses.writer_of(xid) else { return Ok(None) };
+        let turn = writer.line_up(xid);
         let ticket =
             self.queue.lock().add(owner, Target::Write { xid, holder: writer.owner, statuses: statuses.clone() });
-        let result = self.wait(ticket, timeouts, &writer.ended, || statuses.writer_of(xid).is_none());
+        let result = self.wait(ticket, timeouts, &turn.called, || turn.is_next() && statuses.writer_of(xid).is_none());
         self.queue.lock().waits.remove(&ticket);
-        result
+        result.map(|()| Some(turn))
     }
 
     fn wait(&self, ticket: u64, timeouts: Timeouts, changed: &Notify, is_over: impl Fn() -> bool) -> Result<()> {
@@ -288,7 +307,7 @@ impl Locks {
     }
 
     fn blockers(&self, queue: &Queue, ticket: u64) -> Vec<Blocker> {
-        let Wait { owner: waiter, target } = &queue.waits[&ticket];
+        let Wait { owner: waiter, target, .. } = &queue.waits[&ticket];
         let (tag, mode, passes_queue) = match target {
             Target::Lock { tag, mode, passes_queue, .. } => (tag, mode, passes_queue),
             Target::Release { holders, .. } => {
@@ -362,6 +381,36 @@ impl Locks {
             retry.notify_one();
         }
         Ok(())
+    }
+
+    pub(super) fn report(&self, statuses: &Statuses) -> Vec<LockReport> {
+        let lock = |owner: Owner, on, mode, wanted_since| LockReport {
+            connection: owner.try_into().ok(),
+            on,
+            mode,
+            wanted_since,
+        };
+        let ids = statuses.writers().into_iter();
+        let mut all: Vec<_> =
+            ids.map(|(xid, owner)| lock(owner, Locked::Transaction(xid), LockMode::Exclusive, None)).collect();
+        let queue = self.queue.lock();
+        for shard in self.granted.shards() {
+            for (&tag, holders) in shard.lock().iter() {
+                all.extend(holders.iter().map(|(locker, mode)| lock(locker.owner, Locked::Tag(tag), *mode, None)));
+            }
+        }
+        all.extend(queue.waits.values().filter_map(|wait| {
+            let (on, mode) = match wait.target {
+                Target::Lock { tag, mode, .. } => (Locked::Tag(tag), mode),
+                Target::Write { xid, .. } => (Locked::Transaction(xid), LockMode::Share),
+                Target::Release { .. } => return None,
+            };
+            Some(lock(wait.owner, on, mode, Some(wait.since)))
+        }));
+        // A connection may hold one lock both for itself and for its transaction.
+        let mut seen = HashSet::new();
+        all.retain(|each| seen.insert(*each));
+        all
     }
 
     pub fn blocking_connections(&self, connection: u32) -> Vec<u32> {

@@ -6,17 +6,19 @@
 
 mod locks;
 mod row_locks;
+mod serializable;
 mod sharded;
 mod snapshot;
 mod status;
+mod turns;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 pub(crate) use locks::Locks;
-pub use locks::{LockMode, LockTag};
+pub use locks::{LockMode, LockReport, LockTag, Locked};
 use locks::{Locker, Timeouts};
 use parking_lot::Mutex;
 pub use row_locks::RowLockMode;
@@ -26,6 +28,7 @@ use smallvec::SmallVec;
 pub use snapshot::{Fate, Horizon, Snapshot};
 use status::Status;
 pub(crate) use status::{SavedStatuses, Statuses};
+use turns::Turn;
 use types::{Error, Result};
 
 use crate::background::stop_server;
@@ -66,6 +69,8 @@ pub struct Transaction {
     own_bound: AtomicU64,
     /// The log position that must be durable before the client hears anything.
     depends_on: AtomicU64,
+    /// For a serializable transaction that could be part of an anomaly.
+    participant: OnceLock<Arc<serializable::Participant>>,
     state: Mutex<State>,
 }
 
@@ -75,6 +80,8 @@ struct State {
     xid_is_open: bool,
     last_write: WriteId,
     finished: bool,
+    /// The snapshot that all of its statements use, if there is one.
+    fixed_snapshot: Weak<snapshot::Registration>,
     timeouts: Timeouts,
     locks: SmallVec<[(u64, LockTag, LockMode); 4]>,
     locks_taken: u64,
@@ -92,6 +99,7 @@ impl Transaction {
             xid_is_open: false,
             last_write: WriteId::NONE,
             finished: false,
+            fixed_snapshot: Weak::new(),
             timeouts: Timeouts { lock: None, deadlock: Duration::from_secs(1) },
             locks: SmallVec::new(),
             locks_taken: 0,
@@ -107,6 +115,7 @@ impl Transaction {
             current: 0.into(),
             own_bound: 0.into(),
             depends_on: 0.into(),
+            participant: OnceLock::new(),
             state: Mutex::new(state),
         })
     }
@@ -166,6 +175,7 @@ impl Transaction {
             let xid = self.shared.statuses.assign(top, self.owner);
             self.top.store(top.unwrap_or(xid), Release);
             state.xids.push(xid);
+            self.note_xid(xid);
             state.xid_is_open = true;
         }
         state.xids[state.xids.len() - 1]
@@ -196,8 +206,13 @@ impl Transaction {
 
     /// Waits until the (sub)transaction of `id` has ended.
     pub fn wait_for(&self, id: WriteId) -> Result<()> {
+        self.wait_for_turn(id).map(drop)
+    }
+
+    /// Like [`Self::wait_for`], and holds back those who began to wait later until the result is dropped.
+    pub(crate) fn wait_for_turn(&self, id: WriteId) -> Result<Option<Turn>> {
         if self.status(id) != WriteStatus::Running {
-            return Ok(());
+            return Ok(None);
         }
         let timeouts = self.state.lock().timeouts;
         self.shared.locks.wait_for_write(self.owner, id.xid(), &self.shared.statuses, timeouts)
@@ -232,6 +247,7 @@ impl Transaction {
     pub fn rollback(&self) {
         let mut state = self.state.lock();
         if !std::mem::replace(&mut state.finished, true) {
+            self.end_serializable(false);
             self.undo(&mut state, Savepoint::default(), true);
         }
     }
@@ -249,7 +265,7 @@ impl Transaction {
             }
             let (writer, _) = statuses.end(top, &xids, Status::Aborted, last);
             split_from(&mut state.row_locks, first).for_each(|(xid, locks)| locks.release(xid));
-            writer.inspect(|writer| writer.ended.notify_waiters());
+            writer.inspect(|writer| writer.call_waiters());
             for (_, file) in split_from(&mut state.created, first) {
                 files.doom(file);
                 log.janitor.raise();
@@ -270,15 +286,18 @@ impl Transaction {
 
     fn finish(&self, synchronous: bool, publish: Option<impl FnOnce()>) -> Result<()> {
         let mut state = self.state.lock();
-        if std::mem::replace(&mut state.finished, true) {
+        if state.finished {
             return Err(Error::internal("the transaction has ended already"));
         }
+        self.prepare_serializable()?;
+        state.finished = true;
         self.current.store(0, Release);
         let dropped: Vec<_> = state.dropped.drain(..).map(|(_, file)| file).collect();
         let mut alone = false;
         if self.top.load(Acquire) != 0 {
             alone = or_stop(|| self.record_commit(&mut state, synchronous || !dropped.is_empty(), dropped.clone()));
         }
+        self.end_serializable(true);
         if publish.is_none() {
             self.release_locks(&mut state, 0);
         }
@@ -317,7 +336,7 @@ impl Transaction {
         }
         let (writer, alone) = ended;
         state.row_locks.drain(..).for_each(|(xid, locks)| locks.release(xid));
-        writer.inspect(|writer| writer.ended.notify_waiters());
+        writer.inspect(|writer| writer.call_waiters());
         alone
     }
 
@@ -382,6 +401,11 @@ impl Transaction {
     fn release_locks(&self, state: &mut State, from: u64) {
         let kept = state.locks.partition_point(|&(number, ..)| number < from);
         state.locks.drain(kept..).for_each(|(_, tag, mode)| self.shared.locks.release(self.locker(), tag, mode));
+    }
+
+    /// Everybody's locks and waits, apart from those on rows.
+    pub fn all_locks(&self) -> Vec<LockReport> {
+        self.shared.locks.report(&self.shared.statuses)
     }
 
     fn is_rival(&self, xid: u64) -> bool {

@@ -18,9 +18,11 @@ pub struct Snapshot {
     registration: Arc<Registration>,
     /// The transaction's own writes are seen below this.
     own_bound: WriteId,
+    /// What it reads and what it hides count towards serializability.
+    is_watched: bool,
 }
 
-struct Registration {
+pub(super) struct Registration {
     position: Lsn,
     txn: Arc<Transaction>,
 }
@@ -36,7 +38,20 @@ impl Snapshot {
             _ => live.push_back((position, 1)),
         }
         drop(live);
-        Self { registration: Arc::new(Registration { position, txn: txn.clone() }), own_bound: txn.own_bound() }
+        Self::over(Arc::new(Registration { position, txn: txn.clone() }))
+    }
+
+    fn over(registration: Arc<Registration>) -> Self {
+        Self { own_bound: registration.txn.own_bound(), registration, is_watched: false }
+    }
+
+    pub(super) fn watched(self) -> Self {
+        Self { is_watched: true, ..self }
+    }
+
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        self.is_watched
     }
 
     /// A row is visible if its inserter is seen and its deleter is not.
@@ -44,14 +59,20 @@ impl Snapshot {
     pub fn sees(&self, id: WriteId) -> bool {
         let Registration { position, txn } = &*self.registration;
         match txn.shared.statuses.get(id.xid()) {
-            Status::Committed { at, synchronous } => {
-                if synchronous && at <= *position {
+            Status::Committed { at, synchronous } if at <= *position => {
+                if synchronous {
                     txn.depend_on(at);
                 }
-                at <= *position
+                true
             }
-            Status::Running(top) => txn.has_top(top) && id < self.own_bound,
+            Status::Running(top) if txn.has_top(top) => id < self.own_bound,
             Status::Aborted => false,
+            concurrent => {
+                if self.is_watched {
+                    self.note_hidden_write(id.xid(), matches!(concurrent, Status::Committed { .. }));
+                }
+                false
+            }
         }
     }
 
@@ -61,11 +82,43 @@ impl Snapshot {
 
     /// The same commits, with the commands that the transaction has finished since.
     pub fn at_current_command(&self) -> Self {
-        Self { registration: self.registration.clone(), own_bound: self.transaction().own_bound() }
+        Self { is_watched: self.is_watched, ..Self::over(self.registration.clone()) }
+    }
+
+    /// All commits so far, for the same transaction.
+    pub fn latest(&self) -> Self {
+        Self { is_watched: self.is_watched, ..self.transaction().snapshot() }
+    }
+
+    /// Records it as the one that all of its transaction's statements use.
+    #[must_use]
+    pub fn fixed(self) -> Self {
+        self.transaction().state.lock().fixed_snapshot = Arc::downgrade(&self.registration);
+        self
     }
 
     pub fn position(&self) -> Lsn {
         self.registration.position
+    }
+}
+
+impl Transaction {
+    /// The same commits as another transaction's snapshot.
+    pub fn snapshot_like(self: &Arc<Self>, source: &Snapshot) -> Snapshot {
+        let (position, mut live) = (source.position(), self.shared.statuses.snapshots.shard(self.shard).lock());
+        let place = live.partition_point(|&(other, _)| other < position);
+        match live.get_mut(place) {
+            Some((same, count)) if *same == position => *count += 1,
+            _ => live.insert(place, (position, 1)),
+        }
+        drop(live);
+        Snapshot::over(Arc::new(Registration { position, txn: self.clone() }))
+    }
+
+    /// What its statements see: the snapshot that was [`Snapshot::fixed`], or else a new one.
+    pub fn statement_snapshot(self: &Arc<Self>) -> Snapshot {
+        let fixed = self.state.lock().fixed_snapshot.upgrade();
+        fixed.map_or_else(|| self.snapshot(), Snapshot::over)
     }
 }
 

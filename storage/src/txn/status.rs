@@ -11,10 +11,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use hashbrown::HashMap;
 use parking_lot::{Mutex, RwLock};
 use serde::{Deserialize, Serialize};
-use tokio::sync::Notify;
 
 use super::Owner;
+use super::serializable::Conflicts;
 use super::snapshot::Snapshots;
+use super::turns::Writer;
 use crate::log::Log;
 use crate::{Lsn, WriteId};
 
@@ -103,13 +104,6 @@ impl SavedStatuses {
     }
 }
 
-/// A transaction that has ids, as those who wait for it see it.
-pub(super) struct Writer {
-    pub owner: Owner,
-    /// Signalled whenever some of its ids end.
-    pub ended: Notify,
-}
-
 struct Assignment {
     next: u64,
     /// No snapshot is, or will be, older than this.
@@ -136,6 +130,7 @@ pub(crate) struct Statuses {
     /// False where no exception can be, which spares most lookups of old ids the lock.
     filter: Box<[AtomicBool]>,
     pub(super) snapshots: Snapshots,
+    pub(super) conflicts: Conflicts,
     pub(super) log: Arc<Log>,
 }
 
@@ -149,6 +144,7 @@ impl Statuses {
             exceptions: RwLock::new(Exceptions { aborted: saved.uncommitted.clone(), unsettled: HashMap::new() }),
             filter: (0..FILTER).map(|_| AtomicBool::new(false)).collect(),
             snapshots: Snapshots::default(),
+            conflicts: Conflicts::default(),
             log,
         };
         saved.uncommitted.0.keys().for_each(|word| statuses.filter_for(word * 64).store(true, Relaxed));
@@ -211,7 +207,7 @@ impl Statuses {
         }
         self.ring[(xid % RING) as usize].store(Status::Running(top.unwrap_or(xid)).to_word(), Release);
         if top.is_none() {
-            assignment.writers.insert(xid, Arc::new(Writer { owner, ended: Notify::new() }));
+            assignment.writers.insert(xid, Arc::new(Writer::new(owner)));
         }
         xid
     }
@@ -240,6 +236,11 @@ impl Statuses {
         let assignment = self.assignment.lock();
         let Status::Running(top) = self.get(xid) else { return None };
         assignment.writers.get(&top).cloned()
+    }
+
+    /// The first id of each transaction that has any.
+    pub(super) fn writers(&self) -> Vec<(u64, Owner)> {
+        self.assignment.lock().writers.iter().map(|(&top, writer)| (top, writer.owner)).collect()
     }
 
     pub fn save(&self) -> SavedStatuses {

@@ -1,6 +1,6 @@
 //! Indexes and constraints.
 
-use catalog::{ConstraintKind, Index, IndexKey, Relation, Table};
+use catalog::{ConstraintKind, Deferral, Index, IndexKey, Relation, Table};
 use types::{Oid, Result, Type};
 
 use super::built_ins::collation_of;
@@ -62,6 +62,7 @@ fn index(rows: &mut Rows, table: &Table, index: &Index) {
         indnatts: index.keys.len() + index.include.len(),
         indnkeyatts: index.keys.len(),
         indisunique: index.unique,
+        indimmediate: !index.deferrable,
         indisvalid: index.is_valid(),
         indisready: index.state != catalog::IndexState::Declared,
         indisclustered: table.clustered_on == Some(index.oid),
@@ -93,9 +94,11 @@ fn constraints(rows: &mut Rows) -> Result<()> {
                 ConstraintKind::NotNull { column } => ('n', vec![*column]),
                 ConstraintKind::PrimaryKey { index } => ('p', key_columns(*index)),
                 ConstraintKind::Unique { index } => ('u', key_columns(*index)),
+                ConstraintKind::ForeignKey(key) => ('f', key.columns.clone()),
             };
-            let mut seen = hashbrown::HashSet::new();
-            positions.retain(|position| seen.insert(*position));
+            let (mut seen, foreign) = (hashbrown::HashSet::new(), constraint.foreign_key());
+            positions.retain(|position| seen.insert(*position) || foreign.is_some());
+            let numbers = |positions: &[usize]| array_or_null(Type::INT2_ARRAY, positions.iter().map(|it| it + 1));
             let tree = StoredExpression::Check { table: table.oid, constraint: constraint.oid };
             row!(rows,
                 oid: constraint.oid,
@@ -103,14 +106,19 @@ fn constraints(rows: &mut Rows) -> Result<()> {
                 connamespace: table.schema,
                 contype: kind,
                 convalidated: constraint.validated,
-                conenforced: constraint.enforced,
                 conrelid: table.oid,
-                conindid: constraint.index().unwrap_or_default(),
-                confupdtype: ' ',
-                confdeltype: ' ',
-                confmatchtype: ' ',
-                connoinherit: constraint.index().is_some(),
-                conkey: array_or_null(Type::INT2_ARRAY, positions.iter().map(|position| position + 1)),
+                condeferrable: constraint.deferral.is_deferrable(),
+                condeferred: constraint.deferral == Deferral::InitiallyDeferred,
+                conenforced: constraint.enforced,
+                conindid: constraint.index().or(foreign.map(|key| key.index)).unwrap_or_default(),
+                confrelid: foreign.map(|key| key.parent).unwrap_or_default(),
+                confupdtype: foreign.map_or(' ', |key| key.on_update.code()),
+                confdeltype: foreign.map_or(' ', |key| key.on_delete.code()),
+                confmatchtype: foreign.map_or(' ', |key| if key.match_full { 'f' } else { 's' }),
+                connoinherit: constraint.index().is_some() || foreign.is_some(),
+                conkey: numbers(&positions),
+                confkey: foreign.and_then(|key| numbers(&key.parent_columns)),
+                confdelsetcols: foreign.and_then(|key| numbers(&key.delete_sets)),
                 conbin: (kind == 'c').then(|| tree.to_string()),
             );
         }

@@ -7,6 +7,7 @@ mod cluster;
 mod connection;
 mod constraints;
 mod dependencies;
+mod locks;
 mod relations;
 mod statistics;
 
@@ -22,6 +23,7 @@ const GROUPS: &[&[SystemTable]] = &[
     built_ins::TABLES,
     cluster::TABLES,
     connection::TABLES,
+    locks::TABLES,
     statistics::TABLES,
     absent::TABLES,
 ];

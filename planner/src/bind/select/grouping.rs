@@ -106,7 +106,7 @@ impl Binder<'_> {
             .iter()
             .filter_map(|range| range.stored.as_ref())
             .find(|row| row.offset(id).is_some())?;
-        let (constraint, index) = row.table.primary_key()?;
+        let (constraint, index) = row.table.primary_key().filter(|(_, index)| index.is_always_unique())?;
         let grouped = |position: usize| keys.in_every_set(&self.column(row.user(position)));
         if !index.keys.iter().all(|key| key.column().is_some_and(grouped)) {
             return None;

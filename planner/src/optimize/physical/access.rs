@@ -58,7 +58,7 @@ impl Source {
 
 impl IndexPath {
     fn finds_one_row(&self) -> bool {
-        self.index.unique && self.matched.equalities == self.index.keys.len()
+        self.index.is_always_unique() && self.matched.equalities == self.index.keys.len()
     }
 }
 

@@ -1,0 +1,84 @@
+//! Constraints that wait for the end of the transaction.
+
+use std::sync::Arc;
+
+use catalog::{Database, Relation};
+use executor::modify::{DeferredEvents, Session, fire_deferred_events};
+use parking_lot::Mutex;
+use parser::ast::QualifiedName;
+use storage::LockMode;
+use types::{Oid, Result, bail};
+
+use crate::{Context, Environment};
+
+impl Session for Environment {
+    fn lock_table(&self, table: Oid, mode: LockMode) -> Result<Arc<Database>> {
+        self.lock_relation(table, mode)
+    }
+
+    fn is_replica(&self) -> bool {
+        self.settings.is_replica
+    }
+
+    fn deferred_events(&self) -> &Mutex<DeferredEvents> {
+        &self.connection.deferred_events
+    }
+}
+
+impl Context<'_> {
+    /// Runs `all` that wait, or else those that have become immediate.
+    pub fn fire_deferred(&mut self, all: bool) -> Result<()> {
+        if self.connection.backend.deferred_events.lock().is_empty() {
+            return Ok(());
+        }
+        self.next_command();
+        fire_deferred_events(&*self.statement()?, all)
+    }
+
+    /// No names stand for all.
+    pub fn set_constraints(&mut self, names: &[QualifiedName], deferred: bool) -> Result<()> {
+        self.warn_outside_block("SET CONSTRAINTS");
+        let mut constraints = if names.is_empty() { vec![None] } else { Vec::new() };
+        for name in names {
+            constraints.extend(self.deferrable_constraints(name, deferred)?.into_iter().map(Some));
+        }
+        for constraint in constraints {
+            self.connection.backend.deferred_events.lock().set_mode(self.transaction(), constraint, deferred);
+        }
+        if deferred { Ok(()) } else { self.fire_deferred(false) }
+    }
+
+    /// All of that name in the first schema that has any.
+    fn deferrable_constraints(&self, name: &QualifiedName, deferred: bool) -> Result<Vec<Oid>> {
+        let (database, path) = (self.catalog(), self.search_path());
+        if name.database.as_ref().is_some_and(|named| *named != database.info.name) {
+            bail!(FEATURE_NOT_SUPPORTED, "cross-database references are not implemented: \"{name}\"");
+        }
+        let schemas: Vec<_> = match &name.schema {
+            Some(schema) => vec![path.require_schema(&database, schema)?.oid],
+            None => path.effective(&database).collect(),
+        };
+        for schema in schemas {
+            let found = database.relations_in(schema).filter_map(|relation| match relation {
+                Relation::Table(table) => table.constraint(&name.name).map(|it| (it.oid, it.deferral)),
+                _ => None,
+            });
+            let found: Vec<_> = found.collect();
+            if deferred && found.iter().any(|(_, deferral)| !deferral.is_deferrable()) {
+                bail!(WRONG_OBJECT_TYPE, "constraint \"{}\" is not deferrable", name.name);
+            }
+            if !found.is_empty() {
+                return Ok(found.into_iter().map(|(oid, _)| oid).collect());
+            }
+        }
+        bail!(UNDEFINED_OBJECT, "constraint \"{}\" does not exist", name.name)
+    }
+
+    /// Waiting checks know rows by their places, and tables by their definitions.
+    pub fn require_no_pending_events(&self, table: &catalog::Table, command: &str) -> Result<()> {
+        if self.connection.backend.deferred_events.lock().involve(self.transaction(), table.oid) {
+            bail!(OBJECT_IN_USE, "cannot {command} \"{}\" because it has pending trigger events", table.name);
+        }
+        Ok(())
+    }
+}
