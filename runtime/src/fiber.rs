@@ -44,6 +44,7 @@ thread_local! {
 
 /// Runs `work` on a fiber of this thread. The future must be polled to its end: to stop it early, raise `interrupt`.
 pub async fn on_fiber<R>(interrupt: &Arc<Interrupt>, work: impl FnOnce() -> R) -> R {
+    crate::pace::note_fiber(Arc::as_ptr(interrupt).addr());
     let stack = STACKS
         .with_borrow_mut(Vec::pop)
         .unwrap_or_else(|| DefaultStack::new(STACK_BYTES).expect("no address space is left for a fiber's stack"));

@@ -11,8 +11,9 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use types::{Error, Result, error};
 
+use crate::disk;
 use crate::fiber::{self, CURRENT, NoWait, Surroundings};
-use crate::{disk, wait};
+use crate::waiting::let_others_run;
 
 const CANCELED: u8 = 1;
 const TIMED_OUT: u8 = 2;
@@ -141,9 +142,7 @@ impl<'a> Scope<'a> {
         self.check()?;
         if fiber::is_on_fiber() {
             disk::submit_reads();
-            // The first turn polls for events, and the second runs the tasks that they woke.
-            wait(tokio::task::yield_now());
-            wait(tokio::task::yield_now());
+            let_others_run();
         }
         self.slice_start.set(clock::now());
         Ok(())
@@ -172,7 +171,7 @@ pub fn check_interrupt() -> Result<()> {
 }
 
 #[cfg(target_arch = "x86_64")]
-mod clock {
+pub(crate) mod clock {
     /// About a millisecond at the usual clock rates.
     pub const SLICE: u64 = 2_500_000;
 
@@ -184,7 +183,7 @@ mod clock {
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-mod clock {
+pub(crate) mod clock {
     use std::sync::LazyLock;
     use std::time::Instant;
 

@@ -3,18 +3,22 @@
 //! The engine is synchronous code that runs on a fiber inside an async task. [`wait`] suspends the fiber, so a page
 //! read, a lock or a slow client never blocks a worker. Everything here also works on a plain thread, which parks.
 
+mod cache;
 pub mod disk;
 mod fiber;
 mod interrupt;
 pub mod memory;
+mod pace;
 mod parallel;
 mod temp_file;
 mod waiting;
 mod worker;
 
+pub use cache::prefetch_line;
 pub use disk::IoMethod;
 pub use fiber::{NoWait, catch_panic, check_stack, on_fiber};
 pub use interrupt::{Interrupt, check_interrupt, with_interrupt};
+pub use pace::wait_for_lull;
 pub use parallel::{parallel, parallel_beside};
 pub use temp_file::TempFile;
 pub use waiting::{blocking, sleep, wait, wait_interruptible, wait_until};

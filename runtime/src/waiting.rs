@@ -66,6 +66,13 @@ pub fn wait<F: Future>(future: F) -> F::Output {
     }
 }
 
+/// Gives the worker's other tasks a turn.
+pub(crate) fn let_others_run() {
+    // The first yield polls for events, and the second runs the tasks that they woke.
+    wait(tokio::task::yield_now());
+    wait(tokio::task::yield_now());
+}
+
 /// Waits for `future`, unless the statement is canceled or times out first.
 pub fn wait_interruptible<F: Future>(future: F) -> Result<F::Output> {
     Ok(wait_limited(None, future)?.expect("there is no deadline to pass"))

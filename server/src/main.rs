@@ -1,5 +1,6 @@
 //! The `forerun` program: configuration, sockets, TLS, authentication and the wire protocol.
 
+mod allocator;
 mod arguments;
 mod authentication;
 mod config_file;
@@ -26,9 +27,6 @@ use crate::authentication::Authenticator;
 use crate::listener::Listeners;
 use crate::tls::Tls;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// What every connection shares.
 struct Server {
     cluster: Arc<Cluster>,
@@ -49,6 +47,7 @@ fn run(arguments: &Arguments) -> Result<()> {
     let mut configuration = arguments.configuration()?;
     start_logging(configuration.settings().log_min_messages);
     prepare_process();
+    allocator::keep_large_blocks();
     let acceptor = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     // From here on a signal waits its turn, so it never cuts start-up short.
     let (listeners, mut interrupt, mut terminate) = acceptor.block_on(async {

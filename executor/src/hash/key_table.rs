@@ -1,8 +1,9 @@
 //! Numbers distinct keys from 0, in the order that they first come.
 
+use runtime::prefetch_line;
 use types::{NO_ROW, Physical, Vector};
 
-use super::{PackedKeys, prefetch};
+use super::PackedKeys;
 
 /// How many rows ahead a slot is prefetched.
 const LOOK_AHEAD: usize = 16;
@@ -117,7 +118,7 @@ impl KeyTable {
         if 8 * self.slots.len() > CACHED_BYTES
             && let Some(&hash) = keys.hashes.get(row + LOOK_AHEAD)
         {
-            prefetch(&self.slots[place(hash)]);
+            prefetch_line(&self.slots[place(hash)]);
         }
         let key = &keys.words[row * width..][..width];
         let mut at = place(keys.hashes[row]);

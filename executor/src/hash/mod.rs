@@ -23,15 +23,3 @@ pub(crate) fn integers(vector: &Vector) -> Option<Cow<'_, [i64]>> {
         _ => None,
     }
 }
-
-/// Starts to load a value that is needed soon.
-#[inline(always)]
-pub(crate) fn prefetch<T>(value: &T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: SSE is part of x86-64, and the hint neither reads nor faults.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(value).cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = value;
-}

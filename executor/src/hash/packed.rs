@@ -4,7 +4,7 @@
 //! long to be held in its words: those hold its hash, and the bytes decide.
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 use std::sync::{Arc, LazyLock};
 
 use foldhash::fast::FixedState;
@@ -20,13 +20,15 @@ struct Field {
     bits: usize,
     /// In bits from the row's start. A field of up to 64 bits lies within one word.
     offset: usize,
+    /// The bit that says NULL. Text needs none: it has words to spare for that.
+    null_flag: Option<usize>,
 }
 
 #[derive(Clone)]
 pub(crate) struct KeyLayout {
     fields: Vec<Field>,
-    /// Where the NULL flags start, if NULL is a key like any other.
-    null_flags: Option<usize>,
+    /// NULL is a key like any other.
+    with_nulls: bool,
     width: usize,
 }
 
@@ -54,7 +56,8 @@ fn bits_of(ty: Type) -> usize {
 impl KeyLayout {
     /// Without `with_nulls`, the words of a row with a NULL key mean nothing.
     pub fn new(types: &[Type], with_nulls: bool) -> Self {
-        let mut fields: Vec<Field> = types.iter().map(|&ty| Field { ty, bits: bits_of(ty), offset: 0 }).collect();
+        let mut fields: Vec<Field> =
+            types.iter().map(|&ty| Field { ty, bits: bits_of(ty), offset: 0, null_flag: None }).collect();
         let mut widest_first: Vec<&mut Field> = fields.iter_mut().collect();
         widest_first.sort_by_key(|field| std::cmp::Reverse(field.bits));
         let mut end = 0;
@@ -62,8 +65,13 @@ impl KeyLayout {
             field.offset = end;
             end += field.bits;
         }
-        let width = (end + if with_nulls { types.len() } else { 0 }).div_ceil(64).max(1);
-        Self { fields, null_flags: with_nulls.then_some(end), width }
+        let is_text =
+            |ty: Type| ty.physical() == Physical::Bytes && types::order::compares_as_stored(ty) || ty.is(Type::BPCHAR);
+        for field in fields.iter_mut().filter(|field| with_nulls && !is_text(field.ty)) {
+            field.null_flag = Some(end);
+            end += 1;
+        }
+        Self { fields, with_nulls, width: end.div_ceil(64).max(1) }
     }
 
     pub fn width(&self) -> usize {
@@ -73,7 +81,7 @@ impl KeyLayout {
     pub fn pack(&self, keys: &[Column], rows: usize) -> PackedKeys {
         let width = self.width;
         let mut packed = PackedKeys { words: vec![0; rows * width], width, ..PackedKeys::default() };
-        for (index, (field, key)) in self.fields.iter().zip(keys).enumerate() {
+        for (field, key) in self.fields.iter().zip(keys) {
             // Values that are padded to one length are equal when their bytes are, and short ones gain nothing by a trim.
             let is_short =
                 field.ty.is(Type::BPCHAR) && field.ty.max_characters().is_some_and(|most| most <= View::INLINE);
@@ -81,11 +89,9 @@ impl KeyLayout {
             if rows > 0 {
                 packed.has_long_strings |= field.write(&values, &mut packed.words, width);
             }
-            if let (Some(start), Some(nulls)) = (self.null_flags, &values.nulls) {
-                for (row, _) in packed.words.chunks_exact_mut(width).zip(nulls).filter(|(_, null)| **null) {
-                    field.clear(row);
-                    row[(start + index) / 64] |= 1 << ((start + index) % 64);
-                }
+            if let Some(nulls) = values.nulls.as_ref().filter(|_| self.with_nulls) {
+                let rows = packed.words.chunks_exact_mut(width).zip(nulls);
+                rows.filter(|(_, null)| **null).for_each(|(row, _)| field.write_null(row));
             }
             if field.bits == 128 && values.physical() == Physical::Bytes {
                 packed.strings.push(match values {
@@ -106,6 +112,14 @@ impl KeyLayout {
         };
         packed
     }
+}
+
+/// Without the length that `Hash` would add, since the first word has it.
+#[inline(always)]
+fn hash_text(hasher: &FixedState, text: &[u8]) -> u64 {
+    let mut hasher = hasher.build_hasher();
+    hasher.write(text);
+    hasher.finish()
 }
 
 #[inline(always)]
@@ -143,7 +157,7 @@ impl Field {
                 for (index, (row, view)) in words.chunks_mut(width).zip(strings.views()).enumerate() {
                     row[..2].copy_from_slice(&view.words());
                     if !view.is_inline() {
-                        (row[1], any_long) = (hasher.hash_one(strings.get(index)), true);
+                        (row[1], any_long) = (hash_text(&hasher, strings.get(index)), true);
                     }
                 }
                 return any_long;
@@ -153,11 +167,13 @@ impl Field {
         false
     }
 
-    fn clear(self, row: &mut [u64]) {
+    /// No character is all ones, and no string is that long.
+    fn write_null(self, row: &mut [u64]) {
         match self.bits {
-            128 => row[self.offset / 64..][..2].fill(0),
-            bits => row[self.offset / 64] &= !(u64::MAX >> (64 - bits) << (self.offset % 64)),
+            128 => row[self.offset / 64..][..2].fill(u64::MAX),
+            bits => row[self.offset / 64] |= u64::MAX >> (64 - bits) << (self.offset % 64),
         }
+        self.null_flag.into_iter().for_each(|flag| row[flag / 64] |= 1 << (flag % 64));
     }
 }
 
@@ -168,7 +184,7 @@ impl PackedKeys {
     }
 
     /// For two rows whose words are the same.
-    #[inline]
+    #[inline(always)]
     pub fn same_strings<'a>(&self, row: usize, others: impl IntoIterator<Item = &'a Vector>, other_row: usize) -> bool {
         let same = |(ours, theirs): (&Column, &Vector)| {
             ours.is_null(row) || ours.strings().equals(row, theirs.strings(), other_row)

@@ -3,6 +3,7 @@
 use std::any::{Any, TypeId};
 use std::ops::Range;
 
+use runtime::prefetch_line;
 use types::{Native, Result, Type, Vector};
 
 use crate::kernel::{Operands, Output, Row};
@@ -10,6 +11,10 @@ use crate::{Accumulator, Body, Call, Declaration, Environment, Groups};
 
 /// Up to this many groups, a batch is first added up in an array on the stack.
 pub(super) const FEW_GROUPS: usize = 32;
+
+/// States that take more than this are asked for some rows ahead.
+const CACHED_BYTES: usize = 512 << 10;
+const LOOK_AHEAD: usize = 24;
 
 /// What an aggregate remembers of one group. The default has seen no row.
 pub(super) trait State: Clone + Default + Send + Sync + 'static {
@@ -52,7 +57,11 @@ impl<S: State> States<S> {
                 states[group as usize] = state;
             }
             (Groups::Each(groups), None) => {
+                let is_cached = size_of_val(states) < CACHED_BYTES;
                 for row in 0..values.len() {
+                    if let Some(&coming) = groups.get(row + LOOK_AHEAD).filter(|_| !is_cached) {
+                        prefetch_line(states.as_ptr().wrapping_add(coming as usize));
+                    }
                     add(&mut states[groups[row] as usize], values[row]);
                 }
             }

@@ -16,7 +16,7 @@ use crate::{Call, Groups, Registry};
 
 pub(super) fn register(registry: &mut Registry) {
     let narrow =
-        |total: &Total, _| (total.count > 0).then(|| i64::try_from(total.units()).map_err(|_| out_of_range(INT8)));
+        |total: &Total, _| (total.count() > 0).then(|| i64::try_from(total.units()).map_err(|_| out_of_range(INT8)));
     registry.aggregate("sum", [INT2], INT8).fold(add_integers::<i16>, narrow);
     registry.aggregate("sum", [INT4], INT8).fold(add_integers::<i32>, narrow);
     registry.aggregate("sum", [INT8], NUMERIC).fold_whole(false, add_integers::<i64>, Total::sums);
@@ -51,11 +51,12 @@ pub(super) fn register(registry: &mut Registry) {
 
 /// The sum is `units` at `scale`, plus `rest`.
 #[derive(Clone, Default)]
+#[repr(align(32))]
 struct Total {
     /// The halves of an `i128`, which would pad the state.
     units: (u64, i64),
-    count: i64,
-    scale: u16,
+    /// The count of values, above their scale, so that the state is half a cache line.
+    tally: u64,
     /// What does not fit the units.
     rest: Option<Box<Numeric>>,
 }
@@ -66,8 +67,28 @@ impl Total {
         i128::from(self.units.1) << 64 | i128::from(self.units.0)
     }
 
+    #[inline(always)]
+    fn count(&self) -> i64 {
+        (self.tally >> u16::BITS) as i64
+    }
+
+    #[inline(always)]
+    fn add_count(&mut self, count: i64) {
+        self.tally += (count as u64) << u16::BITS;
+    }
+
+    #[inline(always)]
+    fn scale(&self) -> u16 {
+        self.tally as u16
+    }
+
+    #[inline(always)]
+    fn set_scale(&mut self, scale: u16) {
+        self.tally = self.tally & !u64::from(u16::MAX) | u64::from(scale);
+    }
+
     fn small(&self) -> Small {
-        Small { units: self.units(), scale: self.scale }
+        Small { units: self.units(), scale: self.scale() }
     }
 
     #[inline(always)]
@@ -78,13 +99,13 @@ impl Total {
     /// `units` is the sum of `count` 64-bit values.
     #[inline(always)]
     fn add(&mut self, units: i128, count: i64, scale: u16) {
-        if self.scale == scale || self.count == 0 {
+        if (self.scale() == scale) | (self.count() == 0) {
             self.set_units(self.units() + units);
-            self.scale = scale;
+            self.set_scale(scale);
         } else {
             self.add_small(Small { units, scale });
         }
-        self.count += count;
+        self.add_count(count);
     }
 
     #[inline(never)]
@@ -93,7 +114,7 @@ impl Total {
         match self.small().plus(value).filter(|sum| sum.units.unsigned_abs() < 1 << 120) {
             Some(sum) => {
                 self.set_units(sum.units);
-                self.scale = sum.scale;
+                self.set_scale(sum.scale);
             }
             None => self.add_large(&value.into()),
         }
@@ -110,14 +131,17 @@ impl Total {
     }
 
     fn sum(&self, _: Type) -> Option<Answer> {
-        (self.count > 0)
+        (self.count() > 0)
             .then(|| if self.rest.is_none() { Answer::Small(self.small()) } else { Answer::Any(self.exact()) })
     }
 
     fn sums(totals: &[Self], returns: Type) -> Result<Vector> {
-        let scale = totals.first().map_or(0, |first| first.scale);
+        let scale = totals.first().map_or(0, |first| first.scale());
         let is_plain = |total: &Self| {
-            (total.count > 0) & (total.scale == scale) & total.rest.is_none() & (total.units().unsigned_abs() < 1 << 62)
+            (total.count() > 0)
+                & (total.scale() == scale)
+                & total.rest.is_none()
+                & (total.units().unsigned_abs() < 1 << 62)
         };
         if scale <= 18 && totals.iter().all(is_plain) {
             return Ok(Data::Decimal(totals.iter().map(|total| total.units() as i64).collect(), scale as u8).into());
@@ -126,8 +150,8 @@ impl Total {
     }
 
     fn average(&self, _: Type) -> Option<Answer> {
-        let count = Small { units: self.count.into(), scale: 0 };
-        (self.count > 0).then(|| match self.small().divided_by(count) {
+        let count = Small { units: self.count().into(), scale: 0 };
+        (self.count() > 0).then(|| match self.small().divided_by(count) {
             Some(quotient) if self.rest.is_none() => Answer::Small(quotient),
             _ => Answer::Any(self.exact().and_then(|sum| sum.divided_by(&count.into()))),
         })
@@ -152,11 +176,11 @@ impl Output for Answer {
 impl State for Total {
     #[inline]
     fn merge(&mut self, later: &Self) -> Result<()> {
-        if later.units().unsigned_abs() < 1 << 80 && later.count > 0 {
-            self.add(later.units(), later.count, later.scale);
-        } else if later.count > 0 {
+        if later.units().unsigned_abs() < 1 << 80 && later.count() > 0 {
+            self.add(later.units(), later.count(), later.scale());
+        } else if later.count() > 0 {
             self.add_small(later.small());
-            self.count += later.count;
+            self.add_count(later.count());
         }
         if let Some(rest) = &later.rest {
             self.add_large(rest);
@@ -191,7 +215,7 @@ fn add_numerics(states: &mut States<Total>, groups: Groups<'_>, call: &Call<'_>)
             Some(small) => total.add_small(small),
             None => total.add_large(&Numeric::at(vector, row)),
         }
-        total.count += 1;
+        total.add_count(1);
     }
     Ok(())
 }

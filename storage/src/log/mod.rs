@@ -233,6 +233,7 @@ impl Log {
         {
             self.write(&mut output);
         }
+        runtime::wait_for_lull(|| self.durable() >= lsn);
         let mut asked = false;
         let result = loop {
             let progress = self.progress.notified();

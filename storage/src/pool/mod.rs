@@ -33,7 +33,6 @@ use lazy_array::LazyArray;
 use memory::Memory;
 pub use page::{PinnedPage, ReadGuard, SpareFrame, WriteGuard, log_pages};
 pub(crate) use read::{MAX_RUN, damaged_page};
-pub(crate) use relation::prefetch_line;
 pub use relation::{Evicted, Relation};
 use slot::{DIRTY, Frame, MAX_FRAMES, State};
 use smallvec::SmallVec;

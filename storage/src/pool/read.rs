@@ -135,8 +135,13 @@ impl Relation {
         let room = (pool.capacity() / 4).saturating_sub(pool.frames_reading.load(Relaxed) as usize);
         let Ok(file) = self.data_file() else { return 0 };
         let mut read = PageRead::new(self, first, Asker::Prefetcher(prefetcher.clone()));
-        let claimed =
-            (0..count.min(room)).take_while(|_| pool.try_take_frame().is_some_and(|frame| read.claim(frame))).count();
+        let mut frames: SmallVec<[Frame; MAX_RUN]> =
+            (0..count.min(room)).map_while(|_| pool.try_take_frame()).collect();
+        // Frames that follow each other are one segment to the disk.
+        frames.sort_unstable();
+        let mut frames = frames.into_iter();
+        let claimed = frames.by_ref().take_while(|&frame| read.claim(frame)).count();
+        frames.for_each(|frame| pool.release(frame));
         if claimed > 0 {
             prefetcher.read_started();
             file.start_read(read);

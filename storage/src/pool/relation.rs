@@ -192,7 +192,7 @@ impl Relation {
         let Some(state) = self.existing_slot(page).map(Slot::load).filter(|state| state.is_readable()) else { return };
         let start = self.pool.memory.page(state.frame()).as_ptr().cast::<u8>();
         for offset in (bytes.start / CACHE_LINE * CACHE_LINE..bytes.end.min(PAGE_SIZE)).step_by(CACHE_LINE) {
-            prefetch_line(start.wrapping_add(offset));
+            runtime::prefetch_line(start.wrapping_add(offset));
         }
     }
 
@@ -361,15 +361,4 @@ impl Relation {
         self.pool.writer.lock().forget(self);
         self.remove_file()
     }
-}
-
-#[inline]
-pub(crate) fn prefetch_line(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch reads nothing and cannot fault.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
 }

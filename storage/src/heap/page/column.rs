@@ -5,7 +5,6 @@ use std::ops::Range;
 use super::{DIRECTORY, DIRECTORY_ENTRY, Field, HeapPage};
 use crate::heap::lane::{Lane, with_lane};
 use crate::heap::stored::Cell;
-use crate::pool::prefetch_line;
 use crate::{PageNo, PinnedPage, ReadGuard};
 
 pub(super) const HAS_NULLS: u8 = 0x40;
@@ -227,7 +226,7 @@ impl Unlatched {
     /// Asks the processor for the cache line at this place on the page.
     #[inline(always)]
     pub fn prefetch(&self, place: usize) {
-        prefetch_line(self.pin.as_ptr().wrapping_add(place));
+        runtime::prefetch_line(self.pin.as_ptr().wrapping_add(place));
     }
 
     #[inline(always)]
