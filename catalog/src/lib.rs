@@ -13,6 +13,7 @@ mod delta;
 mod dependency;
 mod family;
 mod foreign_key;
+mod index_entry;
 mod object;
 mod partition;
 mod relation;

@@ -17,6 +17,8 @@ pub(crate) struct Context {
     parameters: Vec<Column>,
     /// By [`ColumnId`]: the current values of enclosing queries' columns.
     variables: Vec<Option<Column>>,
+    /// The rows that enclosing loops are working through, innermost last.
+    pub outer_rows: Vec<crate::scan::OuterRows>,
     pub subplans: Subplans,
     pub ctes: Ctes,
     /// For the command tag.

@@ -29,11 +29,31 @@ pub struct NodeProfile {
     pub runtime_filters: u64,
     pub pages_skipped: u64,
     pub table_io: IoStats,
-    pub index_io: IoStats,
-    pub index_searches: u64,
+    pub index: IndexProfile,
+    /// A bitmap scan's, in the order of the plan.
+    pub indexes: Vec<IndexProfile>,
+    pub heap_fetches: u64,
+    /// The pages that a bitmap scan read for certain rows, and those that it read whole.
+    pub heap_pages: [u64; 2],
+    pub rows_rechecked_out: u64,
     pub peak_memory: usize,
     pub spilled_bytes: u64,
     pub top_n: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct IndexProfile {
+    pub searches: u64,
+    pub entries: u64,
+    pub io: IoStats,
+}
+
+impl IndexProfile {
+    pub(crate) fn add(&mut self, stats: storage::index::IndexScanStats, entries: usize) {
+        self.searches += stats.searches;
+        self.entries += entries as u64;
+        self.io += stats.io;
+    }
 }
 
 #[derive(Default)]

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use types::Result;
 use types::order::SortKeys;
 
+pub use crate::btree::Sieve;
 use crate::{IoStats, PageNo, Prefetcher, Tid};
 
 pub trait IndexAm: Send + Sync {
@@ -69,6 +70,15 @@ pub trait IndexScan: Send {
     /// Ranges are numbered from 0, and may be empty, overlap, repeat and come in any order.
     fn add_range(&mut self, low: Bound<&[u8]>, high: Bound<&[u8]>);
 
+    /// Of the range added last, only the keys that pass are returned, and stretches with none are not read.
+    fn sift(&mut self, sieve: Arc<Sieve>);
+
+    /// Until the next rescan, each range gives only its first entries.
+    fn limit_ranges(&mut self, entries: usize);
+
+    /// Starts reading where the first ranges begin, for a reader that has several scans to get going.
+    fn foresee(&mut self) -> Result<()>;
+
     /// The next `wanted` entries, or fewer if there are no more.
     fn next(&mut self, wanted: usize) -> Result<&IndexBatch>;
 
@@ -78,8 +88,8 @@ pub trait IndexScan: Send {
     /// Turns round, so that the entry returned last comes next.
     fn reverse(&mut self);
 
-    /// The counts since this was last called.
-    fn take_stats(&mut self) -> IndexScanStats;
+    /// Totals over all rescans.
+    fn stats(&self) -> IndexScanStats;
 }
 
 #[derive(Debug, Default)]
@@ -89,8 +99,6 @@ pub struct IndexBatch {
     pub ranges: Vec<u32>,
     pub keys: SortKeys,
     pub all_visible: Vec<bool>,
-    /// The index is lossy, so the reader must test its conditions on the rows. Never so for a B-tree.
-    pub recheck: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -107,6 +115,15 @@ pub trait UniqueCheck {
 
     /// Judges an entry that has the same key as `row`. No latch is held, so this may read the table and wait.
     fn judge(&mut self, row: usize, existing: Tid) -> Result<Verdict>;
+
+    /// Whether judging this entry would wait for the disk. If so, [`Self::foresee`] is told of the entries to come.
+    fn is_cold(&self, _existing: Tid) -> bool {
+        false
+    }
+
+    fn foresee(&mut self, _prefetcher: &Arc<Prefetcher>, _existing: &[Tid]) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -41,10 +41,17 @@ pub struct IoStats {
     pub unused: u64,
     pub reads_issued: u64,
     pub pages_issued: u64,
+    /// Reads that went out together with an earlier one.
+    pub reads_batched: u64,
     /// The sum, over the reads, of how many were in flight once each was issued.
     pub depth_sum: u64,
     pub waits: u64,
     pub wait_time: Duration,
+    /// Between one wanted page and the next.
+    pub forward_steps: u64,
+    pub backward_steps: u64,
+    /// Stretches of wanted pages in which each is next to the one before.
+    pub runs: u64,
 }
 
 impl IoStats {
@@ -70,9 +77,13 @@ impl AddAssign for IoStats {
         self.unused += other.unused;
         self.reads_issued += other.reads_issued;
         self.pages_issued += other.pages_issued;
+        self.reads_batched += other.reads_batched;
         self.depth_sum += other.depth_sum;
         self.waits += other.waits;
         self.wait_time += other.wait_time;
+        self.forward_steps += other.forward_steps;
+        self.backward_steps += other.backward_steps;
+        self.runs += other.runs;
     }
 }
 
@@ -149,6 +160,7 @@ pub struct PageStream {
     /// Pages that `load` has counted as read, so that pinning them is no hit.
     prepaid: u64,
     misses: Vec<Miss>,
+    last_page: Option<PageNo>,
     stats: IoStats,
 }
 
@@ -167,8 +179,13 @@ impl PageStream {
             spacing: 1,
             prepaid: 0,
             misses: Vec::new(),
+            last_page: None,
             stats: IoStats::default(),
         }
+    }
+
+    pub(crate) fn prefetcher(&self) -> &Arc<Prefetcher> {
+        &self.prefetcher
     }
 
     #[inline]
@@ -220,6 +237,7 @@ impl PageStream {
     pub fn next_page(&mut self) -> Result<Option<PinnedPage>> {
         runtime::NoWait::assert_outside();
         let Some(&Wanted { page, .. }) = self.queue.front() else { return Ok(None) };
+        self.note_step(page);
         if self.credit == 0
             && let Some(pinned) = self.relation.try_pin_as(page, !self.is_large_scan())
         {
@@ -228,6 +246,14 @@ impl PageStream {
             return Ok(Some(pinned));
         }
         self.next_page_reading_ahead().map(Some)
+    }
+
+    #[inline]
+    fn note_step(&mut self, page: PageNo) {
+        let last = self.last_page.replace(page);
+        self.stats.forward_steps += u64::from(last.is_some_and(|last| last < page));
+        self.stats.backward_steps += u64::from(last.is_some_and(|last| last > page));
+        self.stats.runs += u64::from(last.is_none_or(|last| last.abs_diff(page) > 1));
     }
 
     fn next_page_reading_ahead(&mut self) -> Result<PinnedPage> {
@@ -266,7 +292,7 @@ impl PageStream {
         self.access == Access::Sequential && self.relation.page_count() as usize > self.relation.pool_pages() / 2
     }
 
-    fn reads_ahead(&self) -> bool {
+    pub(crate) fn reads_ahead(&self) -> bool {
         self.access != Access::OnDemand && self.prefetcher.max_reads.load(Relaxed) > 0
     }
 
@@ -341,7 +367,7 @@ impl PageStream {
         let started = Instant::now();
         let mut blocked = false;
         for (index, run) in runs.into_iter().enumerate() {
-            let covered = if index < free_reads { self.start_read(run[0].page, run.len()) } else { 0 };
+            let covered = if index < free_reads { self.start_read(run[0].page, run.len(), index) } else { 0 };
             run[..covered].iter().for_each(|miss| self.queue[miss.position as usize].issued = true);
             self.ahead += covered;
             self.examined = self.examined.min(needed_at(&run[covered..]));
@@ -356,11 +382,12 @@ impl PageStream {
         }
     }
 
-    fn start_read(&mut self, first: PageNo, count: usize) -> usize {
+    fn start_read(&mut self, first: PageNo, count: usize, place_in_batch: usize) -> usize {
         let depth = self.prefetcher.in_flight.load(Relaxed) + 1;
         let covered = self.relation.read_ahead(first, count, &self.prefetcher);
         if covered > 0 {
             self.stats.note_read(covered, depth);
+            self.stats.reads_batched += u64::from(place_in_batch > 0);
         }
         covered
     }
@@ -382,7 +409,7 @@ impl PageStream {
                 self.relation.await_read(oldest, &mut self.stats);
                 runtime::check_interrupt()?;
             }
-            let covered = self.start_read(run[0], run.len()) as u64;
+            let covered = self.start_read(run[0], run.len(), index) as u64;
             self.stats.pages_read += covered;
             self.prepaid += covered;
             started.push_back(run[0]);
@@ -397,6 +424,7 @@ impl PageStream {
     /// Pins a page outside the queue, and counts it with this stream. May wait.
     #[inline]
     pub fn pin(&mut self, page: PageNo) -> Result<PinnedPage> {
+        self.note_step(page);
         self.relation.pin_counted(page, &mut self.stats)
     }
 

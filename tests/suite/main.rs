@@ -1,5 +1,6 @@
 //! Tests that start the real server and talk to it as clients do.
 
+mod access_paths;
 mod authentication;
 mod durability;
 mod operators;

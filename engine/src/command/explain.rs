@@ -20,6 +20,7 @@ fn options(statement: &Explain) -> Result<Options> {
             "analyze" => options.analyze = option.boolean()?,
             "verbose" => options.verbose = option.boolean()?,
             "costs" => options.costs = option.boolean()?,
+            "io" => options.io = option.boolean()?,
             "buffers" => buffers = Some(option.boolean()?),
             "timing" => timing = Some(option.boolean()?),
             "summary" => summary = Some(option.boolean()?),
@@ -47,6 +48,9 @@ fn options(statement: &Explain) -> Result<Options> {
     }
     if timing == Some(true) && !options.analyze {
         return Err(error!(INVALID_PARAMETER_VALUE, "EXPLAIN option TIMING requires ANALYZE"));
+    }
+    if options.io && !options.analyze {
+        return Err(error!(INVALID_PARAMETER_VALUE, "EXPLAIN option IO requires ANALYZE"));
     }
     [options.buffers, options.timing, options.summary] =
         [buffers, timing, summary].map(|on| on.unwrap_or(options.analyze));

@@ -5,8 +5,7 @@ use expr::{ColumnId, Expr, Op, SubqueryId};
 use functions::Environment;
 use hashbrown::HashSet;
 use planner::plan::{
-    Access, Action, ConflictAction, CteId, Join, JoinKind, JoinMethod, Modify, Node, Plan, Query, SampleMethod, Scan,
-    SortKey,
+    Action, ConflictAction, CteId, Join, JoinKind, JoinMethod, Modify, Node, Plan, Query, Scan, SortKey,
 };
 use planner::print::Printer;
 use types::{CompareOp, Result};
@@ -20,8 +19,8 @@ use crate::{NodeProfile, Profile};
 pub(super) struct Describer<'a> {
     query: &'a Query,
     profile: Option<&'a Profile>,
-    options: &'a Options,
-    environment: &'a dyn Environment,
+    pub options: &'a Options,
+    pub environment: &'a dyn Environment,
     names: Names<'a>,
     described: HashSet<SubqueryId>,
     working_tables: Vec<CteId>,
@@ -175,24 +174,7 @@ impl<'a> Describer<'a> {
         }
     }
 
-    fn scan_title(&self, scan: &Scan) -> Entry {
-        let mut entry = titled(match scan.access {
-            Access::Sequential => "Seq Scan",
-            Access::Sample(_) => "Sample Scan",
-            Access::Index(ref access) if access.index_only => "Index Only Scan",
-            Access::Index(_) => "Index Scan",
-        });
-        if let Access::Index(access) = &scan.access {
-            let direction = if access.backward { " Backward" } else { "" };
-            entry.heading += &format!("{direction} using {}", self.environment.quote_identifier(&access.index.name));
-            entry.field("Scan Direction", if access.backward { "Backward" } else { "Forward" });
-            entry.field("Index Name", &access.index.name);
-        }
-        self.add_table(&mut entry, &scan.table, &scan.alias);
-        entry
-    }
-
-    fn add_table(&self, entry: &mut Entry, table: &Table, alias: &str) {
+    pub(super) fn add_table(&self, entry: &mut Entry, table: &Table, alias: &str) {
         let names = self.environment.format().names.filter(|_| self.options.verbose);
         let schema = names.and_then(|names| names.name_of(types::Type::REGNAMESPACE, table.schema));
         let start = entry.heading.len() + " on ".len();
@@ -216,21 +198,7 @@ impl<'a> Describer<'a> {
         let filtered = self.per_loop(plan, |actual| actual.rows_filtered);
         match &plan.node {
             Node::Scan(scan) => {
-                match &scan.access {
-                    Access::Sequential => {}
-                    Access::Sample(sample) => {
-                        let method = if sample.method == SampleMethod::System { "system" } else { "bernoulli" };
-                        entry.property(
-                            "Sampling",
-                            Field::Text(format!("{method} ({})", self.print(&sample.percent, None)?)),
-                        );
-                    }
-                    Access::Index(access) => {
-                        let conditions: Vec<Expr> =
-                            access.conditions.iter().map(|each| each.condition.clone()).collect();
-                        self.add_conditions(entry, ("Index Cond", None), &conditions, Some(scan))?;
-                    }
-                }
+                self.add_access(entry, plan, scan)?;
                 let pushed_out = ("Rows Removed by Pushdown", self.per_loop(plan, |actual| actual.rows_pushed_out));
                 self.add_conditions(entry, ("Pushed Down", Some(pushed_out)), &scan.pushed, Some(scan))?;
                 self.add_conditions(
@@ -289,7 +257,7 @@ impl<'a> Describer<'a> {
         self.add_conditions(entry, ("Conflict Filter", None), condition, None)
     }
 
-    fn add_conditions(
+    pub(super) fn add_conditions(
         &self,
         entry: &mut Entry,
         (name, removed): (&'static str, Option<(&'static str, f64)>),
@@ -303,7 +271,7 @@ impl<'a> Describer<'a> {
         Ok(())
     }
 
-    fn print(&self, expr: &Expr, scan: Option<&Scan>) -> Result<String> {
+    pub(super) fn print(&self, expr: &Expr, scan: Option<&Scan>) -> Result<String> {
         let qualified = self.options.verbose || self.names.several_relations;
         let scope = Naming { names: &self.names, qualified, scan: scan.filter(|_| !self.options.verbose) };
         Printer { scope: &scope, environment: self.environment, pretty: false }.print(expr)
@@ -326,16 +294,16 @@ impl<'a> Describer<'a> {
             .map(Field::List)
     }
 
-    fn actual(&self, plan: &Plan) -> Option<NodeProfile> {
+    pub(super) fn actual(&self, plan: &Plan) -> Option<NodeProfile> {
         self.profile.map(|profile| profile.node(plan))
     }
 
-    fn per_loop(&self, plan: &Plan, count: fn(&NodeProfile) -> u64) -> f64 {
+    pub(super) fn per_loop(&self, plan: &Plan, count: fn(&NodeProfile) -> u64) -> f64 {
         self.actual(plan).map_or(0.0, |actual| count(&actual) as f64 / actual.loops.max(1) as f64)
     }
 }
 
-fn titled(kind: &str) -> Entry {
+pub(super) fn titled(kind: &str) -> Entry {
     let mut entry = Entry { heading: kind.into(), ..Entry::default() };
     entry.field("Node Type", kind);
     entry

@@ -1,6 +1,7 @@
 //! The estimated and the measured figures of a node.
 
 use planner::plan::{Access, Estimate, Node};
+use storage::IoStats;
 
 use super::report::{Entry, Field};
 use super::{Options, milliseconds};
@@ -42,8 +43,20 @@ pub(super) fn add_work(entry: &mut Entry, node: &Node, actual: &NodeProfile, opt
                 entry.count("Runtime Filters", actual.runtime_filters as f64);
             }
             entry.count("Pages Skipped", actual.pages_skipped as f64);
-            if matches!(scan.access, Access::Index(_)) {
-                entry.property("Index Searches", Field::Number(actual.index_searches as f64, 0));
+            match &scan.access {
+                Access::Index(access) => {
+                    if access.index_only {
+                        entry.property("Heap Fetches", Field::Number(actual.heap_fetches as f64, 0));
+                    }
+                    entry.property("Index Searches", Field::Number(actual.index.searches as f64, 0));
+                }
+                Access::Bitmap(_) => {
+                    let [exact, lossy] = actual.heap_pages;
+                    add_line(entry, "Heap Blocks:", [("exact", exact), ("lossy", lossy)]);
+                    entry.number("Exact Heap Blocks", exact as f64, 0);
+                    entry.number("Lossy Heap Blocks", lossy as f64, 0);
+                }
+                _ => {}
             }
         }
         Node::Sort { .. } if actual.loops > 0 => {
@@ -66,20 +79,41 @@ pub(super) fn add_work(entry: &mut Entry, node: &Node, actual: &NodeProfile, opt
     if actual.workers > 1 {
         entry.count("Workers Launched", actual.workers as f64);
     }
-    let mut io = actual.table_io;
-    io += actual.index_io;
-    entry.io += io;
-    if options.buffers && io.reads_issued > 0 {
-        let (size, depth) = (io.mean_read_pages(), io.mean_depth());
-        let (reads, waits, unused) = (io.reads_issued, io.waits, io.unused);
-        entry.lines.push(format!(
-            "Prefetch: reads={reads} pages/read={size:.1} depth={depth:.1} waits={waits} unused={unused}"
-        ));
-        entry.number("Prefetch Reads", reads as f64, 0);
-        entry.number("Prefetch Pages per Read", size, 1);
-        entry.number("Prefetch Depth", depth, 1);
-        entry.number("Prefetch Waits", waits as f64, 0);
-        entry.number("Prefetch Unused Blocks", unused as f64, 0);
+    add_io(entry, actual.table_io, actual.index.io, options);
+}
+
+pub(super) fn add_io(entry: &mut Entry, table: IoStats, index: IoStats, options: &Options) {
+    for (name, io) in [("Table I/O", table), ("Index I/O", index)] {
+        entry.io += io;
+        let wanted = io.hits + io.pages_read;
+        if !options.io || wanted + io.reads_issued == 0 {
+            continue;
+        }
+        let figures = [
+            ("wanted", "Pages Wanted", wanted as f64, 0),
+            ("runs", "Runs", io.runs as f64, 0),
+            ("forward", "Forward Steps", io.forward_steps as f64, 0),
+            ("backward", "Backward Steps", io.backward_steps as f64, 0),
+            ("reads", "Reads", io.reads_issued as f64, 0),
+            ("batches", "Batches", (io.reads_issued - io.reads_batched) as f64, 0),
+            ("pages/read", "Pages per Read", io.mean_read_pages(), 1),
+            ("depth", "Depth", io.mean_depth(), 1),
+            ("waits", "Waits", io.waits as f64, 0),
+            ("unused", "Unused Pages", io.unused as f64, 0),
+        ];
+        let shown: String =
+            figures.iter().map(|&(short, _, value, digits)| format!(" {short}={value:.digits$}")).collect();
+        entry.lines.push(format!("{name}:{shown}"));
+        entry.fields.push((name, Field::Figures(figures.map(|(_, name, value, digits)| (name, value, digits)).into())));
+    }
+}
+
+/// Leaves out the zeros, and the whole line if all are.
+fn add_line(entry: &mut Entry, start: &str, counts: [(&str, u64); 2]) {
+    let counts = counts.into_iter().filter(|(_, count)| *count > 0);
+    let counts: String = counts.map(|(name, count)| format!(" {name}={count}")).collect();
+    if !counts.is_empty() {
+        entry.lines.push(format!("{start}{counts}"));
     }
 }
 
@@ -89,11 +123,7 @@ pub(super) fn add_buffers(entry: &mut Entry, options: &Options) {
         return;
     }
     let io = entry.io;
-    let counts = [("hit", io.hits), ("read", io.pages_read)].into_iter().filter(|(_, count)| *count > 0);
-    let counts: String = counts.map(|(name, count)| format!(" {name}={count}")).collect();
-    if !counts.is_empty() {
-        entry.lines.push(format!("Buffers: shared{counts}"));
-    }
+    add_line(entry, "Buffers: shared", [("hit", io.hits), ("read", io.pages_read)]);
     entry.number("Shared Hit Blocks", io.hits as f64, 0);
     entry.number("Shared Read Blocks", io.pages_read as f64, 0);
     if options.timing {

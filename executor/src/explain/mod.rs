@@ -6,6 +6,7 @@ mod describe;
 mod measures;
 mod names;
 mod report;
+mod scans;
 
 use std::time::Duration;
 
@@ -22,6 +23,7 @@ pub struct Options {
     pub verbose: bool,
     pub costs: bool,
     pub buffers: bool,
+    pub io: bool,
     pub timing: bool,
     pub summary: bool,
     pub format: Format,
@@ -34,6 +36,7 @@ impl Default for Options {
             verbose: false,
             costs: true,
             buffers: false,
+            io: false,
             timing: false,
             summary: false,
             format: Format::Text,

@@ -21,6 +21,8 @@ pub(super) enum Field {
     List(Vec<String>),
     /// With the digits to show after the point.
     Number(f64, usize),
+    /// Named numbers, for JSON alone.
+    Figures(Vec<(&'static str, f64, usize)>),
 }
 
 impl Entry {
@@ -36,6 +38,7 @@ impl Entry {
     pub fn property(&mut self, name: &'static str, value: Field) {
         self.lines.push(match &value {
             Field::Text(text) => format!("{name}: {text}"),
+            Field::Figures(_) => return,
             Field::List(items) if items.is_empty() => return,
             Field::List(items) => format!("{name}: {}", items.join(", ")),
             Field::Number(value, digits) => format!("{name}: {value:.digits$}"),
@@ -95,6 +98,11 @@ fn write_json(entry: &Entry, indent: usize, out: &mut String) -> Result<()> {
             Field::Text(text) => quoted(text),
             Field::List(items) => format!("[{}]", items.iter().map(quoted).collect::<Vec<_>>().join(", ")),
             Field::Number(value, digits) => format!("{:.digits$}", value.min(f64::MAX)),
+            Field::Figures(figures) => {
+                let figures: Vec<_> =
+                    figures.iter().map(|&(name, value, digits)| format!("\"{name}\": {value:.digits$}")).collect();
+                format!("{{{}}}", figures.join(", "))
+            }
         };
         *out += &format!("{separator}\n{margin}  \"{name}\": {value}");
         separator = ",";

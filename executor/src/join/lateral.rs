@@ -25,19 +25,18 @@ pub(super) fn matcher(spec: &Spec, right: BoxedOperator, join: &plan::Join) -> B
     Box::new(Lateral { right, layout, used, one_pair: spec.needs_one_pair(), row: 0, is_open: false })
 }
 
-impl Matcher for Lateral {
-    fn start(&mut self, _: &Batch, _: &mut Context) -> Result<()> {
-        (self.row, self.is_open) = (0, false);
-        Ok(())
-    }
-
-    fn next(&mut self, left: &Batch, settled: &[bool], wanted: usize, cx: &mut Context) -> Result<Pairs> {
-        let (variables, mut rows, mut pairs) = (left.project(&self.used), RowBuffer::default(), Pairs::default());
-        while self.row < left.len && rows.len() < wanted {
+impl Lateral {
+    fn run_rows(&mut self, variables: &Batch, settled: &[bool], wanted: usize, cx: &mut Context) -> Result<Pairs> {
+        let (mut rows, mut pairs) = (RowBuffer::default(), Pairs::default());
+        while self.row < variables.len && rows.len() < wanted {
             runtime::check_interrupt()?;
+            cx.at_outer_row(self.row);
             if !self.is_open {
-                cx.set_variables(&self.layout, &variables, self.row);
+                cx.set_variables(&self.layout, variables, self.row);
                 self.right.open(cx)?;
+                if self.one_pair {
+                    self.right.expect(1);
+                }
             }
             let batch = match settled.get(self.row) {
                 Some(true) => None,
@@ -49,6 +48,18 @@ impl Matcher for Lateral {
             self.row += usize::from(!self.is_open);
         }
         Ok(Pairs { right: (0..rows.len() as u32).collect(), rows: rows.take(), complete: self.row, ..pairs })
+    }
+}
+
+impl Matcher for Lateral {
+    fn start(&mut self, _: &Batch, _: &mut Context) -> Result<()> {
+        (self.row, self.is_open) = (0, false);
+        Ok(())
+    }
+
+    fn next(&mut self, left: &Batch, settled: &[bool], wanted: usize, cx: &mut Context) -> Result<Pairs> {
+        let variables = left.project(&self.used);
+        cx.with_outer_rows(self.layout.clone(), variables.clone(), |cx| self.run_rows(&variables, settled, wanted, cx))
     }
 
     fn close(&mut self) {

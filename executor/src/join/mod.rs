@@ -106,7 +106,7 @@ pub(crate) fn build(
         }
         _ if join.kind.tracks_right() => return Err(Error::internal("this join method cannot track its right side")),
         JoinMethod::Lateral => lateral::matcher(&spec, builder.build(&join.right)?, join),
-        JoinMethod::IndexLookup => lookup::matcher(builder, join)?,
+        JoinMethod::IndexLookup => lookup::matcher(builder, join, &spec)?,
         JoinMethod::Merge => merge::matcher(&spec, builder.build(&join.right)?),
     };
     Ok(Box::new(StreamJoin { left, pairing: Pairing::new(spec, matcher) }))

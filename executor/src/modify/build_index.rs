@@ -18,10 +18,10 @@ use crate::Statement;
 /// that are there now, whatever the statement's snapshot. Returns the value for [`Index::built_at`].
 pub fn build_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Index>, memory: usize) -> Result<u64> {
     let (heap, tree) = (statement.relations.table(table)?, statement.relations.index(index)?);
-    let mut layout: Vec<ColumnId> = index.expressions().flat_map(expr::Expr::columns).collect();
+    let mut layout: Vec<ColumnId> = index.columns().map(|position| ColumnId(position as u32)).collect();
     layout.sort_unstable();
     layout.dedup();
-    let index_keys = IndexKeys::new(index, &layout);
+    let index_keys = IndexKeys::new(table, index, &layout);
     let columns: Vec<_> =
         layout.iter().map(|id| ScanColumn::Stored(id.0 as usize)).chain([ScanColumn::RootTid]).collect();
 
@@ -40,7 +40,7 @@ pub fn build_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Index>
         while let Some(batch) = scan.next(BATCH_ROWS)? {
             runtime::check_interrupt()?;
             let keys = index_keys.compute(statement, &batch)?;
-            for (number, key) in keys.keys.iter().enumerate() {
+            for (number, key) in keys.entries().iter().enumerate() {
                 tree.check_key(key, &index.name).map_err(|error| about_table(error, statement, table))?;
                 let tid = tid_at(&batch.columns[layout.len()], keys.row(number));
                 sorter.push(Entry { key, tid, has_null: keys.is_always_distinct(number) });
@@ -51,8 +51,15 @@ pub fn build_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Index>
     })?;
 
     let mut build = tree.begin_build(index.fillfactor())?;
+    let (parts, mut last_key): (Vec<_>, _) = (index.key_parts().collect(), Vec::new());
     entry_sort::merge(runs.into_iter().flatten().collect(), |entry| {
-        if build.push(entry.key, entry.tid)? && index.unique && !entry.has_null {
+        let mut repeats = build.push(entry.key, entry.tid)?;
+        if index.unique && !index.include.is_empty() {
+            let key = &entry.key[..parts.iter().fold(0, |end, part| end + part.length(&entry.key[end..]).unwrap_or(0))];
+            repeats = key == last_key;
+            key.clone_into(&mut last_key);
+        }
+        if repeats && index.unique && !entry.has_null {
             return Err(duplicate(statement, table, &*heap, &index_keys, &columns, entry.tid)?);
         }
         Ok(())

@@ -31,10 +31,10 @@ pub fn complete_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Ind
     let mut present = present.into_inner();
     present.sort_unstable();
 
-    let mut layout: Vec<ColumnId> = index.expressions().flat_map(expr::Expr::columns).collect();
+    let mut layout: Vec<ColumnId> = index.columns().map(|position| ColumnId(position as u32)).collect();
     layout.sort_unstable();
     layout.dedup();
-    let index_keys = IndexKeys::new(index, &layout);
+    let index_keys = IndexKeys::new(table, index, &layout);
     let columns: Vec<_> =
         layout.iter().map(|id| ScanColumn::Stored(id.0 as usize)).chain([ScanColumn::RootTid]).collect();
     let mut scan = heap.begin_scan(ScanRequest { snapshot: &snapshot, prefetcher, columns: &columns, keys: &[] })?;
@@ -46,14 +46,14 @@ pub fn complete_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Ind
                 continue;
             }
             let keys = index_keys.compute(statement, &batch.slice(row..row + 1))?;
-            for key in keys.keys.iter() {
+            for key in keys.entries().iter() {
                 tree.check_key(key, &index.name).map_err(|error| about_table(error, statement, table))?;
             }
             let mut must_be_unique = index.unique;
             while !keys.keys.is_empty() {
                 let mut judge = Judge::new(transaction, &*heap, &keys, true, &[]);
                 let judge = must_be_unique.then_some(&mut judge as &mut dyn UniqueCheck);
-                if tree.insert(prefetcher, &keys.keys, &[root], judge)?.is_none() {
+                if tree.insert(prefetcher, keys.entries(), &[root], judge)?.is_none() {
                     break;
                 }
                 // The row may have given up its key since the snapshot.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use catalog::{Index, Table};
 use expr::{ColumnId, Predicate, Program};
 use smallvec::SmallVec;
-use types::order::{KeyColumn, SortKeys};
-use types::{Batch, Column, Result};
+use types::order::{KeyColumn, KeyPart, SortKeys};
+use types::{Batch, Column, Result, SortOrder, Type};
 
 use super::constraints::show;
 use super::host;
@@ -15,12 +15,15 @@ use crate::Statement;
 pub(super) struct IndexKeys {
     pub index: Arc<Index>,
     keys: Vec<Program>,
+    included: Vec<Program>,
     predicate: Predicate,
 }
 
 /// A key for each row of a batch that belongs in the index.
 pub(super) struct Keys {
     pub keys: SortKeys,
+    /// The keys followed by the included columns, if there are any.
+    extended: Option<SortKeys>,
     /// The row of each key, if the predicate left some out.
     rows: Option<Vec<u32>>,
     values: SmallVec<[Column; 4]>,
@@ -28,6 +31,11 @@ pub(super) struct Keys {
 }
 
 impl Keys {
+    /// What the index stores for each key.
+    pub fn entries(&self) -> &SortKeys {
+        self.extended.as_ref().unwrap_or(&self.keys)
+    }
+
     #[inline]
     pub fn row(&self, key: usize) -> usize {
         self.rows.as_ref().map_or(key, |rows| rows[key] as usize)
@@ -49,8 +57,10 @@ impl Keys {
 }
 
 impl IndexKeys {
-    pub fn new(index: &Arc<Index>, layout: &[ColumnId]) -> Self {
+    pub fn new(table: &Table, index: &Arc<Index>, layout: &[ColumnId]) -> Self {
+        let column = |&position: &usize| expr::Expr::column(ColumnId(position as u32), table.columns[position].ty);
         Self {
+            included: index.include.iter().map(|position| Program::compile(&column(position), layout)).collect(),
             index: index.clone(),
             keys: index.keys.iter().map(|key| Program::compile(&key.expr, layout)).collect(),
             predicate: Predicate::compile(&index.predicate, layout),
@@ -68,8 +78,18 @@ impl IndexKeys {
         let columns: SmallVec<[_; 4]> =
             columns.map(|(key, vector)| KeyColumn { ty: key.expr.ty, order: key.order, vector }).collect();
         let keys = SortKeys::encode(&columns, rows.as_ref().map_or(batch.len, Vec::len));
+        let mut included = Vec::new();
+        for column in &self.included {
+            let values = column.evaluate_rows(batch, rows.as_deref(), host)?;
+            included.push(KeyPart::verbatim_values(column.ty(), &values)?.into_owned());
+        }
+        let extended = (!included.is_empty()).then(|| {
+            let included =
+                included.iter().map(|vector| KeyColumn { ty: Type::BYTEA, order: SortOrder::ASCENDING, vector });
+            SortKeys::encode(&columns.iter().copied().chain(included).collect::<Vec<_>>(), keys.len())
+        });
         drop(columns);
-        Ok(Keys { keys, rows, values, nulls_are_distinct: !self.index.nulls_not_distinct })
+        Ok(Keys { keys, extended, rows, values, nulls_are_distinct: !self.index.nulls_not_distinct })
     }
 
     /// As in `Key (a, lower(b))=(1, x)`.

@@ -28,7 +28,7 @@ pub(super) fn note_changes(
         let layout: Vec<ColumnId> = index.columns().map(|position| ColumnId(position as u32)).collect();
         let columns: Vec<_> = index.columns().map(ScanColumn::Stored).collect();
         let rows = heap.read(&versions.concat(), &columns)?;
-        Ok(Some(IndexKeys::new(index, &layout).compute(statement, &rows)?.keys))
+        Ok(Some(IndexKeys::new(table, index, &layout).compute(statement, &rows)?.keys))
     })
 }
 

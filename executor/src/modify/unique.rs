@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use catalog::{Constraint, Index};
-use expr::{ColumnId, Expr};
+use expr::ColumnId;
 use hashbrown::HashMap;
 use storage::am::{Liveness, ScanColumn, Table};
 use storage::index::{UniqueCheck, Verdict};
-use storage::{Tid, Transaction};
+use storage::{Prefetcher, Tid, Transaction};
 use types::{Error, Result, error};
 
 use super::after::Session;
@@ -57,8 +57,16 @@ impl<'a> Judge<'a> {
 
 impl UniqueCheck for Judge<'_> {
     #[inline]
-    fn unique_bytes(&self, key: usize, bytes: &[u8]) -> Option<usize> {
-        (!self.keys.is_always_distinct(key)).then_some(bytes.len())
+    fn unique_bytes(&self, key: usize, _: &[u8]) -> Option<usize> {
+        (!self.keys.is_always_distinct(key)).then(|| self.keys.keys.get(key).len())
+    }
+
+    fn is_cold(&self, existing: Tid) -> bool {
+        !self.table.is_cached(existing.page)
+    }
+
+    fn foresee(&mut self, prefetcher: &Arc<Prefetcher>, existing: &[Tid]) -> Result<()> {
+        self.table.foresee(prefetcher, existing)
     }
 
     fn judge(&mut self, key: usize, existing: Tid) -> Result<Verdict> {
@@ -119,10 +127,10 @@ pub(super) struct DeferredUniqueness {
 }
 
 impl DeferredUniqueness {
-    pub fn new(constraint: &Constraint, index: &Arc<Index>) -> Self {
-        let layout: Vec<ColumnId> = index.expressions().flat_map(Expr::columns).collect();
+    pub fn new(table: &catalog::Table, constraint: &Constraint, index: &Arc<Index>) -> Self {
+        let layout: Vec<ColumnId> = index.columns().map(|position| ColumnId(position as u32)).collect();
         let columns = layout.iter().map(|id| ScanColumn::Stored(id.0 as usize)).collect();
-        Self { constraint: constraint.clone(), keys: IndexKeys::new(index, &layout), columns }
+        Self { constraint: constraint.clone(), keys: IndexKeys::new(table, index, &layout), columns }
     }
 
     pub fn run(

@@ -63,7 +63,7 @@ impl TableWriter {
             indexes: table
                 .all_indexes()
                 .filter(|index| index.state != catalog::IndexState::Declared)
-                .map(|index| IndexKeys::new(index, &layout))
+                .map(|index| IndexKeys::new(table, index, &layout))
                 .collect(),
             indexed: columns_of(|_| true, |index| index.columns().collect()),
             key_columns: columns_of(
@@ -169,14 +169,14 @@ impl Entries<'_> {
         let tree = statement.relations.index(index)?;
         let compute = |rows: &Batch| {
             let keys = self.index.compute(statement, rows)?;
-            let too_large = keys.keys.iter().find_map(|key| tree.check_key(key, &index.name).err());
+            let too_large = keys.entries().iter().find_map(|key| tree.check_key(key, &index.name).err());
             too_large.map_or(Ok(keys), |error| Err(about_table(error, statement, &self.writer.table)))
         };
         let keys = compute(rows).map_err(|error| Refusal::Failed(RowError::locate(error, rows, compute)))?;
 
         if index.deferrable && self.uniqueness != Uniqueness::Unchanged {
             let mut suspects = Suspects::new(statement.transaction(), self.heap, &keys);
-            tree.insert(&statement.prefetcher, &keys.keys, &keys.pick(self.tids), Some(&mut suspects))?;
+            tree.insert(&statement.prefetcher, keys.entries(), &keys.pick(self.tids), Some(&mut suspects))?;
             self.writer.reactions.queue_suspects(statement, index.oid, suspects.among(self.tids));
             return Ok(());
         }
@@ -184,7 +184,7 @@ impl Entries<'_> {
         let mut judge = Judge::new(statement.transaction(), self.heap, &keys, waits, self.replaced);
         let judge = (index.unique && (self.uniqueness != Uniqueness::Unchanged || !index.is_valid()))
             .then_some(&mut judge as &mut dyn UniqueCheck);
-        match tree.insert(&statement.prefetcher, &keys.keys, &keys.pick(self.tids), judge)? {
+        match tree.insert(&statement.prefetcher, keys.entries(), &keys.pick(self.tids), judge)? {
             None => Ok(()),
             Some(key) if self.uniqueness == Uniqueness::Speculative => Err(Refusal::Clashed(keys.row(key))),
             Some(key) => {

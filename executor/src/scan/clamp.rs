@@ -68,6 +68,10 @@ fn place(column: Type, bound: Value, bound_type: Type) -> Result<Place> {
         return place_numeric(physical, number);
     }
     Ok(match bound {
+        Value::F64(wide) if wide.is_nan() && physical != Physical::F32 => place_integer(physical, i64::MAX, false),
+        Value::F64(wide) if physical != Physical::F32 => {
+            place_integer(physical, wide.floor() as i64, wide.fract() == 0.0)
+        }
         Value::F64(wide) => match wide as f32 {
             narrow if f64::from(narrow) > wide => Place::After(narrow.next_down().into()),
             narrow if f64::from(narrow) < wide => Place::After(narrow.into()),

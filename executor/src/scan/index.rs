@@ -2,27 +2,29 @@
 
 use std::sync::Arc;
 
-use expr::{ColumnId, Needs};
-use planner::plan::IndexAccess;
+use expr::{ColumnId, Expr, Needs};
+use planner::plan::{self, Attribute, IndexAccess};
 use storage::am::{Fetch, FetchMode, ScanColumn, ScanKey};
 use storage::index::{AllVisible, Direction, IndexAm, IndexScan, IndexScanOptions};
 use types::order::SortKeys;
-use types::{Batch, Result};
+use types::{BATCH_ROWS, Batch, Result};
 
+use super::index_only::Decoder;
 use super::keys::KeyTemplate;
 use super::ranges::RangeMaker;
+use super::scout::{Patrol, Scout};
 use super::{Origin, ScanSpec};
 use crate::Context;
 use crate::operator::{BoxedOperator, Operator, RuntimeFilter};
 
 struct Spec {
     scan: ScanSpec,
-    index: Arc<catalog::Index>,
-    direction: Direction,
+    access: IndexAccess,
     ranges: RangeMaker,
     /// Whether each row is told apart by the outer row that it was found for.
     for_outer_rows: bool,
-    index_only: bool,
+    /// For an index-only scan.
+    decoder: Option<Decoder>,
 }
 
 /// Finds the rows for one batch of outer rows at a time, so that the misses of all their probes are in flight together.
@@ -36,8 +38,9 @@ pub(crate) struct IndexReader {
     range_owners: Vec<u32>,
     tid_owners: Vec<u32>,
     first_tid: usize,
-    /// Rows that an index-only scan has found without the table, and not yet returned.
-    seen_by_all: usize,
+    /// Since the start: the entries drawn, and under a limit for each outer row, how many were that row's.
+    drawn: usize,
+    drawn_by_row: Vec<usize>,
 }
 
 struct Handles {
@@ -46,24 +49,43 @@ struct Handles {
     prefetch: bool,
     entries: Box<dyn IndexScan>,
     rows: Box<dyn Fetch>,
+    scout: Scout,
+}
+
+/// How far a scan will be read.
+#[derive(Clone, Copy)]
+pub(crate) enum Extent {
+    All,
+    /// Probably only this many rows.
+    Rows(usize),
+    /// Only this many entries of each range.
+    EntriesOfEach(usize),
 }
 
 impl IndexReader {
     /// With `outer`, the index conditions may use those columns.
-    pub fn new(mut scan: ScanSpec, access: &IndexAccess, outer: Option<&[ColumnId]>) -> Result<Self> {
-        scan.columns.extend(outer.map(|_| ScanColumn::Position));
+    pub fn new(
+        mut spec: ScanSpec,
+        scan: &plan::Scan,
+        access: &IndexAccess,
+        outer: Option<&[ColumnId]>,
+    ) -> Result<Self> {
+        let position =
+            |id| if let Some(Attribute::User(position)) = scan.attribute(id) { Some(position) } else { None };
+        let tested = || scan.pushed.iter().flat_map(Expr::columns).filter_map(position).collect::<Vec<_>>();
+        let decoder = access.index_only.then(|| Decoder::new(&scan.table, &access.index, &spec.columns, &tested()));
+        spec.columns.extend((outer.is_some() || access.index_only).then_some(ScanColumn::Position));
         Ok(Self::with_spec(Arc::new(Spec {
-            scan,
-            index: access.index.clone(),
-            direction: if access.backward { Direction::Backward } else { Direction::Forward },
+            scan: spec,
+            access: access.clone(),
             ranges: RangeMaker::new(access, outer.unwrap_or_default())?,
             for_outer_rows: outer.is_some(),
-            index_only: access.index_only,
+            decoder: decoder.transpose()?,
         })))
     }
 
     fn with_spec(spec: Arc<Spec>) -> Self {
-        let (range_owners, tid_owners, scratch) = Default::default();
+        let (range_owners, tid_owners, scratch, drawn_by_row) = Default::default();
         Self {
             spec,
             handles: None,
@@ -73,7 +95,8 @@ impl IndexReader {
             range_owners,
             tid_owners,
             first_tid: 0,
-            seen_by_all: 0,
+            drawn: 0,
+            drawn_by_row,
         }
     }
 
@@ -110,10 +133,10 @@ impl IndexReader {
         Ok(())
     }
 
-    pub fn start(&mut self, outer: &Batch, limit: Option<usize>, cx: &mut Context) -> Result<()> {
+    pub fn start(&mut self, outer: &Batch, extent: Extent, cx: &mut Context) -> Result<()> {
         self.evaluate_keys(cx)?;
         let (spec, statement, keys) = (&self.spec, cx.statement(), self.keys.as_deref().unwrap_or_default());
-        let (origin, index) = (Origin::of(&spec.scan, cx)?, statement.relations.index(&spec.index)?);
+        let (origin, index) = (Origin::of(&spec.scan, cx)?, statement.relations.index(&spec.access.index)?);
         let prefetch = statement.limits.index_prefetch;
         let handles = match &mut self.handles {
             Some(kept) if kept.origin.is(&origin) && Arc::ptr_eq(&kept.index, &index) && kept.prefetch == prefetch => {
@@ -121,51 +144,71 @@ impl IndexReader {
                 kept
             }
             slot => {
-                let all_visible = spec.index_only.then(|| {
+                let all_visible = spec.decoder.as_ref().map(|_| {
                     let table = origin.table.clone();
                     Arc::new(move |page| table.is_all_visible(page)) as AllVisible
                 });
-                let options = IndexScanOptions { on_demand: !prefetch, all_visible, ..IndexScanOptions::default() };
+                let needs_keys = spec.decoder.as_ref().is_some_and(Decoder::needs_keys);
+                let options = IndexScanOptions { on_demand: !prefetch, all_visible, keys: needs_keys };
                 let entries = index.begin_scan(&statement.prefetcher, options);
                 let rows =
                     origin.table.begin_fetch(spec.scan.request(keys, cx), FetchMode { from_index: true, prefetch })?;
-                slot.insert(Handles { origin, index, prefetch, entries, rows })
+                slot.insert(Handles { origin, index, prefetch, entries, rows, scout: Scout::default() })
             }
         };
-        limit.into_iter().for_each(|rows| handles.rows.set_limit(rows));
+        if prefetch && !spec.for_outer_rows && !cx.outer_rows.is_empty() {
+            let reads = handles.entries.stats().io.reads_issued + handles.rows.stats().io.reads_issued;
+            // Where keys remove rows, the last run says more than the limit does.
+            let entries_per_row = if let Extent::Rows(rows) = extent { Some(rows.max(self.drawn)) } else { None };
+            let table = spec.decoder.is_none().then_some(&mut *handles.rows as &mut dyn Fetch);
+            let patrol = Patrol { access: &spec.access, index: &*handles.index, table, reads, entries_per_row };
+            handles.scout.look_ahead(patrol, cx)?;
+        }
         // Going backward would also take the outer rows last to first.
-        handles.entries.rescan(if spec.for_outer_rows { Direction::Forward } else { spec.direction });
+        let backward = spec.access.backward && !spec.for_outer_rows;
+        handles.entries.rescan(if backward { Direction::Backward } else { Direction::Forward });
+        self.drawn_by_row.clear();
+        match extent {
+            Extent::All => {}
+            Extent::Rows(rows) => handles.rows.set_limit(rows),
+            Extent::EntriesOfEach(entries) => {
+                handles.entries.limit_ranges(entries);
+                self.drawn_by_row.resize(outer.len, 0);
+            }
+        }
         self.range_owners.clear();
         self.tid_owners.clear();
-        (self.first_tid, self.seen_by_all) = (0, 0);
-        spec.ranges.make(outer, &mut self.scratch, cx, &mut |row, low, high| {
+        (self.first_tid, self.drawn) = (0, 0);
+        let serializable = cx.statement().transaction().is_serializable().then(|| cx.statement().clone());
+        spec.ranges.make(outer, &mut self.scratch, cx, &mut |row, range| {
+            serializable.iter().for_each(|statement| range.note_read(statement, &spec.access.index));
             self.range_owners.push(row);
-            handles.entries.add_range(low, high);
+            range.add_to(&mut *handles.entries);
         })
+    }
+
+    /// After a start with [`Extent::EntriesOfEach`], how many entries each outer row has had.
+    pub fn entries_by_row(&self) -> &[usize] {
+        &self.drawn_by_row
     }
 
     /// With outer rows, `owners` gets the one that each row was found for.
     pub fn next(&mut self, wanted: usize, owners: &mut Vec<u32>) -> Result<Option<Batch>> {
+        if self.spec.decoder.is_some() {
+            return self.next_from_entries(wanted, owners);
+        }
         let Handles { entries, rows, .. } = self.handles.as_mut().expect("a started scan");
         let batch = rows.next(wanted, &mut |tids, count| {
             let found = entries.next(count)?;
-            if self.spec.index_only {
-                let before = tids.len();
-                tids.extend(found.tids.iter().zip(&found.all_visible).filter(|(_, seen)| !**seen).map(|(tid, _)| *tid));
-                self.seen_by_all += found.tids.len() - (tids.len() - before);
-            } else {
-                tids.extend_from_slice(&found.tids);
-            }
+            tids.extend_from_slice(&found.tids);
+            self.drawn += found.tids.len();
             if self.spec.for_outer_rows {
                 self.tid_owners.extend(found.ranges.iter().map(|&range| self.range_owners[range as usize]));
+                count_by_row(&found.ranges, &self.range_owners, &mut self.drawn_by_row);
             }
             Ok(())
         })?;
-        let Some(mut batch) = batch else {
-            let rows = self.seen_by_all.min(wanted);
-            self.seen_by_all -= rows;
-            return Ok((rows > 0).then(|| Batch::new(Vec::new(), rows)));
-        };
+        let Some(mut batch) = batch else { return Ok(None) };
         if self.spec.for_outer_rows {
             let positions = batch.columns.pop().expect("the last column is the position");
             let positions = positions.values::<i64>();
@@ -177,15 +220,53 @@ impl IndexReader {
         Ok(Some(batch))
     }
 
+    fn next_from_entries(&mut self, wanted: usize, owners: &mut Vec<u32>) -> Result<Option<Batch>> {
+        let Handles { entries, rows, .. } = self.handles.as_mut().expect("a started scan");
+        let (decoder, keys) = (self.spec.decoder.as_ref().expect("an index-only scan"), self.keys.as_deref());
+        let mut count = wanted.clamp(1, BATCH_ROWS);
+        loop {
+            let found = entries.next(count)?;
+            if found.tids.is_empty() {
+                return Ok(None);
+            }
+            count_by_row(&found.ranges, &self.range_owners, &mut self.drawn_by_row);
+            let decoded = decoder.decode(found, keys.unwrap_or_default(), &mut **rows, self.first_tid)?;
+            self.first_tid += decoded.heap_fetches;
+            self.spec.scan.probe.record(|node| {
+                node.heap_fetches += decoded.heap_fetches as u64;
+                node.rows_pushed_out += decoded.rows_removed as u64;
+            });
+            if self.spec.for_outer_rows {
+                let owner = |&entry: &u32| self.range_owners[found.ranges[entry as usize] as usize];
+                owners.extend(decoded.entries.iter().map(owner));
+            }
+            if decoded.rows.len > 0 {
+                return Ok(Some(decoded.rows));
+            }
+            runtime::check_interrupt()?;
+            count = (count * 2).min(BATCH_ROWS);
+        }
+    }
+
     pub fn close(&mut self) {
         self.reset();
         if self.spec.scan.probe.is_on()
-            && let Some(mut handles) = self.handles.take()
+            && let Some(handles) = self.handles.take()
         {
-            let index = handles.entries.take_stats();
-            self.spec.scan.record(|| handles.rows.stats(), index.io, index.searches);
+            self.spec.scan.record(|| handles.rows.stats());
+            // What the scout read, the scan then found cached.
+            let (mut index, scouted) = (handles.entries.stats(), handles.scout.stats().io);
+            index.io.hits = index.io.hits.saturating_sub(scouted.pages_read);
+            index.io += storage::IoStats { hits: 0, forward_steps: 0, backward_steps: 0, runs: 0, ..scouted };
+            self.spec.scan.probe.record(|node| node.index.add(index, 0));
         }
         self.handles.iter_mut().for_each(|handles| handles.rows.release());
+    }
+}
+
+fn count_by_row(ranges: &[u32], range_owners: &[u32], counts: &mut [usize]) {
+    if !counts.is_empty() {
+        ranges.iter().for_each(|&range| counts[range_owners[range as usize] as usize] += 1);
     }
 }
 
@@ -198,23 +279,24 @@ impl Drop for IndexReader {
 struct IndexScanOperator {
     reader: IndexReader,
     started: bool,
-    limit: Option<usize>,
+    extent: Extent,
 }
 
-pub(super) fn build(spec: ScanSpec, access: &IndexAccess) -> Result<BoxedOperator> {
-    Ok(Box::new(IndexScanOperator { reader: IndexReader::new(spec, access, None)?, started: false, limit: None }))
+pub(super) fn build(spec: ScanSpec, scan: &plan::Scan, access: &IndexAccess) -> Result<BoxedOperator> {
+    let reader = IndexReader::new(spec, scan, access, None)?;
+    Ok(Box::new(IndexScanOperator { reader, started: false, extent: Extent::All }))
 }
 
 impl Operator for IndexScanOperator {
     fn open(&mut self, _: &mut Context) -> Result<()> {
-        (self.started, self.limit) = (false, None);
+        (self.started, self.extent) = (false, Extent::All);
         self.reader.reset();
         Ok(())
     }
 
     fn next(&mut self, cx: &mut Context, wanted: usize) -> Result<Option<Batch>> {
         if !self.started {
-            self.reader.start(&Batch::unit(), self.limit, cx)?;
+            self.reader.start(&Batch::unit(), self.extent, cx)?;
             self.started = true;
         }
         self.reader.next(wanted, &mut Vec::new())
@@ -225,7 +307,7 @@ impl Operator for IndexScanOperator {
     }
 
     fn expect(&mut self, rows: usize) {
-        self.limit = Some(rows);
+        self.extent = Extent::Rows(rows);
     }
 
     fn narrow(&mut self, column: usize, filter: &RuntimeFilter) {

@@ -18,6 +18,7 @@ use crate::operator::RuntimeFilter;
 pub(super) enum KeyTemplate {
     Ready(ScanKey),
     Compare { column: usize, op: CompareOp, value: Program },
+    Distinct { column: usize, value: Program, negated: bool },
     Quantified { column: usize, op: CompareOp, all: bool, array: Program },
     Like { column: usize, pattern: Program, negated: bool },
     And(Vec<Self>),
@@ -30,6 +31,7 @@ impl KeyTemplate {
         match shape {
             KeyShape::Compare { column, op, value } => Self::Compare { column, op, value: compile(value) },
             KeyShape::CompareColumns { left, op, right } => Self::Ready(ScanKey::CompareColumns { left, op, right }),
+            KeyShape::Distinct { column, value, negated } => Self::Distinct { column, value: compile(value), negated },
             KeyShape::Quantified { column, op, all, array } => {
                 Self::Quantified { column, op, all, array: compile(array) }
             }
@@ -53,6 +55,14 @@ impl KeyTemplate {
             Self::Compare { column, op, ref value } => {
                 comparison(table, column, op, value.evaluate_once(cx)?, value.ty())?
             }
+            Self::Distinct { column, ref value, negated } => match value.evaluate_once(cx)? {
+                Value::Null => ScanKey::IsNull { column, negated: !negated },
+                other if negated => comparison(table, column, CompareOp::Eq, other, value.ty())?,
+                other => ScanKey::Or(vec![
+                    comparison(table, column, CompareOp::Ne, other, value.ty())?,
+                    ScanKey::IsNull { column, negated: false },
+                ]),
+            },
             Self::Quantified { column, op, all, ref array } => match array.evaluate_once(cx)?.as_bytes() {
                 Some(array) => quantified(table, column, op, all, Array::decode(array))?,
                 None => ScanKey::False,

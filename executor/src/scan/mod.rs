@@ -1,9 +1,14 @@
 //! Reading tables: in page order or through an index, with conditions pushed into the table AM.
 
+mod bitmap;
 pub(crate) mod clamp;
+mod gathering;
 mod index;
+mod index_only;
 mod keys;
+mod matches;
 mod ranges;
+mod scout;
 mod sequential;
 
 use std::sync::Arc;
@@ -11,12 +16,13 @@ use std::sync::Arc;
 use catalog::Table;
 use expr::{ColumnId, Expr};
 use planner::plan::{self, Access, Attribute, KeyShape, Query};
+use storage::Prefetcher;
 use storage::am::{self, ScanColumn, ScanKey, ScanRequest, ScanStats};
-use storage::{IoStats, Prefetcher};
 use types::{Error, Result, Type};
 
-pub(crate) use self::index::IndexReader;
+pub(crate) use self::index::{Extent, IndexReader};
 use self::keys::KeyTemplate;
+pub(crate) use self::scout::OuterRows;
 use crate::Context;
 use crate::operator::{BoxedOperator, RuntimeFilter};
 use crate::profile::Probe;
@@ -41,7 +47,8 @@ pub(crate) fn build(scan: &plan::Scan, output: &[ColumnId], query: &Query, probe
     let source = match &scan.access {
         Access::Sequential => sequential::build(spec, None),
         Access::Sample(sample) => sequential::build(spec, Some(sample)),
-        Access::Index(access) => index::build(spec, access)?,
+        Access::Index(access) => index::build(spec, scan, access)?,
+        Access::Bitmap(access) => bitmap::build(spec, &remainder.layout, scan, access)?,
     };
     Ok(Transform::over(source, &remainder.layout, &remainder.filter, remainder.outputs, probe))
 }
@@ -89,14 +96,12 @@ impl ScanSpec {
     }
 
     /// A measured plan runs once, so its scans' totals are this run's.
-    fn record(&self, stats: impl FnOnce() -> ScanStats, index_io: IoStats, searches: u64) {
+    fn record(&self, stats: impl FnOnce() -> ScanStats) {
         self.probe.record(|node| {
             let stats = stats();
             node.rows_pushed_out += stats.rows_removed;
             node.pages_skipped += stats.pages_skipped;
             node.table_io += stats.io;
-            node.index_io += index_io;
-            node.index_searches += searches;
         });
     }
 }
@@ -110,7 +115,6 @@ struct Origin {
 impl Origin {
     fn of(spec: &ScanSpec, cx: &Context) -> Result<Self> {
         let statement = cx.statement();
-        statement.snapshot.note_table_read(spec.table.oid);
         Ok(Self { table: statement.relations.table(&spec.table)?, prefetcher: statement.prefetcher.clone() })
     }
 

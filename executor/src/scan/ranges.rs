@@ -1,28 +1,44 @@
 //! From index conditions to ranges of keys.
+//!
+//! Each column's conditions come to a list of stretches of its encoded values. The first columns, as far as they are
+//! set to single values, and the one after them make the ranges. The later ones make a sieve, which skips within those.
 
 use std::ops::Bound::{self, Excluded, Included};
+use std::ops::Range;
+use std::sync::Arc;
 
-use expr::{ColumnId, Needs, Op, Program};
+use expr::{ColumnId, Expr, Needs, Op, Program};
 use planner::plan::IndexAccess;
 use smallvec::SmallVec;
+use storage::index::{IndexScan, Sieve};
 use types::array::Array;
-use types::order::{KeyColumn, SortKeys};
+use types::order::{KeyColumn, KeyPart, SortKeys};
 use types::{Batch, Column, CompareOp, Error, Result, SortOrder, Type, Value, Vector};
 
 use super::clamp::{Clamped, clamp, clamp_elements, is_exact};
 use crate::Context;
 
+/// Lists on several columns multiply. Past this, the later lists go into the sieve.
+const MOST_COMBINATIONS: usize = 1 << 14;
+
 pub(super) struct RangeMaker {
-    /// In the order of the index's columns.
+    /// The index's first columns, up to the last that has a condition.
+    columns: Vec<Key>,
+    /// In the order of their columns.
     conditions: Vec<Condition>,
-    /// One equality for each of the first columns, which is worth doing for a whole batch at once.
+    /// One equality for each column, which is worth doing for a whole batch at once.
     only_equalities: bool,
     pub needs: Needs,
 }
 
-struct Condition {
+#[derive(Clone, Copy)]
+struct Key {
     ty: Type,
     order: SortOrder,
+}
+
+struct Condition {
+    position: usize,
     test: Test,
     value: Option<Program>,
 }
@@ -33,33 +49,73 @@ enum Test {
     AnyOf,
     IsNull,
     IsNotNull,
+    /// One field of a row comparison that starts at this column.
+    Field(CompareOp, usize),
 }
 
-/// Takes the row that a range is for, and its bounds.
-pub(super) type AddRange<'a> = dyn FnMut(u32, Bound<&[u8]>, Bound<&[u8]>) + 'a;
+/// What one column may hold.
+struct Allowed {
+    stretches: Vec<Range<Vec<u8>>>,
+    /// Each stretch is the one value at its start.
+    are_values: bool,
+}
+
+pub(super) struct KeyRange<'a> {
+    pub low: Bound<&'a [u8]>,
+    pub high: Bound<&'a [u8]>,
+    sieve: Option<&'a Arc<Sieve>>,
+}
+
+impl KeyRange<'_> {
+    pub fn note_read(&self, statement: &crate::Statement, index: &catalog::Index) {
+        statement.snapshot.note_range_read(index.table, index.oid, self.low, self.high);
+    }
+
+    #[inline]
+    pub fn add_to(self, scan: &mut dyn IndexScan) {
+        scan.add_range(self.low, self.high);
+        self.sieve.into_iter().for_each(|sieve| scan.sift(sieve.clone()));
+    }
+}
+
+/// Takes the row that a range is for, and the range.
+pub(super) type AddRange<'a> = dyn FnMut(u32, KeyRange<'_>) + 'a;
 
 impl RangeMaker {
     /// The conditions' values may use the columns of `outer`.
     pub fn new(access: &IndexAccess, outer: &[ColumnId]) -> Result<Self> {
-        let mut sorted: Vec<_> = access.conditions.iter().collect();
-        sorted.sort_by_key(|condition| condition.position);
         let mut conditions = Vec::new();
-        for each in sorted {
+        for each in &access.conditions {
+            let (position, args) = (each.position, &each.condition.args);
+            let compile = |value: &Expr| Program::compile(value, outer);
             let test = match each.condition.op {
+                Op::Compare(op) if each.is_row_bound(&access.index) => {
+                    let field = |(position, value)| Condition {
+                        position,
+                        test: Test::Field(op, each.position),
+                        value: Some(compile(value)),
+                    };
+                    conditions.extend((position..).zip(&args[1].args).map(field));
+                    continue;
+                }
                 Op::Compare(op) if op != CompareOp::Ne => Test::Compare(op),
                 Op::Quantified { .. } => Test::AnyOf,
                 Op::IsNull => Test::IsNull,
                 Op::Not => Test::IsNotNull,
                 _ => return Err(Error::internal("an index cannot test this condition")),
             };
-            let key = &access.index.keys[each.position];
-            let value = each.condition.args.get(1).map(|value| Program::compile(value, outer));
-            conditions.push(Condition { ty: key.expr.ty, order: key.order, test, value });
+            conditions.push(Condition { position, test, value: args.get(1).map(compile) });
         }
-        let only_equalities =
-            !conditions.is_empty() && conditions.iter().all(|each| each.test == Test::Compare(CompareOp::Eq));
-        let needs = Needs::of(conditions.iter().flat_map(|each| &each.value));
-        Ok(Self { conditions, only_equalities, needs })
+        conditions.sort_by_key(|condition| condition.position);
+        let keys = &access.index.keys[..conditions.last().map_or(0, |last| last.position + 1)];
+        let is_equality =
+            |(at, each): (usize, &Condition)| each.position == at && each.test == Test::Compare(CompareOp::Eq);
+        Ok(Self {
+            columns: keys.iter().map(|key| Key { ty: key.expr.ty, order: key.order }).collect(),
+            only_equalities: !conditions.is_empty() && conditions.iter().enumerate().all(is_equality),
+            needs: Needs::of(conditions.iter().flat_map(|each| &each.value)),
+            conditions,
+        })
     }
 
     /// The ranges of each row in turn, each row's in the order of the index.
@@ -68,101 +124,190 @@ impl RangeMaker {
         for condition in &self.conditions {
             values.push(condition.value.as_ref().map(|value| value.evaluate(outer, cx)).transpose()?);
         }
-        let pairs = || self.conditions.iter().zip(values.iter().flatten());
+        let triples = || self.columns.iter().zip(&self.conditions).zip(values.iter().flatten());
         if !self.only_equalities
-            || !pairs().all(|(condition, values)| is_exact(condition.ty, values, condition.value_type()))
+            || !triples().all(|((key, condition), values)| is_exact(key.ty, values, condition.value_type(key)))
         {
             return (0..outer.len).try_for_each(|row| self.make_for_row(&values, row, add));
         }
-        let columns: SmallVec<[_; 4]> = pairs().map(|(condition, values)| condition.key_column(values)).collect();
+        let columns: SmallVec<[_; 4]> = triples().map(|((key, _), values)| key.column(values)).collect();
         keys.clear();
         keys.extend(&columns, outer.len);
         for (row, key) in keys.iter().enumerate() {
             if !columns.iter().any(|column| column.vector.is_null(row)) {
-                add(row as u32, Included(key), Included(key));
+                add(row as u32, KeyRange { low: Included(key), high: Included(key), sieve: None });
             }
         }
         Ok(())
     }
 
     fn make_for_row(&self, values: &[Option<Column>], row: usize, add: &mut AddRange<'_>) -> Result<()> {
-        let mut prefixes = vec![Vec::new()];
-        // What follows the prefix at each end of the range, and whether keys that start so are outside it.
-        let mut ends: Option<[(Vec<u8>, bool); 2]> = None;
-        for (condition, values) in self.conditions.iter().zip(values) {
-            let value = values.as_ref().map_or(Value::Null, |values| values.value(row));
-            let single = |value: &Value| Vector::single(condition.ty.physical(), value);
-            let choices = match condition.test {
-                Test::IsNull => condition.encode(&single(&Value::Null), true),
-                Test::AnyOf => match value.as_bytes() {
-                    Some(array) => condition.encode(&clamp_elements(condition.ty, Array::decode(array))?, false),
-                    None => return Ok(()),
-                },
-                Test::IsNotNull | Test::Compare(_) => {
-                    let clamped = match condition.test {
-                        Test::Compare(op) => clamp(condition.ty, op, value, condition.value_type())?,
-                        _ => Clamped::NotNull,
-                    };
-                    let all_values = || std::array::from_fn(|_| (vec![SortKeys::VALUES_START], false));
-                    match clamped {
-                        Clamped::Never => return Ok(()),
-                        Clamped::Compare(CompareOp::Eq, value) => condition.encode(&single(&value), false),
-                        Clamped::NotNull => {
-                            ends.get_or_insert_with(all_values);
-                            continue;
-                        }
-                        Clamped::Compare(op, value) => {
-                            let op = if condition.order.descending { op.flipped() } else { op };
-                            let key = condition.encode(&single(&value), false).remove(0);
-                            tighten(ends.get_or_insert_with(all_values), op, key);
-                            continue;
-                        }
-                    }
-                }
-            };
-            runtime::check_interrupt()?;
-            prefixes = prefixes
-                .iter()
-                .flat_map(|prefix| choices.iter().map(move |choice| [&prefix[..], choice].concat()))
-                .collect();
+        runtime::check_interrupt()?;
+        let value = |at: usize| values[at].as_ref().map_or(Value::Null, |values| values.value(row));
+        let mut allowed: SmallVec<[Option<Allowed>; 4]> = self.columns.iter().map(|_| None).collect();
+        for (at, condition) in self.conditions.iter().enumerate() {
+            let Some(mut passing) = condition.allowed(&self.columns[condition.position], value(at))? else { continue };
+            if let Some(earlier) = allowed[condition.position].take() {
+                passing = passing.intersection(&earlier);
+            }
+            if passing.stretches.is_empty() {
+                return Ok(());
+            }
+            allowed[condition.position] = Some(passing);
         }
-        let [(low, low_outside), (high, high_outside)] = ends.unwrap_or_default();
-        for prefix in prefixes {
-            let (low, high) = ([&prefix[..], &low].concat(), [&prefix[..], &high].concat());
-            let bound = |key, outside| if outside { Excluded(key) } else { Included(key) };
-            add(row as u32, bound(&low[..], low_outside), bound(&high[..], high_outside));
+        allowed.truncate(allowed.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
+
+        let (mut prefixes, mut position) = (vec![Vec::new()], 0);
+        let fits =
+            |prefixes: usize, next: &Allowed| prefixes == 1 || prefixes * next.stretches.len() <= MOST_COMBINATIONS;
+        while let [Some(next), _, ..] = &allowed[position..]
+            && next.are_values
+            && fits(prefixes.len(), next)
+        {
+            let extended = |prefix: &Vec<u8>| -> Vec<_> {
+                next.stretches.iter().map(|value| [&prefix[..], &value.start].concat()).collect()
+            };
+            prefixes = prefixes.iter().flat_map(extended).collect();
+            position += 1;
+        }
+        let bounding = allowed.get(position).and_then(Option::as_ref).filter(|next| fits(prefixes.len(), next));
+        let sieve = (position + usize::from(bounding.is_some()) < allowed.len()).then(|| {
+            let column = |(key, allowed): (&Key, &Option<Allowed>)| {
+                let stretches = allowed.as_ref().map_or_else(|| vec![everything()], |each| each.stretches.clone());
+                (KeyPart::new(key.ty, key.order.descending), stretches)
+            };
+            Arc::new(Sieve(self.columns.iter().zip(&allowed).map(column).collect()))
+        });
+
+        let (limits, mut low, mut high) = (self.row_limits(position, &value)?, Vec::new(), Vec::new());
+        let stretches = bounding.map_or(std::slice::from_ref(&limits), |next| &next.stretches);
+        for prefix in &prefixes {
+            for stretch in stretches {
+                for (end, rest) in
+                    [(&mut low, (&stretch.start).max(&limits.start)), (&mut high, (&stretch.end).min(&limits.end))]
+                {
+                    end.clear();
+                    end.extend_from_slice(prefix);
+                    end.extend_from_slice(rest);
+                }
+                add(row as u32, KeyRange { low: Included(&low), high: Excluded(&high), sieve: sieve.as_ref() });
+            }
         }
         Ok(())
     }
-}
 
-fn tighten([low, high]: &mut [(Vec<u8>, bool); 2], op: CompareOp, key: Vec<u8>) {
-    let outside = matches!(op, CompareOp::Lt | CompareOp::Gt);
-    let (is_tighter, end) = match op {
-        CompareOp::Gt | CompareOp::Ge => (low.0 < key, low),
-        _ => (high.0 == [SortKeys::VALUES_START] || key < high.0, high),
-    };
-    if is_tighter || (end.0 == key && outside) {
-        *end = (key, outside);
+    /// Where the row comparisons that start at this column confine the rest of the key.
+    fn row_limits(&self, start: usize, value: &dyn Fn(usize) -> Value) -> Result<Range<Vec<u8>>> {
+        let mut limits = everything();
+        for op in [CompareOp::Ge, CompareOp::Le] {
+            let (mut bound, mut descending) = (Vec::new(), None);
+            for (at, field) in
+                self.conditions.iter().enumerate().filter(|(_, each)| each.test == Test::Field(op, start))
+            {
+                let key = &self.columns[field.position];
+                match clamp(key.ty, CompareOp::Eq, value(at), field.value_type(key))? {
+                    Clamped::Compare(_, value)
+                        if *descending.get_or_insert(key.order.descending) == key.order.descending =>
+                    {
+                        bound.extend(key.encode(&value));
+                    }
+                    _ => break,
+                }
+            }
+            match descending {
+                Some(descending) if descending == (op == CompareOp::Le) => limits.start = bound,
+                Some(_) => limits.end = past(bound),
+                None => {}
+            }
+        }
+        Ok(limits)
     }
 }
 
-impl Condition {
-    fn value_type(&self) -> Type {
-        self.value.as_ref().map_or(self.ty, Program::ty)
+/// All of a column's encoded values, NULL too.
+fn everything() -> Range<Vec<u8>> {
+    Vec::new()..vec![SortKeys::VALUES_END + 1]
+}
+
+/// The least bytes above all that start with these, which begin with a marker.
+fn past(mut bytes: Vec<u8>) -> Vec<u8> {
+    while bytes.pop_if(|byte| *byte == u8::MAX).is_some() {}
+    bytes.last_mut().into_iter().for_each(|last| *last += 1);
+    bytes
+}
+
+impl Allowed {
+    fn values(values: Vec<Vec<u8>>) -> Self {
+        Self { stretches: values.into_iter().map(|value| value.clone()..past(value)).collect(), are_values: true }
     }
 
-    fn key_column<'a>(&self, vector: &'a Vector) -> KeyColumn<'a> {
+    fn stretch(stretch: Range<Vec<u8>>) -> Self {
+        Self { stretches: Vec::from_iter((stretch.start < stretch.end).then_some(stretch)), are_values: false }
+    }
+
+    fn intersection(&self, other: &Self) -> Self {
+        let (mut own, mut others, mut stretches) = (&self.stretches[..], &other.stretches[..], Vec::new());
+        while let ([a, own_rest @ ..], [b, others_rest @ ..]) = (own, others) {
+            let (start, end) = ((&a.start).max(&b.start), (&a.end).min(&b.end));
+            if start < end {
+                stretches.push(start.clone()..end.clone());
+            }
+            if a.end < b.end { own = own_rest } else { others = others_rest }
+        }
+        Self { stretches, are_values: self.are_values || other.are_values }
+    }
+}
+
+impl Key {
+    fn column<'a>(&self, vector: &'a Vector) -> KeyColumn<'a> {
         KeyColumn { ty: self.ty, order: self.order, vector }
     }
 
-    /// Distinct and in order.
-    fn encode(&self, values: &Vector, with_nulls: bool) -> Vec<Vec<u8>> {
-        let keys = SortKeys::encode(&[self.key_column(values)], values.len());
-        let wanted = (0..values.len()).filter(|&row| with_nulls || !values.is_null(row));
+    fn encode(&self, value: &Value) -> Vec<u8> {
+        SortKeys::encode(&[self.column(&Vector::single(self.ty.physical(), value))], 1).get(0).to_vec()
+    }
+
+    /// Those that are not NULL, distinct and in order.
+    fn encode_all(&self, values: &Vector) -> Vec<Vec<u8>> {
+        let keys = SortKeys::encode(&[self.column(values)], values.len());
+        let wanted = (0..values.len()).filter(|&row| !values.is_null(row));
         let mut keys: Vec<_> = wanted.map(|row| keys.get(row).to_vec()).collect();
         keys.sort_unstable();
         keys.dedup();
         keys
+    }
+}
+
+impl Condition {
+    fn value_type(&self, key: &Key) -> Type {
+        self.value.as_ref().map_or(key.ty, Program::ty)
+    }
+
+    /// `None` for a field of a row, which alone rules out no value.
+    fn allowed(&self, key: &Key, value: Value) -> Result<Option<Allowed>> {
+        let clamped = match (self.test, value.as_bytes()) {
+            (Test::Field(..), _) => return Ok(None),
+            (Test::IsNull, _) => Clamped::Compare(CompareOp::Eq, Value::Null),
+            (Test::IsNotNull, _) => Clamped::NotNull,
+            (Test::AnyOf, None) => Clamped::Never,
+            (Test::AnyOf, Some(array)) => {
+                return Ok(Some(Allowed::values(key.encode_all(&clamp_elements(key.ty, Array::decode(array))?))));
+            }
+            (Test::Compare(op), _) => clamp(key.ty, op, value, self.value_type(key))?,
+        };
+        let (first, end) = (vec![SortKeys::VALUES_START], vec![SortKeys::VALUES_END]);
+        Ok(Some(match clamped {
+            Clamped::Never => Allowed::values(Vec::new()),
+            Clamped::NotNull => Allowed::stretch(first..end),
+            Clamped::Compare(op, value) => {
+                match (if key.order.descending { op.flipped() } else { op }, key.encode(&value)) {
+                    (CompareOp::Lt, bound) => Allowed::stretch(first..bound),
+                    (CompareOp::Le, bound) => Allowed::stretch(first..past(bound)),
+                    (CompareOp::Gt, bound) => Allowed::stretch(past(bound)..end),
+                    (CompareOp::Ge, bound) => Allowed::stretch(bound..end),
+                    (CompareOp::Eq | CompareOp::Ne, bound) => Allowed::values(vec![bound]),
+                }
+            }
+        }))
     }
 }

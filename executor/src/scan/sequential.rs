@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use expr::Program;
 use planner::plan::{self, SampleMethod};
-use storage::IoStats;
 use storage::am::{self, ScanKey};
 use types::{Batch, Result, Value, bail};
 
@@ -74,6 +73,7 @@ impl SequentialScan {
         if !self.started {
             let mut keys = KeyTemplate::evaluate_all(&self.spec.keys, &self.spec.table, cx)?;
             keys.append(&mut self.early_keys);
+            cx.statement().snapshot.note_table_read(self.spec.table.oid);
             let origin = Origin::of(&self.spec, cx)?;
             let scan = match &mut self.scan {
                 Some(scan) if self.origin.as_ref().is_some_and(|kept| kept.is(&origin)) => {
@@ -117,7 +117,7 @@ impl Operator for SequentialScan {
         if self.spec.probe.is_on()
             && let Some(scan) = self.scan.take()
         {
-            self.spec.record(|| scan.stats(), IoStats::default(), 0);
+            self.spec.record(|| scan.stats());
         }
         self.scan.iter_mut().for_each(|scan| scan.release());
     }

@@ -108,12 +108,17 @@ impl Subplans {
         if !spec.is_volatile && spec.correlated.iter().all(|&at| args[at].len() == 1) {
             return result_for(cx, args);
         }
-        let mut results = Vector::new(types::Physical::Bool);
-        for row in 0..len {
-            runtime::check_interrupt()?;
-            results.append(&*result_for(cx, &one_row(args, row))?);
-        }
-        Ok(Arc::new(results))
+        let varying = spec.correlated.iter().filter(|&&at| args[at].len() == len);
+        let (layout, columns) = varying.map(|&at| (spec.parameters[at], args[at].clone())).unzip();
+        cx.with_outer_rows(layout, types::Batch::new(columns, len), |cx| {
+            let mut results = Vector::new(types::Physical::Bool);
+            for row in 0..len {
+                runtime::check_interrupt()?;
+                cx.at_outer_row(row);
+                results.append(&*result_for(cx, &one_row(args, row))?);
+            }
+            Ok(Arc::new(results))
+        })
     }
 
     /// Whether the subquery has one answer for all rows, which it then has ready.

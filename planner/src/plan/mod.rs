@@ -28,7 +28,9 @@ pub use modify::{
     MergeWhen, Modify, OnConflict, Target,
 };
 pub use query::{ColumnInfo, Query, ResultColumn, Subquery, SubqueryKind};
-pub use scan::{Access, Attribute, IndexAccess, IndexCondition, Sample, SampleMethod, Scan};
+pub use scan::{
+    Access, Attribute, Bitmap, BitmapAccess, BitmapNode, IndexAccess, IndexCondition, Sample, SampleMethod, Scan,
+};
 pub use scan_key::{KeyShape, key_operand};
 
 #[derive(Clone, Debug)]

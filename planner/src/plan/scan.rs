@@ -34,6 +34,28 @@ pub enum Access {
     Sample(Sample),
     /// Rows come in the index's order.
     Index(IndexAccess),
+    /// Rows come in the table's order.
+    Bitmap(BitmapAccess),
+}
+
+#[derive(Clone, Debug)]
+pub struct BitmapAccess {
+    pub source: Bitmap,
+    /// The conditions that the indexes stand for. They are tested only if the set of rows turns out to be too large.
+    pub recheck: Vec<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Bitmap {
+    pub node: BitmapNode,
+    pub estimate: super::Estimate,
+}
+
+#[derive(Clone, Debug)]
+pub enum BitmapNode {
+    Index(IndexAccess),
+    And(Vec<Bitmap>),
+    Or(Vec<Bitmap>),
 }
 
 #[derive(Clone, Debug)]
@@ -54,10 +76,9 @@ pub enum SampleMethod {
 pub struct IndexAccess {
     pub index: Arc<Index>,
     pub backward: bool,
-    /// The scan reads no column and tests nothing more, so it need not visit a page whose rows everybody sees.
+    /// The index has every column that the scan reads, so it need not visit a page whose rows everybody sees.
     pub index_only: bool,
-    /// They are exact, and are not tested again. Each of the index's first columns has one condition of equality,
-    /// `= ANY` or `IS NULL`. The column after those may have any number of inequalities and `IS NOT NULL`.
+    /// Any number for any column. They are exact and are not tested again, but for row bounds.
     pub conditions: Vec<IndexCondition>,
 }
 
@@ -66,8 +87,24 @@ pub struct IndexCondition {
     /// Among the index's key columns.
     pub position: usize,
     /// `key op value`, `key = ANY (array)`, `key IS NULL` or its negation. The key is on the left, perhaps under casts
-    /// that [`super::key_operand`] sees through, and the value uses no column of this scan.
+    /// that [`super::key_operand`] sees through, and the value uses no column of this scan. Or a row bound:
+    /// `ROW(key, next key, …) >= ROW(values)` or `<=`, which only narrows the search.
     pub condition: Expr,
+}
+
+impl IndexCondition {
+    /// Whether it leaves its column one value, or a list of them.
+    pub fn sets_value(&self) -> bool {
+        use expr::Op;
+        matches!(self.condition.op, Op::Compare(types::CompareOp::Eq) | Op::Quantified { .. } | Op::IsNull)
+    }
+
+    pub fn is_row_bound(&self, index: &Index) -> bool {
+        self.condition
+            .args
+            .first()
+            .is_some_and(|left| left.op == expr::Op::Row && left.ty != index.keys[self.position].expr.ty)
+    }
 }
 
 impl Scan {

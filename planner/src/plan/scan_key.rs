@@ -19,6 +19,12 @@ pub enum KeyShape<'a> {
         op: CompareOp,
         right: usize,
     },
+    /// `IS DISTINCT FROM`, or its negation.
+    Distinct {
+        column: usize,
+        value: &'a Expr,
+        negated: bool,
+    },
     Quantified {
         column: usize,
         op: CompareOp,
@@ -56,7 +62,17 @@ impl<'a> KeyShape<'a> {
             (!varies && expr.volatility() < Volatility::Volatile).then_some(expr)
         };
         let each = || condition.args.iter().map(|arg| Self::of(arg, scan)).collect::<Option<Vec<_>>>();
+        let distinct = |args: &'a [Expr], negated| {
+            let with_value = |key, value| Some(Self::Distinct { column: widened(key)?, value: fixed(value)?, negated });
+            with_value(&args[0], &args[1]).or_else(|| with_value(&args[1], &args[0]))
+        };
         match (&condition.op, &condition.args[..]) {
+            (Op::IsDistinct, args) => distinct(args, false),
+            (Op::Not, [test]) if test.op == Op::IsDistinct => distinct(&test.args, true),
+            (Op::Not, [test]) if let Op::Is(value) = test.op => {
+                let column = plain(&test.args[0])?;
+                Some(Self::Or(vec![Self::Truth { column, value: !value }, Self::IsNull { column, negated: false }]))
+            }
             (&Op::Compare(op), [left, right]) => {
                 let with_value =
                     |key, op, value| Some(Self::Compare { column: widened(key)?, op, value: fixed(value)? });
@@ -92,8 +108,8 @@ pub fn key_operand(expr: &Expr) -> &Expr {
         (Op::Relabel(_), [inner]) => is_plain_text(inner.ty) && is_plain_text(expr.ty) || inner.ty.is(expr.ty),
         (Op::Call(_, syntax), [inner]) if syntax.is_cast() && expr.ty.typmod() < 0 => matches!(
             (inner.ty.oid(), expr.ty.oid()),
-            (oid::INT2, oid::INT4 | oid::INT8 | oid::NUMERIC)
-                | (oid::INT4, oid::INT8 | oid::NUMERIC)
+            (oid::INT2, oid::INT4 | oid::INT8 | oid::NUMERIC | oid::FLOAT8)
+                | (oid::INT4, oid::INT8 | oid::NUMERIC | oid::FLOAT8)
                 | (oid::INT8, oid::NUMERIC)
                 | (oid::FLOAT4, oid::FLOAT8)
                 | (oid::DATE, oid::TIMESTAMP)

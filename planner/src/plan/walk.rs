@@ -3,7 +3,7 @@
 use expr::{ColumnId, Expr};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Access, Action, ConflictAction, FrameBound, JoinKind, MergeAction, Node, Plan};
+use super::{Access, Action, BitmapNode, ConflictAction, FrameBound, JoinKind, MergeAction, Node, Plan};
 
 /// Writes a method once for shared and once for mutable references.
 macro_rules! accessors {
@@ -44,6 +44,18 @@ macro_rules! accessors {
                         }
                         Access::Index(access) => {
                             all.extend((&$($mut)? access.conditions).into_iter().map(|each| &$($mut)? each.condition));
+                        }
+                        Access::Bitmap(access) => {
+                            let mut pending = vec![&$($mut)? access.source];
+                            while let Some(bitmap) = pending.pop() {
+                                match &$($mut)? bitmap.node {
+                                    BitmapNode::And(parts) | BitmapNode::Or(parts) => pending.extend(parts),
+                                    BitmapNode::Index(access) => all.extend(
+                                        (&$($mut)? access.conditions).into_iter().map(|each| &$($mut)? each.condition),
+                                    ),
+                                }
+                            }
+                            all.extend(&$($mut)? access.recheck);
                         }
                     }
                     all.extend(&$($mut)? scan.pushed);

@@ -64,6 +64,20 @@ pub trait Table: Send + Sync {
         Err(Error::unsupported("fetching rows of this table by position"))
     }
 
+    /// The row that an index entry points to, in any of its versions, whoever can see them. `None` if none is left.
+    fn read_indexed(&self, _root: Tid, _columns: &[ScanColumn]) -> Result<Option<Batch>> {
+        Err(Error::unsupported("fetching rows of this table by position"))
+    }
+
+    fn is_cached(&self, _page: PageNo) -> bool {
+        true
+    }
+
+    /// Starts reading the pages of rows that will soon be asked about.
+    fn foresee(&self, _prefetcher: &std::sync::Arc<crate::Prefetcher>, _tids: &[Tid]) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether every snapshot sees every row of the page. It never waits, so it may be called under a latch.
     fn is_all_visible(&self, _page: PageNo) -> bool {
         false

@@ -82,6 +82,9 @@ pub trait Scan: Send {
     /// Call before the first row. It lasts over rescans. A table without pages returns every row.
     fn set_sample(&mut self, _sample: Sample) {}
 
+    /// Call before the first row. Until a rescan, only the pages whose bits are set need be read, lowest bit first.
+    fn confine(&mut self, _pages: Arc<[u32]>) {}
+
     /// Hands the remaining pages to `parts` scans, which share them as they go, and ends this one.
     /// `None`, and no change, if too few remain for that to pay.
     fn split(&mut self, _parts: usize) -> Option<Vec<Box<dyn Scan>>> {
@@ -117,6 +120,9 @@ pub trait Fetch: Send {
 
     /// Says that probably only this many more rows will be asked for, which bounds reading ahead.
     fn set_limit(&mut self, rows: usize);
+
+    /// Starts reading the pages of rows that are sure to be asked for, in this run or a later one.
+    fn foresee(&mut self, tids: &[Tid]) -> Result<()>;
 
     fn stats(&self) -> ScanStats;
 }

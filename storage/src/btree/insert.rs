@@ -23,7 +23,12 @@ pub struct Inserter<'a> {
     cleared: SmallVec<[u64; 4]>,
     /// The tree's count of sweeps before any of those was read.
     sweeps: u64,
+    /// The place in the queue up to which the judge has been told of the rivals.
+    foreseen: usize,
 }
+
+/// For how many rows at once the table is asked to read the rivals' pages.
+const FORESEEN_ROWS: usize = 256;
 
 /// A batch's rows in key order.
 struct Queue<'a> {
@@ -107,6 +112,7 @@ impl<'a> Inserter<'a> {
             start: Start::Root,
             cleared: SmallVec::new(),
             sweeps: tree.shared.sweeps.load(Ordering::SeqCst),
+            foreseen: 0,
         }
     }
 
@@ -297,7 +303,25 @@ impl<'a> Inserter<'a> {
         }
     }
 
+    #[cold]
+    fn foresee_rivals(&mut self, unique: &mut dyn UniqueCheck) -> Result<()> {
+        let (done, start, mut tids) = (self.queue.done, self.start, Vec::new());
+        self.foreseen = done + FORESEEN_ROWS.min(self.walker.tree.relation.pool_pages() / 8);
+        while let Some(row) = self.queue.row(0).filter(|_| self.queue.done < self.foreseen) {
+            if let Some(rivals) = Rivals::of(unique, row, self.queue.keys.get(row)) {
+                tids.extend(self.find_rivals(&rivals)?.into_iter().map(Tid::from_u64));
+            }
+            self.queue.done += 1;
+        }
+        (self.queue.done, self.start) = (done, start);
+        unique.foresee(self.walker.stream.prefetcher(), &tids)
+    }
+
     fn judge(&mut self, row: usize, rivals: &[u64], unique: &mut dyn UniqueCheck) -> Result<Verdict> {
+        let may_foresee = self.queue.done >= self.foreseen && self.queue.row(1).is_some();
+        if may_foresee && rivals.iter().any(|&tid| unique.is_cold(Tid::from_u64(tid))) {
+            self.foresee_rivals(unique)?;
+        }
         let mut verdict = Verdict::Free;
         // The newest version is the likeliest to be alive.
         for &tid in rivals.iter().rev() {

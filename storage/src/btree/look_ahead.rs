@@ -6,7 +6,8 @@
 use types::Result;
 
 use super::ROOT;
-use super::node::{Node, Point};
+use super::node::{Node, Point, Position};
+use super::sieve::{Sieve, Skip};
 use crate::index::Direction;
 use crate::{PageNo, PageStream, Relation};
 
@@ -25,6 +26,15 @@ pub trait Upcoming {
 
     fn direction(&self) -> Direction {
         Direction::Forward
+    }
+
+    fn sieve(&self, _ahead: usize) -> Option<&Sieve> {
+        None
+    }
+
+    /// Of each span.
+    fn most_leaves(&self) -> usize {
+        usize::MAX
     }
 }
 
@@ -58,14 +68,19 @@ impl LookAhead {
 
     #[cold]
     pub fn run(&mut self, relation: &Relation, stream: &mut PageStream, upcoming: &dyn Upcoming) -> Result<()> {
+        if !stream.reads_ahead() {
+            return Ok(());
+        }
+        stream.load(&[ROOT])?;
         let window = MAX_WINDOW.min(relation.pool_pages() / 8).max(1);
-        let leaves_per_span = window.min(1 << self.runs.saturating_sub(1));
+        let leaves_per_span = window.min(1 << self.runs.saturating_sub(1)).min(upcoming.most_leaves());
         let mut visits: Vec<(usize, PageNo)> =
             (0..window).map_while(|ahead| upcoming.span(ahead).map(|_| (ahead, ROOT))).collect();
         let mut level = Node::new(&relation.pin(ROOT)?.read()).level();
         let (mut missed, mut pages) = (false, Vec::new());
         while level > 0 {
-            let per_span = if level == 1 { leaves_per_span } else { leaves_per_span.min(2) };
+            let per_span =
+                if level == 1 || upcoming.sieve(0).is_some() { leaves_per_span } else { leaves_per_span.min(2) };
             visits = children(relation, upcoming, &visits, level, per_span, window)?;
             pages = visits.iter().map(|&(_, page)| page).collect();
             pages.dedup();
@@ -111,8 +126,25 @@ fn children(
                 false => Some(node.next(at)),
             });
             let room = limit - found.len();
+            let sieve = upcoming.sieve(ahead);
+            let entries = entries.filter(|&at| sieve.is_none_or(|sieve| may_hold_match(&node, at, sieve)));
             found.extend(entries.take(room).map(|at| (ahead, node.child_before(at))));
         }
     }
     Ok(found)
+}
+
+/// Of the child whose span ends at this entry.
+fn may_hold_match(node: &Node<'_>, at: Position, sieve: &Sieve) -> bool {
+    let (mut low, mut high) = (Vec::new(), Vec::new());
+    match node.previous(at) {
+        Some(before) => node.append_key(before.slot, &mut low),
+        None => low.extend_from_slice(node.low().key),
+    }
+    match node.right() {
+        _ if at != node.end() => node.append_key(at.slot, &mut high),
+        Some((fence, _)) => high.extend_from_slice(fence.key),
+        None => return true,
+    }
+    sieve.skip_from(&mut low, Direction::Forward) != Skip::Everything && low <= high
 }

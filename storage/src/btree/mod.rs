@@ -20,6 +20,7 @@ mod look_ahead;
 mod node;
 mod record;
 mod scan;
+mod sieve;
 mod structure;
 mod sweep;
 #[cfg(test)]
@@ -34,6 +35,7 @@ use types::order::SortKeys;
 use types::{Result, error};
 
 pub use record::redo;
+pub use sieve::Sieve;
 
 use crate::index::{IndexAm, IndexBuild, IndexScan, IndexScanOptions, Swept, UniqueCheck};
 use crate::sync::{AtomicU64, Mutex};

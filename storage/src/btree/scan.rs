@@ -8,9 +8,15 @@ use types::Result;
 use super::BTree;
 use super::look_ahead::{LookAhead, Span, Upcoming};
 use super::node::{Node, OwnedPoint, Point, Position, step_past};
+use super::sieve::{Sieve, Skip};
 use super::walk::{Start, Walker};
 use crate::index::{Direction, IndexBatch, IndexScan, IndexScanOptions, IndexScanStats};
 use crate::{Access, Prefetcher, ReadGuard, Tid};
+
+/// A sieve that refuses this many keys in a row is followed by a search, and not by a step to the next key.
+const STEPS_BEFORE_SEARCH: usize = 4;
+/// About the fewest entries that a leaf holds.
+const ENTRIES_PER_LEAF: usize = 128;
 
 pub struct Scan {
     walker: Walker,
@@ -27,6 +33,11 @@ struct Cursor {
     bounds: Vec<u8>,
     /// Each is a low and a high gap, as keys in `bounds`. `None` is past every key.
     ranges: Vec<[Option<Range<usize>>; 2]>,
+    /// By range, as far as any has one.
+    sieves: Vec<Option<Arc<Sieve>>>,
+    /// How many entries a range may give, and how many the current one has given.
+    range_limit: usize,
+    taken: usize,
     /// No range starts below the one before.
     ascending: bool,
     direction: Direction,
@@ -41,6 +52,7 @@ struct Output {
     options: IndexScanOptions,
     batch: IndexBatch,
     key: Vec<u8>,
+    target: Vec<u8>,
 }
 
 impl Cursor {
@@ -80,7 +92,18 @@ impl Cursor {
 
     fn finish_range(&mut self) {
         self.finished += 1;
-        self.within = false;
+        (self.within, self.taken) = (false, 0);
+    }
+
+    /// Moves the gap over the keys that the range's sieve rules out.
+    #[inline]
+    fn skip(&mut self) -> Skip {
+        let sieve = self.number(0).and_then(|number| self.sieves.get(number)?.as_ref());
+        let skip = sieve.map_or(Skip::Nothing, |sieve| sieve.skip_from(&mut self.gap.key, self.direction));
+        if skip == Skip::ToTarget {
+            self.gap.tid = 0;
+        }
+        skip
     }
 
     fn current(&self) -> Span<'_> {
@@ -109,14 +132,23 @@ impl Upcoming for Cursor {
     fn direction(&self) -> Direction {
         self.direction
     }
+
+    #[inline]
+    fn sieve(&self, ahead: usize) -> Option<&Sieve> {
+        self.sieves.get(self.number(ahead)?)?.as_deref()
+    }
+
+    fn most_leaves(&self) -> usize {
+        self.range_limit.div_ceil(ENTRIES_PER_LEAF)
+    }
 }
 
 impl Scan {
     pub fn new(tree: &BTree, prefetcher: &Arc<Prefetcher>, options: IndexScanOptions) -> Self {
         Self {
             walker: Walker::new(tree, prefetcher, if options.on_demand { Access::OnDemand } else { Access::Random }),
-            cursor: Cursor::default(),
-            output: Output { options, batch: IndexBatch::default(), key: Vec::new() },
+            cursor: Cursor { range_limit: usize::MAX, ..Cursor::default() },
+            output: Output { options, batch: IndexBatch::default(), key: Vec::new(), target: Vec::new() },
             start: Start::Root,
             searches: 0,
         }
@@ -131,16 +163,22 @@ impl Scan {
             let span = cursor.current();
             let first = node.seek(span.low);
             let entries = first..node.seek_from(span.high, first.slot);
-            let room = cursor.wanted - output.batch.tids.len();
-            let stopped_at = output.take(&node, entries, forward, room);
+            let before = output.batch.tids.len();
+            let room = (cursor.wanted - before).min(cursor.range_limit - cursor.taken);
+            let stopped_at = match cursor.sieve(0) {
+                None => output.take(&node, entries, forward, room),
+                Some(sieve) => output.sift(&node, entries, cursor.direction, room, sieve),
+            };
+            let taken = cursor.taken + output.batch.tids.len() - before;
+            let is_cut = taken == cursor.range_limit;
             let number = cursor.number(0).expect("the cursor is on a range") as u32;
             output.batch.ranges.resize(output.batch.tids.len(), number);
 
-            if let Some(last) = stopped_at {
+            if let Some(last) = stopped_at.filter(|_| !is_cut) {
                 cursor.gap.key.clear();
                 node.append_key(last.slot, &mut cursor.gap.key);
                 cursor.gap.tid = node.values(last.slot).tid(last.index) + u64::from(forward);
-                cursor.within = true;
+                (cursor.within, cursor.taken) = (true, taken);
                 return Start::Page(leaf.number());
             }
             let beyond = match node.right() {
@@ -148,10 +186,17 @@ impl Scan {
                 _ if !forward && span.low < node.low() => Some((node.low(), Start::Parent)),
                 _ => None,
             };
-            if let Some((fence, start)) = beyond {
+            if let Some((fence, start)) = beyond.filter(|_| !is_cut) {
                 cursor.gap.set(fence);
-                cursor.within = true;
-                return start;
+                (cursor.within, cursor.taken) = (true, taken);
+                match cursor.skip() {
+                    Skip::Nothing => return start,
+                    Skip::ToTarget => {
+                        self.searches += 1;
+                        return Start::Parent;
+                    }
+                    Skip::Everything => {}
+                }
             }
             cursor.finish_range();
             if output.batch.tids.len() == cursor.wanted || !cursor.settle() || !node.covers(cursor.target()) {
@@ -189,6 +234,42 @@ impl Output {
         None
     }
 
+    /// Like [`Self::take`], for the entries that pass the sieve.
+    fn sift(
+        &mut self,
+        node: &Node<'_>,
+        entries: Range<Position>,
+        direction: Direction,
+        room: usize,
+        sieve: &Sieve,
+    ) -> Option<Position> {
+        let (Range { start, end }, forward) = (entries, direction == Direction::Forward);
+        let mut slots = start.slot..end.slot + usize::from(end.index > 0);
+        let (goal, mut refused) = (self.batch.tids.len() + room, 0);
+        while let Some(slot) = if forward { slots.next() } else { slots.next_back() } {
+            self.key.clear();
+            node.append_key(slot, &mut self.key);
+            let skip = sieve.skip(&self.key, direction, &mut self.target);
+            refused = if skip == Skip::Nothing { 0 } else { refused + 1 };
+            match skip {
+                Skip::Everything => break,
+                Skip::ToTarget if refused < STEPS_BEFORE_SEARCH => {}
+                Skip::ToTarget if forward => slots.start = node.seek_from(Point::before(&self.target), slot + 1).slot,
+                Skip::ToTarget => slots.end = node.seek(Point::before(&self.target)).slot,
+                Skip::Nothing => {
+                    let from = if slot == start.slot { start.index } else { 0 };
+                    let to = if slot == end.slot { end.index } else { node.values(slot).len };
+                    let same_key = Position { slot, index: from }..Position { slot, index: to };
+                    let stopped_at = self.take(node, same_key, forward, goal - self.batch.tids.len());
+                    if self.batch.tids.len() == goal {
+                        return stopped_at.or(Some(Position { slot, index: if forward { to - 1 } else { from } }));
+                    }
+                }
+            }
+        }
+        None
+    }
+
     /// A sweep needs the leaf's latch before a dead row's page can become all-visible, so this runs under it.
     fn note_visibility(&mut self) {
         let Some(all_visible) = &self.options.all_visible else { return };
@@ -204,6 +285,8 @@ impl IndexScan for Scan {
         let cursor = &mut self.cursor;
         cursor.bounds.clear();
         cursor.ranges.clear();
+        cursor.sieves.clear();
+        (cursor.range_limit, cursor.taken) = (usize::MAX, 0);
         (cursor.ascending, cursor.direction, cursor.finished, cursor.within) = (true, direction, 0, false);
         self.start = Start::Root;
         if let Some(look_ahead) = &mut self.walker.look_ahead {
@@ -226,6 +309,26 @@ impl IndexScan for Scan {
         cursor.ascending = cursor.ascending
             && cursor.ranges.last().is_none_or(|[previous, _]| cursor.gap_at(previous) <= cursor.gap_at(&low));
         cursor.ranges.push([low, high]);
+    }
+
+    fn sift(&mut self, sieve: Arc<Sieve>) {
+        self.cursor.sieves.resize(self.cursor.ranges.len() - 1, None);
+        self.cursor.sieves.push(Some(sieve));
+    }
+
+    fn limit_ranges(&mut self, entries: usize) {
+        self.cursor.range_limit = entries.max(1);
+    }
+
+    fn foresee(&mut self) -> Result<()> {
+        let Walker { tree, stream, look_ahead, .. } = &mut self.walker;
+        self.cursor.wanted = usize::MAX;
+        match look_ahead {
+            Some(look_ahead) if tree.relation.cached_pages() < tree.relation.page_count() => {
+                look_ahead.run(&tree.relation, stream, &self.cursor)
+            }
+            _ => Ok(()),
+        }
     }
 
     fn next(&mut self, wanted: usize) -> Result<&IndexBatch> {
@@ -264,7 +367,7 @@ impl IndexScan for Scan {
         };
     }
 
-    fn take_stats(&mut self) -> IndexScanStats {
-        IndexScanStats { searches: std::mem::take(&mut self.searches), io: self.walker.stream.take_stats() }
+    fn stats(&self) -> IndexScanStats {
+        IndexScanStats { searches: self.searches, io: self.walker.stream.stats() }
     }
 }

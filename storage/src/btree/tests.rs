@@ -313,7 +313,7 @@ fn sorted_probes_share_descents_and_cold_ones_share_waits() {
         scan.add_range(Included(&key), Included(&key));
     }
     assert_eq!(scan.next(2000).unwrap().ranges, (0..1000).collect::<Vec<_>>());
-    let (stats, pages) = (scan.take_stats(), u64::from(tree.relation.page_count()));
+    let (stats, pages) = (scan.stats(), u64::from(tree.relation.page_count()));
     assert!(stats.searches <= pages, "{stats:?}");
     assert!(stats.io.reads_issued < pages / 4, "{stats:?}");
 }

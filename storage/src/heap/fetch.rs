@@ -243,15 +243,38 @@ impl Fetch for HeapFetch {
         self.progress.limit = self.progress.rows.checked_add(rows);
     }
 
+    fn foresee(&mut self, tids: &[Tid]) -> Result<()> {
+        self.store.load(&mut self.stream, tids)
+    }
+
     fn stats(&self) -> ScanStats {
         ScanStats { rows_removed: self.rows_removed, pages_skipped: 0, io: self.stream.stats() }
     }
 }
 
 impl Store {
+    /// Starts reading the pages of these rows, and waits only for room to do so.
+    pub fn load(&self, stream: &mut PageStream, tids: &[Tid]) -> Result<()> {
+        if self.relation.cached_pages() >= self.relation.page_count() {
+            return Ok(());
+        }
+        stream.load(&tids.chunk_by(|a, b| a.page == b.page).map(|tids| tids[0].page).collect::<Vec<_>>())
+    }
+
     /// Exactly these versions, whoever can see them.
     pub fn read(&self, tids: &[Tid], columns: &[ScanColumn]) -> Result<Batch> {
         self.collect(tids, Collector::new(self, columns.iter().copied()))?.take_all(self)
+    }
+
+    pub fn read_indexed(&self, root: Tid, columns: &[ScanColumn]) -> Result<Option<Batch>> {
+        let guard = self.relation.pin(root.page)?.read();
+        let page = HeapPage(&*guard);
+        let Some(slot) = page.chain(root.slot.into()).next() else { return Ok(None) };
+        let (mut collector, mut mask) = (Collector::new(self, columns.iter().copied()), Mask::none(page.slots()));
+        mask.insert(slot);
+        collector.capture(&page, root.page, &mask);
+        collector.add_slots(self, &Unlatched::new(guard), &[slot as u16]);
+        collector.take_all(self).map(Some)
     }
 
     /// Every column of these versions, with large values left as pointers.

@@ -119,6 +119,19 @@ impl Table for Heap {
         self.0.read(tids, columns)
     }
 
+    fn read_indexed(&self, root: Tid, columns: &[ScanColumn]) -> Result<Option<Batch>> {
+        self.0.read_indexed(root, columns)
+    }
+
+    fn is_cached(&self, page: PageNo) -> bool {
+        self.0.relation.is_cached(page)
+    }
+
+    fn foresee(&self, prefetcher: &Arc<crate::Prefetcher>, tids: &[Tid]) -> Result<()> {
+        self.0
+            .load(&mut crate::PageStream::new(self.0.relation.clone(), prefetcher.clone(), crate::Access::Random), tids)
+    }
+
     fn is_all_visible(&self, page: PageNo) -> bool {
         self.0.state().all_visible.contains(page)
     }

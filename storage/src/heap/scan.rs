@@ -41,6 +41,8 @@ pub struct HeapScan {
     filter: Filter,
     collector: Collector,
     sample: Option<Sample>,
+    /// For each run, the pages to read, if not all.
+    confined: Option<Arc<[u32]>>,
     /// Shared with the scans that this one was split from.
     next_run: Arc<AtomicU32>,
     /// Later pages are newer than the snapshot.
@@ -77,6 +79,7 @@ impl HeapScan {
             filter: Filter::default(),
             collector,
             sample: None,
+            confined: None,
             next_run: Arc::default(),
             page_count: 0,
             proven: VecDeque::new(),
@@ -95,6 +98,7 @@ impl HeapScan {
             snapshot: self.snapshot.clone(),
             filter: self.filter.clone(),
             sample: self.sample,
+            confined: self.confined.clone(),
             next_run: self.next_run.clone(),
             page_count: self.page_count,
             ..Self::idle(self.store.clone(), self.prefetcher.clone(), collector)
@@ -137,6 +141,9 @@ impl HeapScan {
             return Ok(false);
         };
         let mut pages = existing_pages(run, self.page_count);
+        if let Some(confined) = &self.confined {
+            pages &= confined.get(run as usize).unwrap_or(&0);
+        }
         if let Some(sample) = self.sample {
             pages = pages_of(run, pages).filter(|&page| is_sampled(sample, page)).map(page_bit).sum();
         }
@@ -246,7 +253,7 @@ impl Scan for HeapScan {
     }
 
     fn release(&mut self) {
-        self.snapshot = None;
+        (self.snapshot, self.confined) = (None, None);
         self.filter.reset(&[], &[]);
         self.collector.clear();
         self.stream.clear();
@@ -264,6 +271,10 @@ impl Scan for HeapScan {
 
     fn set_sample(&mut self, sample: Sample) {
         self.sample = Some(sample);
+    }
+
+    fn confine(&mut self, pages: Arc<[u32]>) {
+        self.confined = Some(pages);
     }
 
     fn split(&mut self, parts: usize) -> Option<Vec<Box<dyn Scan>>> {

@@ -106,9 +106,18 @@ impl Store {
         }
         let mut strings = Strings::with_capacity(column.vector.len());
         let mut writer = strings.writer();
-        for cell in (0..column.vector.len()).map(|row| column.cell(row)) {
+        let cells = || (0..column.vector.len()).map(|row| column.cell(row));
+        let pointers: Vec<_> = cells().filter_map(Pointer::of).collect();
+        let (mut done, mut loaded) = (0, 0);
+        for cell in cells() {
             match Pointer::of(cell) {
-                Some(pointer) => writer.push_with(|out| self.chunks().read_value(pointer, out))?,
+                Some(pointer) => {
+                    if done == loaded {
+                        loaded += self.chunks().load_values(&pointers[done..])?;
+                    }
+                    done += 1;
+                    writer.push_with(|out| self.chunks().read_value(pointer, out))?;
+                }
                 None => writer.push(cell.bytes()),
             }
         }
@@ -117,7 +126,11 @@ impl Store {
 
     /// Deletes the chunks of values that no new version keeps.
     pub fn release_values(&self, txn: &Transaction, pointers: &[Pointer]) -> Result<()> {
-        for &pointer in pointers {
+        let mut loaded = 0;
+        for (done, &pointer) in pointers.iter().enumerate() {
+            if done == loaded {
+                loaded += self.chunks().load_values(&pointers[done..])?;
+            }
             let mut tids = vec![pointer.root];
             for _ in 0..pointer.depth {
                 let listed = self.chunks().read_list(&tids)?;
@@ -151,6 +164,29 @@ impl Store {
             self.state().activity.count(count, 0, 0);
         }
         Ok(tids)
+    }
+
+    /// Starts reading as many of the first values as the pool has room for, a level of lists at a time. Returns how many.
+    fn load_values(&self, pointers: &[Pointer]) -> Result<usize> {
+        if pointers.len() == 1 || self.relation.cached_pages() >= self.relation.page_count() {
+            return Ok(pointers.len());
+        }
+        let mut pages = 0;
+        let fits = |pointer: &&Pointer| {
+            pages += pointer.len as usize / PAGE_SIZE + 2;
+            pages <= self.relation.pool_pages() / 8
+        };
+        let mut wanted: Vec<_> =
+            pointers.iter().take_while(fits).map(|pointer| (pointer.root, pointer.depth)).collect();
+        let count = wanted.len().max(1);
+        let mut stream = PageStream::new(self.relation.clone(), Prefetcher::new(), Access::Random);
+        while !wanted.is_empty() {
+            self.load(&mut stream, &wanted.iter().map(|&(tid, _)| tid).collect::<Vec<_>>())?;
+            for (list, depth) in std::mem::take(&mut wanted).into_iter().filter(|&(_, depth)| depth > 0) {
+                wanted.extend(self.read_list(&[list])?.into_iter().map(|tid| (tid, depth - 1)));
+            }
+        }
+        Ok(count)
     }
 
     fn read_value(&self, pointer: Pointer, out: &mut Vec<u8>) -> Result<()> {

@@ -6,6 +6,7 @@
 mod bitmap;
 mod comparable;
 mod compare;
+mod key_part;
 mod key_sort;
 mod sort_key;
 mod value_set;
@@ -18,6 +19,7 @@ pub use crate::character::trim_padding;
 pub use bitmap::Bitmap;
 pub use comparable::{comparable, comparable_pair, compares_as_stored, float_rank, is_comparable};
 pub use compare::{compare, compare_rows, compare_values};
+pub use key_part::KeyPart;
 pub use sort_key::{KeyColumn, SortKeys};
 pub use value_set::{Members, ValueSet, widened};
 

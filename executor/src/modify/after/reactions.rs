@@ -41,7 +41,7 @@ impl Reactions {
     pub fn new(table: &Arc<Table>) -> Self {
         let unique = table.constraints.iter().filter_map(|constraint| {
             let index = table.index(constraint.index()?).filter(|index| index.deferrable)?;
-            Some((index.oid, Arc::new(Reaction::Unique(DeferredUniqueness::new(constraint, index)))))
+            Some((index.oid, Arc::new(Reaction::Unique(DeferredUniqueness::new(table, constraint, index)))))
         });
         let (on_insert, on_update, on_delete) = Default::default();
         let mut all = Self { table: table.clone(), on_insert, on_update, on_delete, unique: unique.collect() };

@@ -165,9 +165,10 @@ impl Finder {
         let usable = reader.table.indexes.iter().filter(|index| index.predicate.is_none());
         let best = usable.map(|index| (index, leading_parts(index))).filter(|(_, parts)| !parts.is_empty());
         let probe = best.max_by_key(|(index, parts)| (parts.len(), index.unique)).map(|(index, parts)| {
-            let leading = Index { keys: index.keys[..parts.len()].to_vec(), ..Index::clone(index) };
+            let leading =
+                Index { keys: index.keys[..parts.len()].to_vec(), include: Vec::new(), ..Index::clone(index) };
             let layout: Vec<_> = parts.iter().map(|&part| ColumnId(reader.columns[part] as u32)).collect();
-            Probe { keys: IndexKeys::new(&Arc::new(leading), &layout), parts, handles: None }
+            Probe { keys: IndexKeys::new(&reader.table, &Arc::new(leading), &layout), parts, handles: None }
         });
         Self { reader, probe }
     }

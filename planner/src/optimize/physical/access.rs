@@ -7,18 +7,22 @@ use catalog::Index;
 use expr::{ColumnId, Expr, Op};
 use types::{CompareOp, Physical, Result};
 
+use super::bitmap::BitmapPath;
 use super::cost::{cost_of_first, penalty, whole_rows};
+pub(super) use super::index_cost::IndexWork;
 use super::index_match::IndexMatch;
 use super::profile::Filterable;
 use super::selectivity::Filtered;
 use crate::optimize::column_set::ColumnSet;
 use crate::optimize::conditions::{as_bound, has_subplan, key_column};
 use crate::optimize::properties::scan_columns;
-use crate::optimize::{IndexFacts, Optimizer, TableFacts};
+use crate::optimize::{Optimizer, TableFacts};
 use crate::plan::{Access, Estimate, IndexAccess, KeyShape, Node, Plan, Scan};
 
 /// Page summaries cover about this many pages each, so a scan that skips still reads as many.
 const SUMMARY_PAGES: f64 = 32.0;
+/// A scan that costs less gains too little from a bitmap to pay for planning one.
+const WORTH_A_BITMAP: f64 = 5.0;
 
 /// A scan whose access is being chosen. All its conditions are in `filter`.
 #[derive(Clone)]
@@ -26,8 +30,8 @@ pub(super) struct Source {
     pub scan: Box<Scan>,
     pub facts: TableFacts,
     pub columns: ColumnSet,
-    /// Only the number of its rows matters.
-    counted: bool,
+    /// The columns that are read beyond the conditions, if that is known.
+    pub output: Option<ColumnSet>,
 }
 
 pub(super) struct IndexPath {
@@ -37,20 +41,12 @@ pub(super) struct IndexPath {
     pub work: IndexWork,
 }
 
-/// For one run of an index scan.
-#[derive(Clone, Copy)]
-pub(super) struct IndexWork {
-    index_only: bool,
-    rows: f64,
-    startup: f64,
-    computing: f64,
-    /// For the index and for the table: the pages visited, all the pages, and the share not cached.
-    reading: [(f64, f64, f64); 2],
-    /// The share of reads that follow one another, and so are merged.
-    merged: f64,
-}
-
 impl Source {
+    #[must_use]
+    pub fn giving(self, output: &[ColumnId]) -> Self {
+        Self { output: Some(ColumnSet::of(output)), ..self }
+    }
+
     pub fn filtered(&self) -> Filtered<'_> {
         Filtered { columns: &self.columns, rows: self.facts.rows as f64 }
     }
@@ -66,16 +62,16 @@ impl Optimizer<'_> {
     pub(super) fn measure(&mut self, scan: Box<Scan>) -> Result<Source> {
         let facts = self.context.measurements.table(&scan.table)?;
         self.profiles.read_scan(&scan, &facts);
-        Ok(Source { columns: scan_columns(&scan), scan, facts, counted: false })
+        Ok(Source { columns: scan_columns(&scan), scan, facts, output: None })
     }
 
     pub(super) fn plan_scan(&mut self, scan: Box<Scan>, output: &[ColumnId], wanted: Option<f64>) -> Result<Plan> {
-        let source = Source { counted: output.is_empty(), ..self.measure(scan)? };
+        let source = self.measure(scan)?;
         self.plan_source(source, output, wanted)
     }
 
     pub(super) fn plan_source(&mut self, source: Source, output: &[ColumnId], wanted: Option<f64>) -> Result<Plan> {
-        let guessed = self.guessed_parameter.get();
+        let (source, guessed) = (source.giving(output), self.guessed_parameter.get());
         let path = self.best_index(&source, &source.scan.filter, wanted)?;
         let settings = self.context.settings;
         if path.as_ref().is_some_and(|path| path.finds_one_row() && settings.enable_indexscan) {
@@ -87,10 +83,18 @@ impl Optimizer<'_> {
         let by_index =
             path.as_ref().map_or(f64::INFINITY, |path| cost_of_first(&self.index_estimate(&path.work, 1.0), wanted));
         let best = by_index.min(cost_of_first(&sequential, wanted));
-        if let Some(plan) = self.plan_alternatives(&source, output, best, sequential.rows)? {
-            return Ok(plan);
-        }
+        let conditions = &source.scan.filter;
+        let bitmap = match best > WORTH_A_BITMAP && !source.scan.table.indexes.is_empty() {
+            true => self.best_bitmap(&source, conditions, conditions.len())?,
+            false => None,
+        };
         self.note_narrowing(&source);
+        if let Some(bitmap) = bitmap {
+            let estimate = self.bitmap_estimate(&source, &bitmap, sequential.rows);
+            if cost_of_first(&estimate, wanted) < best {
+                return Ok(self.bitmap_scan(source, bitmap, estimate));
+            }
+        }
         if let Some(path) = path.filter(|_| by_index <= best) {
             return Ok(self.index_scan(source, path));
         }
@@ -124,10 +128,12 @@ impl Optimizer<'_> {
     ) -> Result<Option<IndexPath>> {
         let mut best: Option<(f64, IndexPath)> = None;
         for (index, matched) in self.index_matches(source, conditions) {
-            if matched.conditions.is_empty() && index.predicate.is_none() {
+            let narrows = !matched.conditions.is_empty() || index.predicate.is_some();
+            if !narrows && self.context.settings.enable_seqscan {
                 continue;
             }
-            let Some(path) = self.index_path(source, conditions, index, matched)? else { continue };
+            let path = self.index_path(source, conditions, index, matched)?;
+            let Some(path) = path.filter(|path| narrows || path.work.index_only) else { continue };
             if path.finds_one_row() {
                 return Ok(Some(path));
             }
@@ -137,6 +143,23 @@ impl Optimizer<'_> {
             }
         }
         Ok(best.map(|(_, path)| path))
+    }
+
+    /// One for each index that narrows the search.
+    pub(super) fn index_bitmaps(&self, source: &Source, conditions: &[Expr]) -> Result<Vec<BitmapPath>> {
+        let mut bitmaps = Vec::new();
+        for (index, matched) in self.index_matches(source, conditions) {
+            if (!matched.conditions.is_empty() || index.predicate.is_some())
+                && let Some(IndexPath { index, matched, work, .. }) =
+                    self.index_path(source, conditions, index, matched)?
+            {
+                let access = IndexAccess { index, backward: false, index_only: false, conditions: matched.conditions };
+                let used = matched.used.iter().chain(&matched.answered).copied().collect();
+                let path = BitmapPath::leaf(access, work.entries, self.gathering_cost(&work));
+                bitmaps.push(BitmapPath { used, answered: matched.answered.to_vec(), in_order: work.in_order, ..path });
+            }
+        }
+        Ok(bitmaps)
     }
 
     pub(super) fn index_path(
@@ -149,78 +172,6 @@ impl Optimizer<'_> {
         let Some(facts) = self.context.measurements.index(&index)? else { return Ok(None) };
         let work = self.index_work(source, conditions, &index, facts, &matched);
         Ok(Some(IndexPath { index, matched, backward: false, work }))
-    }
-
-    fn index_work(
-        &self,
-        source: &Source,
-        conditions: &[Expr],
-        index: &Index,
-        facts: IndexFacts,
-        matched: &IndexMatch,
-    ) -> IndexWork {
-        let (costs, table, of) = (&self.costs, &source.facts, source.filtered());
-        let tests = || matched.conditions.iter().map(|each| &each.condition);
-        let others =
-            || conditions.iter().enumerate().filter(|(at, _)| !matched.answered.contains(at)).map(|(_, each)| each);
-        let (entries, rows) = if index.unique && matched.equalities == index.keys.len() {
-            (1.0, 1.0)
-        } else {
-            let predicate =
-                index.predicate.as_ref().and_then(|predicate| self.index_expression(predicate, &source.scan));
-            let entries = whole_rows(
-                of.rows * self.selectivity(matched.conditions.iter().map(|each| &each.condition).chain(&predicate), of),
-            );
-            (entries, whole_rows(of.rows * self.selectivity(conditions, of)).min(entries))
-        };
-        let lists = tests().filter(|test| matches!(test.op, Op::Quantified { .. }));
-        let searches = lists.map(|list| self.element_count(&list.args[1])).product::<f64>().max(1.0);
-        let share = (entries / of.rows.max(1.0)).min(1.0);
-
-        let leading =
-            index.keys[0].column().and_then(|position| table.statistics.as_ref()?.columns.get(position)?.as_ref());
-        let in_order = leading.map_or(0.5, |known| known.correlation.powi(2));
-        let neighbours = (searches + share * table.pages as f64).min(entries);
-        let index_only = self.context.settings.enable_indexonlyscan && source.counted && others().next().is_none();
-        let fetched =
-            if index_only { 1.0 - table.all_visible_pages as f64 / table.pages.max(1) as f64 } else { 1.0 }.max(0.0);
-        let visits = fetched * (entries + in_order * (neighbours - entries));
-
-        let (once, filter) = self.evaluation_cost(others());
-        let columns = source.scan.columns.len() as f64;
-        let per_visit = costs.page_visit + columns * costs.sparse_value;
-        let startup = once + self.evaluation_cost(tests()).0 + penalty(self.context.settings.enable_indexscan);
-        let uncached = |pages: u64, cached: u64| 1.0 - (cached as f64 / pages.max(1) as f64).min(1.0);
-        IndexWork {
-            index_only,
-            rows,
-            startup,
-            computing: searches * costs.index_search
-                + entries * (costs.index_entry + columns * costs.row + filter)
-                + visits * per_visit,
-            reading: [
-                (searches + share * facts.pages as f64, facts.pages as f64, uncached(facts.pages, facts.cached_pages)),
-                (visits, table.pages as f64, uncached(table.pages, table.cached_pages)),
-            ],
-            merged: if searches > 1.0 || neighbours < 4.0 { 0.0 } else { in_order },
-        }
-    }
-
-    /// Of all `runs` together. A page is read once, however often it is visited.
-    pub(super) fn index_estimate(&self, work: &IndexWork, runs: f64) -> Estimate {
-        let read = |&(visits, pages, uncached): &(f64, f64, f64)| {
-            -pages * (-runs * visits / pages.max(1.0)).exp_m1() * uncached
-        };
-        let reads: f64 = work.reading.iter().map(read).sum();
-        let reading =
-            reads * work.merged * self.costs.sequential_read + self.costs.random_reads(reads * (1.0 - work.merged));
-        let total_cost = work.startup + runs * work.computing + reading;
-        Estimate {
-            rows: runs * work.rows,
-            width: 0.0,
-            startup_cost: work.startup + self.costs.index_search.min(work.computing),
-            total_cost,
-        }
     }
 
     fn takes_as_key(&self, source: &Source, condition: &Expr) -> bool {
@@ -306,7 +257,7 @@ impl Optimizer<'_> {
         self.finish_scan(source, self.index_estimate(&path.work, 1.0))
     }
 
-    fn finish_scan(&self, mut source: Source, estimate: Estimate) -> Plan {
+    pub(super) fn finish_scan(&self, mut source: Source, estimate: Estimate) -> Plan {
         let (pushed, mut filter): (_, Vec<_>) =
             take(&mut source.scan.filter).into_iter().partition(|each| self.takes_as_key(&source, each));
         filter.sort_by_key(has_subplan);

@@ -21,6 +21,10 @@ pub(super) struct IndexMatch {
     pub answered: SmallVec<[usize; 4]>,
     /// How many of the first keys are set equal to one value each.
     pub equalities: usize,
+    /// The same for all the conditions that narrow the search, those that must be tested again too.
+    pub used: SmallVec<[usize; 4]>,
+    /// How many of the first keys bound the ranges. Conditions on later ones skip within those.
+    pub bounding: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,27 +67,61 @@ impl Optimizer<'_> {
             }
             found.answered.extend((0..conditions.len()).filter(|&at| conjuncts(&predicate).contains(&conditions[at])));
         }
+        let mut is_bounding = true;
         for (position, key) in index.keys.iter().enumerate() {
-            let Some(key) = self.index_expression(&key.expr, scan) else { break };
+            let Some(key) = self.index_expression(&key.expr, scan) else {
+                is_bounding = false;
+                continue;
+            };
             let on_key = |(at, condition)| self.role(condition, &key, local).map(|(role, test)| (role, at, test));
             let mut usable: SmallVec<[_; 2]> = conditions.iter().enumerate().filter_map(on_key).collect();
             let best = usable.iter().map(|(role, ..)| *role).min().unwrap_or(Role::Bound);
-            usable.retain(|(role, ..)| *role == best);
-            if best != Role::Bound {
+            if best == Role::Equality {
+                usable.retain(|(role, ..)| *role == best);
                 usable.truncate(1);
             }
+            let known = found.conditions.len();
             for (_, at, test) in usable {
                 found.answered.push(at);
+                found.used.push(at);
                 found.conditions.push(IndexCondition { position, condition: test.into_owned() });
             }
             if best == Role::Bound {
-                let implied = conditions.iter().flat_map(|condition| self.implied_bounds(condition, &key, local));
-                found.conditions.extend(implied.map(|condition| IndexCondition { position, condition }));
-                break;
+                for (at, condition) in conditions.iter().enumerate() {
+                    let implied = self.implied_bounds(condition, &key, local);
+                    found.used.extend((!implied.is_empty()).then_some(at));
+                    found
+                        .conditions
+                        .extend(implied.into_iter().map(|condition| IndexCondition { position, condition }));
+                }
+                if is_bounding && conditions.iter().any(|condition| condition.op == Op::Or) {
+                    let keys = index.keys[position..].iter().map_while(|key| self.index_expression(&key.expr, scan));
+                    let bound = self.row_bound(conditions, keys, local);
+                    found.conditions.extend(bound.map(|condition| IndexCondition { position, condition }));
+                }
             }
+            found.bounding += usize::from(is_bounding && found.conditions.len() > known);
             found.equalities += usize::from(best == Role::Equality && found.equalities == position);
+            is_bounding &= best != Role::Bound;
         }
         Some(found)
+    }
+
+    /// What a comparison of rows, which has been spelled out with AND and OR, says of these keys together.
+    fn row_bound(&self, conditions: &[Expr], keys: impl Iterator<Item = Expr>, local: &ColumnSet) -> Option<Expr> {
+        let (mut facts, mut fields, mut values, mut side) = (Cow::Borrowed(conditions), Vec::new(), Vec::new(), None);
+        for key in keys.take_while(|key| !key.ty.is(Type::RECORD)) {
+            let steps = facts.iter().filter_map(|fact| RowStep::of(fact, &facts, local));
+            let steps = steps.filter(|step| is_key(step.operand, &key) && !self.is_volatile(step.value));
+            let steps = steps.filter(|step| side.is_none_or(|side| side == step.op));
+            let Some(step) = steps.max_by_key(|step| step.on_tie.is_some()) else { break };
+            fields.push(step.operand.clone());
+            values.push(step.value.clone());
+            side = Some(step.op);
+            facts = step.on_tie.map(Expr::into_conjuncts).unwrap_or_default().into();
+        }
+        let row = |fields| Expr::new(Op::Row, fields, Type::RECORD);
+        side.filter(|_| fields.len() > 1).map(|op| Expr::compare(op, row(fields), row(values)))
     }
 
     /// The condition with the key first, if the index can test it.
@@ -119,22 +157,43 @@ impl Optimizer<'_> {
                 self.guessed_parameter.set(self.guessed_parameter.get() || has_parameter(pattern));
                 prefix_bounds(operand, pattern).unwrap_or_default()
             }
-            // A row comparison: `a > x OR (a = x AND b > y)` implies `a >= x`.
-            (Op::Or, [first, others @ ..]) => {
-                let Some((operand, op, value)) = as_bound(first, local) else { return Vec::new() };
-                let inclusive = match op {
-                    CompareOp::Gt | CompareOp::Ge => CompareOp::Ge,
-                    CompareOp::Lt | CompareOp::Le => CompareOp::Le,
-                    CompareOp::Eq | CompareOp::Ne => return Vec::new(),
-                };
-                let ties = |part: &Expr| as_bound(part, local) == Some((operand, CompareOp::Eq, value));
-                let holds = is_key(operand, key)
-                    && !self.is_volatile(value)
-                    && others.iter().all(|arm| conjuncts(arm).iter().any(ties));
-                holds.then(|| Expr::compare(inclusive, operand.clone(), value.clone())).into_iter().collect()
+            (Op::Or, _) => {
+                let step = RowStep::of(condition, &[], local)
+                    .filter(|step| is_key(step.operand, key) && !self.is_volatile(step.value));
+                Vec::from_iter(step.map(|step| Expr::compare(step.op, step.operand.clone(), step.value.clone())))
             }
             _ => Vec::new(),
         }
+    }
+}
+
+/// `a > x OR (a = x AND rest)` implies `a >= x`, and `rest` where they tie. So does `a > x OR rest`, beside the
+/// fact that `a >= x`.
+struct RowStep<'a> {
+    operand: &'a Expr,
+    /// `>=` or `<=`.
+    op: CompareOp,
+    value: &'a Expr,
+    on_tie: Option<Expr>,
+}
+
+impl<'a> RowStep<'a> {
+    fn of(condition: &'a Expr, facts: &[Expr], local: &ColumnSet) -> Option<Self> {
+        let (first, others) = if condition.op == Op::Or { condition.args.split_first()? } else { (condition, &[][..]) };
+        let (operand, strict, value) = as_bound(first, local)?;
+        let op = match strict {
+            CompareOp::Gt | CompareOp::Ge => CompareOp::Ge,
+            CompareOp::Lt | CompareOp::Le => CompareOp::Le,
+            CompareOp::Eq | CompareOp::Ne => return None,
+        };
+        let ties = |part: &Expr| as_bound(part, local) == Some((operand, CompareOp::Eq, value));
+        let is_given = facts.iter().any(|fact| as_bound(fact, local) == Some((operand, op, value)));
+        if !is_given && !others.iter().all(|arm| conjuncts(arm).iter().any(ties)) {
+            return None;
+        }
+        let untied = |arm| Expr::and(conjuncts(arm).iter().filter(|part| !ties(part)).cloned());
+        let rests: Vec<Expr> = others.iter().map(untied).collect();
+        Some(Self { operand, op, value, on_tie: (strict != op && !rests.is_empty()).then(|| Expr::or(rests)) })
     }
 }
 

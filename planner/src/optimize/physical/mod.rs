@@ -1,9 +1,10 @@
 //! Chooses how each node runs, by cost, and gives each its estimate.
 
 mod access;
-mod alternatives;
+mod bitmap;
 mod cost;
 mod estimate;
+mod index_cost;
 mod index_match;
 mod joins;
 mod order;

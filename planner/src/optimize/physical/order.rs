@@ -1,6 +1,6 @@
 //! Takes an order from an index instead of sorting, for ORDER BY and for `min` and `max`.
 
-use expr::Expr;
+use expr::{ColumnId, Expr};
 use types::{Result, SortOrder};
 
 use super::access::{IndexPath, Source};
@@ -10,7 +10,7 @@ use crate::optimize::Optimizer;
 use crate::optimize::column_set::ColumnSet;
 use crate::optimize::conditions::{is_not_null, key_column, rejects_nulls};
 use crate::optimize::properties::{is_declared_not_null, pinned_columns};
-use crate::optimize::reshape::{first_row, inlined, take_plan};
+use crate::optimize::reshape::{first_row, inline, inlined, take_plan};
 use crate::plan::{Aggregate, JoinMethod, Node, Plan, SortKey};
 
 pub(super) type Order = [(Expr, SortOrder)];
@@ -55,7 +55,7 @@ impl Optimizer<'_> {
             }
             _ => {
                 let Node::Scan(scan) = plan.node else { return Ok(None) };
-                let source = self.measure(scan)?;
+                let source = self.measure(scan)?.giving(&output);
                 return Ok(self.ordered_scan(source, order, wanted)?.map(|plan| plan.with_output(output)));
             }
         };
@@ -123,7 +123,7 @@ impl Optimizer<'_> {
         for call in &aggregate.calls {
             let key = call.args[0].without_relabel().clone();
             let key = if is_key(&call.args[0], &key) { key } else { call.args[0].clone() };
-            let mut source = self.measure(scan.clone())?;
+            let mut source = self.measure(scan.clone())?.giving(&columns);
             source.scan.filter.push(is_not_null(key.clone()));
             let order = if call.function.name == "min" { SortOrder::ASCENDING } else { SortOrder::DESCENDING };
             let Some(plan) = self.ordered_scan(source, &[(key, order)], Some(1.0))? else { return Ok(None) };
@@ -134,6 +134,33 @@ impl Optimizer<'_> {
         }
         let inputs = inputs.into_iter().map(|input| self.with_new_columns(input)).collect();
         Ok(Some(self.estimated(Plan::new(Node::Append { inputs, columns }))))
+    }
+
+    /// Gives a copy of a scan, with the nodes above it that add no columns, ids of its own.
+    fn with_new_columns(&mut self, mut plan: Plan) -> Plan {
+        let scanned = plan.nodes().find_map(|plan| if let Node::Scan(scan) = &plan.node { Some(scan) } else { None });
+        let old = scanned.map(|scan| scan.columns.clone()).unwrap_or_default();
+        let mut renames = Vec::new();
+        for (id, _) in old {
+            let new = self.query.add_column(self.query.column(id).clone());
+            if let Some(profile) = self.profiles.get(id).cloned() {
+                self.profiles.set(new, profile);
+            }
+            renames.push((id, self.column(new)));
+        }
+        let rename = |id: &mut ColumnId| {
+            *id = renames.iter().find(|(old, _)| old == id).and_then(|(_, new)| new.as_column()).unwrap_or(*id);
+        };
+        let mut next = Some(&mut plan);
+        while let Some(plan) = next {
+            plan.output.iter_mut().for_each(rename);
+            plan.node.expressions_mut().into_iter().for_each(|expr| inline(expr, &renames));
+            if let Node::Scan(scan) = &mut plan.node {
+                scan.columns.iter_mut().for_each(|(id, _)| rename(id));
+            }
+            next = plan.node.inputs_mut().pop();
+        }
+        plan
     }
 }
 

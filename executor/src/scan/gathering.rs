@@ -1,0 +1,186 @@
+//! Reading several stretches of index entries into one set of rows.
+//!
+//! The parts of an AND are read side by side, a little of each at a time. Once the shortest has ended, a part that is
+//! far longer is abandoned, because testing the few rows that are left costs less than reading it.
+
+use storage::index::IndexScan;
+use types::Result;
+
+use super::matches::{Matches, Places};
+use crate::profile::Probe;
+
+/// How many index entries take as long to read as one row takes to fetch and test.
+const ENTRIES_PER_ROW: usize = 48;
+const FIRST_STEP: usize = 512;
+const LONGEST_STEP: usize = 8192;
+
+#[allow(dead_code)]
+pub(crate) enum Gathering {
+    Known(Matches),
+    Entries(Box<Entries>),
+    /// The parts that have not ended, and what the others came to.
+    And(Vec<Gathering>, Option<Matches>),
+    Or(Vec<Gathering>, Matches),
+    AtLeast(Box<AtLeast>),
+    /// Its rows must be tested.
+    Lossy(Box<Gathering>),
+}
+
+pub(crate) type EntryFilter = Box<dyn FnMut(&[u8]) -> bool + Send>;
+
+pub(crate) struct Entries {
+    scan: Box<dyn IndexScan>,
+    filter: Option<EntryFilter>,
+    found: Matches,
+    read: usize,
+    meter: Meter,
+}
+
+pub(crate) struct AtLeast {
+    parts: Vec<Gathering>,
+    times: usize,
+    rows: Vec<u64>,
+    is_exact: bool,
+}
+
+/// Where one index's work is counted.
+#[derive(Clone, Default)]
+pub(crate) struct Meter {
+    pub probe: Probe,
+    /// Among the scan's indexes.
+    pub number: usize,
+}
+
+impl Meter {
+    pub fn record(&self, scan: &dyn IndexScan, entries: usize) {
+        self.probe.record(|node| {
+            node.indexes.resize(node.indexes.len().max(self.number + 1), Default::default());
+            node.indexes[self.number].add(scan.stats(), entries);
+        });
+    }
+}
+
+impl Drop for Entries {
+    fn drop(&mut self) {
+        self.meter.record(&*self.scan, self.read);
+    }
+}
+
+#[allow(dead_code)]
+impl Gathering {
+    /// The scan has its ranges, and gives keys if there is a filter.
+    pub fn entries(mut scan: Box<dyn IndexScan>, filter: Option<EntryFilter>, meter: Meter) -> Result<Self> {
+        scan.foresee()?;
+        Ok(Self::Entries(Box::new(Entries { scan, filter, found: Matches::NONE, read: 0, meter })))
+    }
+
+    pub fn and(parts: Vec<Self>) -> Self {
+        Self::And(parts, None)
+    }
+
+    pub fn or(parts: Vec<Self>) -> Self {
+        Self::Or(parts, Matches::NONE)
+    }
+
+    pub fn at_least(times: usize, parts: Vec<Self>) -> Self {
+        Self::AtLeast(Box::new(AtLeast { parts, times, rows: Vec::new(), is_exact: true }))
+    }
+
+    #[must_use]
+    pub fn lossy(self) -> Self {
+        Self::Lossy(Box::new(self))
+    }
+
+    /// A set that would list more than `most` rows keeps only their pages.
+    pub fn finish(mut self, most: usize) -> Result<Matches> {
+        let mut step = FIRST_STEP;
+        loop {
+            if let Some(matches) = self.advance(step, most)? {
+                return Ok(matches);
+            }
+            step = (step * 2).min(LONGEST_STEP);
+        }
+    }
+
+    /// About how many entries the parts that have not ended have read.
+    fn effort(&self) -> usize {
+        match self {
+            Self::Known(_) => 0,
+            Self::Entries(entries) => entries.read,
+            Self::And(parts, _) => parts.iter().map(Self::effort).sum(),
+            Self::Or(parts, found) => parts.iter().map(Self::effort).sum::<usize>() + found.count().unwrap_or(0),
+            Self::AtLeast(counting) => counting.parts.iter().map(Self::effort).sum::<usize>() + counting.rows.len(),
+            Self::Lossy(inner) => inner.effort(),
+        }
+    }
+
+    /// Reads up to `step` more entries of each stretch. Returns the set once it is whole.
+    fn advance(&mut self, step: usize, most: usize) -> Result<Option<Matches>> {
+        runtime::check_stack()?;
+        let take = |matches: &mut Matches| std::mem::replace(matches, Matches::NONE);
+        Ok(match self {
+            Self::Known(matches) => Some(take(matches)),
+            Self::Lossy(inner) => inner.advance(step, most)?.map(|matches| Matches { is_exact: false, ..matches }),
+            Self::Entries(entries) => {
+                runtime::check_interrupt()?;
+                let Entries { scan, filter, found, read, .. } = &mut **entries;
+                let batch = scan.next(step)?;
+                let rows = batch.tids.iter().map(|tid| tid.to_u64());
+                match filter {
+                    None => found.add(rows, most),
+                    Some(filter) => {
+                        found.add(rows.zip(batch.keys.iter()).filter(|(_, key)| filter(key)).map(|(row, _)| row), most);
+                    }
+                }
+                *read += batch.tids.len();
+                (batch.tids.len() < step).then(|| take(found).settle())
+            }
+            Self::And(parts, found) => {
+                advance_each(parts, step, most, |ended| {
+                    *found = Some(match found.take() {
+                        Some(earlier) => earlier.intersection(ended),
+                        None => ended,
+                    });
+                })?;
+                if let Some(found) = found
+                    && let Some(rows) = found.count()
+                {
+                    let before = parts.len();
+                    parts.retain(|part| part.effort() < rows * ENTRIES_PER_ROW);
+                    found.is_exact &= parts.len() == before;
+                }
+                parts.is_empty().then(|| found.take().unwrap_or(Matches::ALL))
+            }
+            Self::Or(parts, found) => {
+                advance_each(parts, step, most, |ended| found.add_all(ended, most))?;
+                parts.is_empty().then(|| take(found).settle())
+            }
+            Self::AtLeast(counting) => {
+                let AtLeast { parts, times, rows, is_exact } = &mut **counting;
+                advance_each(parts, step, most, |ended| match ended.places {
+                    Places::Rows(more) if rows.len() < 4 * most => {
+                        rows.extend(more);
+                        *is_exact &= ended.is_exact;
+                    }
+                    // Any row may be in a part that is not counted.
+                    _ => (*times, *is_exact) = (times.saturating_sub(1), false),
+                })?;
+                match *times {
+                    0 => Some(Matches::ALL),
+                    _ if !parts.is_empty() => None,
+                    times => Some(Matches { is_exact: *is_exact, ..Matches::repeated(std::mem::take(rows), times) }),
+                }
+            }
+        })
+    }
+}
+
+fn advance_each(parts: &mut Vec<Gathering>, step: usize, most: usize, mut ended: impl FnMut(Matches)) -> Result<()> {
+    for mut part in std::mem::take(parts) {
+        match part.advance(step, most)? {
+            Some(matches) => ended(matches),
+            None => parts.push(part),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,98 @@
+CREATE TABLE t (id int, a int, b text, note json, ratio float4, amount numeric);
+--> CREATE TABLE
+INSERT INTO t SELECT i, i % 3, 'b' || i % 4, ('{"n": ' || i || '}')::json, -(i % 5) / 2.0, round(i / 2.0, i % 3) FROM generate_series(1, 24) i;
+--> INSERT 0 24
+CREATE UNIQUE INDEX covering ON t (id) INCLUDE (note, ratio, amount);
+--> CREATE INDEX
+CREATE INDEX pair ON t (a, b DESC) WITH (deduplicate_items = off);
+--> CREATE INDEX
+CREATE INDEX partial ON t (upper(b)) WHERE a = 1;
+--> CREATE INDEX
+VACUUM ANALYZE t;
+--> VACUUM
+SET enable_seqscan = off;
+--> SET
+SELECT id, note, ratio, amount FROM t WHERE id BETWEEN 4 AND 8 ORDER BY id DESC;
+--> [id|note|ratio|amount]
+--> 8|{"n": 8}|-1.5|4.00
+--> 7|{"n": 7}|-1|3.5
+--> 6|{"n": 6}|-0.5|3
+--> 5|{"n": 5}|0|2.50
+--> 4|{"n": 4}|-2|2.0
+UPDATE t SET amount = 1.000 WHERE id = 6;
+--> UPDATE 1
+SELECT id, amount FROM t WHERE id IN (5, 6, 7) AND ratio < 0 ORDER BY id;
+--> [id|amount]
+--> 6|1.000
+--> 7|3.5
+INSERT INTO t (id, amount) VALUES (6, 2);
+--> ERROR 23505: duplicate key value violates unique constraint "covering"
+--> DETAIL: Key (id)=(6) already exists.
+INSERT INTO t (id, amount) VALUES (30, 2), (30, 1);
+--> ERROR 23505: duplicate key value violates unique constraint "covering"
+--> DETAIL: Key (id)=(30) already exists.
+INSERT INTO t (id, amount) VALUES (6, 2), (31, 1), (31, 0) ON CONFLICT (id) DO NOTHING RETURNING id, amount;
+--> [id|amount]
+--> 31|1
+CREATE UNIQUE INDEX ON t (a) INCLUDE (id) WHERE a = 2;
+--> ERROR 23505: could not create unique index "t_a_id_idx"
+--> DETAIL: Key (a)=(2) is duplicated.
+SELECT a, b, count(*) FROM t WHERE b IN ('b1', 'b3') GROUP BY a, b ORDER BY a, b;
+--> [a|b|count]
+--> 0|b1|2
+--> 0|b3|2
+--> 1|b1|2
+--> 1|b3|2
+--> 2|b1|2
+--> 2|b3|2
+SELECT id FROM t WHERE upper(b) = 'B2' AND a = 1 ORDER BY id;
+--> [id]
+--> 10
+--> 22
+SELECT id FROM t WHERE id = 3 OR a = 2 AND b = 'b0' OR id > 23 ORDER BY id;
+--> [id]
+--> 3
+--> 8
+--> 20
+--> 24
+--> 31
+SELECT id FROM t WHERE id < 3.5::float8 OR id >= 'NaN'::float8 ORDER BY id;
+--> [id]
+--> 1
+--> 2
+--> 3
+SELECT count(*) FROM t WHERE id < 'Infinity'::float8 AND id > '-Infinity'::float8 AND (a > 0) IS NOT TRUE;
+--> [count]
+--> 9
+ALTER INDEX pair SET (deduplicate_items = on);
+--> ALTER INDEX
+REINDEX INDEX pair;
+--> REINDEX
+BEGIN;
+--> BEGIN
+DECLARE c SCROLL CURSOR FOR SELECT a, b FROM t WHERE b >= 'b2' ORDER BY a, b DESC;
+--> DECLARE CURSOR
+FETCH 5 FROM c;
+--> [a|b]
+--> 0|b3
+--> 0|b3
+--> 0|b2
+--> 0|b2
+--> 1|b3
+FETCH BACKWARD 3 FROM c;
+--> [a|b]
+--> 0|b2
+--> 0|b2
+--> 0|b3
+COMMIT;
+--> COMMIT
+SELECT n, EXISTS (SELECT FROM t WHERE t.id >= n AND b = 'b1' AND a = 0) FROM generate_series(20, 23) n;
+--> [n|exists]
+--> 20|t
+--> 21|t
+--> 22|f
+--> 23|f
+SELECT n, (SELECT id FROM t WHERE id > 24 / n ORDER BY id LIMIT 1) FROM (VALUES (24), (12), (0)) v (n) LIMIT 2;
+--> [n|id]
+--> 24|2
+--> 12|3
