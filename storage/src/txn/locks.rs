@@ -221,7 +221,10 @@ impl Locks {
             free
         };
         let granted = match timeouts {
-            Some(timeouts) => self.wait(ticket, timeouts, &retry, try_grant).map(|()| true),
+            Some(_) if try_grant() => Ok(true),
+            Some(timeouts) => {
+                self.check_for_rival_upgrade(ticket).and_then(|()| self.wait(ticket, timeouts, &retry, try_grant)).map(|()| true)
+            }
             None => Ok(try_grant()),
         };
         if granted != Ok(true) {
@@ -364,6 +367,22 @@ impl Locks {
         None
     }
 
+    /// Two holders of one lock that each want it in a stronger mode need not wait to learn that they are stuck.
+    fn check_for_rival_upgrade(&self, ticket: u64) -> Result<()> {
+        let mut queue = self.queue.lock();
+        let Wait { owner, target: Target::Lock { tag, .. }, .. } = queue.waits[&ticket] else { return Ok(()) };
+        let holders: Vec<_> = self.blockers(&queue, ticket).into_iter().filter(|blocker| blocker.holds).collect();
+        let cycle = queue.waits.range(..ticket).find_map(|(&earlier, wait)| {
+            let rival = *holders.iter().find(|holder| holder.owner == wait.owner)?;
+            let wants_it = matches!(wait.target, Target::Lock { tag: wanted, .. } if wanted == tag);
+            let blockers = if wants_it { self.blockers(&queue, earlier) } else { Vec::new() };
+            Some([(ticket, rival), (earlier, blockers.into_iter().find(|it| it.holds && it.owner == owner)?)])
+        });
+        let Some(error) = cycle.map(|cycle| deadlock(&queue, &cycle)) else { return Ok(()) };
+        queue.waits.remove(&ticket);
+        Err(error)
+    }
+
     fn check_for_deadlock(&self, ticket: u64) -> Result<()> {
         let mut queue = self.queue.lock();
         if let Some(cycle) = self.find_cycle(&queue, ticket, true) {
@@ -374,7 +393,7 @@ impl Locks {
         }
         // A cycle that runs through the order of a queue is broken by changing that order.
         while let Some(cycle) = self.find_cycle(&queue, ticket, false)
-            && let Some((queued, _)) = cycle.iter().find(|(_, blocker)| !blocker.holds)
+            && let Some((queued, _)) = cycle.iter().rfind(|(_, blocker)| !blocker.holds)
             && let Some(Wait { target: Target::Lock { passes_queue, retry, .. }, .. }) = queue.waits.get_mut(queued)
         {
             *passes_queue = true;
