@@ -189,8 +189,8 @@ impl Context<'_> {
             }
             TransactionCommand::Release(name) => {
                 let position = self.find_savepoint(name, "RELEASE SAVEPOINT")?;
-                self.open_mut().savepoints.truncate(position);
-                self.connection.backend.local.lock().settings.in_subtransaction = position > 0;
+                let released = self.open_mut().savepoints.drain(position..).next().expect("it was just found");
+                self.change_settings(|settings| settings.release(&released.settings, position > 0))?;
                 "RELEASE"
             }
             TransactionCommand::RollbackTo(name) => {

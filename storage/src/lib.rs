@@ -32,7 +32,8 @@ pub use pool::{
 pub use prefetch::{Access, IoStats, PageStream, Prefetcher};
 pub use storage::Storage;
 pub use txn::{
-    Fate, Horizon, LockMode, LockReport, LockTag, Locked, RowLockMode, Savepoint, Snapshot, Transaction, WriteStatus,
+    ChangedKeys, Fate, Horizon, LockMode, LockReport, LockTag, Locked, RowLockMode, Savepoint, Snapshot, Transaction,
+    WriteStatus,
 };
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ mod optimizer;
 mod protocol;
 mod scans;
 mod scripts;
+mod serializable;
 mod startup;
 mod transactions;
 

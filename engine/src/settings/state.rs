@@ -127,6 +127,15 @@ impl SettingsState {
         }
     }
 
+    /// Releases a savepoint. Its changes stay, except that READ ONLY does not outlast it.
+    pub fn release(&mut self, saved: &Saved, in_subtransaction: bool) -> Result<()> {
+        self.in_subtransaction = in_subtransaction;
+        if self.now.current.transaction.read_only != saved.current.transaction.read_only {
+            Arc::make_mut(&mut self.now.current).copy_from(&saved.current, "transaction_read_only")?;
+        }
+        Ok(())
+    }
+
     pub fn end_transaction(&mut self, committed: bool) {
         (self.has_queried, self.in_subtransaction) = (false, false);
         if Arc::ptr_eq(&self.now.current, &self.committed) {

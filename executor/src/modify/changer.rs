@@ -159,7 +159,7 @@ impl Changer {
             let done = done_rows(step.start, &outcomes);
             if changer.writer.reactions.watch_deletes() || cx.statement().transaction().is_serializable() {
                 let deleted: Vec<Tid> = done.iter().map(|&row| tids[row as usize]).collect();
-                note_changes(cx.statement(), &changer.writer.table, &*heap, &[&deleted])?;
+                note_changes(cx.statement(), &changer.writer.table, &*heap, &deleted, &[])?;
                 let change = Change { old: Some((&Batch::default(), &deleted)), new: None };
                 changer.writer.reactions.queue(cx.statement(), change);
             }
@@ -210,7 +210,7 @@ impl Changer {
                     set.uniqueness[index]
                 });
                 if let Some(Refusal::Failed(failure)) = refusal {
-                    let note = || note_changes(statement, &writer.table, &*heap, &[&moved_to]);
+                    let note = || note_changes(statement, &writer.table, &*heap, &[], &moved_to);
                     return Err(explain_duplicate(failure.error, note));
                 }
             }
@@ -222,7 +222,7 @@ impl Changer {
                 let (rows, new) = (rows.pick(&done), Some((&gather(&done), &new_tids[..])));
                 if is_watched {
                     let old_tids: Vec<Tid> = done.iter().map(|&row| tids[row as usize]).collect();
-                    note_changes(statement, &writer.table, &*heap, &[&old_tids, &new_tids])?;
+                    note_changes(statement, &writer.table, &*heap, &old_tids, &new_tids)?;
                     let old = Some((&changer.found.whole_rows(&rows.batch), &old_tids[..]));
                     writer.reactions.queue(statement, Change { old, new });
                 }

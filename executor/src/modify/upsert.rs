@@ -185,7 +185,7 @@ impl Upsert {
             }
         };
         let rows = rows.pick(&(0..kept as u32).collect::<Vec<_>>());
-        note_changes(statement, &changer.writer.table, &*heap, &[&tids[..kept]])?;
+        note_changes(statement, &changer.writer.table, &*heap, &[], &tids[..kept])?;
         let new = Some((&new.slice(0..kept), &tids[..kept]));
         changer.writer.reactions.queue(statement, Change { old: None, new });
         changer.returning.add(statement, Deed::Insert, &rows, new);

@@ -99,7 +99,7 @@ impl TableWriter {
         }
         let heap = statement.relations.table(&self.table)?;
         let tids = heap.insert(statement.transaction(), rows, mode)?;
-        let note = || note_changes(statement, &self.table, &*heap, &[&tids]);
+        let note = || note_changes(statement, &self.table, &*heap, &[], &tids);
         match self.add_entries(statement, &*heap, rows, &tids, &[], |_| Uniqueness::Enforced) {
             Some(Refusal::Failed(RowError { row, error })) => {
                 Err(RowError { row, error: explain_duplicate(error, note) })

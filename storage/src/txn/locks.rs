@@ -222,9 +222,10 @@ impl Locks {
         };
         let granted = match timeouts {
             Some(_) if try_grant() => Ok(true),
-            Some(timeouts) => {
-                self.check_for_rival_upgrade(ticket).and_then(|()| self.wait(ticket, timeouts, &retry, try_grant)).map(|()| true)
-            }
+            Some(timeouts) => self
+                .check_for_rival_upgrade(ticket)
+                .and_then(|()| self.wait(ticket, timeouts, &retry, try_grant))
+                .map(|()| true),
             None => Ok(try_grant()),
         };
         if granted != Ok(true) {

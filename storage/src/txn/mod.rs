@@ -23,6 +23,7 @@ use locks::{Locker, Timeouts};
 use parking_lot::Mutex;
 pub use row_locks::RowLockMode;
 pub(crate) use row_locks::RowLocks;
+pub use serializable::ChangedKeys;
 use sharded::Sharded;
 use smallvec::SmallVec;
 pub use snapshot::{Fate, Horizon, Snapshot};
@@ -171,7 +172,7 @@ impl Transaction {
     fn open_xid(&self, state: &mut State) -> u64 {
         assert!(!state.finished, "the transaction has ended");
         if !state.xid_is_open {
-            let top = Some(self.top.load(Acquire)).filter(|&top| top != 0);
+            let top = self.id();
             let xid = self.shared.statuses.assign(top, self.owner);
             self.top.store(top.unwrap_or(xid), Release);
             state.xids.push(xid);
@@ -179,6 +180,16 @@ impl Transaction {
             state.xid_is_open = true;
         }
         state.xids[state.xids.len() - 1]
+    }
+
+    /// The id that stands for the whole transaction, once it has one.
+    pub fn id(&self) -> Option<u64> {
+        Some(self.top.load(Acquire)).filter(|&top| top != 0)
+    }
+
+    /// `None` for an id that has not been given out.
+    pub fn status_of_id(&self, xid: u64) -> Option<WriteStatus> {
+        (xid < self.shared.statuses.next_xid()).then(|| self.status(WriteId::first_of(xid)))
     }
 
     pub fn has_written(&self) -> bool {

@@ -90,6 +90,17 @@ impl Snapshot {
         Self { is_watched: self.is_watched, ..self.transaction().snapshot() }
     }
 
+    /// The transaction ids whose commits it does not see: those listed, and all from the second on.
+    pub fn hidden_ids(&self) -> (Vec<u64>, u64) {
+        let statuses = &self.transaction().shared.statuses;
+        let mut end = statuses.next_xid();
+        let mut hidden = statuses.hidden_at(self.position(), end);
+        while hidden.pop_if(|last| *last + 1 == end).is_some() {
+            end -= 1;
+        }
+        (hidden, end)
+    }
+
     /// Records it as the one that all of its transaction's statements use.
     #[must_use]
     pub fn fixed(self) -> Self {

@@ -238,6 +238,23 @@ impl Statuses {
         assignment.writers.get(&top).cloned()
     }
 
+    pub(super) fn next_xid(&self) -> u64 {
+        self.assignment.lock().next
+    }
+
+    /// In order, the ids below `end` that are running, or committed after `position`.
+    pub(super) fn hidden_at(&self, position: Lsn, end: u64) -> Vec<u64> {
+        let oldest = self.oldest.load(Acquire);
+        let mut ids: Vec<_> = self.exceptions.read().unsettled.keys().copied().filter(|&xid| xid < oldest).collect();
+        ids.sort_unstable();
+        let is_hidden = |xid: &u64| match self.get(*xid) {
+            Status::Running(_) => true,
+            Status::Committed { at, .. } => at > position,
+            Status::Aborted => false,
+        };
+        ids.into_iter().chain(oldest..end).filter(is_hidden).collect()
+    }
+
     /// The first id of each transaction that has any.
     pub(super) fn writers(&self) -> Vec<(u64, Owner)> {
         self.assignment.lock().writers.iter().map(|(&top, writer)| (top, writer.owner)).collect()

@@ -10,6 +10,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::Participant;
+use crate::Lsn;
 
 /// The time of what has not happened.
 const NEVER: u64 = u64::MAX;
@@ -81,9 +82,9 @@ impl Graph {
     }
 
     /// `began` is given for a snapshot that another transaction took.
-    pub fn begin(&mut self, owner: u64, read_only: bool, began: Option<u64>) -> Arc<Participant> {
+    pub fn begin(&mut self, owner: u64, position: Lsn, read_only: bool, began: Option<u64>) -> Arc<Participant> {
         let id = self.tick();
-        let participant = Arc::new(Participant::new(id, owner));
+        let participant = Arc::new(Participant::new(id, owner, position));
         self.nodes.insert(id, Node::new(participant.clone(), began.unwrap_or(id), read_only));
         self.active.push(id);
         participant
@@ -210,7 +211,10 @@ impl Graph {
     }
 
     fn summarize(&mut self, id: u64, node: &Node) {
-        let new = || Node { has_written: true, ..Node::new(Arc::new(Participant::new(SUMMARY, NEVER)), 0, false) };
+        let new = || Node {
+            has_written: true,
+            ..Node::new(Arc::new(Participant::new(SUMMARY, NEVER, Lsn(NEVER))), 0, false)
+        };
         let summary = self.nodes.entry(SUMMARY).or_insert_with(new);
         summary.committed = node.committed;
         summary.prepared = summary.prepared.min(node.prepared);

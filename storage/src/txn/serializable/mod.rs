@@ -27,7 +27,8 @@ use types::{Error, Oid, Result, error};
 
 use self::graph::Graph;
 use self::reads::{Reads, TableReads};
-use super::{Owner, Snapshot, Transaction};
+use super::{Owner, Snapshot, Status, Statuses, Transaction};
+use crate::{Lsn, WriteId};
 
 #[derive(Default)]
 pub(super) struct Conflicts {
@@ -39,18 +40,44 @@ pub(super) struct Conflicts {
 pub(super) struct Participant {
     id: u64,
     owner: Owner,
+    /// Of its snapshot.
+    position: Lsn,
     reads: Mutex<Reads>,
     is_doomed: AtomicBool,
     /// One writer's rows come in runs.
     last_hidden_xid: AtomicU64,
 }
 
-/// The keys that a change adds to an index or takes from it, or `None` if the table no longer has that index.
-pub type ChangedKeys<'a> = dyn FnMut(Oid) -> Result<Option<SortKeys>> + 'a;
+/// The keys in one index that a change touches.
+#[derive(Default)]
+pub struct ChangedKeys {
+    keys: SortKeys,
+    inserters: Vec<WriteId>,
+}
+
+impl ChangedKeys {
+    /// For a key that a row did not have before.
+    pub fn add_new(&mut self, key: &[u8]) {
+        self.add_ended(key, WriteId::FROZEN);
+    }
+
+    /// For a version that was deleted or replaced. A reader that could not see it is in conflict with its inserter
+    /// already, and so comes before all later writers of the row.
+    pub fn add_ended(&mut self, key: &[u8], inserter: WriteId) {
+        self.keys.push(key);
+        self.inserters.push(inserter);
+    }
+
+    fn concerning(&self, reader: &Participant, statuses: &Statuses) -> impl Iterator<Item = &[u8]> {
+        let could_see =
+            |id: &WriteId| matches!(statuses.get(id.xid()), Status::Committed { at, .. } if at <= reader.position);
+        self.keys.iter().zip(&self.inserters).filter(move |(_, inserter)| could_see(inserter)).map(|(key, _)| key)
+    }
+}
 
 impl Participant {
-    fn new(id: u64, owner: Owner) -> Self {
-        Self { id, owner, reads: Mutex::default(), is_doomed: false.into(), last_hidden_xid: 0.into() }
+    fn new(id: u64, owner: Owner, position: Lsn) -> Self {
+        Self { id, owner, position, reads: Mutex::default(), is_doomed: false.into(), last_hidden_xid: 0.into() }
     }
 
     fn is_doomed(&self) -> bool {
@@ -66,7 +93,12 @@ impl Participant {
     }
 
     /// The callback may wait, so the reads are not kept locked.
-    fn has_read(&self, table: Oid, changed: &mut dyn FnMut(u32) -> Result<Option<Arc<SortKeys>>>) -> Result<bool> {
+    fn has_read(
+        &self,
+        table: Oid,
+        statuses: &Statuses,
+        changed: &mut dyn FnMut(u32) -> Result<Option<Arc<ChangedKeys>>>,
+    ) -> Result<bool> {
         let indexes: SmallVec<[u32; 2]> = match self.reads.lock().tables.get(&table.0) {
             None => return Ok(false),
             Some(TableReads::Whole) => return Ok(true),
@@ -75,7 +107,8 @@ impl Participant {
         for (place, index) in indexes.into_iter().enumerate() {
             let Some(keys) = changed(index)? else { return Ok(true) };
             match &self.reads.lock().tables[&table.0] {
-                TableReads::ByIndex(indexes) if !keys.iter().any(|key| indexes[place].1.contains(key)) => {}
+                TableReads::ByIndex(indexes)
+                    if !keys.concerning(self, statuses).any(|key| indexes[place].1.contains(key)) => {}
                 _ => return Ok(true),
             }
         }
@@ -111,8 +144,7 @@ impl Transaction {
         if read_only && graph.possible_writers().next().is_none() {
             return self.snapshot();
         }
-        self.join(&mut graph, &state.xids, read_only, None);
-        self.snapshot().watched()
+        self.join(&mut graph, self.snapshot(), &state.xids, read_only, None)
     }
 
     /// The same commits as another transaction's snapshot. Fails if that transaction has ended.
@@ -124,20 +156,29 @@ impl Transaction {
             return Some(self.snapshot_like(source));
         };
         let began = graph.is_active(source_id).then(|| graph.nodes[&source_id].began)?;
-        self.join(&mut graph, &state.xids, read_only, Some(began));
-        Some(self.snapshot_like(source).watched())
+        Some(self.join(&mut graph, self.snapshot_like(source), &state.xids, read_only, Some(began)))
     }
 
-    fn join(&self, graph: &mut Graph, xids: &[u64], read_only: bool, began: Option<u64>) {
-        let participant = self.participant.get_or_init(|| graph.begin(self.owner, read_only, began));
+    fn join(
+        &self,
+        graph: &mut Graph,
+        snapshot: Snapshot,
+        xids: &[u64],
+        read_only: bool,
+        began: Option<u64>,
+    ) -> Snapshot {
+        let participant =
+            self.participant.get_or_init(|| graph.begin(self.owner, snapshot.position(), read_only, began));
         xids.iter().for_each(|&xid| graph.add_xid(participant.id, xid));
+        snapshot.watched()
     }
 
     fn safe_snapshot(self: &Arc<Self>) -> Result<Snapshot> {
         let Conflicts { graph, ended } = self.conflicts();
         loop {
             let mut locked = graph.lock();
-            let (id, snapshot) = (locked.begin(self.owner, true, None).id, self.snapshot());
+            let snapshot = self.snapshot();
+            let id = locked.begin(self.owner, snapshot.position(), true, None).id;
             let writers = locked.possible_writers().collect();
             locked.nodes.entry(id).and_modify(|node| node.awaited = writers);
             drop(locked);
@@ -189,8 +230,8 @@ impl Transaction {
         self.participant.get().map_or(Ok(()), |participant| participant.check("read"))
     }
 
-    /// Call after changing rows of the table, and their index entries.
-    pub fn note_write(&self, table: Oid, changed: &mut ChangedKeys<'_>) -> Result<()> {
+    /// Call after changing rows of the table, and their index entries. `changed` gives `None` for an index that has gone.
+    pub fn note_write(&self, table: Oid, changed: &mut dyn FnMut(Oid) -> Result<Option<ChangedKeys>>) -> Result<()> {
         let Some(writer) = self.participant.get() else { return Ok(()) };
         let mut graph = self.conflicts().graph.lock();
         graph.nodes.entry(writer.id).and_modify(|node| node.has_written = true);
@@ -198,7 +239,7 @@ impl Transaction {
         let readers: SmallVec<[_; 8]> =
             others.filter(|it| it.reads.lock().tables.contains_key(&table.0)).cloned().collect();
         drop(graph);
-        let mut known = SmallVec::<[(u32, Option<Arc<SortKeys>>); 2]>::new();
+        let mut known = SmallVec::<[(u32, Option<Arc<ChangedKeys>>); 2]>::new();
         let mut changed = |index| {
             if let Some((_, keys)) = known.iter().find(|(known, _)| *known == index) {
                 return Ok(keys.clone());
@@ -208,7 +249,7 @@ impl Transaction {
             Ok(keys)
         };
         for reader in readers {
-            if reader.has_read(table, &mut changed)? && !reader.is_doomed() {
+            if reader.has_read(table, &self.shared.statuses, &mut changed)? && !reader.is_doomed() {
                 self.conflicts().graph.lock().add_conflict(reader.id, writer.id);
             }
         }

@@ -1,5 +1,7 @@
 //! The snapshot of a transaction that keeps one throughout, and passing snapshots between connections.
 
+mod transaction_ids;
+
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -22,6 +24,7 @@ pub(crate) struct ExportedSnapshot {
 }
 
 pub(crate) fn register(registry: &mut Registry) {
+    transaction_ids::register(registry);
     let pids = INT4.array().expect("it has one");
     registry.scalar("pg_export_snapshot", [], TEXT).volatile().rows(export_snapshot);
     registry.scalar("pg_safe_snapshot_blocking_pids", [INT4], pids).volatile().rows(safe_snapshot_blocking_pids);
