@@ -28,6 +28,11 @@ const POOLS: usize = 16;
 const POOLED_EXECUTIONS: usize = 4;
 /// For one query, under different settings.
 const KEPT_PLANS: usize = 4;
+/// Once this many sets of values in a row have made no difference, only one run in [`TRUSTED_FOR`] is planned afresh.
+const TRUSTED_AFTER: usize = 16;
+const TRUSTED_FOR: usize = 32;
+/// Beside a plan that costs more than this, planning takes too little time to save.
+const CHEAP_PLAN: f64 = 1000.0;
 /// Keeps the planner from taking a system table for a single row.
 const SYSTEM_TABLE_ROWS: u64 = 500;
 
@@ -53,6 +58,8 @@ pub(crate) struct Plan {
     pub query: Arc<Query>,
     settings: optimize::Settings,
     wants_parameters: bool,
+    /// For how many runs the parameters' values have given a cheap plan of this one's shape.
+    agreed: AtomicUsize,
     basis: Basis,
     idle: Option<Box<[Mutex<Vec<Runner>>; POOLS]>>,
 }
@@ -149,10 +156,18 @@ impl Context<'_> {
             Err(shared) => shared,
         };
         let generic = self.generic_plan(&analysis)?;
-        if generic.wants_parameters && !self.settings().force_generic_plan {
-            return self.optimize(analysis.query.clone(), Some(parameters), false);
+        if !generic.wants_parameters || self.settings().force_generic_plan {
+            return Ok(generic);
         }
-        Ok(generic)
+        let agreed = generic.agreed.load(Ordering::Relaxed);
+        if agreed >= TRUSTED_AFTER && !agreed.is_multiple_of(TRUSTED_FOR) && !self.settings().force_custom_plan {
+            generic.agreed.store(agreed + 1, Ordering::Relaxed);
+            return Ok(generic);
+        }
+        let custom = self.optimize(analysis.query.clone(), Some(parameters), false)?;
+        let agrees = custom.query.root.estimate.total_cost < CHEAP_PLAN && custom.query.has_shape_of(&generic.query);
+        generic.agreed.store(if agrees { agreed + 1 } else { 0 }, Ordering::Relaxed);
+        Ok(custom)
     }
 
     /// One that is right for any values of the parameters.
@@ -197,7 +212,7 @@ impl Context<'_> {
         };
         let wants_parameters = optimize::optimize(&mut query, &context)?.wants_parameters;
         let (basis, idle) = (measurements.basis.into_inner(), reused.then(Box::default));
-        Ok(Arc::new(Plan { query: Arc::new(query), settings, wants_parameters, basis, idle }))
+        Ok(Arc::new(Plan { query: Arc::new(query), settings, wants_parameters, agreed: 0.into(), basis, idle }))
     }
 
     pub fn start(&mut self, analysis: Arc<Analysis>, parameters: Vec<Value>) -> Result<Running> {

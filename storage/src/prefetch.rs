@@ -12,10 +12,11 @@ use std::collections::VecDeque;
 use std::ops::{AddAssign, Range};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 use runtime::disk::submit_reads;
+use tokio::sync::Notify;
 use types::Result;
 
 use crate::pool::MAX_RUN;
@@ -23,7 +24,7 @@ use crate::{PageNo, PinnedPage, Relation};
 
 const DEFAULT_MAX_READS: usize = 128;
 const FIRST_WINDOW: usize = 4;
-/// Enough merged reads to fill a fast disk. Single-page reads may go further, up to twice their allowed number.
+/// Enough merged reads to fill a fast disk. Single-page reads may go further, up to four times their allowed number.
 const MERGED_WINDOW: usize = 512;
 /// The reads in a refill. Fewer would cost a system call for too little, and more would let the disk run dry.
 const READS_PER_REFILL: usize = 16;
@@ -92,12 +93,18 @@ impl AddAssign for IoStats {
 pub struct Prefetcher {
     max_reads: AtomicUsize,
     in_flight: AtomicUsize,
+    ended: Notify,
     window: AtomicUsize,
 }
 
 impl Prefetcher {
     pub fn new() -> Arc<Self> {
-        Arc::new(Self { max_reads: DEFAULT_MAX_READS.into(), in_flight: 0.into(), window: FIRST_WINDOW.into() })
+        Arc::new(Self {
+            max_reads: DEFAULT_MAX_READS.into(),
+            in_flight: 0.into(),
+            ended: Notify::new(),
+            window: FIRST_WINDOW.into(),
+        })
     }
 
     /// Zero turns reading ahead off.
@@ -110,7 +117,8 @@ impl Prefetcher {
     }
 
     pub(crate) fn read_ended(&self) {
-        self.in_flight.fetch_sub(1, Relaxed);
+        self.in_flight.fetch_sub(1, SeqCst);
+        self.ended.notify_waiters();
     }
 
     fn free_reads(&self) -> usize {
@@ -260,6 +268,7 @@ impl PageStream {
         if self.reads_ahead() {
             self.credit = self.credit.max(self.first_window());
             self.refill();
+            self.refill_while_waiting();
         }
         let Wanted { page, issued } = self.queue.pop_front().expect("the caller saw an entry");
         self.examined = self.examined.saturating_sub(1);
@@ -287,6 +296,27 @@ impl PageStream {
         Ok(pinned)
     }
 
+    /// Reads end in any order. Each that ends before the one that is needed makes room for another.
+    fn refill_while_waiting(&mut self) {
+        let Some(&Wanted { page, issued: true }) = self.queue.front() else { return };
+        if !self.relation.is_being_read(page) {
+            return;
+        }
+        let (prefetcher, started) = (self.prefetcher.clone(), Instant::now());
+        self.widen();
+        loop {
+            let ended = prefetcher.ended.notified();
+            self.refill();
+            // With none of our reads in flight, the page's was dropped and is now somebody else's.
+            if !self.relation.is_being_read(page) || prefetcher.in_flight.load(SeqCst) == 0 {
+                break;
+            }
+            runtime::wait(ended);
+        }
+        self.stats.waits += 1;
+        self.stats.wait_time += started.elapsed();
+    }
+
     #[inline]
     fn is_large_scan(&self) -> bool {
         self.access == Access::Sequential && self.relation.page_count() as usize > self.relation.pool_pages() / 2
@@ -302,7 +332,7 @@ impl PageStream {
 
     fn widest_window(&self) -> usize {
         let reads = self.prefetcher.max_reads.load(Relaxed);
-        (reads * MAX_RUN).min(MERGED_WINDOW).max(2 * reads).min(self.relation.pool_pages() / 8)
+        (reads * MAX_RUN).min(MERGED_WINDOW).max(4 * reads).min(self.relation.pool_pages() / 8)
     }
 
     fn window(&self) -> usize {

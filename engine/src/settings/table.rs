@@ -87,7 +87,7 @@ const PLANNING: &[Definition] = &[
     user("cpu_index_tuple_cost", "0.005", COST, "The planner's cost of handling an index entry.").store(|s, v| s.optimizer.cpu_index_tuple_cost = v.number),
     user("cpu_operator_cost", "0.0025", COST, "The planner's cost of an operator or a function call.").store(|s, v| s.optimizer.cpu_operator_cost = v.number),
     user("join_collapse_limit", "8", Integer(1, MAX, Unit::None), "1 joins tables in the order written.").store(|s, v| s.optimizer.join_collapse_limit = v.size()),
-    user("plan_cache_mode", "auto", Choice(&["auto", "force_generic_plan", "force_custom_plan"]), "Whether parameters' values may shape a plan.").store(|s, v| s.force_generic_plan = v.text == "force_generic_plan"),
+    user("plan_cache_mode", "auto", Choice(&["auto", "force_generic_plan", "force_custom_plan"]), "Whether parameters' values may shape a plan.").store(|s, v| (s.force_generic_plan, s.force_custom_plan) = (v.text == "force_generic_plan", v.text == "force_custom_plan")),
 ];
 
 #[rustfmt::skip]

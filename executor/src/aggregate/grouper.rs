@@ -62,6 +62,11 @@ impl Grouper {
         self.keys.memory() + self.calls.iter().map(of_call).sum::<usize>()
     }
 
+    /// Whether further groups would be put aside.
+    pub fn is_full(&self) -> bool {
+        self.overflow.is_some()
+    }
+
     pub fn expect_partition(&mut self, groups: usize) {
         self.keys.expect_scattered(groups);
     }
@@ -168,6 +173,19 @@ impl Grouper {
             self.merge(other, from, &into)?;
         }
         self.budget.require(self.memory())
+    }
+
+    /// Adds each of `finest`'s groups, which have every key, to its group in each grouping set.
+    pub fn roll_up(&mut self, finest: &Self) -> Result<()> {
+        for groups in batches(finest.len()) {
+            let from: Vec<u32> = groups.clone().map(|group| group as u32).collect();
+            finest.spec.for_each_set(&finest.keys.get(groups), |keys| {
+                let into = self.groups_of(keys);
+                self.merge(finest, &from, &into)
+            })?;
+            self.budget.require(self.memory())?;
+        }
+        Ok(())
     }
 
     /// Takes over the states of the groups that both have, so that each key is left in one of them. Nothing else moves.

@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
-use types::{BATCH_ROWS, Batch, Type};
+use types::{BATCH_ROWS, Batch, Type, Vector};
 
 use crate::hash::{DenseTable, KeyLayout, KeyTable};
 use crate::rows::RowBuffer;
 
 pub(super) struct GroupKeys {
+    /// The columns that `hashed` does not hold already.
     keys: RowBuffer,
+    /// For each column, where among `hashed`'s strings it is.
+    verbatim: Vec<Option<usize>>,
     /// Used instead of `hashed` for as long as the keys allow.
     dense: Option<DenseTable>,
     hashed: KeyTable,
@@ -16,7 +19,8 @@ pub(super) struct GroupKeys {
 
 impl GroupKeys {
     pub fn new(types: &[Type], layout: &KeyLayout) -> Self {
-        Self { keys: RowBuffer::default(), dense: DenseTable::new(types), hashed: KeyTable::new(layout.width()) }
+        let (dense, hashed) = (DenseTable::new(types), KeyTable::new(layout.width()));
+        Self { keys: RowBuffer::default(), verbatim: layout.verbatim_strings().collect(), dense, hashed }
     }
 
     pub fn len(&self) -> usize {
@@ -44,7 +48,10 @@ impl GroupKeys {
             }
             self.hashed.insert(&layout.pack(&keys.columns, keys.len))
         });
-        self.keys.append_rows(keys, &new_rows);
+        if !new_rows.is_empty() {
+            let others = keys.columns.iter().zip(&self.verbatim).filter(|(_, verbatim)| verbatim.is_none());
+            self.keys.append_rows(&Batch::new(others.map(|(column, _)| column.clone()).collect(), keys.len), &new_rows);
+        }
         groups
     }
 
@@ -58,15 +65,23 @@ impl GroupKeys {
 
     /// Lets go of what only finding groups needs.
     pub fn drop_tables(&mut self) {
-        (self.dense, self.hashed) = (None, KeyTable::new(1));
+        self.dense = None;
+        self.hashed.stop_finding();
+    }
+
+    fn columns(&self) -> impl Iterator<Item = &Vector> {
+        let mut others = self.keys.columns().iter();
+        self.verbatim
+            .iter()
+            .filter_map(move |verbatim| verbatim.map_or_else(|| others.next(), |at| self.hashed.strings().get(at)))
     }
 
     pub fn get(&self, groups: Range<usize>) -> Batch {
-        Batch::from_vectors(self.keys.columns().iter().map(|key| key.slice(groups.clone())), groups.len())
+        Batch::from_vectors(self.columns().map(|key| key.slice(groups.clone())), groups.len())
     }
 
     pub fn gather(&self, groups: &[u32]) -> Batch {
-        Batch::from_vectors(self.keys.columns().iter().map(|key| key.gather(groups)), groups.len())
+        Batch::from_vectors(self.columns().map(|key| key.gather(groups)), groups.len())
     }
 }
 

@@ -75,8 +75,8 @@ impl Aggregate {
         if part.count > 1 && !spec.can_merge() {
             let mut partitioner = Partitioner::new(0, Budget::new(memory));
             while let Some(batch) = part.next()? {
-                spec.prepare(&batch, part.cx, |rows, _| {
-                    partitioner.add(&rows, &spec.layout.pack(&rows.columns, rows.len).hashes, 0..rows.len as u32)
+                spec.for_each_set(&spec.prepare(&batch, part.cx)?, |rows| {
+                    partitioner.add(rows, &spec.layout.pack(&rows.columns, rows.len).hashes, 0..rows.len as u32)
                 })?;
             }
             let (rows, keeper) = partitioner.finish()?;
@@ -84,9 +84,20 @@ impl Aggregate {
             return Ok(Outcome { groups: None, rows, memory: Some(Arc::new(keeper)) });
         }
         let mut grouper = Grouper::new(spec, memory, 0);
+        if let Some(sets) = spec.sets.as_ref().filter(|_| spec.can_merge() && !spec.shows_input_order()) {
+            // For as long as they are few, the groups with all keys stand in for their rows in every set.
+            let mut finest = Grouper::new(spec, usize::MAX, 0);
+            while finest.memory() * sets.len() < memory / 2
+                && !finest.is_full()
+                && let Some(batch) = part.next()?
+            {
+                finest.add(&spec.prepare(&batch, part.cx)?, part.cx)?;
+            }
+            grouper.roll_up(&finest)?;
+        }
         let (extreme, mut batches) = (spec.lone_extreme().filter(|_| part.cx.statement().limits.push_down), 0u64);
         while let Some(batch) = part.next()? {
-            spec.prepare(&batch, part.cx, |rows, cx| grouper.add(&rows, cx))?;
+            spec.for_each_set(&spec.prepare(&batch, part.cx)?, |rows| grouper.add(rows, part.cx))?;
             batches += 1;
             if let Some((position, op)) = extreme.filter(|_| batches.is_power_of_two() && batch.len > 1) {
                 let (value, ty) = (grouper.results(0..1, part.cx)?.columns[0].value(0), spec.calls[0].arg_types[0]);

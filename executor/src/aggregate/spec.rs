@@ -107,25 +107,27 @@ impl Spec {
         self.calls.iter().any(|call| call.ordering.is_none() && depends_on_order(call.function))
     }
 
-    /// Gives `consume` the prepared rows, once for each grouping set.
-    pub fn prepare(
-        &self,
-        batch: &Batch,
-        cx: &mut Context,
-        mut consume: impl FnMut(Batch, &mut Context) -> Result<()>,
-    ) -> Result<()> {
+    /// Grouping sets are not told apart yet: the number of the set is -1.
+    pub fn prepare(&self, batch: &Batch, cx: &mut Context) -> Result<Batch> {
         let mut columns = evaluate_all(&self.keys, batch, cx)?;
+        columns.extend(self.sets.as_ref().map(|_| Arc::new(vec![-1i32; batch.len].into())));
         for call in &self.calls {
             call.prepare(batch, cx, &mut columns)?;
         }
-        let Some(sets) = &self.sets else { return consume(Batch::new(columns, batch.len), cx) };
+        Ok(Batch::new(columns, batch.len))
+    }
+
+    /// Gives `consume` prepared rows, or just their keys, once for each grouping set.
+    pub fn for_each_set(&self, rows: &Batch, mut consume: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
+        let Some(sets) = &self.sets else { return consume(rows) };
         for (number, set) in sets.iter().enumerate() {
-            let mut columns = columns.clone();
+            runtime::check_interrupt()?;
+            let mut rows = rows.clone();
             for position in (0..self.keys.len()).filter(|position| !set.contains(position)) {
-                columns[position] = Arc::new(Vector::all_null(self.key_types[position].physical(), batch.len));
+                rows.columns[position] = Arc::new(Vector::all_null(self.key_types[position].physical(), rows.len));
             }
-            columns.insert(self.keys.len(), Arc::new(vec![number as i32; batch.len].into()));
-            consume(Batch::new(columns, batch.len), cx)?;
+            rows.columns[self.keys.len()] = Arc::new(vec![number as i32; rows.len].into());
+            consume(&rows)?;
         }
         Ok(())
     }

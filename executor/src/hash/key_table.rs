@@ -1,4 +1,7 @@
-//! Numbers distinct keys from 0, in the order that they first come.
+//! Numbers distinct keys from 0.
+//!
+//! A batch is looked up in steps, each a short loop whose cache misses overlap: slots by the hashes alone, then the
+//! keys' words, then their long strings. The rare row whose hash matched another key's is searched for again.
 
 use runtime::prefetch_line;
 use types::{NO_ROW, Physical, Vector};
@@ -6,157 +9,195 @@ use types::{NO_ROW, Physical, Vector};
 use super::PackedKeys;
 
 /// How many rows ahead a slot is prefetched.
-const LOOK_AHEAD: usize = 16;
+const LOOK_AHEAD: usize = 24;
 /// A table this small stays in the processor's cache.
-const CACHED_BYTES: usize = 256 << 10;
+const CACHED_SLOTS: usize = 32 << 10;
+const TAG: u64 = !0xffff_ffff;
 
-/// Open addressing. A slot is the hash's upper half with the key's number plus one, and then the key's words.
 pub(crate) struct KeyTable {
+    /// Open addressing, by the hash's top bits. A slot is the hash's upper half, and the key's number plus one.
     slots: Vec<u64>,
     width: usize,
-    /// There are 2^`bits` slots, chosen by the hash's top bits.
-    bits: u32,
-    len: usize,
-    /// By key number, to tell long strings apart.
+    /// By key number.
+    words: Vec<u64>,
     strings: Vec<Vector>,
-}
-
-/// Runs `$body` with the width as a constant where it is small, so that comparing and copying keys are unrolled.
-macro_rules! with_width {
-    ($width:expr, $name:ident => $body:expr) => {
-        match $width {
-            1 => with_width!(@ $name = 1, $body),
-            2 => with_width!(@ $name = 2, $body),
-            3 => with_width!(@ $name = 3, $body),
-            other => with_width!(@ $name = other, $body),
-        }
-    };
-    (@ $name:ident = $value:expr, $body:expr) => {{
-        let $name: usize = $value;
-        $body
-    }};
 }
 
 impl KeyTable {
     pub fn new(width: usize) -> Self {
-        Self { slots: vec![0; (width + 1) << 4], width, bits: 4, len: 0, strings: Vec::new() }
+        Self { slots: Vec::new(), width, words: Vec::new(), strings: Vec::new() }
     }
 
     pub fn len(&self) -> usize {
-        self.len
+        self.words.len() / self.width
     }
 
     pub fn memory(&self) -> usize {
-        8 * self.slots.len() + self.strings.iter().map(Vector::memory).sum::<usize>()
+        8 * (self.slots.len() + self.words.len()) + self.strings.iter().map(Vector::memory).sum::<usize>()
     }
 
-    /// Each row's key number, and the rows that brought new keys.
+    /// Like [`PackedKeys::strings`], by key number.
+    pub fn strings(&self) -> &[Vector] {
+        &self.strings
+    }
+
+    /// Keeps only the strings.
+    pub fn stop_finding(&mut self) {
+        (self.slots, self.words) = Default::default();
+    }
+
+    /// Each row's key number, and in the order of their numbers, the rows that brought new keys.
     pub fn insert(&mut self, keys: &PackedKeys) -> (Vec<u32>, Vec<u32>) {
-        let mut numbers = vec![0; keys.hashes.len()];
-        let mut new_rows = Vec::new();
+        self.reserve(self.len() + keys.hashes.len());
         self.strings.resize_with(keys.strings.len(), || Vector::new(Physical::Bytes));
-        let mut row = 0;
-        while row < numbers.len() {
-            self.reserve(self.len + 1);
-            row =
-                with_width!(self.width, width => self.insert_while_room(keys, width, row, &mut numbers, &mut new_rows));
+        let (mut numbers, mut new_rows, known) = (vec![0; keys.hashes.len()], Vec::new(), self.len() as u32);
+        let slots = &mut self.slots[..];
+        for (row, (number, &hash)) in numbers.iter_mut().zip(&keys.hashes).enumerate() {
+            look_ahead(slots, keys, row);
+            *number = search(slots, hash, |_| true).unwrap_or_else(|free| {
+                new_rows.push(row as u32);
+                let number = known + new_rows.len() as u32 - 1;
+                slots[free] = hash & TAG | u64::from(number + 1);
+                number
+            });
         }
-        self.strings.iter_mut().zip(&keys.strings).for_each(|(ours, theirs)| ours.append_rows(theirs, &new_rows));
+        self.keep(keys, &new_rows);
+        for row in self.mistaken_rows(keys, &numbers) {
+            numbers[row] = self.search_exactly(keys, row).unwrap_or_else(|free| {
+                self.keep(keys, &[row as u32]);
+                new_rows.push(row as u32);
+                self.slots[free] = keys.hashes[row] & TAG | self.len() as u64;
+                self.len() as u32 - 1
+            });
+        }
         (numbers, new_rows)
-    }
-
-    #[inline(always)]
-    fn insert_while_room(
-        &mut self,
-        keys: &PackedKeys,
-        width: usize,
-        start: usize,
-        numbers: &mut [u32],
-        new_rows: &mut Vec<u32>,
-    ) -> usize {
-        let (known, room) = (self.len - new_rows.len(), self.room());
-        for (row, number) in numbers.iter_mut().enumerate().skip(start) {
-            let same_strings = |number: usize| match number.checked_sub(known) {
-                None => keys.same_strings(row, &self.strings, number),
-                Some(new) => keys.same_strings(row, keys.strings.iter().map(|each| &**each), new_rows[new] as usize),
-            };
-            *number = match self.search(keys, width, row, same_strings) {
-                Ok(number) => number,
-                Err(_) if self.len == room => return row,
-                Err(free) => {
-                    self.len += 1;
-                    self.slots[free] = keys.hashes[row] & !0xffff_ffff | self.len as u64;
-                    self.slots[free + 1..][..width].copy_from_slice(&keys.words[row * width..][..width]);
-                    new_rows.push(row as u32);
-                    self.len as u32 - 1
-                }
-            };
-        }
-        numbers.len()
     }
 
     /// Each row's key number, or [`NO_ROW`].
     pub fn find(&self, keys: &PackedKeys) -> Vec<u32> {
-        let mut numbers = vec![0; keys.hashes.len()];
-        with_width!(self.width, width => for (row, number) in numbers.iter_mut().enumerate() {
-            let same_strings = |number| keys.same_strings(row, &self.strings, number);
-            *number = self.search(keys, width, row, same_strings).unwrap_or(NO_ROW);
-        });
+        let mut numbers = vec![NO_ROW; keys.hashes.len()];
+        if self.words.is_empty() {
+            return numbers;
+        }
+        for (row, (number, &hash)) in numbers.iter_mut().zip(&keys.hashes).enumerate() {
+            look_ahead(&self.slots, keys, row);
+            *number = search(&self.slots, hash, |_| true).unwrap_or(NO_ROW);
+        }
+        for row in self.mistaken_rows(keys, &numbers) {
+            numbers[row] = self.search_exactly(keys, row).unwrap_or(NO_ROW);
+        }
         numbers
     }
 
-    /// The key's number, or else where its slot would start.
-    #[inline(always)]
-    fn search(
-        &self,
-        keys: &PackedKeys,
-        width: usize,
-        row: usize,
-        same_strings: impl Fn(usize) -> bool,
-    ) -> Result<u32, usize> {
-        let place = |hash: u64| (hash >> (64 - self.bits)) as usize * (width + 1);
-        if 8 * self.slots.len() > CACHED_BYTES
-            && let Some(&hash) = keys.hashes.get(row + LOOK_AHEAD)
-        {
-            prefetch_line(&self.slots[place(hash)]);
-        }
-        let key = &keys.words[row * width..][..width];
-        let mut at = place(keys.hashes[row]);
-        loop {
-            let slot = &self.slots[at..][..width + 1];
-            let Some(number) = (slot[0] as u32).checked_sub(1) else { return Err(at) };
-            let differing = slot[1..].iter().zip(key).fold(0, |bits, (ours, theirs)| bits | (ours ^ theirs));
-            if differing == 0 && (!keys.has_long_strings || same_strings(number as usize)) {
-                return Ok(number);
-            }
-            at += width + 1;
-            if at == self.slots.len() {
-                at = 0;
-            }
-        }
+    fn keep(&mut self, keys: &PackedKeys, rows: &[u32]) {
+        self.words.reserve(rows.len() * self.width);
+        rows.iter().for_each(|&row| self.words.extend(keys.row(row as usize).iter().copied()));
+        self.strings.iter_mut().zip(&keys.strings).for_each(|(ours, theirs)| ours.append_rows(theirs, rows));
     }
 
-    /// A small table is kept sparse, since a collision costs more there than the memory does.
-    fn room(&self) -> usize {
-        if self.bits <= 10 { 1 << (self.bits - 3) } else { 5 << (self.bits - 3) }
+    /// The rows whose number is that of a different key.
+    fn mistaken_rows(&self, keys: &PackedKeys, numbers: &[u32]) -> Vec<usize> {
+        #[inline(always)]
+        fn by_words(ours: &[u64], theirs: &[u64], width: usize, numbers: &[u32]) -> Vec<usize> {
+            let mut rows = Vec::new();
+            for (row, (key, &number)) in theirs.chunks_exact(width).zip(numbers).enumerate() {
+                let start = number as usize * width;
+                let known = ours.get(start..start + width).unwrap_or(key);
+                if known.iter().zip(key).fold(0, |bits, (known, word)| bits | (known ^ word)) != 0 {
+                    rows.push(row);
+                }
+            }
+            rows
+        }
+        // With a constant width the comparison is unrolled.
+        let mut rows = match self.width {
+            1 => by_words(&self.words, &keys.words, 1, numbers),
+            2 => by_words(&self.words, &keys.words, 2, numbers),
+            3 => by_words(&self.words, &keys.words, 3, numbers),
+            width => by_words(&self.words, &keys.words, width, numbers),
+        };
+        for (known, column) in self.strings.iter().zip(&keys.strings).filter(|_| keys.has_long_strings) {
+            let (known, values) = (known.strings(), column.strings());
+            for (row, &number) in numbers.iter().enumerate() {
+                if number != NO_ROW && !values.equals(row, known, number as usize) && !column.is_null(row) {
+                    rows.push(row);
+                }
+            }
+        }
+        rows
+    }
+
+    fn search_exactly(&self, keys: &PackedKeys, row: usize) -> Result<u32, usize> {
+        search(&self.slots, keys.hashes[row], |number| {
+            self.words[number * self.width..][..self.width] == *keys.row(row)
+                && keys.same_strings(row, &self.strings, number)
+        })
     }
 
     pub fn reserve(&mut self, keys: usize) {
-        if keys <= self.room() {
+        if 8 * keys < 5 * self.slots.len() {
             return;
         }
-        while keys > self.room() {
-            self.bits += 1;
-        }
+        let count = (8 * keys / 5 + 1).next_power_of_two().max(2);
         // Slots are in the order of their hashes, so this reads and writes nearly in sequence.
-        let stride = self.width + 1;
-        let old = std::mem::replace(&mut self.slots, vec![0; stride << self.bits]);
-        with_width!(self.width, width => for slot in old.chunks_exact(width + 1).filter(|slot| slot[0] != 0) {
-            let mut at = (slot[0] >> (64 - self.bits)) as usize * stride;
-            while self.slots[at] != 0 {
-                at = if at + stride == self.slots.len() { 0 } else { at + stride };
+        for slot in std::mem::replace(&mut self.slots, vec![0; count]).into_iter().filter(|&slot| slot != 0) {
+            let free = search(&self.slots, slot, |_| false).unwrap_err();
+            self.slots[free] = slot;
+        }
+    }
+}
+
+#[inline(always)]
+fn home(slots: &[u64], hash: u64) -> usize {
+    (((hash >> 32) * slots.len() as u64) >> 32) as usize
+}
+
+#[inline(always)]
+fn look_ahead(slots: &[u64], keys: &PackedKeys, row: usize) {
+    if let Some(&hash) = keys.hashes.get(row + LOOK_AHEAD).filter(|_| slots.len() > CACHED_SLOTS) {
+        prefetch_line(slots.as_ptr().wrapping_add(home(slots, hash)));
+    }
+}
+
+/// The number of the first key with this hash that `suits`, or else the free slot where the search ended.
+#[inline(always)]
+fn search(slots: &[u64], hash: u64, suits: impl Fn(usize) -> bool) -> Result<u32, usize> {
+    let mut at = home(slots, hash);
+    loop {
+        let Some(number) = (slots[at] as u32).checked_sub(1) else { return Err(at) };
+        if (slots[at] ^ hash) & TAG == 0 && suits(number as usize) {
+            return Ok(number);
+        }
+        at = (at + 1) & (slots.len() - 1);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use types::{Strings, Type};
+
+    use super::*;
+    use crate::hash::KeyLayout;
+
+    #[test]
+    fn keys_whose_hashes_collide_keep_their_own_numbers() {
+        let (mut rng, layout) = (fastrand::Rng::with_seed(1), KeyLayout::new(&[Type::TEXT], true));
+        let (mut table, mut model) = (KeyTable::new(layout.width()), HashMap::new());
+        for _ in 0..30 {
+            let texts: Vec<_> =
+                (0..100).map(|_| format!("{}{}", "x".repeat(rng.usize(..2) * 20), rng.u32(..400))).collect();
+            let mut keys = layout.pack(&[Vector::from(texts.iter().collect::<Strings>()).into()], texts.len());
+            keys.hashes.iter_mut().for_each(|hash| *hash &= 0xf << 60);
+            keys.words.chunks_mut(2).for_each(|words| words[1] &= 3);
+            let before: Vec<_> = texts.iter().map(|text| model.get(text).copied().unwrap_or(NO_ROW)).collect();
+            assert_eq!(table.find(&keys), before);
+            let (numbers, new_rows) = table.insert(&keys);
+            for row in new_rows {
+                assert_eq!(model.insert(texts[row as usize].clone(), model.len() as u32), None);
             }
-            self.slots[at..][..width + 1].copy_from_slice(slot);
-        });
+            assert_eq!(numbers, texts.iter().map(|text| model[text]).collect::<Vec<_>>());
+        }
     }
 }

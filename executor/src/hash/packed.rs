@@ -8,11 +8,13 @@ use std::hash::{BuildHasher, Hasher};
 use std::sync::{Arc, LazyLock};
 
 use foldhash::fast::FixedState;
-use types::order::comparable;
-use types::{Column, Data, Physical, Type, Vector, View, oid};
+use types::order::{comparable, compares_as_stored};
+use types::{Column, Data, Physical, Type, Vector, oid};
 
 /// Random, so that nobody can choose keys that collide.
 static SEED: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
+
+const SHORT_PADDED: usize = 16;
 
 #[derive(Clone, Copy)]
 struct Field {
@@ -65,8 +67,7 @@ impl KeyLayout {
             field.offset = end;
             end += field.bits;
         }
-        let is_text =
-            |ty: Type| ty.physical() == Physical::Bytes && types::order::compares_as_stored(ty) || ty.is(Type::BPCHAR);
+        let is_text = |ty: Type| ty.physical() == Physical::Bytes && compares_as_stored(ty) || ty.is(Type::BPCHAR);
         for field in fields.iter_mut().filter(|field| with_nulls && !is_text(field.ty)) {
             field.null_flag = Some(end);
             end += 1;
@@ -78,14 +79,20 @@ impl KeyLayout {
         self.width
     }
 
+    /// For each key, where [`PackedKeys::strings`] has its very values, if it does.
+    pub fn verbatim_strings(&self) -> impl Iterator<Item = Option<usize>> {
+        self.fields.iter().scan(0, |strings, field| {
+            let (position, is_string) = (*strings, field.is_string());
+            *strings += usize::from(is_string);
+            Some((is_string && is_equal_as_stored(field.ty)).then_some(position))
+        })
+    }
+
     pub fn pack(&self, keys: &[Column], rows: usize) -> PackedKeys {
         let width = self.width;
         let mut packed = PackedKeys { words: vec![0; rows * width], width, ..PackedKeys::default() };
         for (field, key) in self.fields.iter().zip(keys) {
-            // Values that are padded to one length are equal when their bytes are, and short ones gain nothing by a trim.
-            let is_short =
-                field.ty.is(Type::BPCHAR) && field.ty.max_characters().is_some_and(|most| most <= View::INLINE);
-            let values = if is_short { Cow::Borrowed(&**key) } else { comparable(field.ty, key) };
+            let values = equatable(field.ty, key);
             if rows > 0 {
                 packed.has_long_strings |= field.write(&values, &mut packed.words, width);
             }
@@ -93,7 +100,7 @@ impl KeyLayout {
                 let rows = packed.words.chunks_exact_mut(width).zip(nulls);
                 rows.filter(|(_, null)| **null).for_each(|(row, _)| field.write_null(row));
             }
-            if field.bits == 128 && values.physical() == Physical::Bytes {
+            if field.is_string() {
                 packed.strings.push(match values {
                     Cow::Borrowed(_) => key.clone(),
                     Cow::Owned(values) => Arc::new(values),
@@ -114,6 +121,23 @@ impl KeyLayout {
     }
 }
 
+/// Like [`comparable`], but only for equality, which some types can tell sooner than their order.
+fn equatable(ty: Type, key: &Vector) -> Cow<'_, Vector> {
+    if is_equal_as_stored(ty) {
+        Cow::Borrowed(key)
+    } else if ty.is(Type::NUMERIC) && ty.physical() == Physical::Bytes {
+        Cow::Owned(types::numeric::trimmed_forms(key))
+    } else {
+        comparable(ty, key)
+    }
+}
+
+/// Values that are padded to one length are equal when their bytes are, and only long ones gain by a trim.
+fn is_equal_as_stored(ty: Type) -> bool {
+    let is_short = ty.is(Type::BPCHAR) && ty.max_characters().is_some_and(|most| most <= SHORT_PADDED);
+    is_short || ty.physical() == Physical::Bytes && compares_as_stored(ty)
+}
+
 /// Without the length that `Hash` would add, since the first word has it.
 #[inline(always)]
 fn hash_text(hasher: &FixedState, text: &[u8]) -> u64 {
@@ -129,6 +153,10 @@ fn mix(hash: u64, word: u64) -> u64 {
 }
 
 impl Field {
+    fn is_string(self) -> bool {
+        self.bits == 128 && self.ty.physical() == Physical::Bytes
+    }
+
     /// Returns whether a string was too long for its words.
     fn write(self, values: &Vector, words: &mut [u64], width: usize) -> bool {
         #[inline(always)]

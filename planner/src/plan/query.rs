@@ -1,9 +1,11 @@
 //! A whole statement's plan, with what its parts share.
 
+use std::mem::discriminant;
+
 use expr::{ColumnId, Expr, SubqueryId};
 use types::{Oid, Type};
 
-use super::Plan;
+use super::{Access, Node, Plan};
 
 #[derive(Clone, Debug, Default)]
 pub struct Query {
@@ -65,6 +67,26 @@ impl Query {
 
     pub fn type_of(&self, id: ColumnId) -> Type {
         self.column(id).ty
+    }
+
+    /// Whether two plans of one query read the same tables by the same indexes, and combine them in the same way.
+    pub fn has_shape_of(&self, other: &Self) -> bool {
+        fn shape(query: &Query) -> impl Iterator<Item = impl PartialEq> {
+            let plans = query.subqueries.iter().map(|subquery| &subquery.plan).chain([&query.root]);
+            plans.flat_map(Plan::nodes).map(|plan| {
+                let (scan, join) = match &plan.node {
+                    Node::Scan(scan) => {
+                        let index =
+                            if let Access::Index(access) = &scan.access { Some(access.index.oid) } else { None };
+                        (Some((scan.table.oid, discriminant(&scan.access), index)), None)
+                    }
+                    Node::Join(join) => (None, Some((join.kind, join.method))),
+                    _ => (None, None),
+                };
+                (discriminant(&plan.node), scan, join)
+            })
+        }
+        shape(self).eq(shape(other))
     }
 
     pub fn subquery(&self, id: SubqueryId) -> &Subquery {

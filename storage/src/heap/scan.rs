@@ -25,7 +25,7 @@ use crate::{Access, PageNo, PageStream, PinnedPage, Prefetcher, Snapshot};
 /// How many pages ahead the processor is told which bytes will be read.
 const CACHE_AHEAD: usize = 2;
 /// The processor follows a longer stretch of bytes by itself.
-const CACHE_AHEAD_BYTES: usize = 1024;
+const CACHE_AHEAD_BYTES: usize = 2048;
 /// How many pages one footprint serves.
 const FOOTPRINT_PAGES: usize = 32;
 /// Fewer pages than this are read sooner than another core can be woken.

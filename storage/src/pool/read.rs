@@ -58,9 +58,6 @@ unsafe impl Read for PageRead {
         });
         let was_read = failure.is_none();
         pool.frames_reading.fetch_sub(frames.len() as u32, Relaxed);
-        if let Asker::Prefetcher(prefetcher) = asker {
-            prefetcher.read_ended();
-        }
         for (page, &frame) in (*first..).zip(frames) {
             // SAFETY: the frame is still ours, and the kernel has finished with it.
             let intact = was_read && relation.is_sound(page, unsafe { pool.memory.page(frame).as_ref() });
@@ -78,6 +75,9 @@ unsafe impl Read for PageRead {
             if before.has(AWAITED) {
                 pool.read_done(frame).notify_waiters();
             }
+        }
+        if let Asker::Prefetcher(prefetcher) = asker {
+            prefetcher.read_ended();
         }
     }
 }
@@ -126,6 +126,11 @@ impl Relation {
     #[inline]
     pub(crate) fn is_absent(&self, page: PageNo) -> bool {
         self.existing_slot(page).is_some_and(|slot| slot.load() == State::ABSENT)
+    }
+
+    #[inline]
+    pub(crate) fn is_being_read(&self, page: PageNo) -> bool {
+        self.slot(page).load().has(READING)
     }
 
     /// Queues one read of up to `count` pages from `first`, and returns how many it covers. That is fewer if frames

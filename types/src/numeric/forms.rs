@@ -143,3 +143,30 @@ pub fn to_decimal(vector: &Vector, scale: u8) -> Result<Vector> {
     });
     Ok(Vector { data: Data::Decimal(units.collect::<Result<_>>()?, scale), nulls: vector.nulls.clone() })
 }
+
+/// Bytes that are equal exactly when the numerics are, and short for a short number.
+pub fn trimmed_forms(vector: &Vector) -> Vector {
+    let mut strings = Strings::with_capacity(vector.len());
+    let mut writer = strings.writer();
+    for row in 0..vector.len() {
+        writer.push_with(|out| {
+            let narrow = |small: Small| Some((i64::try_from(small.units).ok()?, small.scale));
+            if vector.is_null(row) {
+                return;
+            }
+            if let Some((mut units, mut scale)) = Small::at(vector, row).and_then(narrow) {
+                while scale > 0 && units % 10 == 0 {
+                    (units, scale) = (units / 10, scale - 1);
+                }
+                Small { units: units.into(), scale }.encode(out);
+            } else {
+                let value = Numeric::at(vector, row).trimmed();
+                match value.parts().and_then(|(units, scale)| Some(Small { units: units.try_into().ok()?, scale })) {
+                    Some(small) => small.encode(out),
+                    None => value.encode(out),
+                }
+            }
+        });
+    }
+    Vector { data: Data::Bytes(strings), nulls: vector.nulls.clone() }
+}

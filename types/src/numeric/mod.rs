@@ -14,7 +14,7 @@ pub use small::Small;
 use dashu_int::IBig;
 
 pub use arithmetic::{POWERS_OF_TEN, Rounding, divide_rounding, division_by_zero};
-pub use forms::{DECIMAL_NAN, to_decimal, to_general};
+pub use forms::{DECIMAL_NAN, to_decimal, to_general, trimmed_forms};
 pub(crate) use text::parse_decimal;
 pub use text::write_decimal;
 
