@@ -2,11 +2,12 @@
 
 pub(crate) mod binary;
 pub(crate) mod text;
+mod view;
 
 use smallvec::SmallVec;
 
-use crate::vector::take_array;
-use crate::{Oid, Result, Type, Value, Vector, bail};
+use crate::{Result, Type, Value, Vector, bail};
+pub use view::{ArrayView, offset_of};
 
 pub const MAX_DIMENSIONS: usize = 6;
 pub const MAX_ELEMENTS: usize = 134_217_727;
@@ -115,13 +116,8 @@ impl Array {
         self.values.pack(out);
     }
 
-    pub fn decode(mut bytes: &[u8]) -> Self {
-        let bytes = &mut bytes;
-        let element = Type::from_oid(Oid(u32::from_le_bytes(take_array(bytes)))).expect("a known element type");
-        let [count] = take_array(bytes);
-        let mut integer = || i32::from_le_bytes(take_array(bytes));
-        let dimensions = (0..count).map(|_| Dimension { lower: integer(), len: integer() }).collect();
-        Self { element, dimensions, values: Vector::unpack(bytes) }
+    pub fn decode(bytes: &[u8]) -> Self {
+        ArrayView::new(bytes).unpack()
     }
 
     pub fn to_value(&self) -> Value {

@@ -69,6 +69,36 @@ impl Vector {
         };
         Self { data, nulls }
     }
+
+    /// Appends one value of a packed vector.
+    pub(crate) fn push_packed(&mut self, mut bytes: &[u8], row: usize) {
+        let bytes = &mut bytes;
+        let [form, scale] = take_array(bytes);
+        let len = u32::from_le_bytes(take_array(bytes)) as usize;
+        if take_array(bytes) == [1] && take(bytes, len)[row] != 0 {
+            return self.push_null();
+        }
+        let physical = FORMS[usize::from(form)];
+        take(bytes, row * physical.width().unwrap_or(0));
+        self.push(&match physical {
+            Physical::Bool => (bytes[0] != 0).into(),
+            Physical::I16 => i16::from_le_bytes(take_array(bytes)).into(),
+            Physical::I32 => i32::from_le_bytes(take_array(bytes)).into(),
+            Physical::I64 => i64::from_le_bytes(take_array(bytes)).into(),
+            Physical::I128 => i128::from_le_bytes(take_array(bytes)).into(),
+            Physical::F32 => f32::from_le_bytes(take_array(bytes)).into(),
+            Physical::F64 => f64::from_le_bytes(take_array(bytes)).into(),
+            Physical::Decimal(_) => crate::Value::Decimal(i64::from_le_bytes(take_array(bytes)), scale),
+            Physical::Bytes => {
+                let mut next = || {
+                    let size = u32::from_le_bytes(take_array(bytes)) as usize;
+                    take(bytes, size)
+                };
+                (0..row).for_each(|_| _ = next());
+                next().into()
+            }
+        });
+    }
 }
 
 fn take<'a>(bytes: &mut &'a [u8], count: usize) -> &'a [u8] {

@@ -1,0 +1,42 @@
+//! Reads an array's shape, or one element, without unpacking the rest.
+
+use smallvec::SmallVec;
+
+use super::{Array, Dimension};
+use crate::vector::take_array;
+use crate::{Type, Vector};
+
+pub struct ArrayView<'a> {
+    pub element: Type,
+    pub dimensions: SmallVec<[Dimension; 2]>,
+    packed: &'a [u8],
+}
+
+impl<'a> ArrayView<'a> {
+    #[inline]
+    pub fn new(mut bytes: &'a [u8]) -> Self {
+        let element = Type::from_oid(crate::Oid(u32::from_le_bytes(take_array(&mut bytes)))).expect("a known type");
+        let [count] = take_array(&mut bytes);
+        let mut integer = || i32::from_le_bytes(take_array(&mut bytes));
+        let dimensions = (0..count).map(|_| Dimension { lower: integer(), len: integer() }).collect();
+        Self { element, dimensions, packed: bytes }
+    }
+
+    pub fn unpack(mut self) -> Array {
+        Array { element: self.element, dimensions: self.dimensions, values: Vector::unpack(&mut self.packed) }
+    }
+
+    /// Appends the element at this place in storage order.
+    pub fn push_element(&self, offset: usize, out: &mut Vector) {
+        out.push_packed(self.packed, offset);
+    }
+}
+
+/// The place in storage order of the element with these subscripts, if there is one.
+pub fn offset_of(dimensions: &[Dimension], subscripts: &[i32]) -> Option<usize> {
+    let fits = dimensions.len() == subscripts.len() && !dimensions.is_empty();
+    dimensions.iter().zip(subscripts).try_fold(fits.then_some(0)?, |offset, (dimension, &subscript)| {
+        let within = usize::try_from(i64::from(subscript) - i64::from(dimension.lower)).ok()?;
+        (within < dimension.len as usize).then(|| offset * dimension.len as usize + within)
+    })
+}
