@@ -7,6 +7,7 @@ use types::Oid;
 
 use crate::family::Families;
 use crate::foreign_key::Reference;
+use crate::type_lookup::TypeNames;
 use crate::{
     Address, Comment, DatabaseInfo, Dependency, Extension, Index, Object, Relation, Schema, Sequence, StatisticsHint,
     Table, View,
@@ -26,6 +27,7 @@ pub struct Database {
     inheritance: OrdSet<(Oid, Oid)>,
     pub(crate) families: Families,
     extensions: OrdSet<Oid>,
+    pub(crate) type_names: TypeNames,
     comments: OrdMap<Address, Oid>,
     statistics: OrdSet<Oid>,
     /// The table of each constraint.
@@ -52,6 +54,7 @@ impl Database {
             inheritance: OrdSet::new(),
             families: Families::default(),
             extensions: OrdSet::new(),
+            type_names: TypeNames::default(),
             comments: OrdMap::new(),
             statistics: OrdSet::new(),
             constraints: OrdMap::new(),
@@ -81,6 +84,10 @@ impl Database {
     }
 
     getters!(comment: Comment, schema: Schema, extension: Extension, table: Table, index: Index, view: View, sequence: Sequence);
+
+    pub fn user_type(&self, oid: Oid) -> Option<&Arc<crate::UserType>> {
+        if let Object::Type(found) = self.objects.get(&oid)? { Some(found) } else { None }
+    }
 
     pub fn relation(&self, oid: Oid) -> Option<Relation> {
         self.objects.get(&oid)?.as_relation()
@@ -178,7 +185,9 @@ impl Database {
     fn remember(&mut self, object: &Object) {
         let oid = object.oid();
         self.mentions.extend(mentions(object));
+        self.type_names.remember(object);
         match object {
+            Object::Type(_) => return,
             Object::Comment(comment) => {
                 self.comments.insert(comment.on, oid);
                 return;
@@ -210,6 +219,7 @@ impl Database {
         for pair in inheritance(object) {
             self.inheritance.remove(&pair);
         }
+        self.type_names.forget(object);
         for mention in mentions(object) {
             self.mentions.remove(&mention);
         }

@@ -1,9 +1,9 @@
 //! What cannot outlive what. Dependencies are read off the objects, so they cannot disagree with them.
 
-use expr::Expr;
+use expr::{Expr, Op};
 use types::{Oid, Type, Value};
 
-use crate::{ConstraintKind, Object, Table};
+use crate::{ConstraintKind, Object, Table, TypeKind, UserType};
 
 /// An object, or a part of one that can be dropped alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
@@ -51,6 +51,33 @@ impl Dependencies {
         self.0.push(Dependency { dependent, on, kind });
     }
 
+    fn add_type(&mut self, dependent: Address, ty: Type) {
+        if let Some(definer) = ty.definer().filter(|&definer| definer != dependent.object()) {
+            self.add(dependent, Address::Object(definer), DependencyKind::Normal);
+        }
+    }
+
+    fn add_user_type(&mut self, defined: &UserType) {
+        let (oid, this) = (defined.oid, Address::Object(defined.oid));
+        self.add(this, Address::Object(defined.schema), DependencyKind::Normal);
+        let domain = match &defined.kind {
+            TypeKind::Enum(_) => return,
+            TypeKind::Range(range) => return self.add_type(this, range.subtype),
+            TypeKind::Domain(domain) => domain,
+        };
+        self.add_type(this, domain.base);
+        domain.default.iter().for_each(|default| self.add_expression(this, default, oid, DependencyKind::Normal));
+        for constraint in &domain.constraints {
+            let part = Address::Constraint { table: oid, oid: constraint.oid };
+            self.add(part, this, DependencyKind::Automatic);
+            if let ConstraintKind::Check(check) = &constraint.kind {
+                self.add_expression(part, check, oid, DependencyKind::Automatic);
+            }
+        }
+        // `VALUE` is no column.
+        self.0.retain(|each| !matches!(each.on, Address::Column { relation, .. } if relation == oid));
+    }
+
     fn add_constant(&mut self, dependent: Address, ty: Type, value: &Value) {
         if let Some(oid) = value.as_i64().filter(|_| ty.is(Type::REGCLASS)) {
             self.add(dependent, Address::Object(Oid(oid as u32)), DependencyKind::Normal);
@@ -65,6 +92,14 @@ impl Dependencies {
             if let Some(value) = node.as_constant() {
                 self.add_constant(dependent, node.ty, value);
             }
+            if node.as_column().is_none() && !node.ty.relation().is_some_and(|oid| oid == relation) {
+                self.add_type(dependent, node.ty);
+            }
+            if let Op::Field(position) = node.op
+                && let Some(relation) = node.args[0].ty.relation()
+            {
+                self.add(dependent, Address::Column { relation, position: position as usize }, DependencyKind::Normal);
+            }
         }
     }
 
@@ -78,7 +113,8 @@ impl Dependencies {
     }
 
     fn add_query(&mut self, this: Address, query: &crate::ViewQuery) {
-        for relation in &query.relations {
+        query.types.iter().for_each(|(_, ty)| self.add_type(this, *ty));
+        for relation in query.relations.iter().chain(&query.row_types) {
             self.add(this, Address::Object(relation.oid), DependencyKind::Normal);
             for &position in &relation.used {
                 self.add(this, Address::Column { relation: relation.oid, position }, DependencyKind::Normal);
@@ -128,6 +164,11 @@ impl Object {
         if let Some(relation) = self.as_relation().filter(|_| !matches!(self, Self::Index(_))) {
             all.add(this, Address::Object(relation.schema()), Normal);
             for (position, column) in relation.columns().iter().enumerate().filter(|(_, column)| !column.dropped) {
+                let is_part = matches!(self, Self::Table(table) if table.materialization.is_none());
+                all.add_type(
+                    if is_part { Address::Column { relation: relation.oid(), position } } else { this },
+                    column.ty,
+                );
                 let Some(default) = &column.default else { continue };
                 let relation = relation.oid();
                 let dependent = match column.generated {
@@ -139,6 +180,7 @@ impl Object {
         }
         match self {
             Self::Role(_) | Self::Database(_) | Self::Schema(_) => {}
+            Self::Type(defined) => all.add_user_type(defined),
             Self::Extension(extension) => all.add(this, Address::Object(extension.schema), Normal),
             Self::Table(table) => {
                 all.add_lineage(table);

@@ -21,6 +21,8 @@ mod search_path;
 mod sequence;
 mod statistics;
 mod table;
+mod type_lookup;
+mod user_type;
 mod view;
 
 #[cfg(test)]
@@ -43,4 +45,5 @@ pub use table::{
     Column, ColumnTuning, Constraint, ConstraintKind, Generated, Identity, Index, IndexKey, IndexState,
     Materialization, OnCommit, Options, ReplicaIdentity, Table, TableKind,
 };
+pub use user_type::{Domain, NamedType, RangeDefinition, TypeKind, UserType};
 pub use view::{FrozenLiteral, FrozenRelation, View, ViewQuery};

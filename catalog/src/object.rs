@@ -75,6 +75,7 @@ pub enum Object {
     Sequence(Arc<Sequence>),
     Comment(Arc<Comment>),
     Statistics(Arc<StatisticsHint>),
+    Type(Arc<crate::UserType>),
 }
 
 /// Ordered so that a database comes before its contents.
@@ -117,6 +118,7 @@ objects!(
     Schema(Schema),
     Extension(Extension),
     Table(Table),
+    Type(crate::UserType),
     Index(Index),
     View(View),
     Comment(Comment),
@@ -147,6 +149,7 @@ impl Object {
     pub fn is_durable(&self) -> bool {
         match self {
             Self::Schema(schema) => !schema.temporary,
+            Self::Type(ty) => !ty.temporary,
             Self::Comment(comment) => !comment.temporary,
             Self::Statistics(hint) => !hint.temporary,
             _ => !self.as_relation().is_some_and(|relation| relation.is_temporary()),

@@ -78,6 +78,7 @@ impl Relation {
     pub fn noun(&self) -> &'static str {
         match self {
             Self::Table(table) if table.materialization.is_some() => "materialized view",
+            Self::Table(table) if table.kind == TableKind::Composite => "composite type",
             Self::Table(_) => "table",
             Self::Index(_) => "index",
             Self::View(_) => "view",

@@ -56,6 +56,8 @@ pub enum TableKind {
     Heap,
     /// A system table, whose rows are computed. It cannot be changed.
     Virtual,
+    /// Only the attributes of a composite type. It has no rows.
+    Composite,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

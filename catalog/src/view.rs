@@ -30,10 +30,14 @@ pub struct ViewQuery {
     pub literals: Vec<FrozenLiteral>,
     /// The primary keys that let it select columns which it does not group by, each with its table.
     pub constraints: Vec<(Oid, Oid)>,
+    /// What each name of a user-defined type meant, by its place.
+    pub types: Vec<(usize, Type)>,
+    /// The composites whose attributes it names. They have no place and no names.
+    pub row_types: Vec<FrozenRelation>,
 }
 
 /// What the name of a relation meant.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FrozenRelation {
     pub at: usize,
     pub oid: Oid,

@@ -112,8 +112,8 @@ impl Cluster {
 
     pub(crate) fn new_oid(&self, transaction: &Transaction) -> Result<Oid> {
         let next = self.storage.counter(FileId::SYSTEM)?.advance(transaction, |state| {
-            let next = (state.value + 1).max(Oid::FIRST_USER.0.into());
-            u32::try_from(next).map(i64::from).map_err(|_| error!(PROGRAM_LIMIT_EXCEEDED, "every OID has been used"))
+            let next = Oid(state.value as u32).next_object();
+            next.map(|oid| oid.0.into()).ok_or_else(|| error!(PROGRAM_LIMIT_EXCEEDED, "every OID has been used"))
         })?;
         Ok(Oid(next as u32))
     }

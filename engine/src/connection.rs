@@ -130,7 +130,10 @@ impl Connection {
     }
 
     pub fn parse(&mut self, name: &str, sql: &str, parameter_types: &[u32], client: &mut dyn Client) -> Result<()> {
-        let declared = |&oid: &u32| match Type::from_oid(Oid(oid)) {
+        if parameter_types.iter().any(|&oid| Oid(oid) >= Oid::FIRST_USER) {
+            self.refresh_view();
+        }
+        let declared = |&oid: &u32| match self.view.database.type_by_oid(Oid(oid)).map(Type::base) {
             None if oid == 0 => Ok(None),
             None => Err(error!(UNDEFINED_OBJECT, "type with OID {oid} does not exist")),
             Some(ty) => Ok(Some(ty).filter(|ty| !ty.is(Type::UNKNOWN))),

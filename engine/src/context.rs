@@ -173,8 +173,7 @@ impl Context<'_> {
     }
 
     pub fn put(&mut self, object: impl Into<Object>) -> Result<()> {
-        let object = object.into();
-        self.change(object.key(self.database()), Some(object))
+        crate::ddl::put_checked(self, object.into())
     }
 
     pub fn remove(&mut self, oid: Oid) -> Result<()> {

@@ -118,6 +118,7 @@ impl Relations for Environment {
     fn table(&self, table: &catalog::Table) -> Result<Arc<dyn am::Table>> {
         match table.kind {
             TableKind::Heap => Ok(Arc::new(self.cluster.open_heap(self.connection.database, table)?)),
+            TableKind::Composite => bail!(WRONG_OBJECT_TYPE, "\"{}\" is a composite type", table.name),
             TableKind::Virtual => system::open(table, &self.this.upgrade().expect("it is in use")),
         }
     }

@@ -29,6 +29,7 @@ mod store;
 mod system;
 mod tables;
 mod transaction;
+mod type_catalog;
 
 pub use backend::Backend;
 pub use client::{Client, Formats, Rows, Tag};

@@ -5,15 +5,19 @@
 
 mod accumulator;
 mod aggregate;
+pub mod array;
 mod cast;
 mod datetime;
 mod declaration;
+mod enumeration;
 mod environment;
 mod function;
 pub mod index;
 pub mod kernel;
 mod number;
 mod random;
+mod range;
+pub mod record;
 pub mod regex;
 mod registry;
 mod row_source;
@@ -24,7 +28,7 @@ mod text;
 mod view_check;
 
 pub use accumulator::{Accumulator, Groups};
-pub use cast::{Cast, CastContext, CastMethod};
+pub use cast::{Cast, CastContext, CastMethod, convert};
 pub use declaration::Declaration;
 pub use environment::{Environment, PlainEnvironment, Random};
 pub use function::{Body, Call, Function, FunctionRef, RowSource, Volatility, WindowFunction};
@@ -39,6 +43,10 @@ fn register_builtins(registry: &mut Registry) {
     datetime::register(registry);
     template::register(registry);
     aggregate::register(registry);
+    array::register(registry);
+    enumeration::register(registry);
+    range::register(registry);
+    record::register(registry);
     series::register(registry);
     random::register(registry);
     system::register(registry);

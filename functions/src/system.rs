@@ -6,7 +6,7 @@ use types::array::Array;
 use types::format::{Format, parse_text};
 use types::named::*;
 use types::numeric::{Numeric, Rounding};
-use types::{Batch, Error, Oid, Result, Strings, Type, Value, Vector, bail, error};
+use types::{Batch, Error, Oid, Result, SqlState, Strings, Type, Value, Vector, bail, error};
 
 use crate::kernel::arguments;
 use crate::{Call, Registry};
@@ -15,7 +15,14 @@ pub(crate) fn register(registry: &mut Registry) {
     connection(registry);
     sequences(registry);
 
-    registry.scalar("pg_typeof", [ANY], REGTYPE).stable().rows(|call: &Call, _: Option<Value>| call.arg_types[0].oid());
+    registry
+        .scalar("pg_typeof", [ANY], REGTYPE)
+        .stable()
+        .rows(|call: &Call, _: Option<Value>| call.arg_types[0].catalog_oid());
+    registry
+        .scalar("pg_basetype", [REGTYPE], REGTYPE)
+        .stable()
+        .rows(|oid: Oid, format: &Format| format.catalog().map(|catalog| catalog.type_with_oid(oid).map(Type::oid)));
     registry.scalar("format_type", [OID, INT4], TEXT).stable().rows(format_type);
     registry
         .scalar("pg_input_is_valid", [TEXT, TEXT], BOOL)
@@ -117,15 +124,12 @@ fn format_type(oid: Oid, typmod: Option<i32>, format: &Format<'_>) -> String {
 
 /// Why `text` is no value of the type named `name`.
 fn input_error(text: &str, name: &str, format: &Format<'_>) -> Result<Option<Error>> {
-    let oid = parse_text(REGTYPE, name, format)?.as_i64().and_then(|oid| Type::from_oid(Oid(oid as u32)));
-    let ty = oid.ok_or_else(|| Error::unsupported(format_args!("input of type {name}")))?;
-    let written =
-        name.split_once('(').and_then(|(_, rest)| rest.split_once(')')).map_or("", |(arguments, _)| arguments);
-    let mut modifiers: Vec<i32> = written.split(',').filter_map(|number| number.trim().parse().ok()).collect();
-    if ty.is(INTERVAL) {
-        modifiers.insert(0, types::interval::range::FULL);
+    // These come from a domain's constraint or from the client, and say nothing of the text.
+    let is_bad_input = |error: &Error| ![SqlState::DIVISION_BY_ZERO, SqlState::QUERY_CANCELED].contains(&error.state);
+    match parse_text(format.catalog()?.type_named(name)?, text, format) {
+        Err(error) if !is_bad_input(&error) => Err(error),
+        result => Ok(result.err()),
     }
-    Ok(parse_text(ty.with_modifiers(&modifiers)?, text, format).err())
 }
 
 fn input_error_info(call: &Call<'_>) -> Result<Batch> {

@@ -105,7 +105,7 @@ fn converter<'a>(table: &Table, positions: &[usize], options: &'a Options) -> Re
     let columns = columns().map(|column| InputColumn {
         name: column.name.clone(),
         ty: column.ty,
-        has_default: column.default.is_some() || column.identity.is_some(),
+        has_default: column.default.is_some() || column.identity.is_some() || column.ty.domain().is_some(),
     });
     Ok(Converter { options, columns: columns.collect(), forced })
 }
@@ -137,7 +137,7 @@ impl<'a> Inserter<'a> {
         let mut sources = Vec::new();
         for (position, column) in table.columns.iter().enumerate() {
             let is_stored = !column.dropped && column.generated.is_none();
-            let default = is_stored.then(|| column_default(column)).transpose()?;
+            let default = is_stored.then(|| column_default(&cx.catalog(), column)).transpose()?;
             sources.push((
                 columns.iter().position(|&listed| listed == position),
                 default.map(|expr| Program::compile(&expr, &[])),

@@ -47,6 +47,7 @@ fn open_table(cx: &mut Context, name: &QualifiedName, is_from: bool) -> Result<A
     let relation = cx.lock_named(name, mode)?;
     let refuse = |kind| error!(WRONG_OBJECT_TYPE, "cannot copy {direction} {kind} \"{}\"", name.name);
     match relation.ok_or_else(|| error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist"))? {
+        Relation::Table(table) if table.kind == TableKind::Composite => Err(refuse("composite type")),
         Relation::Table(table) if is_from && table.kind == TableKind::Virtual => {
             bail!(INSUFFICIENT_PRIVILEGE, "permission denied: \"{}\" is a system catalog", table.name)
         }

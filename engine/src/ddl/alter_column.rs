@@ -34,7 +34,7 @@ pub(super) fn add(
     column::define(cx, edit, position, definition)?;
     column::check_generated(&edit.table)?;
     let added = &edit.table.columns[position];
-    let mut value = bind::column_default(added)?;
+    let mut value = bind::column_default(&cx.catalog(), added)?;
     if added.generated == Some(Generated::Stored) {
         value.substitute(&|id| value_after_edit(edit, id.0 as usize));
         edit.new_values.insert(position, value);

@@ -7,6 +7,7 @@ use types::{Oid, Result, error};
 
 use crate::Context;
 use crate::system::relation_name;
+use crate::type_catalog::type_name;
 
 pub(super) struct Doomed {
     pub address: Address,
@@ -80,6 +81,18 @@ pub(super) fn describe(database: &Database, path: &SearchPath, address: Address)
     let whole = match database.object(address.object()) {
         Some(Object::Schema(schema)) => return format!("schema {}", schema.name),
         Some(Object::Statistics(hint)) => return format!("statistics object {}", hint.name),
+        Some(Object::Type(defined)) => {
+            let mut constraints = defined.domain().into_iter().flat_map(|domain| &domain.constraints);
+            return match constraints.find(|it| address == Address::Constraint { table: defined.oid, oid: it.oid }) {
+                Some(constraint) => format!("constraint {}", constraint.name),
+                None => format!("type {}", type_name(database, path, defined.ty())),
+            };
+        }
+        Some(Object::Table(table))
+            if table.kind == catalog::TableKind::Composite && address == Address::Object(table.oid) =>
+        {
+            return format!("type {}", type_name(database, path, types::Type::row_of(table.oid)));
+        }
         Some(Object::Extension(extension)) => return format!("extension {}", extension.name),
         object => object.and_then(Object::as_relation),
     };

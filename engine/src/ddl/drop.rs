@@ -132,6 +132,13 @@ fn without_part(database: &Database, part: Address) -> Option<Object> {
         view.columns[position].default = None;
         return Some(view.into());
     }
+    if let (Address::Constraint { oid, .. }, Some(domain)) = (part, database.user_type(part.object())) {
+        let mut changed = catalog::UserType::clone(domain);
+        if let catalog::TypeKind::Domain(domain) = &mut changed.kind {
+            domain.constraints.retain(|constraint| constraint.oid != oid);
+        }
+        return Some(changed.into());
+    }
     let mut table = Table::clone(database.table(part.object())?);
     match part {
         Address::Object(_) => return None,

@@ -25,6 +25,10 @@ pub(super) fn find_for_change(cx: &mut Context, name: &QualifiedName, mode: Lock
     let found = cx.search_path().find_relation(&cx.catalog(), name.schema.as_deref(), &name.name);
     if let Some(relation) = &found {
         refuse_system(relation)?;
+        if matches!(relation, Relation::Table(table) if table.kind == catalog::TableKind::Composite) {
+            return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is a composite type", relation.name())
+                .hint("Use ALTER TYPE or DROP TYPE instead."));
+        }
     }
     if let Some(Relation::Index(index)) = found {
         cx.lock_relation(index.table, mode)?;

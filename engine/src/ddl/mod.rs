@@ -29,11 +29,13 @@ mod table_edit;
 mod temporary;
 mod truncate;
 mod tuning;
+mod types;
 mod view;
 
+use ::types::{Error, Result};
 use parser::ast::Definition;
-use types::{Error, Result};
 
+pub(crate) use self::types::put_checked;
 pub(crate) use index::column_names as index_column_names;
 pub(crate) use lookup::{role, undefined_column};
 pub(crate) use rewrite::rewrite_table;
@@ -44,6 +46,7 @@ use crate::{Context, Tag};
 
 pub(crate) fn execute(cx: &mut Context, definition: &Definition) -> Result<Tag> {
     match definition {
+        Definition::Type(statement) => types::execute(cx, statement)?,
         Definition::CreateSchema(create) => schema::create_schema(cx, create)?,
         Definition::CreateTable(create) => create_table::create(cx, create)?,
         Definition::CreateTableAs(create) => {

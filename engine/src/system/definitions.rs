@@ -16,6 +16,7 @@ pub(super) enum StoredExpression {
     Default { relation: Oid, position: usize },
     Check { table: Oid, constraint: Oid },
     Keys { index: Oid },
+    DomainDefault { domain: Oid },
     Predicate { index: Oid },
     Statistics { hint: Oid },
 }
@@ -26,6 +27,7 @@ impl fmt::Display for StoredExpression {
             Self::Default { relation, position } => write!(f, "{{DEFAULT {relation} {position}}}"),
             Self::Check { table, constraint } => write!(f, "{{CHECK {table} {constraint}}}"),
             Self::Statistics { hint } => write!(f, "{{STATISTICS {hint}}}"),
+            Self::DomainDefault { domain } => write!(f, "{{DOMAIN {domain}}}"),
             Self::Keys { index } => write!(f, "{{KEYS {index}}}"),
             Self::Predicate { index } => write!(f, "{{PREDICATE {index}}}"),
         }
@@ -41,6 +43,7 @@ impl StoredExpression {
             "DEFAULT" => Self::Default { relation: Oid(number()?), position: number()? as usize },
             "CHECK" => Self::Check { table: Oid(number()?), constraint: Oid(number()?) },
             "STATISTICS" => Self::Statistics { hint: Oid(number()?) },
+            "DOMAIN" => Self::DomainDefault { domain: Oid(number()?) },
             "KEYS" => Self::Keys { index: Oid(number()?) },
             "PREDICATE" => Self::Predicate { index: Oid(number()?) },
             _ => return None,
@@ -84,6 +87,10 @@ impl Printer<'_> {
                 .map(|value| planner::print::stored_expression(value, None, self.pretty, self.environment))
                 .transpose();
         }
+        if let StoredExpression::DomainDefault { domain } = *stored {
+            let default = self.environment.catalog().user_type(domain).and_then(|it| it.domain()?.default.as_ref());
+            return default.map(|value| self.expression(value, &Table::default())).transpose();
+        }
         let Some((table, expressions)) = self.find(stored) else { return Ok(None) };
         let printed = expressions.into_iter().map(|expr| self.expression(expr, table)).collect::<Result<Vec<_>>>()?;
         Ok(Some(printed.join(", ")))
@@ -103,6 +110,7 @@ impl Printer<'_> {
                     _ => None,
                 }
             }
+            StoredExpression::DomainDefault { .. } => None,
             StoredExpression::Keys { index } => {
                 let index = database.index(index)?;
                 let computed = index.keys.iter().filter(|key| key.column().is_none());

@@ -3,9 +3,11 @@
 use catalog::{Database, Relation, SearchPath};
 use functions::{FunctionRef, registry};
 use parser::quote_identifier;
+use types::format::TypeCatalog;
 use types::{Error, Oid, Result, Type, bail, error, oid};
 
 use crate::Environment;
+use crate::type_catalog::type_name;
 
 /// Built-in functions and operators are numbered in the order in which they were registered.
 const FIRST_FUNCTION: u32 = 7000;
@@ -18,6 +20,25 @@ pub(super) const SUPPORT_ROUTINES: &[(u32, &str)] = &[
     (751, "array_out"),
     (2400, "array_recv"),
     (2401, "array_send"),
+    (2290, "record_in"),
+    (2291, "record_out"),
+    (2402, "record_recv"),
+    (2403, "record_send"),
+    (2597, "domain_in"),
+    (2598, "domain_recv"),
+    (3506, "enum_in"),
+    (3507, "enum_out"),
+    (3532, "enum_recv"),
+    (3533, "enum_send"),
+    (3834, "range_in"),
+    (3835, "range_out"),
+    (3836, "range_recv"),
+    (3837, "range_send"),
+    (4231, "multirange_in"),
+    (4232, "multirange_out"),
+    (4233, "multirange_recv"),
+    (4234, "multirange_send"),
+    (6098, "jsonb_subscript_handler"),
     (6179, "array_subscript_handler"),
 ];
 
@@ -56,7 +77,7 @@ pub(crate) fn name_of(environment: &Environment, ty: Type, object: Oid) -> Optio
         oid::REGCLASS => Some(relation_name(database, environment.search_path(), &database.relation(object)?)),
         oid::REGNAMESPACE => Some(quoted(&database.schema(object)?.name)),
         oid::REGROLE => Some(quoted(&environment.cluster_catalog().role(object)?.name)),
-        oid::REGTYPE => Some(Type::from_oid(object)?.to_string()),
+        oid::REGTYPE => Some(type_name(database, environment.search_path(), database.type_by_oid(object)?)),
         oid::REGPROC => match SUPPORT_ROUTINES.iter().find(|(oid, _)| *oid == object.0) {
             Some((_, name)) => Some(quoted(name)),
             None => function(object).map(|function| quoted(function.name)),
@@ -78,14 +99,15 @@ pub(crate) fn oid_of(environment: &Environment, ty: Type, text: &str) -> Result<
         oid::REGCLASS => find_relation(environment, text).map(|relation| relation.oid()),
         oid::REGNAMESPACE => Ok(environment.search_path().require_schema(database, &lone_name()?)?.oid),
         oid::REGROLE => find_role(environment, &lone_name()?),
-        oid::REGTYPE => find_type(text).map(Type::oid),
+        oid::REGTYPE => environment.type_named(text).map(Type::catalog_oid),
         oid::REGPROC => find_function(text, text, |_| true),
         oid::REGPROCEDURE => {
             let malformed = || error!(INVALID_TEXT_REPRESENTATION, "expected a left parenthesis");
             let (name, arguments) =
                 text.trim().strip_suffix(')').and_then(|rest| rest.split_once('(')).ok_or_else(malformed)?;
             let arguments = arguments.split(',').filter(|argument| !argument.trim().is_empty());
-            let arguments = arguments.map(find_type).collect::<Result<Vec<_>>>()?;
+            let arguments =
+                arguments.map(|text| environment.type_named(text).map(Type::declared)).collect::<Result<Vec<_>>>()?;
             find_function(text, name, |function| function.args == arguments)
         }
         _ => Err(Error::unsupported(format!("looking up a {ty} by name"))),
@@ -112,17 +134,6 @@ pub(super) fn find_role(environment: &Environment, name: &str) -> Result<Oid> {
 
 fn is_in_pg_catalog(name: &parser::ast::QualifiedName) -> bool {
     name.schema.as_deref().is_none_or(|schema| schema == "pg_catalog")
-}
-
-fn find_type(text: &str) -> Result<Type> {
-    let name = parser::parse_type_name(text).map_err(|mut error| {
-        error.position = None;
-        error.context(format!("invalid type name \"{text}\""))
-    })?;
-    Type::from_name(&name.name.name)
-        .filter(|_| is_in_pg_catalog(&name.name))
-        .and_then(|ty| if name.is_array { ty.array() } else { Some(ty) })
-        .ok_or_else(|| error!(UNDEFINED_OBJECT, "type \"{name}\" does not exist"))
 }
 
 fn find_function(text: &str, name: &str, fits: impl Fn(FunctionRef) -> bool) -> Result<Oid> {

@@ -38,6 +38,11 @@ pub(crate) const ALL: &[OperatorClass] = &[
     class(10038, "time_ops", Type::TIME, true),
     class(10044, "varchar_ops", Type::TEXT, false),
     class(10050, "tid_ops", Type::TID, true),
+    class(10069, "enum_ops", Type::ANYENUM, true),
+    class(10039, "record_ops", Type::RECORD, true),
+    class(10076, "range_ops", Type::ANYRANGE, true),
+    class(10080, "multirange_ops", Type::ANYMULTIRANGE, true),
+    class(10088, "jsonb_ops", Type::JSONB, true),
     class(10065, "uuid_ops", Type::UUID, true),
 ];
 
@@ -49,6 +54,10 @@ pub(crate) fn default_for(ty: Type) -> Option<&'static OperatorClass> {
     let input = match ty.info() {
         info if info.oid == oid::VARCHAR => Type::TEXT,
         info if info.category == Category::Array => Type::ANYARRAY,
+        _ if ty.is_enum() => Type::ANYENUM,
+        _ if ty.is_composite() => Type::RECORD,
+        _ if ty.is_range() => Type::ANYRANGE,
+        _ if ty.is_multirange() => Type::ANYMULTIRANGE,
         info if info.name.starts_with("reg") => Type::OID,
         _ => ty,
     };

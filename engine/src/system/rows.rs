@@ -86,7 +86,8 @@ impl<'a> Rows<'a> {
         }
     }
 
-    fn fixed(&self, column: &str) -> Option<&'a Value> {
+    /// What the scan requires the column to equal.
+    pub fn fixed(&self, column: &str) -> Option<&'a Value> {
         self.fixed.iter().find(|(name, _)| *name == column).map(|(_, value)| *value)
     }
 
@@ -141,7 +142,7 @@ fields! {
     String => |value| value, &String => |value| value.as_str(), char => |value| value as i64,
     i16 => |value| value, i32 => |value| value, i64 => |value| value, u16 => |value| i64::from(value),
     u32 => |value| i64::from(value), u64 => |value| value as i64, usize => |value| value as i64,
-    Type => |value| value.oid(),
+    Type => |value| value.catalog_oid(),
 }
 
 impl<T: Field> Field for Option<T> {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use types::array::Array;
 use types::order::compare;
-use types::{Column, CompareOp, Result, Strings, Type, Vector, error, record};
+use types::record::{Record, RecordWriter};
+use types::{Column, CompareOp, Result, Strings, Type, Vector, bail};
 
 use super::{full_length, longest, place};
 use crate::program::Node;
@@ -40,29 +41,30 @@ pub(super) fn array(node: &Node, args: &[Column]) -> Result<Vector> {
     Ok(arrays.into())
 }
 
-pub(super) fn row(node: &Node, args: &[Column]) -> Vector {
+pub(super) fn row(node: &Node, args: &[Column]) -> Result<Vector> {
     let mut records = Strings::default();
     let mut writer = records.writer();
     for row in 0..longest(args) {
         writer.push_with(|out| {
-            for (field, values) in node.args.iter().zip(args) {
-                record::encode_field(field.ty, values, place(values, row), out);
-            }
-        });
+            let mut record = RecordWriter::new(node.ty, out);
+            node.args.iter().zip(args).try_for_each(|(field, values)| record.push(field.ty, values, place(values, row)))
+        })?;
     }
-    records.into()
+    Ok(records.into())
 }
 
-pub(super) fn field(ty: Type, index: usize, records: &Vector) -> Result<Vector> {
+/// A composite's fields are counted with its dropped attributes, and a `record`'s without.
+pub(super) fn field(node: &Node, index: usize, records: &Vector) -> Result<Vector> {
+    let (ty, is_composite) = (node.ty, node.args[0].ty.is_composite());
     let mut values = Vector::with_capacity(ty.physical(), records.len());
     for row in 0..records.len() {
-        if records.is_null(row) {
-            values.push_null();
-            continue;
+        let record = (!records.is_null(row)).then(|| Record::decode(records.strings().get(row)));
+        match record.and_then(|it| if is_composite { it.stored_fields().nth(index) } else { it.fields().nth(index) }) {
+            Some(field) if field.ty.is(ty) => field.value.push_to(&mut values),
+            Some(field) if field.value.is_null() => values.push_null(),
+            None if record.is_none_or(|record| record.ty.is_composite()) => values.push_null(),
+            _ => bail!(DATATYPE_MISMATCH, "attribute {} of the record is not of type {ty}", index + 1),
         }
-        let found = record::fields(records.strings().get(row)).nth(index).filter(|(found, _)| found.is(ty));
-        let mismatch = || error!(DATATYPE_MISMATCH, "attribute {} of the record is not of type {ty}", index + 1);
-        values.append(&found.ok_or_else(mismatch)?.1);
     }
     Ok(values)
 }

@@ -100,8 +100,8 @@ impl Evaluator<'_> {
             (Op::Least, _) => compound::extreme(node.ty, CompareOp::Lt, args),
             (&Op::Quantified { test, all }, [value, array]) => self.quantified(node, test, all, value, array)?,
             (Op::Array, _) => compound::array(node, args)?,
-            (Op::Row, _) => compound::row(node, args),
-            (&Op::Field(index), [record]) => compound::field(node.ty, index as usize, record)?,
+            (Op::Row, _) => compound::row(node, args)?,
+            (&Op::Field(index), [record]) => compound::field(node, index as usize, record)?,
             _ => return Err(Error::internal(format!("{op:?} cannot take {} operands", args.len()))),
         })
     }

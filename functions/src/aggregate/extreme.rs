@@ -21,7 +21,7 @@ fn extreme<const MAX: bool>(registry: &mut Registry, name: &'static str) {
     integers::<i16, MAX>(registry, name, &[INT2]);
     integers::<i32, MAX>(registry, name, &[INT4, DATE]);
     integers::<i64, MAX>(registry, name, &[INT8, OID, TID, XID8, TIME, TIMESTAMP, TIMESTAMPTZ]);
-    for ty in [FLOAT4, FLOAT8, NUMERIC, INTERVAL, TEXT, BPCHAR, BYTEA, ANYARRAY, RECORD] {
+    for ty in [FLOAT4, FLOAT8, NUMERIC, INTERVAL, TEXT, BPCHAR, BYTEA, ANYARRAY, ANYENUM, RECORD] {
         registry.aggregate(name, [ty], ty).fold(Best::<MAX>::update, |best, _| best.value.clone());
     }
 }

@@ -15,12 +15,12 @@ pub(super) fn register(registry: &mut Registry) {
     registry
         .operator("||", "array_prepend", [ANYCOMPATIBLE, ARRAY], ARRAY)
         .rows(|call: &Call, value: Option<Value>, array: Option<Array>| add(call, array, value, true));
-    registry.operator("||", "array_cat", [ARRAY, ARRAY], ARRAY).rows(|left: Option<Array>, right: Option<Array>| {
-        match (left, right) {
+    registry.operator("||", "array_cat", [ARRAY, ARRAY], ARRAY).rows(
+        |left: Option<Array>, right: Option<Array>| match (left, right) {
             (Some(left), Some(right)) => concatenate(left, right).map(Some),
             (left, right) => Ok(left.or(right)),
-        }
-    });
+        },
+    );
 }
 
 fn add(call: &Call<'_>, array: Option<Array>, value: Option<Value>, in_front: bool) -> Result<Array> {

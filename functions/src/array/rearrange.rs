@@ -73,8 +73,10 @@ fn sort(call: &Call<'_>, array: Array, options: Vec<bool>) -> Result<Array> {
     let keys = if array.dimensions.len() == 1 {
         SortKeys::encode(&[KeyColumn { ty, order, vector: &array.values }], count)
     } else {
-        let all = SortKeys::encode(&[KeyColumn { ty, order: SortOrder::ASCENDING, vector: &array.values }], count * width);
-        let item = |item: usize| (item * width..(item + 1) * width).flat_map(|row| all.get(row)).copied().collect::<Vec<_>>();
+        let all =
+            SortKeys::encode(&[KeyColumn { ty, order: SortOrder::ASCENDING, vector: &array.values }], count * width);
+        let item =
+            |item: usize| (item * width..(item + 1) * width).flat_map(|row| all.get(row)).copied().collect::<Vec<_>>();
         let items = Vector::from(Strings::from_iter((0..count).map(item)));
         SortKeys::encode(&[KeyColumn { ty: BYTEA, order, vector: &items }], count)
     };

@@ -47,7 +47,8 @@ fn any_element(items: &Array, array: &Array, present: bool) -> Result<bool> {
         let is_in = |row| (0..array.len()).any(|other| compare_rows(&items, row, &array, other).is_eq());
         return Ok(rows.any(|row| (!items.is_null(row) && is_in(row)) == present));
     }
-    let keys = |vector: &Vector| SortKeys::encode(&[KeyColumn { ty, order: SortOrder::ASCENDING, vector }], vector.len());
+    let keys =
+        |vector: &Vector| SortKeys::encode(&[KeyColumn { ty, order: SortOrder::ASCENDING, vector }], vector.len());
     let (wanted, held) = (keys(&items.values), keys(&array.values));
     let held: hashbrown::HashSet<_> = held.iter().collect();
     Ok(rows.any(|row| (!items.values.is_null(row) && held.contains(wanted.get(row))) == present))

@@ -46,9 +46,8 @@ fn dimension(array: &[u8], number: i32) -> Option<Dimension> {
 }
 
 fn subscripts(call: &Call<'_>) -> Result<Batch> {
-    let (dimension, reversed) = arguments(call, |row| {
-        Some((dimension(row.take::<&[u8]>()?, row.take::<i32>()?), row.take_or::<bool>(false)?))
-    });
+    let (dimension, reversed) =
+        arguments(call, |row| Some((dimension(row.take::<&[u8]>()?, row.take::<i32>()?), row.take_or::<bool>(false)?)));
     let mut subscripts: Vec<i32> = dimension.into_iter().flat_map(|it| it.lower..=it.upper()).collect();
     if reversed {
         subscripts.reverse();

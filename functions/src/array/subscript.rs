@@ -16,7 +16,12 @@ pub const OPEN_UPPER: i32 = i32::MAX;
 type Dimensions = SmallVec<[Dimension; 2]>;
 
 pub(super) fn register(registry: &mut Registry) {
-    registry.scalar("array_element", [ANYARRAY, INT4], ANYELEMENT).variadic().hidden().infallible().strict_batch(element);
+    registry
+        .scalar("array_element", [ANYARRAY, INT4], ANYELEMENT)
+        .variadic()
+        .hidden()
+        .infallible()
+        .strict_batch(element);
     registry.scalar("array_slice", [ANYARRAY, INT4], ANYARRAY).variadic().hidden().rows(slice);
     registry.scalar("array_assign_element", [ANYARRAY, ANY, INT4], ANYARRAY).variadic().hidden().rows(assign_element);
     registry.scalar("array_assign_slice", [ANYARRAY, ANY, INT4], ANYARRAY).variadic().hidden().rows(assign_slice);
@@ -117,12 +122,16 @@ fn assign_slice(call: &Call, array: Option<Array>, new: Option<Array>, at: Vec<O
     }
     let resolve = |(position, (lower, upper)): (usize, (i32, i32))| {
         let (lower, upper) = match array.dimensions.get(position) {
-            Some(old) => {
-                (if lower == OPEN_LOWER { old.lower } else { lower }, if upper == OPEN_UPPER { old.upper() } else { upper })
-            }
+            Some(old) => (
+                if lower == OPEN_LOWER { old.lower } else { lower },
+                if upper == OPEN_UPPER { old.upper() } else { upper },
+            ),
             None if lower == OPEN_LOWER || upper == OPEN_UPPER => {
-                let why = "When assigning to a slice of an empty array value, slice boundaries must be fully specified.";
-                return Err(error!(ARRAY_SUBSCRIPT_ERROR, "array slice subscript must provide both boundaries").detail(why));
+                let why =
+                    "When assigning to a slice of an empty array value, slice boundaries must be fully specified.";
+                return Err(
+                    error!(ARRAY_SUBSCRIPT_ERROR, "array slice subscript must provide both boundaries").detail(why)
+                );
             }
             None => (lower, upper),
         };

@@ -24,7 +24,9 @@ pub(super) fn register(registry: &mut Registry) {
         let rows = |call: &Call<'_>| {
             Ok(Table::boxed(arguments(call, |row| Some(split(row))).map_or_else(Batch::default, one_column)))
         };
-        registry.set_returning("string_to_table", &[TEXT; 3][..count], TEXT).body(false, Body::SetReturning(Box::new(rows)));
+        registry
+            .set_returning("string_to_table", &[TEXT; 3][..count], TEXT)
+            .body(false, Body::SetReturning(Box::new(rows)));
     }
 }
 

@@ -8,8 +8,8 @@ use types::format::{Writer, input_is_stable, read_text_column};
 use types::named::*;
 use types::{Category, Result, Type, Vector};
 
-use crate::kernel::{map_rows, write_rows};
-use crate::{Body, Call, FunctionRef, Registry, Volatility, registry};
+use crate::kernel::{map_rows, spread, write_rows};
+use crate::{Body, Call, Environment, FunctionRef, Registry, Volatility, registry};
 
 /// Where a cast may be applied. Each allows what those before it do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,6 +41,10 @@ pub(crate) fn register(registry: &mut Registry) {
         registry.scalar(text, [ANY], ANY).hidden().stable_if(stable).strict_batch(through_text);
         registry.scalar(elements, [ANYARRAY], ANYARRAY).hidden().stable_if(stable).strict_batch(each_element);
     }
+    registry.scalar("check_domain", [ANY], ANY).hidden().batch(check_domain);
+    for range in Type::all().filter(|ty| ty.is_range()) {
+        registry.relabel(range, range.multirange().unwrap_or(range), CastContext::Explicit);
+    }
     registry.relabel(INT2VECTOR, INT2_ARRAY, CastContext::Implicit);
     registry.relabel(OIDVECTOR, OID_ARRAY, CastContext::Implicit);
     identifier::register(registry);
@@ -59,7 +63,7 @@ impl Registry {
         let is_string = |ty: Type| ty.info().category == Category::String;
         let through_text = || {
             let stable =
-                [source, target].into_iter().any(|ty| input_is_stable(ty) || ty.element().is_some() || ty == RECORD);
+                [source, target].into_iter().any(|ty| input_is_stable(ty) || ty.element().is_some() || ty.is_row());
             CastMethod::Call(self.hidden(if stable { "stable_text_cast" } else { "text_cast" }))
         };
         let (context, method) = match (
@@ -73,6 +77,13 @@ impl Registry {
                 (CastContext::Implicit, CastMethod::Relabel)
             }
             _ if source == UNKNOWN => (CastContext::Implicit, through_text()),
+            _ if source.is_composite() && target == RECORD => (CastContext::Implicit, CastMethod::Relabel),
+            _ if source == RECORD && target.is_composite() => {
+                (CastContext::Implicit, CastMethod::Call(self.hidden("record_cast")))
+            }
+            _ if source.is_range() && source.multirange() == Some(target) => {
+                (CastContext::Explicit, CastMethod::Relabel)
+            }
             (_, Some(from), Some(to)) if to.array() == Some(target) => {
                 let cast = self.cast(from, to)?;
                 let stable =
@@ -88,7 +99,8 @@ impl Registry {
 
     /// The function that applies the modifier of `to`, if it has one.
     pub fn modifier_cast(&self, to: Type, explicit: bool) -> Option<FunctionRef> {
-        (to.typmod() >= 0).then(|| self.hidden(if explicit { "force_modifier" } else { "apply_modifier" }))
+        let is_modified = std::iter::successors(Some(to), |ty| ty.element()).any(|ty| ty.typmod() >= 0);
+        is_modified.then(|| self.hidden(if explicit { "force_modifier" } else { "apply_modifier" }))
     }
 
     /// What to do to a value, in turn, and its type after each step. None if `context` does not allow the cast.
@@ -98,13 +110,52 @@ impl Registry {
             return Some(steps);
         }
         let cast = self.cast(from, to).filter(|cast| cast.context <= context)?;
-        let modifier = self.modifier_cast(to, context == CastContext::Explicit);
-        if !from.is(to) || modifier.is_none() {
-            steps.push((cast.method, to.plain()));
+        let modifier = self.modifier_cast(to, context == CastContext::Explicit).filter(|_| from.base() != to.base());
+        let checks_elements = !from.is(to) && to.element().is_some_and(|element| element.domain().is_some());
+        if !from.is(to) || modifier.is_none() && to.domain().is_none() {
+            steps.push((cast.method, if from.is(to) { to } else { to.plain() }));
         }
-        steps.extend(modifier.map(|function| (CastMethod::Call(function), to)));
+        steps.extend(modifier.map(|function| (CastMethod::Call(function), to.base())));
+        let check = || CastMethod::Call(self.hidden("check_domain"));
+        steps.extend(checks_elements.then(|| (check(), to.base())));
+        steps.extend(to.domain().map(|_| (check(), to)));
         Some(steps)
     }
+}
+
+/// Casts values whose type is known only now. None if `context` does not allow it.
+pub fn convert(
+    mut values: Vector,
+    mut from: Type,
+    to: Type,
+    context: CastContext,
+    environment: &dyn Environment,
+) -> Result<Option<Vector>> {
+    let Some(steps) = registry().cast_steps(from, to, context) else { return Ok(None) };
+    for (method, returns) in steps {
+        if let CastMethod::Call(function) = method {
+            let Body::Scalar(body) = &function.body else { unreachable!("a cast is a scalar function") };
+            values = body(&Call { args: &[&values], arg_types: &[from], returns, len: values.len(), environment })?;
+        }
+        from = returns;
+    }
+    Ok(Some(values))
+}
+
+/// The result's type is a domain, or else an array of one.
+fn check_domain(call: &Call<'_>) -> Result<Vector> {
+    let (catalog, values) = (call.environment.format().catalog()?, spread(call, 0));
+    match call.returns.element().filter(|_| call.returns.domain().is_none()) {
+        None => catalog.check_domain(call.returns, &values)?,
+        Some(element) => {
+            let mut elements = Vector::new(element.physical());
+            for row in (0..values.len()).filter(|&row| !values.is_null(row)) {
+                elements.append(&Array::decode(values.strings().get(row)).values);
+            }
+            catalog.check_domain(element, &elements)?;
+        }
+    }
+    Ok(values.into_owned())
 }
 
 fn through_text(call: &Call<'_>) -> Result<Vector> {
@@ -125,7 +176,7 @@ fn through_text(call: &Call<'_>) -> Result<Vector> {
 }
 
 fn each_element(call: &Call<'_>) -> Result<Vector> {
-    let element = call.returns.plain().element().expect("the target is an array");
+    let element = call.returns.element().expect("the target is an array").plain();
     map_rows(call, |row| {
         let array = row.take::<Array>()?;
         let cast = registry().cast(array.element, element).expect("the elements can be cast");

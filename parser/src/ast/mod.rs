@@ -10,6 +10,7 @@ mod modification;
 mod name;
 mod partition;
 mod query;
+mod user_type;
 mod utility;
 
 use std::ops::Range;
@@ -21,6 +22,7 @@ pub use modification::*;
 pub use name::*;
 pub use partition::*;
 pub use query::*;
+pub use user_type::*;
 pub use utility::*;
 
 /// One statement of a query string.

@@ -20,6 +20,7 @@ mod settings;
 mod statement;
 mod table;
 mod type_name;
+mod user_type;
 mod utility;
 
 use std::mem;

@@ -13,10 +13,10 @@ const UNSUPPORTED_STATEMENTS: &str = "call,do,grant,import foreign schema,load,r
 
 /// Kinds of object that `CREATE`, `ALTER` or `DROP` cannot handle, in the same order.
 const UNSUPPORTED_OBJECTS: &str = "access method,aggregate,cast,collation,constraint trigger,conversion,database,\
-    default conversion,domain,event trigger,extension,foreign data wrapper,foreign table,function,group,language,\
+    default conversion,event trigger,extension,foreign data wrapper,foreign table,function,group,language,\
     operator class,operator family,operator,policy,procedural language,procedure,publication,role,\
     routine,rule,schema,server,subscription,tablespace,text search configuration,text search dictionary,\
-    text search parser,text search template,transform,trigger,trusted language,trusted procedural language,type,\
+    text search parser,text search template,transform,trigger,trusted language,trusted procedural language,\
     user mapping,user";
 
 impl Parser<'_> {
@@ -88,6 +88,7 @@ impl Parser<'_> {
             return Err(self.unsupported(statement));
         }
         match self.peek() {
+            _ if self.sees_type_statement() => self.type_statement(),
             "create" => self.create(),
             "alter" => self.alter(),
             "drop" => self.drop_objects(),

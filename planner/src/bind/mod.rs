@@ -39,7 +39,7 @@ pub use expression::{assignment_cast, check_sortable, column_name};
 pub use foreign_key::foreign_key_type;
 pub use modify::insert_from;
 pub use stored::{Purpose, bind_expression, column_default, next_value};
-pub use type_name::{resolve_collation, resolve_type};
+pub use type_name::{find_type, resolve_collation, resolve_type};
 pub use view::{bind_view, define_view};
 pub use view_text::view_sql;
 

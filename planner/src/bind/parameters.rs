@@ -46,6 +46,10 @@ impl ParameterTypes {
         self.untyped_use.get_or_insert((index, at));
     }
 
+    pub fn forget_untyped_use(&mut self, index: u32) {
+        self.untyped_use.take_if(|(untyped, _)| *untyped == index);
+    }
+
     pub fn finish(&self) -> Result<Vec<Type>> {
         if let Some((index, at)) = self.untyped_use.filter(|(index, _)| self.types[*index as usize].is_some()) {
             reject!(at, AMBIGUOUS_PARAMETER, "could not determine data type of parameter ${}", index + 1);

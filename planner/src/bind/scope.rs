@@ -1,10 +1,11 @@
 //! Finding columns and ranges by name.
 
-use expr::{Expr, Op};
+use expr::Expr;
 use types::{Error, Result, Type, bail, error};
 
 use super::binder::{At, Binder, Level, Operand, reject};
 use super::clause::Clause;
+use super::expression::Shape;
 use super::range::{Range, RangeKind};
 
 /// The most edits by which a column's name may differ from what was written and still be suggested.
@@ -240,12 +241,26 @@ impl Binder<'_> {
             return Err(error.detail("This would cause the generated column to depend on its own value.").at(at));
         }
         let fields = (0..self.range(address).width()).map(|position| self.use_column(address, position, at));
-        let mut row = Expr::new(Op::Row, fields.collect::<Result<_>>()?, Type::RECORD);
-        let shape =
-            self.range(address).shown().iter().map(|column| (column.name.to_string(), column.value.ty)).collect();
-        if self.range(address).nullable {
-            row = self.where_present(address.0, address.1, row);
+        let (mut fields, range) = (fields.collect::<Result<Vec<_>>>()?, self.range(address));
+        let shape: Shape = range.shown().iter().map(|column| (column.name.to_string(), column.value.ty)).collect();
+        let (stored, nullable) = (range.stored.clone(), range.nullable);
+        let relation = range.relation.map(|it| it.oid).or(stored.as_ref().map(|row| row.table.oid));
+        let row = match relation.map(Type::row_of).filter(|&ty| self.database.row_type(ty).is_some()) {
+            Some(ty) => {
+                // A view names only the columns that the table had then, but its row has them all.
+                if let Some(stored) = stored.filter(|row| Some(row.table.oid) == relation) {
+                    let all = self.table_columns(&stored, None).into_iter().filter(|column| !column.hidden);
+                    fields.extend(all.skip(fields.len()).map(|column| column.value));
+                    fields.iter().for_each(|field| self.mark_used(field));
+                }
+                self.composite_row(ty, fields)
+            }
+            None => self.named_row(fields, shape.clone()),
+        };
+        if !nullable {
+            return Ok(row);
         }
+        let row = self.where_present(address.0, address.1, row);
         self.shapes.insert(row.clone(), shape);
         Ok(row)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use catalog::{Column, Table};
+use catalog::{Column, Database, Table};
 use expr::{ColumnId, Expr, Op, Syntax};
 use functions::{CastContext, Volatility};
 use hashbrown::HashMap;
@@ -150,12 +150,17 @@ fn check_columns(expr: &mut Expr, row: &StoredRow, purpose: Purpose, binder: &Bi
 }
 
 /// What an INSERT puts in a column that it has no value for.
-pub fn column_default(column: &Column) -> Result<Expr> {
+pub fn column_default(database: &Database, column: &Column) -> Result<Expr> {
     if let Some(identity) = column.identity {
         return assignment_cast(next_value(identity.sequence)?, column.ty)
             .ok_or_else(|| Error::internal("an identity column is not an integer"));
     }
-    Ok(column.default.clone().unwrap_or_else(|| Expr::null(column.ty)))
+    if let Some(default) = &column.default {
+        return Ok(default.clone());
+    }
+    let of_domain = database.domains(column.ty).next().and_then(|domain| domain.default.clone());
+    assignment_cast(of_domain.unwrap_or_else(|| Expr::null(column.ty.base())), column.ty)
+        .ok_or_else(|| Error::internal("a domain's default is not of its base type"))
 }
 
 pub fn next_value(sequence: Oid) -> Result<Expr> {
@@ -200,6 +205,6 @@ impl Binder<'_> {
         if column.dropped || column.generated.is_some() {
             return Ok(Expr::null(column.ty));
         }
-        Ok(self.instantiate(&column_default(column)?, None))
+        Ok(self.instantiate(&column_default(&self.database, column)?, None))
     }
 }

@@ -1,51 +1,14 @@
 //! The names of types and collations.
 
+use catalog::{Database, SearchPath};
 use parser::ast;
-use types::{Category, Error, Oid, Result, Type, bail, error};
+use types::{Category, Error, Oid, Result, Type, bail};
 
 use super::Host;
-use super::binder::{At, reject};
+use super::binder::{At, Binder, reject};
 
 /// PostgreSQL has these, so to say that they do not exist would mislead.
-const MISSING_TYPES: &[&str] = &[
-    "bit",
-    "box",
-    "cidr",
-    "circle",
-    "cstring",
-    "datemultirange",
-    "daterange",
-    "inet",
-    "int4multirange",
-    "int4range",
-    "int8multirange",
-    "int8range",
-    "jsonb",
-    "jsonpath",
-    "line",
-    "lseg",
-    "macaddr",
-    "macaddr8",
-    "money",
-    "nummultirange",
-    "numrange",
-    "path",
-    "pg_lsn",
-    "pg_snapshot",
-    "point",
-    "polygon",
-    "refcursor",
-    "timetz",
-    "tsmultirange",
-    "tsquery",
-    "tsrange",
-    "tstzmultirange",
-    "tstzrange",
-    "tsvector",
-    "txid_snapshot",
-    "varbit",
-    "xml",
-];
+const MISSING_TYPES: &[&str] = &["cstring", "refcursor", "xml"];
 
 /// All of these order text by its bytes.
 const COLLATIONS: [(&str, Oid); 4] =
@@ -53,13 +16,28 @@ const COLLATIONS: [(&str, Oid); 4] =
 
 /// With its modifier.
 pub fn resolve_type(host: &dyn Host, written: &ast::TypeName) -> Result<Type> {
+    find_type(&host.database(), host.search_path(), written)
+}
+
+pub fn find_type(database: &Database, path: &SearchPath, written: &ast::TypeName) -> Result<Type> {
+    complete(path.find_type(database, written.name.schema.as_deref(), &written.name.name), database, path, written)
+}
+
+/// Makes an array of what the name means, if that was written, and applies the modifiers.
+fn complete(named: Option<Type>, database: &Database, path: &SearchPath, written: &ast::TypeName) -> Result<Type> {
     let ast::QualifiedName { schema, name, at, .. } = &written.name;
-    let built_in = schema.as_deref().is_none_or(|schema| schema == "pg_catalog");
-    let Some(ty) = Type::from_name(name).filter(|_| built_in) else {
-        return Err(missing_type(host, written, built_in).at(*at));
+    let is_array = |ty: Type| ty.element().is_some() && ty.array().is_none();
+    let Some(ty) = named.and_then(|ty| if written.is_array && !is_array(ty) { ty.array() } else { Some(ty) }) else {
+        schema
+            .iter()
+            .filter(|it| *it != "pg_temp")
+            .try_for_each(|it| path.require_schema(database, it).map(drop))
+            .at(*at)?;
+        if schema.as_deref().is_none_or(|schema| schema == "pg_catalog") && MISSING_TYPES.contains(&name.as_str()) {
+            return Err(Error::unsupported(format_args!("type {name}")).at(*at));
+        }
+        reject!(*at, UNDEFINED_OBJECT, "type \"{written}\" does not exist")
     };
-    let ty = if written.is_array && ty.info().category != Category::Array { ty.array() } else { Some(ty) };
-    let Some(ty) = ty else { reject!(*at, UNDEFINED_OBJECT, "type \"{written}\" does not exist") };
     if written.modifiers.is_empty() {
         return Ok(ty);
     }
@@ -67,16 +45,24 @@ pub fn resolve_type(host: &dyn Host, written: &ast::TypeName) -> Result<Type> {
     ty.with_modifiers(&modifiers).at(*at)
 }
 
-fn missing_type(host: &dyn Host, written: &ast::TypeName, built_in: bool) -> Error {
-    let (database, path, name) = (host.database(), host.search_path(), &written.name);
-    if let Some(Err(error)) = name.schema.as_ref().map(|schema| path.require_schema(&database, schema)) {
-        error
-    } else if built_in && MISSING_TYPES.contains(&name.name.as_str()) {
-        Error::unsupported(format_args!("type {}", name.name))
-    } else if path.find_relation(&database, name.schema.as_deref(), &name.name).is_some() {
-        Error::unsupported(format_args!("the row type of \"{name}\""))
-    } else {
-        error!(UNDEFINED_OBJECT, "type \"{written}\" does not exist")
+impl Binder<'_> {
+    /// In a view, what the name meant when the view was defined.
+    pub fn type_named(&mut self, name: &ast::QualifiedName) -> Option<Type> {
+        let path = self.host.search_path();
+        if let Some(view) = self.views.last() {
+            let frozen = view.query.types.iter().find(|(at, _)| *at == name.at).map(|(_, ty)| *ty);
+            return frozen
+                .or_else(|| path.find_type(&self.database, name.schema.as_deref().or(Some("pg_catalog")), &name.name));
+        }
+        let ty = path.find_type(&self.database, name.schema.as_deref(), &name.name)?;
+        if let Some(definition) = self.own_definition().filter(|_| !ty.is_built_in()) {
+            definition.types.push((name.at, ty));
+        }
+        Some(ty)
+    }
+
+    pub fn resolve_type(&mut self, written: &ast::TypeName) -> Result<Type> {
+        complete(self.type_named(&written.name), &self.database, self.host.search_path(), written)
     }
 }
 

@@ -108,6 +108,22 @@ impl Binder<'_> {
         }
     }
 
+    pub fn record_attribute(&mut self, ty: Type, position: usize) {
+        let relation = ty.relation().and_then(|oid| self.database.relation(oid));
+        let Some((definition, relation)) = self.own_definition().zip(relation) else { return };
+        let known = definition.row_types.iter().position(|known| known.oid == relation.oid());
+        let place = known.unwrap_or_else(|| {
+            let columns = relation.columns().iter().map(|column| (!column.dropped).then(|| column.name.clone()));
+            definition.row_types.push(FrozenRelation {
+                oid: relation.oid(),
+                columns: columns.collect(),
+                ..Default::default()
+            });
+            definition.row_types.len() - 1
+        });
+        definition.row_types[place].used.push(position);
+    }
+
     pub fn record_relation(&mut self, written: &ast::TableRef, relation: &Relation) {
         let name = &written.name;
         let Some(definition) = self.definition.as_mut().filter(|_| self.views.is_empty()) else { return };

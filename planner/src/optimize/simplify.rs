@@ -62,7 +62,12 @@ impl Optimizer<'_> {
         if strict && expr.args.iter().any(|arg| arg.op == Op::Const(Value::Null)) {
             *expr = Expr::null(expr.ty);
         } else if immutable && expr.args.iter().all(|arg| arg.as_constant().is_some()) {
-            *expr = Expr::constant(expr::evaluate_constant(expr, &[], self.context.environment)?, expr.ty);
+            match expr::evaluate_constant(expr, &[], self.context.environment) {
+                Ok(value) => *expr = Expr::constant(value, expr.ty),
+                // A domain refuses only the values that some row comes to have.
+                Err(_) if matches!(expr.op, Op::Call(function, _) if function.name == "check_domain") => {}
+                Err(error) => return Err(error),
+            }
         } else if expr.op == Op::Not {
             *expr = negation(take_expr(&mut expr.args[0]));
         } else if let Op::Compare(op) = expr.op {

@@ -4,8 +4,9 @@ use super::{Array, Dimension, MAX_DIMENSIONS, element_count};
 use crate::format::{Format, Message, Writer, read_binary_column, write_counted};
 use crate::{Oid, Result, Type, Vector, bail};
 
-pub(crate) fn write(array: &Array, format: &Format<'_>, out: &mut Vec<u8>) {
-    let header = [array.dimensions.len() as i32, array.values.has_nulls().into(), array.element.oid().0 as i32];
+/// `element` may be a domain over what the array holds.
+pub(crate) fn write(array: &Array, element: Type, format: &Format<'_>, out: &mut Vec<u8>) {
+    let header = [array.dimensions.len() as i32, array.values.has_nulls().into(), element.catalog_oid().0 as i32];
     let bounds = array.dimensions.iter().flat_map(|dimension| [dimension.len, dimension.lower]);
     out.extend(header.into_iter().chain(bounds).flat_map(i32::to_be_bytes));
     let writer = Writer::binary(array.element);
@@ -27,7 +28,7 @@ pub(crate) fn read(element: Type, bytes: &[u8], format: &Format<'_>) -> Result<A
     if !matches!(flags, 0 | 1) {
         bail!(INVALID_BINARY_REPRESENTATION, "invalid array flags");
     }
-    if sent != element.oid() && sent < Oid::FIRST_USER {
+    if sent != element.oid() && sent < Oid::FIRST_USER && element.is_built_in() {
         let (name, wanted) = (Type::from_oid(sent).map_or("???", |ty| ty.info().display), element.oid());
         bail!(
             DATATYPE_MISMATCH,
@@ -36,10 +37,7 @@ pub(crate) fn read(element: Type, bytes: &[u8], format: &Format<'_>) -> Result<A
     }
     let dimensions = (0..count).map(|_| Ok(Dimension { len: message.integer()?, lower: message.integer()? }));
     let dimensions = dimensions.collect::<Result<Vec<_>>>()?;
-    let fields = (0..element_count(&dimensions)?).map(|_| match message.integer()? {
-        -1 => Ok(None),
-        len => message.bytes(len as usize).map(Some),
-    });
+    let fields = (0..element_count(&dimensions)?).map(|_| message.counted());
     let fields = fields.collect::<Result<Vec<_>>>()?;
     message.finish()?;
     let mut values = Vector::new(element.physical());

@@ -54,7 +54,7 @@ pub fn element_count(dimensions: &[Dimension]) -> Result<usize> {
     Ok(count)
 }
 
-/// Stored as the element's OID, the number of dimensions, each dimension, and the packed elements.
+/// Stored as the element's type, the number of dimensions, each dimension, and the packed elements.
 #[derive(Clone, Debug)]
 pub struct Array {
     /// Without a modifier.
@@ -107,7 +107,7 @@ impl Array {
     }
 
     pub fn encode(&self, out: &mut Vec<u8>) {
-        out.extend(self.element.oid().0.to_le_bytes());
+        self.element.encode(out);
         out.push(self.dimensions.len() as u8);
         for dimension in &self.dimensions {
             out.extend(dimension.lower.to_le_bytes());

@@ -15,7 +15,7 @@ pub struct ArrayView<'a> {
 impl<'a> ArrayView<'a> {
     #[inline]
     pub fn new(mut bytes: &'a [u8]) -> Self {
-        let element = Type::from_oid(crate::Oid(u32::from_le_bytes(take_array(&mut bytes)))).expect("a known type");
+        let element = Type::decode(&mut bytes);
         let [count] = take_array(&mut bytes);
         let mut integer = || i32::from_le_bytes(take_array(&mut bytes));
         let dimensions = (0..count).map(|_| Dimension { lower: integer(), len: integer() }).collect();

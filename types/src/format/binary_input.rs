@@ -1,5 +1,6 @@
 //! From the protocol's binary forms to values. All numbers in them are big-endian.
 
+use super::containers;
 use super::text_input::{fit_decimal, push_numeric};
 use super::{Format, check_utf8, fill, fill_bytes, read_text_column, refuse_input, single_value, uuid_from_bytes};
 use crate::interval::{Interval, MICROS_PER_DAY};
@@ -24,6 +25,14 @@ impl<'a> Message<'a> {
         self.take().map(i32::from_be_bytes)
     }
 
+    /// A value after its length, which is -1 for NULL.
+    pub fn counted(&mut self) -> Result<Option<&'a [u8]>> {
+        match self.integer()? {
+            -1 => Ok(None),
+            len => self.bytes(len as usize).map(Some),
+        }
+    }
+
     #[inline]
     pub fn finish(self) -> Result<()> {
         if !self.0.is_empty() {
@@ -43,6 +52,9 @@ fn exactly<const N: usize>(bytes: &[u8]) -> Result<[u8; N]> {
 /// Like [`read_text_column`], for the binary form.
 pub fn read_binary_column(ty: Type, fields: &[Option<&[u8]>], format: &Format<'_>, out: &mut Vector) -> Result<()> {
     match ty.oid() {
+        _ if ty.domain().is_some() => {
+            containers::read_domain(ty, format, out, |out| read_binary_column(ty.base(), fields, format, out))
+        }
         oid::BOOL => fill(fields, out, |bytes| exactly(bytes).map(|[byte]| byte != 0)),
         oid::CHAR => fill(fields, out, |bytes| exactly(bytes).map(|[byte]| i16::from(byte))),
         oid::INT2 => fill(fields, out, |bytes| exactly(bytes).map(i16::from_be_bytes)),
@@ -86,6 +98,7 @@ pub fn read_binary_column(ty: Type, fields: &[Option<&[u8]>], format: &Format<'_
                 fields.iter().try_for_each(|field| field.map(check_utf8).transpose().map(|text| texts.push(text)));
             read_text_column(ty, &texts, format, out).and(checked)
         }
+        _ if containers::is_container(ty) => containers::read_binary(ty, fields, format, out),
         _ if ty.physical() == Physical::I64 => {
             fill(fields, out, |bytes| exactly(bytes).map(|bytes| i64::from(u32::from_be_bytes(bytes))))
         }

@@ -2,6 +2,7 @@
 
 mod binary_input;
 pub mod bytea;
+mod containers;
 pub mod float;
 mod identifier;
 mod integer;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 pub(crate) use binary_input::Message;
 pub use binary_input::{parse_binary, read_binary, read_binary_column};
+pub use containers::TypeCatalog;
 pub use identifier::{parse_char, uuid_from_bytes, uuid_to_bytes};
 pub use integer::{parse_bool, write_padded};
 pub(crate) use integer::{split_radix, split_sign, write_integer};
@@ -35,7 +37,7 @@ pub struct Format<'a> {
 }
 
 /// The catalog, as `regclass` and its kin see it.
-pub trait ObjectNames: Sync {
+pub trait ObjectNames: TypeCatalog {
     /// Quoted and qualified as needed.
     fn name_of(&self, ty: Type, object: Oid) -> Option<String>;
     fn oid_of(&self, ty: Type, name: &str) -> Result<Oid>;
@@ -45,7 +47,9 @@ pub trait ObjectNames: Sync {
 pub fn input_is_stable(ty: Type) -> bool {
     matches!(ty.oid(), oid::DATE | oid::TIME | oid::TIMESTAMP | oid::TIMESTAMPTZ | oid::INTERVAL)
         || ty.is_object_reference()
-        || ty.element().is_some_and(input_is_stable)
+        || ty.is_enum()
+        || ty.is_composite()
+        || ty.element().or(ty.subtype()).is_some_and(input_is_stable)
 }
 
 /// Text is UTF-8 without NUL.

@@ -1,16 +1,16 @@
 //! From values to their text and binary forms.
 
-use super::{ByteaOutput, Format, bytea, float, identifier, uuid_to_bytes, write_integer};
+use super::{ByteaOutput, Format, bytea, containers, float, identifier, uuid_to_bytes, write_integer};
 use crate::array::{self, Array};
 use crate::interval::Interval;
 use crate::numeric::{self, Numeric};
-use crate::{Data, Physical, Type, Value, Vector, datetime, oid, record};
+use crate::{Data, Physical, Type, Value, Vector, datetime, oid};
 
 /// Writes the values of one type in one form.
 #[derive(Clone, Copy)]
 pub struct Writer {
     ty: Type,
-    write: fn(Type, &Vector, usize, &Format<'_>, &mut Vec<u8>),
+    write: containers::Write,
 }
 
 /// A writer's function, from a closure over the value itself.
@@ -32,7 +32,7 @@ macro_rules! each {
 impl Writer {
     pub fn text(ty: Type) -> Self {
         Self {
-            ty,
+            ty: ty.base(),
             write: match ty.oid() {
                 oid::BOOL => each!(|value: bool, _, out| out.push(if value { b't' } else { b'f' })),
                 oid::CHAR => each!(|value: i16, _, out| identifier::write_char(value, out)),
@@ -73,7 +73,7 @@ impl Writer {
                         bytea::write_hex(bytes, out);
                     }
                 }),
-                oid::RECORD => each!(|bytes: &[u8], format, out| record::write_text(bytes, format, out)),
+                _ if containers::is_container(ty) => containers::writer(ty, false),
                 oid::INT2VECTOR | oid::OIDVECTOR => {
                     each!(|bytes: &[u8], format, out| array::text::write_spaced(&Array::decode(bytes), format, out))
                 }
@@ -108,10 +108,11 @@ impl Writer {
                     out.extend(interval.days.to_be_bytes());
                     out.extend(interval.months.to_be_bytes());
                 }),
-                oid::RECORD => each!(|bytes: &[u8], format, out| record::write_binary(bytes, format, out)),
-                _ if is_array(ty) => {
-                    each!(|bytes: &[u8], format, out| array::binary::write(&Array::decode(bytes), format, out))
-                }
+                _ if containers::is_container(ty) => containers::writer(ty, true),
+                _ if is_array(ty) => |ty, vector, row, format, out| {
+                    let array = Array::decode(vector.strings().get(row));
+                    array::binary::write(&array, ty.element().unwrap_or(array.element), format, out);
+                },
                 _ if ty.physical() == Physical::Bytes => each!(|bytes: &[u8], _, out| out.extend_from_slice(bytes)),
                 _ => each!(|value: i64, _, out| out.extend((value as u32).to_be_bytes())),
             },

@@ -1,6 +1,6 @@
 //! From text to values.
 
-use super::{Format, bytea, fill, fill_bytes, float, identifier, integer, json};
+use super::{Format, bytea, containers, fill, fill_bytes, float, identifier, integer, json};
 use super::{invalid_syntax, push_fitted, refuse_input, single_value};
 use crate::interval::Interval;
 use crate::numeric::{self, Numeric};
@@ -11,6 +11,9 @@ use crate::{Physical, Result, StringsWriter, Type, Value, Vector, array, charact
 /// The modifier applies as on assignment. After an error, `out` holds the values before the bad one.
 pub fn read_text_column(ty: Type, fields: &[Option<&str>], format: &Format<'_>, out: &mut Vector) -> Result<()> {
     match ty.oid() {
+        _ if ty.domain().is_some() => {
+            containers::read_domain(ty, format, out, |out| read_text_column(ty.base(), fields, format, out))
+        }
         oid::BOOL => fill(fields, out, |text| integer::parse_bool(text).ok_or_else(|| invalid_syntax(ty, text))),
         oid::INT2 => fill(fields, out, |text| integer::parse::<i16>(ty, text)),
         oid::INT4 => fill(fields, out, |text| integer::parse::<i32>(ty, text)),
@@ -49,6 +52,7 @@ pub fn read_text_column(ty: Type, fields: &[Option<&str>], format: &Format<'_>, 
         oid::NAME => copy(fields, out, |text| Ok(character::clip_name(text))),
         oid::JSON => copy(fields, out, |text| json::validate(text).map(|()| text)),
         oid::VOID => copy(fields, out, |_| Ok("")),
+        _ if containers::is_container(ty) => containers::read_text(ty, fields, format, out),
         _ if ty.is_object_reference() => fill(fields, out, |text| identifier::parse_reference(ty, text, format)),
         _ => fill_bytes(fields, out, |text, writer| {
             let element = ty.element().ok_or_else(|| refuse_input(ty))?;

@@ -7,11 +7,12 @@ use crate::array::Array;
 use crate::character::trim_padding;
 use crate::interval::Interval;
 use crate::numeric::Numeric;
-use crate::{Data, Physical, Strings, Type, Vector, oid, record};
+use crate::record::Record;
+use crate::{Category, Data, Physical, Strings, Type, Vector, oid, range};
 
 /// Whether the type has equality and an order at all.
 pub fn is_comparable(ty: Type) -> bool {
-    !matches!(ty.oid(), oid::JSON | oid::VOID) && ty.element().is_none_or(is_comparable)
+    !matches!(ty.oid(), oid::JSON | oid::JSONPATH | oid::VOID) && ty.element().is_none_or(is_comparable)
 }
 
 /// Whether stored values are already comparable, so that equal values are also identical.
@@ -19,7 +20,7 @@ pub fn compares_as_stored(ty: Type) -> bool {
     match ty.oid() {
         oid::FLOAT4 | oid::FLOAT8 | oid::INTERVAL | oid::BPCHAR | oid::RECORD => false,
         oid::NUMERIC => ty.physical() != Physical::Bytes,
-        _ => ty.element().is_none(),
+        _ => ty.element().is_none() && !matches!(ty.info().category, Category::Composite | Category::Range),
     }
 }
 
@@ -43,11 +44,11 @@ pub fn comparable(ty: Type, vector: &Vector) -> Cow<'_, Vector> {
         }
         oid::NUMERIC => each_row(vector, |row, out| Numeric::at(vector, row).write_comparable(out)),
         oid::BPCHAR if is_padded(vector.strings()) => Data::Bytes(vector.strings().iter().map(trim_padding).collect()),
-        oid::RECORD => each_row(vector, |row, out| {
-            for (ty, field) in record::fields(vector.strings().get(row)) {
-                write_value(&comparable(ty, &field), 0, out);
-            }
-        }),
+        _ if ty.is_row() => each_row(vector, |row, out| write_record(Record::decode(vector.strings().get(row)), out)),
+        _ if ty.info().category == Category::Range => {
+            let subtype = range::RangeType::of(ty).subtype;
+            each_row(vector, |row, out| write_spans(subtype, &range::decode(vector.strings().get(row)), out))
+        }
         _ if ty.element().is_some() => {
             each_row(vector, |row, out| write_array(&Array::decode(vector.strings().get(row)), out))
         }
@@ -98,4 +99,29 @@ fn write_array(array: &Array, out: &mut Vec<u8>) {
     out.extend([0, array.dimensions.len() as u8]);
     let (lens, lowers) = (array.dimensions.iter().map(|d| d.len), array.dimensions.iter().map(|d| d.lower));
     out.extend(lens.chain(lowers).flat_map(|bound| (bound ^ i32::MIN).to_be_bytes()));
+}
+
+/// NULLs at the end are left out, so that a row keeps its key when its type gains an attribute.
+fn write_record(record: Record<'_>, out: &mut Vec<u8>) {
+    let mut end = out.len();
+    for field in record.fields() {
+        write_value(&comparable(field.ty, &field.to_vector()), 0, out);
+        if !field.value.is_null() {
+            end = out.len();
+        }
+    }
+    out.truncate(end);
+    out.push(u8::MAX);
+}
+
+/// No lower bound sorts before every value, and no upper bound after.
+fn write_spans(subtype: Type, spans: &range::Spans, out: &mut Vec<u8>) {
+    for bound in spans.iter().flat_map(|span| [&span.lower, &span.upper]) {
+        if bound.value.is_null() {
+            out.push(if bound.is_lower { 0 } else { u8::MAX });
+        } else {
+            write_value(&comparable(subtype, &Vector::single(subtype.physical(), &bound.value)), 0, out);
+            out.push(u8::from(bound.inclusive != bound.is_lower));
+        }
+    }
 }

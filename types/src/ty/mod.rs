@@ -1,13 +1,16 @@
 //! What a value means, and how it is held.
 
 mod builtin;
+mod defined;
 mod modifier;
+mod names;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 pub use builtin::{named, oid};
+use defined::Structure;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Oid(pub u32);
@@ -59,7 +62,10 @@ impl Physical {
 pub enum Category {
     Array = b'A',
     Boolean = b'B',
+    Composite = b'C',
     DateTime = b'D',
+    Enum = b'E',
+    Range = b'R',
     Geometric = b'G',
     Network = b'I',
     Numeric = b'N',
@@ -72,6 +78,7 @@ pub enum Category {
     Internal = b'Z',
 }
 
+/// Of a built-in type. Those that users define share one for each kind, with no OIDs and no name of their own.
 #[derive(Debug)]
 pub struct TypeInfo {
     pub oid: Oid,
@@ -93,6 +100,9 @@ pub struct TypeInfo {
 pub struct Type {
     oid: Oid,
     typmod: i32,
+    /// [`Oid::INVALID`] unless this is a domain over the type that the other fields describe.
+    domain: Oid,
+    structure: Structure,
 }
 
 /// PostgreSQL adds the size of a length word to the modifiers of `numeric` and the character types.
@@ -100,9 +110,10 @@ const TYPMOD_OFFSET: i32 = 4;
 
 impl Type {
     const fn builtin(oid: Oid) -> Self {
-        Self { oid, typmod: -1 }
+        Self { oid, typmod: -1, domain: Oid::INVALID, structure: Structure::BUILT_IN }
     }
 
+    /// Of a built-in type. The catalog knows the others.
     pub fn from_oid(oid: Oid) -> Option<Self> {
         builtin::info(oid).map(|_| Self::builtin(oid))
     }
@@ -120,6 +131,7 @@ impl Type {
         Self::NUMERIC.with_typmod(((precision << 16) | (scale & 0x7ff)) + TYPMOD_OFFSET)
     }
 
+    /// For a domain, that of its base type.
     pub fn oid(self) -> Oid {
         self.oid
     }
@@ -130,22 +142,22 @@ impl Type {
 
     #[must_use]
     pub const fn with_typmod(self, typmod: i32) -> Self {
-        Self { oid: self.oid, typmod }
+        Self { typmod, ..self }
     }
 
-    /// Without the modifier.
+    /// Without the modifier, and for a domain its base type.
     #[must_use]
     pub const fn plain(self) -> Self {
-        Self::builtin(self.oid)
+        self.base().with_typmod(-1)
     }
 
-    /// Whether the two are one type, whatever their modifiers.
+    /// Whether the two are one type, whatever their modifiers and domains.
     pub fn is(self, other: Self) -> bool {
         self.oid == other.oid
     }
 
     pub fn info(self) -> &'static TypeInfo {
-        builtin::info(self.oid).expect("a Type is only made from a known OID")
+        builtin::info(self.oid).unwrap_or_else(|| self.structure.info())
     }
 
     /// The stored form. In a vector, any `numeric` may be either `Decimal` or `Bytes`.
@@ -172,11 +184,17 @@ impl Type {
 
     /// An array's modifier is its elements'.
     pub fn element(self) -> Option<Self> {
-        self.info().element.map(|oid| Self { oid, typmod: self.typmod })
+        match self.structure {
+            Structure::BUILT_IN => self.info().element.map(|oid| Self::builtin(oid).with_typmod(self.typmod)),
+            _ => self.defined_element(),
+        }
     }
 
     pub fn array(self) -> Option<Self> {
-        self.info().array.map(|oid| Self { oid, typmod: self.typmod })
+        match self.is_built_in() {
+            true => self.info().array.map(|oid| Self::builtin(oid).with_typmod(self.typmod)),
+            false => self.defined_array(),
+        }
     }
 
     pub fn is_integer(self) -> bool {
@@ -187,13 +205,14 @@ impl Type {
 /// The name that messages use, without the modifier.
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.info().display)
+        if self.is_built_in() { f.write_str(self.info().display) } else { self.write_defined_name(f) }
     }
 }
 
 impl fmt::Debug for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.typmod {
+            _ if !self.is_built_in() => self.write_defined_name(f),
             -1 => f.write_str(self.info().name),
             typmod => write!(f, "{}({typmod})", self.info().name),
         }

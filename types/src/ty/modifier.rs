@@ -14,7 +14,8 @@ impl Type {
     pub fn with_modifiers(self, args: &[i32]) -> Result<Self> {
         let base = self.element().filter(|element| element.array().is_some_and(|array| array.is(self))).unwrap_or(self);
         let typmod = match (base.oid, args) {
-            (_, []) => -1,
+            (_, []) => return Ok(self.declared()),
+            _ if !self.is_built_in() => bail!(SYNTAX_ERROR, "type modifier is not allowed for type \"{self}\""),
             (oid::VARCHAR | oid::BPCHAR, &[length]) => {
                 let name = if base.oid == oid::VARCHAR { "varchar" } else { "char" };
                 if length < 1 {
@@ -58,6 +59,9 @@ impl Type {
 
     /// The name with its modifier, which reads back as the same type.
     pub fn sql_name(self) -> String {
+        if !self.is_built_in() {
+            return self.to_string();
+        }
         if let Some(element) = self.element().filter(|element| element.array() == Some(self)) {
             return format!("{}[]", element.sql_name());
         }

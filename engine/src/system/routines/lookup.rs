@@ -27,8 +27,8 @@ pub(super) fn register(registry: &mut Registry) {
         registry.scalar(name, [TEXT], ty).stable().rows(find);
     }
     registry.scalar("pg_table_is_visible", [OID], BOOL).stable().rows(table_is_visible);
-    // Types and functions are all in `pg_catalog`, which is always searched.
-    registry.scalar("pg_type_is_visible", [OID], BOOL).stable().rows(|oid: Oid| Type::from_oid(oid).map(|_| true));
+    registry.scalar("pg_type_is_visible", [OID], BOOL).stable().rows(type_is_visible);
+    // Functions are all in `pg_catalog`, which is always searched.
     for name in ["pg_function_is_visible", "pg_operator_is_visible"] {
         registry.scalar(name, [OID], BOOL).stable().rows(|oid: Oid| names::function(oid).map(|_| true));
     }
@@ -56,6 +56,11 @@ fn find(call: &Call, name: &str) -> Result<Option<Oid>> {
         Err(error) if matches!(error.state, SqlState::SYNTAX_ERROR | SqlState::FEATURE_NOT_SUPPORTED) => Err(error),
         found => Ok(found.ok()),
     }
+}
+
+fn type_is_visible(call: &Call<'_>, oid: Oid) -> Result<Option<bool>> {
+    let (database, path) = (environment(call)?.catalog(), environment(call)?.search_path());
+    Ok(database.type_by_oid(oid).map(|_| database.named_type(oid).is_none_or(|it| path.is_type_visible(database, it))))
 }
 
 fn table_is_visible(call: &Call, oid: Oid) -> Result<Option<bool>> {

@@ -29,12 +29,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: none,
     },
     SystemTable {
-        oid: 3501,
-        name: "pg_enum",
-        columns: "oid oid, enumtypid oid, enumsortorder float4, enumlabel name",
-        rows: none,
-    },
-    SystemTable {
         oid: 3466,
         name: "pg_event_trigger",
         columns: "oid oid, evtname name, evtevent name, evtowner oid, evtfoid oid, evtenabled char, evttags _text",
@@ -104,13 +98,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         oid: 6106,
         name: "pg_publication_rel",
         columns: "oid oid, prpubid oid, prrelid oid, prqual pg_node_tree, prattrs int2vector",
-        rows: none,
-    },
-    SystemTable {
-        oid: 3541,
-        name: "pg_range",
-        columns: "rngtypid oid, rngsubtype oid, rngmultitypid oid, rngcollation oid, rngsubopc oid,
-                  rngcanonical regproc, rngsubdiff regproc",
         rows: none,
     },
     SystemTable {

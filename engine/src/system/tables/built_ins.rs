@@ -1,24 +1,13 @@
-//! Types, functions, operators, casts, access methods and collations, all of which are built in.
+//! Functions, operators, casts, access methods and collations, all of which are built in.
 
 use functions::{Body, CastContext, CastMethod, Volatility, registry};
-use types::{Category, Oid, Result, Type, oid};
+use types::{Oid, Result, Type, oid};
 
 use crate::system::names::numbered_functions;
 use crate::system::rows::{array, array_or_null, row};
 use crate::system::{Rows, SystemTable, operator_classes};
 
 pub(super) const TABLES: &[SystemTable] = &[
-    SystemTable {
-        oid: 1247,
-        name: "pg_type",
-        columns: "oid oid, typname name, typnamespace oid = 11, typowner oid = 10, typlen int2, typbyval bool,
-                  typtype char, typcategory char, typispreferred bool, typisdefined bool = t, typdelim char,
-                  typrelid oid, typsubscript regproc, typelem oid, typarray oid, typinput regproc, typoutput regproc,
-                  typreceive regproc, typsend regproc, typmodin regproc, typmodout regproc, typanalyze regproc,
-                  typalign char, typstorage char, typnotnull bool, typbasetype oid, typtypmod int4 = -1,
-                  typndims int4, typcollation oid, typdefaultbin pg_node_tree, typdefault text, typacl _aclitem",
-        rows: data_types,
-    },
     SystemTable {
         oid: 1255,
         name: "pg_proc",
@@ -104,6 +93,7 @@ impl TypeStorage {
         let alignment = match (ty.oid(), length) {
             (oid::NAME | oid::UUID | oid::UNKNOWN, _) | (_, 1) => 'c',
             (_, 2 | 6) => 's',
+            _ if ty.is_composite() || ty.subtype().is_some_and(|subtype| Self::of(subtype).alignment == 'd') => 'd',
             (oid::RECORD | oid::ANYARRAY, _) | (_, 8 | 16) => 'd',
             _ if ty.element().is_some_and(|element| Self::of(element).alignment == 'd') => 'd',
             _ => 'i',
@@ -116,35 +106,6 @@ impl TypeStorage {
         };
         Self { by_value: matches!(length, 1 | 2 | 4 | 8), alignment, strategy }
     }
-}
-
-fn data_types(rows: &mut Rows) -> Result<()> {
-    for ty in Type::all() {
-        let (info, storage) = (ty.info(), TypeStorage::of(ty));
-        let for_arrays = |routine: u32| if info.name.starts_with('_') { routine } else { 0 };
-        let is_pseudo = matches!(ty.element().unwrap_or(ty).info().category, Category::Pseudo | Category::Unknown);
-        row!(rows,
-            oid: info.oid,
-            typname: info.name,
-            typlen: info.length,
-            typbyval: storage.by_value,
-            typtype: if is_pseudo { 'p' } else { 'b' },
-            typcategory: char::from(info.category as u8),
-            typispreferred: info.preferred,
-            typdelim: ',',
-            typsubscript: info.element.map_or(0, |_| 6179),
-            typelem: info.element.unwrap_or_default(),
-            typarray: info.array.unwrap_or_default(),
-            typinput: for_arrays(750),
-            typoutput: for_arrays(751),
-            typreceive: for_arrays(2400),
-            typsend: for_arrays(2401),
-            typalign: storage.alignment,
-            typstorage: storage.strategy,
-            typcollation: collation_of(ty, Oid::INVALID),
-        );
-    }
-    Ok(())
 }
 
 fn routines(rows: &mut Rows) -> Result<()> {

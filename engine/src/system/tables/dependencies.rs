@@ -14,6 +14,7 @@ pub(super) const TABLES: &[SystemTable] = &[SystemTable {
     rows: dependencies,
 }];
 
+const PG_TYPE: Oid = Oid(1247);
 const PG_CLASS: Oid = Oid(1259);
 const PG_ATTRDEF: Oid = Oid(2604);
 const PG_CONSTRAINT: Oid = Oid(2606);
@@ -28,6 +29,10 @@ type Entry = (Oid, Oid, usize);
 pub(in crate::system) fn entry(database: &Database, address: Address) -> Entry {
     match address {
         Address::Object(oid) => match database.object(oid) {
+            Some(Object::Type(_)) => (PG_TYPE, oid, 0),
+            Some(Object::Table(table)) if table.kind == catalog::TableKind::Composite => {
+                (PG_TYPE, types::Type::row_of(oid).oid(), 0)
+            }
             Some(Object::Schema(_)) => (PG_NAMESPACE, oid, 0),
             Some(Object::Extension(_)) => (PG_EXTENSION, oid, 0),
             Some(Object::Statistics(_)) => (PG_STATISTIC_EXT, oid, 0),

@@ -10,6 +10,7 @@ mod dependencies;
 mod locks;
 mod relations;
 mod statistics;
+mod types;
 
 pub(super) use dependencies::entry;
 
@@ -20,6 +21,7 @@ const GROUPS: &[&[SystemTable]] = &[
     constraints::TABLES,
     dependencies::TABLES,
     annotations::TABLES,
+    types::TABLES,
     built_ins::TABLES,
     cluster::TABLES,
     connection::TABLES,

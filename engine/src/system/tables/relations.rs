@@ -127,6 +127,9 @@ fn classes(rows: &mut Rows) -> Result<()> {
         let table = if let Relation::Table(table) = &relation { Some(table) } else { None };
         let (kind, method, options, owner) = match &relation {
             Relation::Table(table) if table.materialization.is_some() => ('m', HEAP, &table.options, Some(table.owner)),
+            Relation::Table(table) if table.kind == TableKind::Composite => {
+                ('c', Oid::INVALID, &table.options, Some(table.owner))
+            }
             Relation::Table(table) => ('r', HEAP, &table.options, Some(table.owner)),
             Relation::Index(index) => {
                 ('i', BTREE, &index.options, rows.database.table(index.table).map(|table| table.owner))
@@ -140,6 +143,7 @@ fn classes(rows: &mut Rows) -> Result<()> {
             oid: relation.oid(),
             relname: relation.name(),
             relnamespace: relation.schema(),
+            reltype: relation.row_type().map_or(Oid::INVALID, Type::oid),
             relowner: owner,
             relam: method,
             relfilenode: relation.file().map_or(0, |file| file as u32),
@@ -172,7 +176,7 @@ fn classes(rows: &mut Rows) -> Result<()> {
 
 fn attributes(rows: &mut Rows) -> Result<()> {
     for relation in rows.relations("attrelid") {
-        if matches!(relation, Relation::Table(_)) {
+        if matches!(&relation, Relation::Table(table) if table.kind != TableKind::Composite) {
             for (number, name, ty) in SYSTEM_COLUMNS {
                 attribute(rows, relation.oid(), number, &Column { not_null: true, ..Column::new(name, ty) });
             }
@@ -189,11 +193,11 @@ fn attribute(rows: &mut Rows, relation: Oid, number: i16, column: &Column) {
     row!(rows,
         attrelid: relation,
         attname: &column.name,
-        atttypid: if column.dropped { Oid::INVALID } else { column.ty.oid() },
+        atttypid: if column.dropped { Oid::INVALID } else { column.ty.catalog_oid() },
         attlen: column.ty.info().length,
         attnum: number,
-        atttypmod: column.ty.typmod(),
-        attndims: i16::from(column.ty.element().is_some()),
+        atttypmod: column.ty.catalog_typmod(),
+        attndims: i16::from(column.ty.element().is_some() && column.ty.domain().is_none()),
         attbyval: storage.by_value,
         attalign: storage.alignment,
         attstorage: column.tuning.storage.unwrap_or(storage.strategy),

@@ -35,7 +35,7 @@ impl Orphans<'_> {
             return Ok(());
         }
         self.matches.sort_by_key(|found| self.keys.row(found.key));
-        let node = self.plan()?;
+        let node = self.plan(&*session.lock_table(self.child.table.oid, storage::LockMode::RowExclusive)?)?;
         let mut of_parent = self.keys.values.clone();
         of_parent.columns.extend(self.new_keys.iter().flat_map(|new| new.columns.clone()));
         let columns = node.target.old.iter().map(|(_, attribute)| match attribute {
@@ -58,7 +58,7 @@ impl Orphans<'_> {
     }
 
     /// Its input has the child's columns under their positions, then its `ctid`, the old key, and any new key.
-    fn plan(&self) -> Result<Modify> {
+    fn plan(&self, database: &catalog::Database) -> Result<Modify> {
         let (table, key) = (&self.child.table, &self.side.key);
         let (ctid, parts) = (table.columns.len(), key.columns.len());
         let id = |position: usize| ColumnId(position as u32);
@@ -79,7 +79,7 @@ impl Orphans<'_> {
             key.columns.iter().enumerate().filter(|(_, position)| is_set(position)).map(|(part, &position)| {
                 let (column, from) = (&table.columns[position], self.parent.table.columns[key.parent_columns[part]].ty);
                 let value = match self.side.action {
-                    ReferentialAction::SetDefault => Some(column_default(column)?),
+                    ReferentialAction::SetDefault => Some(column_default(database, column)?),
                     ReferentialAction::SetNull => assignment_cast(Expr::null(column.ty.plain()), column.ty),
                     _ => assignment_cast(Expr::column(id(ctid + 1 + parts + part), from), column.ty),
                 };

@@ -1,19 +1,24 @@
 //! Array constructors and subscripts.
 
 use expr::{Expr, Op, Syntax};
+use functions::array::{OPEN_LOWER, OPEN_UPPER};
 use functions::{CastContext, registry};
 use parser::ast::{self, ExprKind, Indirection};
 use types::array::{Array, MAX_DIMENSIONS};
 use types::{Result, Type, Vector, bail, error};
 
+use super::coerce::casts_implicitly;
 use super::overload::array_of;
 use crate::bind::binder::{At, Binder, Operand, reject};
 
 /// Bound subscripts: one for each dimension, or two for each if they make a slice.
 #[derive(Clone)]
 pub struct Subscripts {
-    slice: bool,
+    /// The hidden functions that read and assign the part.
+    functions: [&'static str; 2],
     bounds: Vec<Expr>,
+    /// The type of what they select.
+    pub part: Type,
 }
 
 /// A constant if all the elements are.
@@ -26,32 +31,24 @@ pub fn array_of_values(elements: Vec<Expr>, element: Type) -> Result<Expr> {
     Ok(Expr::constant(Array::list(element, values).to_value(), ty))
 }
 
-fn element_type(array: Type) -> Result<Type> {
-    let unfit = || error!(DATATYPE_MISMATCH, "cannot subscript type {array} because it does not support subscripting");
-    array.element().ok_or_else(unfit)
+pub fn hidden_call(name: &str, args: impl IntoIterator<Item = Expr>, ty: Type) -> Expr {
+    Expr::new(Op::Call(registry().hidden(name), Syntax::Function), args.into_iter().collect(), ty)
 }
 
-fn hidden_call(name: &str, args: impl Iterator<Item = Expr>, ty: Type) -> Expr {
-    Expr::new(Op::Call(registry().hidden(name), Syntax::Function), args.collect(), ty)
+/// Each field alone, and each run of subscripts together.
+pub fn steps(path: &[Indirection]) -> impl Iterator<Item = &[Indirection]> {
+    let is_subscript = |step: &Indirection| matches!(step, Indirection::Subscript(_) | Indirection::Slice { .. });
+    path.chunk_by(move |one, next| is_subscript(one) && is_subscript(next))
 }
 
 impl Subscripts {
-    /// The type of the part of `array` that they select.
-    pub fn part_type(&self, array: Type) -> Result<Type> {
-        let element = element_type(array)?;
-        if self.slice { array_of(element) } else { Ok(element) }
+    pub fn read(self, container: Expr) -> Expr {
+        hidden_call(self.functions[0], [container].into_iter().chain(self.bounds), self.part)
     }
 
-    fn read(self, array: Expr) -> Result<Expr> {
-        let ty = self.part_type(array.ty)?;
-        let name = if self.slice { "array_slice" } else { "array_element" };
-        Ok(hidden_call(name, [array].into_iter().chain(self.bounds), ty))
-    }
-
-    /// `array` with that part replaced.
-    pub fn write(self, array: Expr, value: Expr) -> Expr {
-        let (name, ty) = (if self.slice { "array_assign_slice" } else { "array_assign_element" }, array.ty);
-        hidden_call(name, [array, value].into_iter().chain(self.bounds), ty)
+    /// `container` with that part replaced.
+    pub fn write(self, container: Expr, value: Expr, ty: Type) -> Expr {
+        hidden_call(self.functions[1], [container, value].into_iter().chain(self.bounds), ty)
     }
 }
 
@@ -93,12 +90,12 @@ impl Binder<'_> {
         let Operand { mut expr, at } = self.expression(base)?;
         if let (ExprKind::Column(names) | ExprKind::Star(names), [Indirection::Field(name), ..]) = (&base.kind, path)
             && expr.as_column().is_none()
+            && (!expr.ty.is_composite() || expr.op == Op::Row)
             && self.shape_of(&expr).is_some_and(|shape| shape.iter().all(|(field, _)| field != name))
         {
             return Err(self.missing_column(names.last(), name).at(at));
         }
-        let is_subscript = |step: &Indirection| matches!(step, Indirection::Subscript(_) | Indirection::Slice { .. });
-        for steps in path.chunk_by(|one, next| is_subscript(one) && is_subscript(next)) {
+        for steps in steps(path) {
             expr = match &steps[0] {
                 Indirection::Field(name) => self.field(expr, name).at(at)?,
                 Indirection::AllFields => {
@@ -106,9 +103,8 @@ impl Binder<'_> {
                 }
                 _ if expr.ty == Type::NAME => self.name_character(expr, steps)?,
                 _ => {
-                    element_type(expr.ty).at(at)?;
                     let shape = self.element_shape(&expr);
-                    let part = self.subscripts(steps)?.read(expr)?;
+                    let part = self.subscripts(expr.ty, steps).at(at)?.read(expr);
                     self.shapes.extend(shape.map(|shape| (part.clone(), shape)));
                     part
                 }
@@ -119,7 +115,7 @@ impl Binder<'_> {
 
     /// A `name` is subscripted from 0 like an array of `"char"`, which some clients' catalog queries rely on.
     fn name_character(&mut self, name: Expr, steps: &[Indirection]) -> Result<Expr> {
-        let mut subscripts = self.subscripts(steps)?;
+        let mut subscripts = self.subscripts(Type::CHAR_ARRAY, steps)?;
         let Some(index) = subscripts.bounds.pop().filter(|_| subscripts.bounds.is_empty()) else {
             bail!(FEATURE_NOT_SUPPORTED, "slices of fixed-length arrays not implemented");
         };
@@ -129,7 +125,37 @@ impl Binder<'_> {
         self.explicit(Operand { expr, at: 0 }, Type::CHAR, 0)
     }
 
-    pub fn subscripts(&mut self, steps: &[Indirection]) -> Result<Subscripts> {
+    /// Each is an integer or a text.
+    fn jsonb_subscripts(&mut self, steps: &[Indirection]) -> Result<Subscripts> {
+        let mut bounds = Vec::new();
+        for step in steps {
+            let Indirection::Subscript(written) = step else {
+                let at = if let Indirection::Slice { lower, upper } = step {
+                    upper.as_ref().or(lower.as_ref())
+                } else {
+                    None
+                };
+                let error = error!(DATATYPE_MISMATCH, "jsonb subscript does not support slices");
+                return Err(at.map_or(error.clone(), |bound| error.at(bound.start())));
+            };
+            let subscript = self.expression(written)?;
+            let Some(ty) = [Type::TEXT, Type::INT4].into_iter().find(|&ty| casts_implicitly(subscript.ty(), ty)) else {
+                return Err(error!(DATATYPE_MISMATCH, "subscript type {} is not supported", subscript.ty())
+                    .hint("jsonb subscript must be coercible to either integer or text.")
+                    .at(subscript.at));
+            };
+            bounds.push(self.implicit(subscript, ty)?);
+        }
+        Ok(Subscripts { functions: ["jsonb_element", "jsonb_assign"], bounds, part: Type::JSONB })
+    }
+
+    pub fn subscripts(&mut self, container: Type, steps: &[Indirection]) -> Result<Subscripts> {
+        if container.is(Type::JSONB) {
+            return self.jsonb_subscripts(steps);
+        }
+        let Some(element) = container.element() else {
+            bail!(DATATYPE_MISMATCH, "cannot subscript type {container} because it does not support subscripting");
+        };
         if steps.len() > MAX_DIMENSIONS {
             let count = steps.len();
             bail!(
@@ -146,17 +172,18 @@ impl Binder<'_> {
                     bounds.push(self.subscript(index)?);
                 }
                 Indirection::Slice { lower, upper } => {
-                    for (bound, open) in [(lower, i32::MIN), (upper, i32::MAX)] {
+                    for (bound, open) in [(lower, OPEN_LOWER), (upper, OPEN_UPPER)] {
                         let open = Ok(Expr::constant(open, Type::INT4));
                         bounds.push(bound.as_ref().map_or(open, |bound| self.subscript(bound))?);
                     }
                 }
-                Indirection::Field(_) | Indirection::AllFields => {
-                    return Err(types::Error::unsupported("assignment to a field"));
-                }
+                Indirection::Field(_) | Indirection::AllFields => unreachable!("the steps are subscripts"),
             }
         }
-        Ok(Subscripts { slice, bounds })
+        Ok(match slice {
+            true => Subscripts { functions: ["array_slice", "array_assign_slice"], bounds, part: array_of(element)? },
+            false => Subscripts { functions: ["array_element", "array_assign_element"], bounds, part: element },
+        })
     }
 
     fn subscript(&mut self, written: &ast::Expr) -> Result<Expr> {

@@ -7,7 +7,8 @@ use functions::{Body, CastContext, FunctionRef, Volatility, registry};
 use parser::ast::{self, SqlValue};
 use types::{Error, Result, Type, bail, error};
 
-use super::coerce::cast;
+use super::array::hidden_call;
+use super::coerce::{cast, casts_implicitly};
 use super::name::sql_value_name;
 use super::overload::{Choice, Polymorphism, choose};
 use crate::bind::binder::{At, Binder, Operand, Role, reject};
@@ -117,12 +118,21 @@ impl Binder<'_> {
         if call.variadic && overloads.iter().any(|function| function.variadic) {
             spread_variadic(&mut operands)?;
         }
-        let types: Vec<_> = operands.iter().map(|operand| operand.ty().plain()).collect();
+        let types: Vec<_> = operands.iter().map(|operand| operand.ty().declared()).collect();
         let names = argument_names(call)?;
         let mut fits: Vec<_> = overloads.iter().filter_map(|function| fit(*function, types.len(), &names)).collect();
         let exact = fits.iter().position(|fit| *fit.declared == *types);
-        if let (None, [operand], Some(ty)) = (exact, &operands[..], self.type_called(call, &types)) {
+        if let (None, [operand]) = (exact, &operands[..])
+            && let Some(ty) = self.type_called(call, &types)
+        {
             return self.explicit(operand.clone(), ty, at);
+        }
+        if overloads.is_empty()
+            && let Some(range) = self.type_named(&call.name).filter(|ty| ty.subtype().is_some())
+        {
+            return self
+                .range_constructor(range, operands)
+                .ok_or_else(|| unresolved(call, &types, Choice::None).at(at))?;
         }
         let choice = exact
             .map_or_else(|| choose(&fits.iter().map(|fit| &*fit.declared).collect::<Vec<_>>(), &types), Choice::One);
@@ -163,11 +173,23 @@ impl Binder<'_> {
     }
 
     /// The type, if the call is a cast in the form `type(value)`.
-    fn type_called(&self, call: &ast::FunctionCall, types: &[Type]) -> Option<Type> {
+    fn type_called(&mut self, call: &ast::FunctionCall, types: &[Type]) -> Option<Type> {
         let ([from], [argument]) = (types, &call.arguments[..]) else { return None };
         let plain = argument.name.is_none() && refuse_aggregate_syntax(call).is_ok();
-        Type::from_name(&call.name.name)
-            .filter(|to| plain && *from != Type::RECORD && registry().cast(*from, *to).is_some())
+        let is_cast = |to: &Type| !from.is_row() && !to.is_row() && registry().cast(*from, *to).is_some();
+        self.type_named(&call.name).filter(|to| plain && is_cast(to))
+    }
+
+    /// None if the arguments do not fit.
+    fn range_constructor(&mut self, ty: Type, operands: Vec<Operand>) -> Option<Result<Expr>> {
+        let (name, declared) = match ty.is_range() {
+            true => ("make_range", [ty.subtype()?, ty.subtype()?, Type::TEXT].get(..operands.len().max(2))?.to_vec()),
+            false => ("make_multirange", vec![ty.range()?; operands.len()]),
+        };
+        let fits =
+            operands.iter().zip(&declared).filter(|(it, to)| casts_implicitly(it.ty(), **to)).count() == declared.len();
+        let args = fits.then(|| operands.into_iter().zip(declared).map(|(operand, to)| self.implicit(operand, to)))?;
+        Some(args.collect::<Result<Vec<_>>>().map(|args| hidden_call(name, args, ty)))
     }
 
     fn apply_fit(&mut self, fit: Fit, operands: Vec<Operand>, types: &[Type]) -> Result<ResolvedCall> {
@@ -234,9 +256,8 @@ impl Binder<'_> {
         if let [only] = columns[..] {
             return Ok(self.column(only));
         }
-        let row = Expr::new(Op::Row, columns.iter().map(|id| self.column(*id)).collect(), Type::RECORD);
-        self.shapes.insert(row.clone(), call.columns.iter().map(|(name, ty)| (name.to_string(), *ty)).collect());
-        Ok(row)
+        let values = columns.iter().map(|id| self.column(*id)).collect();
+        Ok(self.named_row(values, call.columns.iter().map(|(name, ty)| (name.to_string(), *ty)).collect()))
     }
 
     pub fn sql_value(&mut self, value: SqlValue, at: usize) -> Result<Expr> {

@@ -5,8 +5,8 @@ use functions::{CastContext, CastMethod, registry};
 use parser::ast;
 use types::{Category, Error, Result, Type, error, format};
 
+use super::written_fields;
 use crate::bind::binder::{At, Binder, Operand, Role, reject};
-use crate::bind::type_name::resolve_type;
 
 /// None if there is no such cast.
 pub fn assignment_cast(expr: Expr, to: Type) -> Option<Expr> {
@@ -15,7 +15,8 @@ pub fn assignment_cast(expr: Expr, to: Type) -> Option<Expr> {
 
 /// A `to` without a modifier keeps that of an operand which has the type already.
 pub fn cast(expr: Expr, to: Type, context: CastContext, syntax: Syntax) -> Option<Expr> {
-    if expr.ty == to || expr.ty.plain() == to {
+    // A composite is a `record` as it stands.
+    if expr.ty == to || expr.ty.plain() == to || to == Type::RECORD && expr.ty.is_composite() {
         return Some(expr);
     }
     let steps = registry().cast_steps(expr.ty, to, context)?;
@@ -45,6 +46,8 @@ pub fn unify(types: impl IntoIterator<Item = Type>) -> Result<Type, (Type, Type,
         }
         if chosen == Type::UNKNOWN {
             chosen = ty;
+        } else if ty.is_row() && chosen.is_row() {
+            chosen = if chosen == Type::RECORD { ty } else { chosen };
         } else if ty.info().category != chosen.info().category {
             return Err((chosen, ty, position));
         } else if !chosen.info().preferred && casts_implicitly(chosen, ty) && !casts_implicitly(ty, chosen) {
@@ -72,11 +75,17 @@ impl Binder<'_> {
     pub fn coerce(&mut self, value: Operand, to: Type, context: CastContext) -> Result<Option<Expr>> {
         let syntax = if context == CastContext::Explicit { Syntax::ExplicitCast } else { Syntax::ImplicitCast };
         let expr = match &value.expr.op {
+            _ if to.is_composite()
+                && let Some(fields) = written_fields(&value.expr).filter(|_| value.ty() == Type::RECORD) =>
+            {
+                runtime::check_stack()?;
+                self.cast_row(fields, to, context, value.at)?
+            }
             _ if value.ty() != Type::UNKNOWN || to == Type::UNKNOWN => value.expr,
             Op::Parameter(index) => self.parameters.deduce(*index, to.plain(), value.at)?,
             Op::Const(text) => match text.as_str() {
                 Some(text) => self.read_literal(text, to, value.at)?,
-                None => Expr::null(to),
+                None => Expr::null(to.base()),
             },
             _ => value.expr,
         };
@@ -85,7 +94,7 @@ impl Binder<'_> {
 
     fn read_literal(&mut self, text: &str, to: Type, at: usize) -> Result<Expr> {
         // An interval's fields decide how its text is read. Other modifiers are applied by a cast.
-        let ty = if to.is(Type::INTERVAL) { to } else { to.plain() };
+        let ty = if to.is(Type::INTERVAL) { to.base() } else { to.plain() };
         if ty.is(Type::RECORD) {
             reject!(at, FEATURE_NOT_SUPPORTED, "input of anonymous composite types is not implemented");
         }
@@ -94,7 +103,8 @@ impl Binder<'_> {
         }
         let value = format::parse_text(ty, text, &self.host.environment().format()).at(at)?;
         if format::input_is_stable(ty) {
-            self.reusable = false;
+            // An enum's labels are part of the catalog, whose version a cached plan is tied to.
+            self.reusable &= ty.element().unwrap_or(ty).is_enum();
             self.record_literal(at, ty, &value);
         }
         Ok(Expr::constant(value, ty))
@@ -115,7 +125,7 @@ impl Binder<'_> {
             return Err(Error::unsupported(format_args!("a cast to {to}")).at(at));
         }
         match self.coerce(value, to, CastContext::Explicit)? {
-            Some(expr) if expr.ty == to => Ok(expr),
+            Some(expr) if expr.ty == to || to == Type::RECORD => Ok(expr),
             Some(expr) => Ok(Expr::new(Op::Relabel(Syntax::ExplicitCast), vec![expr], to)),
             None => reject!(at, CANNOT_COERCE, "cannot cast type {from} to {to}"),
         }
@@ -123,7 +133,7 @@ impl Binder<'_> {
 
     pub fn written_cast(&mut self, operand: &ast::Expr, target: &ast::TypeName, at: usize) -> Result<Expr> {
         self.leftmost = self.leftmost.min(target.name.at);
-        let to = resolve_type(self.host, target)?;
+        let to = self.resolve_type(target)?;
         let value = match (&operand.kind, to.element()) {
             (ast::ExprKind::Array(elements), Some(element)) => {
                 self.leftmost = self.leftmost.min(operand.at);

@@ -8,6 +8,7 @@ mod conditional;
 mod name;
 mod operator;
 mod overload;
+mod part;
 mod predicate;
 mod record;
 mod subquery;
@@ -22,12 +23,13 @@ use super::clause::Clause;
 use super::type_name::resolve_collation;
 
 pub use aggregate::Aggregates;
-pub use array::{Subscripts, array_of_values};
+pub use array::array_of_values;
 pub use call::built_in;
 pub use coerce::{assignment_cast, casts_implicitly, common_modifier, common_type};
 pub use name::column_name;
 pub use operator::{check_sortable, require_equality, require_ordering, widen};
-pub use record::Shape;
+pub use part::Part;
+pub use record::{Shape, written_fields};
 
 /// An operand of up to this many nodes is repeated where SQL uses it twice, which leaves the optimizer free to move
 /// the parts. Larger ones are named, or nesting would make the tree grow exponentially.

@@ -49,7 +49,7 @@ fn mixed_pairs(family: &'static [Type]) -> impl Iterator<Item = (Signature, Type
 fn has_own_equality(ty: Type) -> bool {
     let info = ty.info();
     let borrows = ty == Type::VARCHAR || ty == Type::PG_NODE_TREE || info.name.starts_with("reg");
-    let special = matches!(info.category, Category::Array | Category::Pseudo | Category::Unknown);
+    let special = matches!(info.category, Category::Array | Category::Range | Category::Pseudo | Category::Unknown);
     order::is_comparable(ty) && !borrows && !special
 }
 
@@ -60,7 +60,9 @@ fn is_unordered(ty: Type) -> bool {
 fn comparisons(op: CompareOp) -> Vec<Candidate> {
     let equality = matches!(op, CompareOp::Eq | CompareOp::Ne);
     let own = Type::all().filter(|ty| has_own_equality(*ty) && (equality || !is_unordered(*ty)));
-    let same = own.chain([Type::ANYARRAY, Type::RECORD]).map(|ty| (smallvec![ty, ty], None));
+    let same = own
+        .chain([Type::ANYARRAY, Type::RECORD, Type::ANYENUM, Type::ANYRANGE, Type::ANYMULTIRANGE])
+        .map(|ty| (smallvec![ty, ty], None));
     let mixed = [INTEGERS, FLOATS, INSTANTS, NAMES].into_iter().flat_map(mixed_pairs);
     let mixed = mixed.chain(equality.then(|| (smallvec![Type::XID, Type::INT4], Type::XID)));
     let all = same.chain(mixed.map(|(declared, wider)| (declared, Some(wider))));
@@ -110,12 +112,20 @@ pub fn resolve(operator: &ast::Operator, args: &[Type]) -> Result<Resolved> {
     let args: Signature = args.iter().map(|ty| ty.plain()).collect();
     let built_in = operator.schema.as_deref().is_none_or(|schema| schema == "pg_catalog");
     let chosen = candidates(&operator.symbol).filter(|_| built_in).map_or(Err(Choice::None), |(symbol, candidates)| {
+        // Types come and go, and would fill the memory.
+        if !args.iter().all(|ty| ty.is_built_in()) {
+            return best(candidates, &args);
+        }
         CHOSEN
             .with_borrow_mut(|chosen| *chosen.entry((symbol, args.clone())).or_insert_with(|| best(candidates, &args)))
     });
     let candidate = chosen.map_err(|failure| unresolved(operator, &args, failure))?;
     let polymorphism = Polymorphism::infer(&candidate.declared, &args).unwrap_or_default();
-    let operands: Signature = candidate.declared.iter().map(|ty| polymorphism.resolve(*ty)).collect::<Result<_>>()?;
+    let mut operands: Signature =
+        candidate.declared.iter().map(|ty| polymorphism.resolve(*ty)).collect::<Result<_>>()?;
+    if let ([Type::RECORD, Type::RECORD], [row, Type::UNKNOWN] | [Type::UNKNOWN, row]) = (&operands[..], &args[..]) {
+        operands = smallvec![*row; 2];
+    }
     let returns = match candidate.action {
         Test::Compare(op) => {
             if let Some(element) = operands[0].element() {
@@ -128,7 +138,7 @@ pub fn resolve(operator: &ast::Operator, args: &[Type]) -> Result<Resolved> {
     Ok(Resolved { operands, widened: candidate.widened, action: candidate.action, returns })
 }
 
-fn check_elements_compare(element: Type, op: CompareOp) -> Result<()> {
+pub fn check_elements_compare(element: Type, op: CompareOp) -> Result<()> {
     match op {
         CompareOp::Eq | CompareOp::Ne => require_equality(element),
         _ if check_sortable(element) => Ok(()),
@@ -232,6 +242,9 @@ impl Binder<'_> {
     ) -> Result<(Resolved, [Expr; 2])> {
         let resolved = resolve(operator, &[left.ty(), right.ty()]).at(at)?;
         let operands = [self.operand_for(&resolved, 0, left)?, self.operand_for(&resolved, 1, right)?];
+        if let (Test::Compare(op), Type::RECORD) = (resolved.action, resolved.operands[0]) {
+            self.check_rows_alike(&operands[0], &operands[1], op)?;
+        }
         Ok((resolved, operands))
     }
 

@@ -2,7 +2,7 @@
 
 use types::{Category, Result, Type, bail, error};
 
-use super::coerce::{casts_implicitly, unify};
+use super::coerce::{casts_implicitly, common_modifier, unify};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Choice {
@@ -86,6 +86,11 @@ pub fn is_polymorphic(ty: Type) -> bool {
             | Type::ANYCOMPATIBLE
             | Type::ANYCOMPATIBLENONARRAY
             | Type::ANYCOMPATIBLEARRAY
+            | Type::ANYENUM
+            | Type::ANYRANGE
+            | Type::ANYMULTIRANGE
+            | Type::ANYCOMPATIBLERANGE
+            | Type::ANYCOMPATIBLEMULTIRANGE
     )
 }
 
@@ -95,6 +100,8 @@ pub struct Polymorphism {
     element: Option<Type>,
     array: Option<Type>,
     compatible: Option<Type>,
+    range: Option<Type>,
+    compatible_range: Option<Type>,
 }
 
 impl Polymorphism {
@@ -102,24 +109,42 @@ impl Polymorphism {
     pub fn infer(declared: &[Type], args: &[Type]) -> Option<Self> {
         let mut found = Self::default();
         let mut compatible = Vec::new();
-        let agree = |slot: &mut Option<Type>, ty: Type| (*slot.get_or_insert(ty) == ty).then_some(());
-        for (&declared, arg) in declared.iter().zip(args.iter().map(|arg| arg.plain())) {
+        let agree = |slot: &mut Option<Type>, ty: Type| slot.get_or_insert(ty).is(ty).then_some(());
+        let range_of = |declared: Type, arg: Type| {
+            let wants_range = matches!(declared, Type::ANYRANGE | Type::ANYCOMPATIBLERANGE);
+            arg.range().filter(|_| arg.is_range() == wants_range)
+        };
+        for (&declared, arg) in declared.iter().zip(args.iter().map(|arg| arg.declared())) {
             match declared {
                 Type::ANYCOMPATIBLE | Type::ANYCOMPATIBLENONARRAY => compatible.push(arg),
                 Type::ANYCOMPATIBLEARRAY if arg == Type::UNKNOWN => compatible.push(arg),
                 Type::ANYCOMPATIBLEARRAY => compatible.push(arg.element()?),
                 _ if arg == Type::UNKNOWN => {}
-                Type::ANYELEMENT | Type::ANYNONARRAY => agree(&mut found.element, arg)?,
+                Type::ANYELEMENT | Type::ANYNONARRAY | Type::ANYENUM => agree(&mut found.element, arg)?,
+                Type::ANYRANGE | Type::ANYMULTIRANGE => {
+                    agree(&mut found.range, range_of(declared, arg)?)?;
+                    agree(&mut found.element, arg.subtype()?)?;
+                }
+                Type::ANYCOMPATIBLERANGE | Type::ANYCOMPATIBLEMULTIRANGE => {
+                    agree(&mut found.compatible_range, range_of(declared, arg)?)?;
+                    compatible.push(arg.subtype()?);
+                }
                 Type::ANYARRAY => {
-                    agree(&mut found.array, arg)?;
-                    agree(&mut found.element, arg.element()?)?;
+                    agree(&mut found.array, arg.plain())?;
+                    agree(&mut found.element, arg.plain().element()?)?;
                 }
                 _ => {}
             }
         }
         if !compatible.is_empty() {
             let common = unify(compatible.iter().copied()).ok()?;
-            found.compatible = Some(compatible.iter().all(|ty| casts_implicitly(*ty, common)).then_some(common)?);
+            let fits_range = found.compatible_range.and_then(Type::subtype).is_none_or(|subtype| subtype.is(common));
+            let known = compatible.iter().copied().filter(|ty| *ty != Type::UNKNOWN);
+            found.compatible = Some(common_modifier(common, known).declared());
+            (fits_range && compatible.iter().all(|ty| casts_implicitly(*ty, common))).then_some(())?;
+        }
+        if declared.contains(&Type::ANYENUM) && !found.element.is_some_and(Type::is_enum) {
+            return None;
         }
         let breaks = |family, ty: Option<Type>| declared.contains(&family) && ty.and_then(Type::element).is_some();
         (!breaks(Type::ANYNONARRAY, found.element) && !breaks(Type::ANYCOMPATIBLENONARRAY, found.compatible))
@@ -129,7 +154,11 @@ impl Polymorphism {
     pub fn resolve(&self, declared: Type) -> Result<Type> {
         let element = match declared {
             Type::ANYARRAY if self.array.is_some() => return Ok(self.array.unwrap_or(declared)),
-            Type::ANYELEMENT | Type::ANYNONARRAY | Type::ANYARRAY => self.element,
+            Type::ANYELEMENT | Type::ANYNONARRAY | Type::ANYARRAY | Type::ANYENUM => self.element,
+            Type::ANYRANGE => self.range,
+            Type::ANYMULTIRANGE => self.range.and_then(Type::multirange),
+            Type::ANYCOMPATIBLERANGE => self.compatible_range,
+            Type::ANYCOMPATIBLEMULTIRANGE => self.compatible_range.and_then(Type::multirange),
             _ if is_polymorphic(declared) => self.compatible,
             _ => return Ok(declared),
         };

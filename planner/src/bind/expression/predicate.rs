@@ -4,11 +4,11 @@ use expr::{Expr, Op, Test};
 use parser::ast::{self, ExprKind, IsTest};
 use types::{CompareOp, Result, Type, error};
 
-use super::Locals;
-use super::array::array_of_values;
+use super::array::{array_of_values, hidden_call};
 use super::coerce::{casts_implicitly, unify};
 use super::operator::{Resolved, resolve, widen};
 use super::overload::array_of;
+use super::{Locals, written_fields};
 use crate::bind::binder::{At, Binder, Operand, Role, reject};
 
 /// One side of a comparison. Two rows that are written out are compared field by field.
@@ -151,8 +151,11 @@ impl Binder<'_> {
     fn null_test(&mut self, operand: &ast::Expr, negated: bool) -> Result<Expr> {
         let operand = self.expression(operand)?;
         let expr = self.of_any_type(operand)?;
-        if self.shape_of(&expr).is_none() {
+        if !expr.ty.is_row() {
             return Ok(negate_if(negated, is_null(expr)));
+        }
+        if written_fields(&expr).is_none() || self.shape_of(&expr).is_none() {
+            return Ok(hidden_call("row_is_null", [expr, Expr::boolean(negated)], Type::BOOL));
         }
         let mut locals = Locals::default();
         let fields = self.split_record(expr, &mut locals).unwrap_or_default();
@@ -219,7 +222,7 @@ impl Binder<'_> {
         if let Side::Value(value) = &operand {
             let types: Vec<_> = [value.ty()].into_iter().chain(items.iter().filter_map(fixed_type)).collect();
             element = unify(types.iter().copied()).ok().filter(|common| {
-                let storable = *common != Type::RECORD && common.array().is_some();
+                let storable = !common.is_row() && common.array().is_some();
                 types.len() > 2 && storable && types.iter().all(|ty| casts_implicitly(*ty, *common))
             });
             if element.is_some() {
@@ -270,7 +273,11 @@ impl Binder<'_> {
         }
         let left = self.operand_for(&resolved, 0, left)?;
         let wanted = resolved.operands[1];
-        let mut array = if element.is(wanted) { array.expr } else { self.implicit(array, array_of(wanted).at(at)?)? };
+        let mut array = if element.is(wanted) || element.is_composite() {
+            array.expr
+        } else {
+            self.implicit(array, array_of(wanted).at(at)?)?
+        };
         if let Some(wider) = resolved.widened.filter(|wider| *wider != wanted) {
             array = widen(array, array_of(wider)?)?;
         }

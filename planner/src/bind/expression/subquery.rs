@@ -89,7 +89,11 @@ impl Binder<'_> {
 
     pub fn array_subquery(&mut self, query: &ast::Query, at: usize) -> Result<Expr> {
         let (plan, column) = self.one_column(query, at)?;
-        let ty = if column.ty.element().is_some() { column.ty } else { array_of(column.ty).at(at)? };
+        let ty = if column.ty.element().is_some() && column.ty.array().is_none() {
+            column.ty
+        } else {
+            array_of(column.ty).at(at)?
+        };
         Ok(self.valued_subquery(SubqueryKind::Array, plan, &column, ty))
     }
 

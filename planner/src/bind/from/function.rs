@@ -7,10 +7,9 @@ use types::{CompareOp, Error, Result, Type};
 use super::Source;
 use crate::bind::binder::{Binder, Operand, reject};
 use crate::bind::clause::Clause;
-use crate::bind::expression::{Locals, built_in, column_name};
+use crate::bind::expression::{Locals, built_in, column_name, written_fields};
 use crate::bind::range::RangeKind;
 use crate::bind::select::{Output, Rows};
-use crate::bind::type_name::resolve_type;
 use crate::plan::{ExpandSets, Node, Plan, SetCall};
 
 /// What the functions of one item have come to so far.
@@ -102,13 +101,13 @@ impl Binder<'_> {
                 let id = self.column_for(&expr);
                 calls.singles.push((id, std::mem::replace(&mut expr, self.column(id))));
             }
-            [call] if matches!(expr.op, Op::Column(_) | Op::Row) => {
+            [call] if expr.as_column().is_some() || written_fields(&expr).is_some() => {
                 name = call.function.columns.first().map_or(name, |(name, _)| name);
                 calls.sets.append(&mut self.level_mut().set_calls);
             }
             _ => reject!(at, FEATURE_NOT_SUPPORTED, "set-returning functions must appear at top level of FROM"),
         }
-        if expr.ty != Type::RECORD {
+        if !expr.ty.is_row() {
             if let Some(column) = declared.first() {
                 reject!(
                     column.name.at,
@@ -120,8 +119,12 @@ impl Binder<'_> {
             return Ok(());
         }
         calls.any_record = true;
-        let has_out_parameters = expr.op == Op::Row;
-        let fields = self.split_record(expr, &mut Locals::default());
+        if let Some(column) = declared.first().filter(|_| expr.ty.is_composite()) {
+            let message = "a column definition list is redundant for a function returning a named composite type";
+            reject!(column.name.at, SYNTAX_ERROR, "{message}");
+        }
+        let has_out_parameters = written_fields(&expr).is_some();
+        let fields = self.split_record(expr.clone(), &mut Locals::default());
         match declared.first() {
             Some(column) if has_out_parameters => {
                 reject!(
@@ -139,7 +142,7 @@ impl Binder<'_> {
             fields.ok_or_else(|| Error::unsupported("a column definition list for records of unknown shape").at(at))?;
         if !declared.is_empty() {
             let types: Vec<_> =
-                declared.iter().map(|column| resolve_type(self.host, &column.type_name)).collect::<Result<_>>()?;
+                declared.iter().map(|column| self.resolve_type(&column.type_name)).collect::<Result<_>>()?;
             if !types.iter().map(|ty| ty.oid()).eq(fields.iter().map(|(_, field)| field.ty.oid())) {
                 types::bail!(DATATYPE_MISMATCH, "function return row and query-specified return row do not match");
             }

@@ -66,6 +66,11 @@ impl Binder<'_> {
                     .explain_hidden_cte(&name, error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist"))
                     .at(name.at));
             };
+            if matches!(&relation, Relation::Table(table) if table.kind == TableKind::Composite) {
+                return Err(error!(WRONG_OBJECT_TYPE, "cannot open relation \"{}\"", relation.name())
+                    .detail("This operation is not supported for composite types.")
+                    .at(name.at));
+            }
             if locked.replace(relation.oid()) == Some(relation.oid()) {
                 break relation;
             }

@@ -4,14 +4,14 @@ use catalog::Column;
 use expr::{Expr, Op};
 use functions::CastContext;
 use hashbrown::HashMap;
-use parser::ast::{self, ExprKind, Indirection};
+use parser::ast::{self, ExprKind};
 use types::{Error, Result, bail, error};
 
 use super::destination::Destination;
 use crate::bind::Command;
 use crate::bind::binder::{At, Binder, Operand, reject};
 use crate::bind::clause::Clause;
-use crate::bind::expression::Subscripts;
+use crate::bind::expression::Part;
 use crate::bind::select::MAX_RESULT_COLUMNS;
 use crate::plan::Assignment;
 
@@ -21,7 +21,7 @@ pub struct Slot {
     pub index: usize,
     /// In the table.
     pub position: usize,
-    pub part: Option<Subscripts>,
+    pub part: Option<Part>,
     pub at: usize,
 }
 
@@ -42,7 +42,7 @@ impl Slot {
     /// The column's value, once `value` is put in this part of `before`.
     pub fn fill(&self, before: impl FnOnce() -> Expr, value: Expr) -> Expr {
         match &self.part {
-            Some(part) => part.clone().write(before(), value),
+            Some(part) => part.write(before(), value),
             None => value,
         }
     }
@@ -53,14 +53,7 @@ impl Binder<'_> {
         let index = self.assigned_column(destination, target, command)?;
         let position = self.table_position(destination, index, command)?;
         let (name, ty) = (&target.name, destination.row.table.columns[position].ty);
-        if let Some(Indirection::Field(field)) = target.path.iter().find(|step| matches!(step, Indirection::Field(_))) {
-            reject!(
-                target.at,
-                DATATYPE_MISMATCH,
-                "cannot assign to field \"{field}\" of column \"{name}\" because its type {ty} is not a composite type"
-            );
-        }
-        let part = (!target.path.is_empty()).then(|| self.subscripts(&target.path)).transpose()?;
+        let part = (!target.path.is_empty()).then(|| self.part(name, ty, &target.path)).transpose().at(target.at)?;
         Ok(Slot { index, position, part, at: target.at })
     }
 
@@ -90,22 +83,20 @@ impl Binder<'_> {
     /// The value for a slot, cast to its type.
     pub fn slot_value(&mut self, destination: &Destination, slot: &Slot, given: Given) -> Result<Expr> {
         let column_type = destination.row.table.columns[slot.position].ty;
-        let ty = slot.part.as_ref().map_or(Ok(column_type), |part| part.part_type(column_type)).at(slot.at)?;
+        let ty = slot.part.as_ref().map_or(column_type, |part| part.ty);
         let value = match given {
             Some(value) => value,
-            None if slot.part.is_some() => {
-                reject!(slot.at, FEATURE_NOT_SUPPORTED, "cannot set an array element to DEFAULT")
+            None if let Some(part) = &slot.part => {
+                let part = if part.is_field { "a subfield" } else { "an array element" };
+                reject!(slot.at, FEATURE_NOT_SUPPORTED, "cannot set {part} to DEFAULT")
             }
             None => return self.default_of(destination, Some(slot.index), slot.position),
         };
         let (from, at) = (value.ty(), value.at);
         self.coerce(value, ty, CastContext::Assignment)?.ok_or_else(|| {
             let name = &self.level().ranges[destination.range].columns[slot.index].name;
-            let error = match slot.part {
-                Some(_) => error!(
-                    DATATYPE_MISMATCH,
-                    "subscripted assignment to \"{name}\" requires type {ty} but expression is of type {from}"
-                ),
+            let error = match &slot.part {
+                Some(part) => part.mismatch(from),
                 None => error!(DATATYPE_MISMATCH, "column \"{name}\" is of type {ty} but expression is of type {from}"),
             };
             error.hint("You will need to rewrite or cast the expression.").at(at)
