@@ -3,6 +3,7 @@
 pub mod am;
 mod background;
 pub mod backup;
+pub mod brin;
 pub mod btree;
 mod checkpoint;
 mod config;
@@ -27,7 +28,8 @@ pub use files::{FORKS, Persistence};
 pub use ids::{FileId, Lsn, PageNo, Tid, WriteId};
 pub use log::{ArchiveConfig, ArchiveStats, Change};
 pub use pool::{
-    Evicted, PAGE_HEADER, PAGE_SIZE, Page, PinnedPage, ReadGuard, Relation, SpareFrame, WriteGuard, log_pages,
+    Buffer, Evicted, IoTotals, PAGE_HEADER, PAGE_SIZE, Page, PinnedPage, ReadGuard, Relation, SpareFrame, WriteGuard,
+    log_pages,
 };
 pub use prefetch::{Access, IoStats, PageStream, Prefetcher};
 pub use storage::Storage;

@@ -225,6 +225,19 @@ impl Storage {
         })
     }
 
+    /// Buffers count from 1.
+    pub fn buffer(&self, id: u32) -> Option<pool::Buffer> {
+        self.shared.pool.buffer(id)
+    }
+
+    pub fn evict_buffer(&self, id: u32) -> Result<Evicted> {
+        runtime::blocking(|| self.shared.pool.evict_buffer(id))
+    }
+
+    pub fn io_totals(&self) -> pool::IoTotals {
+        self.shared.pool.totals()
+    }
+
     pub fn pool_pages(&self) -> usize {
         self.shared.pool.capacity()
     }

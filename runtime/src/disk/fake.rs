@@ -23,6 +23,8 @@ type Block = Arc<[u8; BLOCK]>;
 #[derive(Clone, Debug, Default)]
 pub struct Faults {
     pub read_latency: Duration,
+    /// Reads that are started end only with [`FakeDisk::release_reads`], which makes that a clock.
+    pub hold_reads: bool,
     pub fail_reads: bool,
     /// Files cannot grow.
     pub full: bool,
@@ -61,6 +63,7 @@ struct State {
     crashes: Vec<Arc<FakeDisk>>,
     changes_until_power_loss: Option<u64>,
     survivor: Option<Arc<FakeDisk>>,
+    held_reads: Vec<Box<dyn FnOnce() + Send>>,
 }
 
 type NameChange = (PathBuf, Option<Arc<Mutex<Inode>>>);
@@ -198,6 +201,12 @@ impl FakeDisk {
 
     pub fn after_kill(&self) -> Arc<Self> {
         self.0.lock().outlive_process()
+    }
+
+    /// Returns how many there were.
+    pub fn release_reads(&self) -> usize {
+        let held = std::mem::take(&mut self.0.lock().held_reads);
+        held.into_iter().map(|finish| finish()).count()
     }
 
     pub fn has_lost_power(&self) -> bool {
@@ -376,12 +385,17 @@ impl File for FakeFile {
     }
 
     fn start_read(self: Arc<Self>, read: Box<dyn Read>) {
-        let latency = self.disk.lock().faults.read_latency;
+        let disk = self.disk.clone();
+        let Faults { read_latency: latency, hold_reads, .. } = disk.lock().faults;
         let finish = move || {
             std::thread::sleep(latency);
             let result = read_each(&*self, &*read);
             read.complete(result);
         };
-        if latency.is_zero() { finish() } else { drop(BLOCKING_THREADS.spawn_blocking(finish)) }
+        match () {
+            () if hold_reads => disk.lock().held_reads.push(Box::new(finish)),
+            () if latency.is_zero() => finish(),
+            () => drop(BLOCKING_THREADS.spawn_blocking(finish)),
+        }
     }
 }

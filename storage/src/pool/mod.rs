@@ -11,6 +11,7 @@
 
 pub(crate) mod checksum;
 mod data_file;
+mod inspect;
 mod lazy_array;
 mod memory;
 mod page;
@@ -29,6 +30,7 @@ use std::time::{Duration, Instant};
 use data_file::DataDirectory;
 pub(crate) use data_file::{DIRECTORY, offset_of, path_of};
 use hashbrown::HashMap;
+pub use inspect::{Buffer, IoTotals};
 use lazy_array::LazyArray;
 use memory::Memory;
 pub use page::{PinnedPage, ReadGuard, SpareFrame, WriteGuard, log_pages};
@@ -78,6 +80,7 @@ pub(crate) struct Pool {
     cleaning_failure: Mutex<Option<Error>>,
     reads_done: [Notify; 64],
     frames_reading: AtomicU32,
+    totals: IoTotals<std::sync::atomic::AtomicU64>,
     writer: Mutex<Writer>,
     directory: DataDirectory,
     pub log: Arc<Log>,
@@ -115,6 +118,7 @@ impl Pool {
             cleaning_failure: Mutex::default(),
             reads_done: std::array::from_fn(|_| Notify::new()),
             frames_reading: 0.into(),
+            totals: IoTotals::default(),
             writer: Mutex::new(Writer::open(config)?),
             directory: DataDirectory::new(config),
             log,
@@ -188,6 +192,7 @@ impl Pool {
         });
         if let Verdict::Evicted = verdict {
             relation.cached.fetch_sub(1, Relaxed);
+            self.totals.evictions.fetch_add(1, Relaxed);
             *owner = None;
         }
         verdict

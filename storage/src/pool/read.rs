@@ -57,6 +57,8 @@ unsafe impl Read for PageRead {
             _ => io_error("read", &relation.path())(error),
         });
         let was_read = failure.is_none();
+        pool.totals.reads.fetch_add(1, Relaxed);
+        pool.totals.pages_read.fetch_add(frames.len() as u64, Relaxed);
         pool.frames_reading.fetch_sub(frames.len() as u32, Relaxed);
         for (page, &frame) in (*first..).zip(frames) {
             // SAFETY: the frame is still ours, and the kernel has finished with it.

@@ -177,6 +177,7 @@ impl Relation {
         let slot = self.existing_slot(page)?;
         let pin = |state: State| if counts_as_use { state.pinned().used() } else { state.pinned() };
         let state = slot.update(|state| state.is_readable().then(|| pin(state))).ok()?;
+        self.pool.totals.count_pin();
         // SAFETY: the update took a pin on that frame.
         Some(unsafe { PinnedPage::adopt(self, slot, page, state.frame()) })
     }
@@ -257,6 +258,7 @@ impl Relation {
         slot.replace(State::arrived(frame, 0).pinned());
         // SAFETY: the slot starts with this pin.
         let result = first_use(unsafe { PinnedPage::adopt(self, slot, page, frame) });
+        self.pool.totals.pages_added.fetch_add(1, Relaxed);
         // Even a page of zeros is written out, so every page on disk has a checksum.
         self.cached.fetch_add(1, Relaxed);
         self.dirty.fetch_add(1, SeqCst);
@@ -321,12 +323,16 @@ impl Relation {
 
     /// Blocks the thread.
     pub(crate) fn evict(self: &Arc<Self>, counts: &mut Evicted) -> Result<()> {
-        let dirty: Vec<_> = self.dirty_pages().map(|page| (self, page)).collect();
+        self.evict_pages(0..self.page_count(), counts)
+    }
+
+    pub(super) fn evict_pages(self: &Arc<Self>, pages: Range<PageNo>, counts: &mut Evicted) -> Result<()> {
+        let dirty: Vec<_> = self.dirty_pages().filter(|page| pages.contains(page)).map(|page| (self, page)).collect();
         dirty.chunks(WRITE_BATCH).try_for_each(|batch| self.pool.write(batch))?;
         counts.flushed += dirty.len() as u64;
         // A page that a checkpoint is writing would be skipped.
         let _no_writes = self.pool.writer.lock();
-        self.discard(0..self.page_count(), DIRTY, counts);
+        self.discard(pages, DIRTY, counts);
         Ok(())
     }
 

@@ -97,6 +97,10 @@ impl State {
         self.has(PINS | READING | WRITING | RETIRED)
     }
 
+    pub fn uses(self) -> u8 {
+        ((self.0 & USES) / USE) as u8
+    }
+
     pub fn was_used(self) -> bool {
         self.has(USES)
     }

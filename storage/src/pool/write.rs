@@ -73,7 +73,8 @@ impl Writer {
         self.write_in_place(pool, &pages.iter().map(|(relation, page)| (relation, *page)).collect::<Vec<_>>())
     }
 
-    fn sync_files(&mut self) {
+    fn sync_files(&mut self, pool: &Pool) {
+        pool.totals.syncs.fetch_add(self.unsynced.len() as u64, SeqCst);
         for ((file, fork), handle) in std::mem::take(&mut self.unsynced) {
             // After a failed sync the kernel may have dropped the pages and report success next time.
             if let Err(error) = handle.sync() {
@@ -86,7 +87,7 @@ impl Writer {
     /// Writes the staged pages, of which the first `protected` go through the double-write area.
     fn write_staged(&mut self, pool: &Pool, pages: &[Target<'_>], protected: usize) -> Result<()> {
         if self.unsynced.len() > MAX_UNSYNCED_FILES || (protected > 0 && self.regions_used == REGIONS) {
-            self.sync_files();
+            self.sync_files(pool);
         }
         if protected > 0 {
             let ids = &mut self.staging[..PAGE_SIZE];
@@ -125,6 +126,8 @@ impl Writer {
                 Err(error) => return Err(error),
             }
         }
+        pool.totals.writes.fetch_add(writes.len() as u64, SeqCst);
+        pool.totals.pages_written.fetch_add(pages.len() as u64, SeqCst);
         pool.directory.disk.write_many(&writes).map_err(io_error("write to", &pool.directory.path))
     }
 }
@@ -200,7 +203,7 @@ impl Pool {
             bail!(IO_ERROR, "some dirty pages could not be written");
         }
         writer.finish_failed_write(self)?;
-        writer.sync_files();
+        writer.sync_files(self);
         drop(writer);
         self.directory.disk.sync_directory(&self.directory.path).map_err(io_error("sync", &self.directory.path))
     }
@@ -232,7 +235,7 @@ impl Pool {
                 // A killed server may have left the page whole but not durable, and redo would skip it.
                 writer.unsynced.insert((id.file, id.fork), file);
             }
-            writer.sync_files();
+            writer.sync_files(self);
         }
         Ok(())
     }

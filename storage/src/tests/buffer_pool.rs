@@ -1,3 +1,4 @@
+use std::cell::Cell;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -77,6 +78,43 @@ fn the_window_grows_on_a_slow_disk_and_wastes_little_on_an_early_stop() {
     (0..10).for_each(|_| drop(stream.next_page().unwrap()));
     assert_eq!(stream.stats().pages_read, 10);
     assert!(stream.stats().unused <= 14);
+}
+
+#[test]
+fn a_slow_disk_is_waited_for_fifty_times_less_often_and_by_each_scan_alike() {
+    const PAGES: PageNo = 4000;
+    let disk = FakeDisk::new(0);
+    let storage = Storage::open(Config::on_fake_disk(disk.clone(), 256 << 20)).unwrap();
+    let relation = numbered_pages(&storage, Persistence::Permanent, PAGES);
+    // On one thread the clock ticks only when both scans are waiting. Returns the tick at which each of them ended.
+    let ticks = |access, first: &[PageNo], second: &[PageNo]| {
+        disk.set_faults(Faults::default());
+        storage.evict_file(relation.file()).unwrap();
+        disk.set_faults(Faults { hold_reads: true, ..Faults::default() });
+        let (clock, running, interrupt) = (Cell::new(0), Cell::new(2), runtime::Interrupt::new());
+        let timed = |pages: &[PageNo]| {
+            scan(&relation, access, pages.to_vec()).unwrap();
+            running.set(running.get() - 1);
+            clock.get()
+        };
+        let ticking = async {
+            while running.get() > 0 {
+                clock.set(clock.get() + usize::from(disk.release_reads() > 0));
+                tokio::task::yield_now().await;
+            }
+        };
+        let scans = (runtime::on_fiber(&interrupt, || timed(first)), runtime::on_fiber(&interrupt, || timed(second)));
+        let thread = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+        let (first, second, ()) = thread.block_on(async { tokio::join!(biased; scans.0, scans.1, ticking) });
+        (first, second)
+    };
+    // Every other page, so that no reads merge.
+    let scattered: Vec<_> = shuffled(PAGES / 2, 1).into_iter().map(|page| 2 * page).collect();
+    assert_eq!(ticks(Access::OnDemand, &scattered, &[]), (scattered.len(), 0));
+    let (prefetching, _) = ticks(Access::Random, &scattered, &[]);
+    assert!(prefetching * 50 <= scattered.len(), "{prefetching}");
+    let (first, second) = ticks(Access::Random, &scattered[..1000], &scattered[1000..]);
+    assert!(first.abs_diff(second) <= 2, "{first} {second}");
 }
 
 #[test]
