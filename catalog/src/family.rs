@@ -68,11 +68,12 @@ impl ColumnMap {
 }
 
 impl Family {
-    fn new(database: &Database, root: &Arc<Table>) -> Self {
+    /// Leaves out the descendants that are not `wanted`, with theirs.
+    pub fn new(database: &Database, root: &Arc<Table>, wanted: &dyn Fn(&Arc<Table>) -> bool) -> Self {
         let mut family = Self { members: Vec::new(), by_oid: HashMap::from([(root.oid, 0)]) };
         let mut tables = vec![root.clone()];
         while let Some(table) = tables.get(family.members.len()).cloned() {
-            let found = || database.children(table.oid).cloned();
+            let found = || database.children(table.oid).filter(|child| wanted(child)).cloned();
             let partitions = table.partition_key.as_ref().map(|key| Partitions::new(key, found()));
             let mut children = Vec::new();
             for child in partitions.as_ref().map_or_else(|| found().collect(), |all| all.tables.clone()) {
@@ -142,7 +143,7 @@ impl Table {
     }
 
     pub fn index_attached_to(&self, parent: Oid) -> Option<&Arc<Index>> {
-        self.indexes.iter().find(|index| index.parent == Some(parent))
+        self.all_indexes().find(|index| index.parent == Some(parent))
     }
 }
 
@@ -154,7 +155,7 @@ impl Database {
         }
         let mut known = self.families.0.lock().unwrap_or_else(PoisonError::into_inner);
         let current = self.table(table.oid).unwrap_or(table);
-        Some(known.entry(table.oid).or_insert_with(|| Arc::new(Family::new(self, current))).clone())
+        Some(known.entry(table.oid).or_insert_with(|| Arc::new(Family::new(self, current, &|_| true))).clone())
     }
 
     pub fn parents<'a>(&'a self, table: &'a Table) -> impl Iterator<Item = &'a Arc<Table>> {
@@ -165,6 +166,12 @@ impl Database {
     pub fn partition_ancestors(&self, table: &Table) -> impl Iterator<Item = &Arc<Table>> {
         let parent = |table: &Table| self.table(table.partition_of()?);
         std::iter::successors(parent(table), move |table| parent(table))
+    }
+
+    /// Whether the index is `ancestor`, or is attached to it through any number of others.
+    pub fn index_descends(&self, index: &Index, ancestor: Oid) -> bool {
+        std::iter::successors(Some(index), |index| self.index(index.parent?).map(|it| &**it))
+            .any(|each| each.oid == ancestor)
     }
 
     /// How many of the table's parents have this column.

@@ -84,5 +84,20 @@ fn cursor_ctid(call: &Call, cursor: &str, table: Oid) -> Result<Option<i64>> {
     let listing = cursors.iter().filter_map(std::sync::Weak::upgrade).find(|listing| listing.row.name == cursor);
     let listing = listing.ok_or_else(|| portal::missing("cursor", cursor))?;
     let Some(table) = environment.catalog().table(table) else { bail!(UNDEFINED_TABLE, "no table has OID {table}") };
-    Ok(listing.current_of(table)?.as_i64())
+    let Some(found) = listing.current_of(environment.catalog(), table)?.as_i64() else { return Ok(None) };
+    drop(cursors);
+    // The row may have been updated since the cursor read it.
+    let (heap, transaction) = (executor::Relations::table(environment, table)?, &environment.transaction);
+    let Some(newest) = heap.current_version(transaction, storage::Tid::from_u64(found as u64))? else {
+        return Ok(Some(found));
+    };
+    let inserter = heap.read(&[newest], &[storage::am::ScanColumn::Inserter])?.columns[0].values::<i64>()[0];
+    let is_visible = match transaction.status(storage::WriteId(inserter as u64)) {
+        storage::WriteStatus::Committed => {
+            use parser::ast::IsolationLevel::{ReadCommitted, ReadUncommitted};
+            matches!(environment.settings.transaction.isolation, ReadCommitted | ReadUncommitted)
+        }
+        status => status == storage::WriteStatus::Own,
+    };
+    Ok(Some(if is_visible { newest.to_u64() as i64 } else { found }))
 }

@@ -23,8 +23,9 @@ pub(crate) struct CursorRow {
 /// What the connection's other statements can see of a cursor.
 pub(crate) struct CursorListing {
     pub row: CursorRow,
-    /// Those whose `ctid`s end each row, for `WHERE CURRENT OF`.
+    /// For `WHERE CURRENT OF`, each row ends with a `ctid` and a `tableoid` of some tables. Each is listed for both.
     pub tables: Vec<Oid>,
+    pub locks_rows: bool,
     pub current: Mutex<Option<Vec<Value>>>,
 }
 
@@ -247,13 +248,26 @@ impl Cursor {
 }
 
 impl CursorListing {
-    /// The `ctid` of the table's row that the cursor is on.
-    pub fn current_of(&self, table: &catalog::Table) -> Result<Value> {
+    /// The `ctid` of the row that the cursor is on, or NULL if that is in another member of the table's family.
+    pub fn current_of(&self, database: &catalog::Database, table: &catalog::Table) -> Result<Value> {
         let (cursor, name) = (&self.row.name, &table.name);
-        let Some(position) = self.tables.iter().position(|&oid| oid == table.oid) else {
-            bail!(INVALID_CURSOR_STATE, "cursor \"{cursor}\" is not a simply updatable scan of table \"{name}\"");
+        let reads_table = |place: &usize| {
+            let scanned = self.tables[*place];
+            let family = database.table(scanned).and_then(|scanned| database.family(scanned));
+            scanned == table.oid || family.is_some_and(|family| family.place_of(table.oid).is_some())
         };
-        let current = self.current.lock().as_ref().map(|tids| tids[position].clone());
-        current.ok_or_else(|| error!(INVALID_CURSOR_STATE, "cursor \"{cursor}\" is not positioned on a row"))
+        let places: Vec<usize> = (0..self.tables.len()).step_by(2).filter(reads_table).collect();
+        let problem = match (&places[..], self.locks_rows) {
+            (&[place], _) => {
+                let Some(current) = &*self.current.lock() else {
+                    bail!(INVALID_CURSOR_STATE, "cursor \"{cursor}\" is not positioned on a row");
+                };
+                return Ok(if current[place + 1] == table.oid.into() { current[place].clone() } else { Value::Null });
+            }
+            ([], true) => "does not have a FOR UPDATE/SHARE reference to",
+            (_, true) => "has multiple FOR UPDATE/SHARE references to",
+            (_, false) => "is not a simply updatable scan of",
+        };
+        bail!(INVALID_CURSOR_STATE, "cursor \"{cursor}\" {problem} table \"{name}\"")
     }
 }

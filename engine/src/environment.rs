@@ -127,6 +127,10 @@ impl Relations for Environment {
         Ok(self.this.upgrade().expect("it is in use"))
     }
 
+    fn database(&self) -> Result<Arc<Database>> {
+        Ok(self.view.database.clone())
+    }
+
     fn index(&self, index: &catalog::Index) -> Result<Arc<dyn IndexAm>> {
         Ok(Arc::new(crate::tables::open_index(&self.cluster.storage, index)?))
     }

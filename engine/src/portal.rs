@@ -361,7 +361,8 @@ impl Context<'_> {
             is_scrollable: scrolling != Scrolling::Never,
             creation_time: self.connection.statement_start,
         };
-        let listing = cursor.listing.insert(Arc::new(CursorListing { row, tables, current: Default::default() }));
+        let listing =
+            cursor.listing.insert(Arc::new(CursorListing { row, tables, locks_rows, current: Default::default() }));
         let mut listed = self.connection.backend.cursors.lock();
         listed.retain(|listing| listing.strong_count() > 0);
         listed.push(Arc::downgrade(listing));

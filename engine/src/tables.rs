@@ -268,6 +268,10 @@ impl Relations for OpenRelations {
         Ok(self.0.lock().environment.clone().ok_or_else(|| Error::internal("no statement is running"))?)
     }
 
+    fn database(&self) -> Result<Arc<catalog::Database>> {
+        self.session()?.database()
+    }
+
     fn index(&self, index: &catalog::Index) -> Result<Arc<dyn IndexAm>> {
         self.get(index.oid, |opened| &mut opened.indexes, |environment| environment.index(index))
     }

@@ -65,7 +65,7 @@ impl<'a> Builder<'a> {
             Node::Limit { input, count, offset, ties } => {
                 limit::build(self, input, count.as_ref(), offset.as_ref(), ties)
             }
-            Node::Append { inputs, .. } => append::build(self, inputs),
+            Node::Append { .. } => append::build(self, node),
             Node::SetOp { left, right, except, all, columns } => {
                 set_op::build(self, [left, right], *except, *all, columns, probe)
             }

@@ -36,6 +36,8 @@ pub trait Relations: Send + Sync {
     fn table(&self, table: &catalog::Table) -> Result<Arc<dyn am::Table>>;
     /// Opens them afresh each time, by whichever definition it is given.
     fn session(&self) -> Result<Arc<dyn Session>>;
+    /// The catalog that the plan was made for.
+    fn database(&self) -> Result<Arc<catalog::Database>>;
     fn index(&self, index: &catalog::Index) -> Result<Arc<dyn storage::index::IndexAm>>;
 }
 

@@ -26,7 +26,7 @@ impl Context<'_> {
             }
             match self.lock_named(name, mode)?.ok_or_else(|| self.no_such_relation(name))? {
                 relation @ (Relation::Table(_) | Relation::View(_)) => {
-                    self.lock_sources(&relation, mode, lock.no_wait)?
+                    self.lock_sources(&relation, mode, lock.no_wait, name.only)?
                 }
                 other => {
                     let plural = if matches!(other, Relation::Index(_)) { "indexes" } else { "sequences" };
@@ -48,10 +48,15 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// Locking a view locks all that it reads.
-    fn lock_sources(&mut self, relation: &Relation, mode: LockMode, no_wait: bool) -> Result<()> {
+    /// Locking a view locks all that it reads, and locking a table its descendants.
+    fn lock_sources(&mut self, relation: &Relation, mode: LockMode, no_wait: bool, only: bool) -> Result<()> {
         let (mut pending, mut seen) = (vec![relation.clone()], hashbrown::HashSet::new());
         while let Some(relation) = pending.pop() {
+            let database = self.catalog();
+            for child in database.children(relation.oid()).filter(|child| !only && seen.insert(child.oid)) {
+                self.lock_or_fail(&Relation::Table(child.clone()), mode, no_wait)?;
+                pending.push(Relation::Table(child.clone()));
+            }
             let view @ Relation::View(_) = relation else { continue };
             for dependency in catalog::Object::from(view).dependencies() {
                 if let Some(source @ (Relation::Table(_) | Relation::View(_))) =

@@ -109,6 +109,12 @@ impl Context<'_> {
                 bail!(UNDEFINED_COLUMN, "column \"{column}\" of relation \"{name}\" does not exist");
             }
             targets.extend(is_heap(&relation).then_some(table.oid));
+            if let Some(family) = self.catalog().family(table).filter(|_| !target.name.only) {
+                let is_ours = |child: &&std::sync::Arc<Table>| {
+                    self.search_path().check_access(&Relation::Table((*child).clone())).is_ok()
+                };
+                targets.extend(family.descendants().filter(is_ours).map(|child| child.oid));
+            }
         }
         Ok(targets)
     }

@@ -88,6 +88,14 @@ impl Converter<'_> {
             for column in 0..self.columns.len() {
                 self.convert_column(column, &splitter, &fields, part, first, format, &mut stop);
             }
+            // A row that has been rejected is read no further, so it does not matter what else it lacks.
+            if let Some(stop) = stop.take_if(|stop| {
+                stop.before > 0
+                    && stop.row + first + 1 == part.lines.len()
+                    && part.rejected.iter().any(|(row, _)| *row as usize == first + stop.row)
+            }) {
+                part.vectors[stop.before..].iter_mut().for_each(Vector::push_null);
+            }
             if let Some(stop) = stop {
                 part.truncate(first + stop.row);
                 fault = Some(stop.fault);

@@ -39,6 +39,12 @@ pub(super) fn load(
     if table.persistence != catalog::Persistence::Temporary {
         cx.require_writable("COPY FROM")?;
     }
+    if table.is_partitioned() {
+        if options.freeze {
+            bail!(FEATURE_NOT_SUPPORTED, "cannot perform COPY FREEZE on a partitioned table");
+        }
+        crate::ddl::descendants(cx, table.oid, storage::LockMode::RowExclusive)?;
+    }
     if options.freeze && !cx.is_new_file(FileId(table.file)) {
         bail!(
             OBJECT_NOT_IN_PREREQUISITE_STATE,

@@ -20,6 +20,10 @@ pub(super) fn dump_table(
     columns: &[usize],
     options: &Options,
 ) -> Result<u64> {
+    if table.is_partitioned() {
+        return Err(types::error!(WRONG_OBJECT_TYPE, "cannot copy from partitioned table \"{}\"", table.name)
+            .hint("Try the COPY (SELECT ...) TO variant."));
+    }
     let item = |&position: &usize| ast::SelectItem {
         value: ast::Expr { kind: ast::ExprKind::Column(vec![table.columns[position].name.clone()]), at: name.at },
         alias: None,

@@ -27,11 +27,23 @@ pub(super) fn add(
             column_error(edit, position, SqlState::DUPLICATE_COLUMN, "already exists"),
         );
     }
+    add_with(cx, edit, |cx, edit| {
+        let position = column::declare(cx, edit, definition)?;
+        column::define(cx, edit, position, definition).map(|()| position)
+    })?;
+    constraint::add_all(cx, edit, &definition.constraints.iter().collect::<Vec<_>>())
+}
+
+/// Gives the existing rows a value in the column that `append` adds.
+pub(super) fn add_with(
+    cx: &mut Context,
+    edit: &mut TableEdit,
+    append: impl FnOnce(&mut Context, &mut TableEdit) -> Result<usize>,
+) -> Result<()> {
     if edit.new_values.is_empty() {
         open_heap(cx.storage(), &edit.table)?.prepare_new_column(cx.storage(), cx.transaction())?;
     }
-    let position = column::declare(cx, edit, definition)?;
-    column::define(cx, edit, position, definition)?;
+    let position = append(cx, edit)?;
     column::check_generated(&edit.table)?;
     let added = &edit.table.columns[position];
     let mut value = bind::column_default(&cx.catalog(), added)?;
@@ -44,7 +56,7 @@ pub(super) fn add(
         // One value serves every existing row, so none is rewritten.
         edit.table.columns[position].missing = rewrite::constant_value(cx, &value, added.ty)?;
     }
-    constraint::add_all(cx, edit, &definition.constraints.iter().collect::<Vec<_>>())
+    Ok(())
 }
 
 /// What a column will hold, in terms of the stored row, if that differs from what it holds.
@@ -89,6 +101,7 @@ pub(super) fn change(cx: &mut Context, edit: &mut TableEdit, name: &str, change:
             edit.table.columns[position].default = None;
             Ok(())
         }
+        (ColumnChange::SetNotNull, _) if column.not_null => Ok(()),
         (ColumnChange::SetNotNull, _) => constraint::add_not_null(cx, edit, None, position),
         (ColumnChange::DropNotNull, _) => drop_not_null(cx, edit, position),
         (ColumnChange::Tune(_), _)

@@ -1,15 +1,15 @@
 //! `ALTER TABLE`, and its forms for indexes, views and sequences.
 
 use catalog::{Address, ConstraintKind, Index, Persistence, Relation, View};
-use parser::ast::{self, AlterAction, ColumnChange, ObjectKind};
+use parser::ast::{self, AlterAction, ColumnChange, LineageChange, ObjectKind};
 use storage::LockMode;
 use types::{Error, Result, bail, error};
 
 use super::rewrite::Requirement;
 use super::table_edit::TableEdit;
 use super::{
-    alter_column, cluster, constraint, foreign_key, lookup, options, rename, sequence, skip_or_fail, truncate, tuning,
-    view,
+    alter_column, cluster, constraint, foreign_key, lineage, lookup, options, rename, sequence, skip_or_fail, truncate,
+    tuning, view,
 };
 use crate::Context;
 
@@ -27,12 +27,15 @@ pub(super) fn alter(cx: &mut Context, alter: &ast::AlterRelation) -> Result<()> 
     if !is_lenient && alter.kind != lookup::kind_of(&relation) {
         return Err(lookup::wrong_kind(&relation, alter.kind));
     }
+    let only = alter.name.only;
     match (&alter.actions[..], &relation) {
         ([AlterAction::Rename(name)], _) => rename::rename_relation(cx, &relation, name),
         ([AlterAction::SetSchema(name)], _) => rename::set_schema(cx, &relation, name),
-        ([AlterAction::RenameColumn { name, new_name }], _) => rename::rename_column(cx, &relation, name, new_name),
+        ([AlterAction::RenameColumn { name, new_name }], _) => {
+            lineage::rename_column(cx, &relation, name, new_name, only)
+        }
         ([AlterAction::RenameConstraint { name, new_name }], Relation::Table(table)) => {
-            rename::rename_constraint(cx, table, name, new_name)
+            lineage::rename_constraint(cx, table, name, new_name, only)
         }
         (actions, Relation::Table(table)) => {
             if let Some(action) =
@@ -44,8 +47,13 @@ pub(super) fn alter(cx: &mut Context, alter: &ast::AlterRelation) -> Result<()> 
             let mut edit = TableEdit::change(table.clone());
             let mut actions: Vec<_> = actions.iter().collect();
             actions.sort_by_key(|action| pass(action));
-            actions.iter().try_for_each(|action| alter_table(cx, &mut edit, action))?;
-            let table = Relation::Table(edit.finish(cx)?);
+            for action in &actions {
+                lineage::check_action(cx, &mut edit, action, only)?;
+                alter_table(cx, &mut edit, action)?;
+            }
+            edit.finish(cx)?;
+            lineage::alter_children(cx, table, &actions, only, mode)?;
+            let table = Relation::Table(lookup::table(cx, table.oid)?);
             match actions.last() {
                 Some(AlterAction::SetOwner(role)) => rename::set_owner(cx, &table, lookup::role(cx, role)?),
                 _ => Ok(()),
@@ -69,6 +77,7 @@ fn lock_mode(kind: ObjectKind, action: &AlterAction) -> LockMode {
             LockMode::ShareRowExclusive
         }
         AlterAction::ValidateConstraint(_)
+        | AlterAction::Lineage(LineageChange::Attach { .. } | LineageChange::Detach { concurrently: true, .. })
         | AlterAction::ClusterOn(_)
         | AlterAction::SetKeyStatistics { .. }
         | AlterAction::AlterColumn {
@@ -163,7 +172,7 @@ fn alter_table(cx: &mut Context, edit: &mut TableEdit, action: &AlterAction) -> 
         AlterAction::SetKeyStatistics { .. } => {
             bail!(FEATURE_NOT_SUPPORTED, "cannot refer to non-index column by number")
         }
-        AlterAction::Lineage(_) => Err(Error::unsupported("partitioning or inheritance")),
+        AlterAction::Lineage(change) => lineage::change_parents(cx, edit, change),
         AlterAction::SetSchema(_)
         | AlterAction::Rename(_)
         | AlterAction::RenameColumn { .. }
@@ -237,6 +246,14 @@ fn alter_other(cx: &mut Context, relation: &Relation, action: &AlterAction) -> R
         (AlterAction::SetKeyStatistics { place, target }, Relation::Index(index)) => {
             tuning::set_key_statistics(cx, index, *place, *target)
         }
+        (AlterAction::Lineage(LineageChange::Attach { partition, bound: None }), Relation::Index(index))
+            if lookup::table(cx, index.table)?.is_partitioned() =>
+        {
+            lineage::attach_index(cx, index, partition)
+        }
+        (AlterAction::Lineage(LineageChange::Attach { bound: Some(_), .. }), Relation::Index(index)) => {
+            bail!(INVALID_OBJECT_DEFINITION, "\"{}\" is not a partitioned table", index.name)
+        }
         (AlterAction::SetTablespace(name), Relation::Index(_)) => options::check_tablespace(Some(name)),
         (AlterAction::SetLogged(logged), Relation::Sequence(changed)) => {
             sequence::set_persistence(cx, changed.oid, persistence(relation, *logged)?)
@@ -269,6 +286,11 @@ pub(super) fn cannot_perform(action: &AlterAction, relation: &Relation) -> Error
         AlterAction::ClusterOn(_) => "CLUSTER ON",
         AlterAction::SetReplicaIdentity(_) => "REPLICA IDENTITY",
         AlterAction::RenameConstraint { .. } => "RENAME CONSTRAINT",
+        AlterAction::Lineage(LineageChange::Inherit(_)) => "INHERIT",
+        AlterAction::Lineage(LineageChange::NoInherit(_)) => "NO INHERIT",
+        AlterAction::Lineage(LineageChange::Attach { .. }) => "ATTACH PARTITION",
+        AlterAction::Lineage(LineageChange::Detach { finalize: true, .. }) => "DETACH PARTITION ... FINALIZE",
+        AlterAction::Lineage(LineageChange::Detach { .. }) => "DETACH PARTITION",
         _ => "of this kind",
     };
     error!(WRONG_OBJECT_TYPE, "ALTER action {name} cannot be performed on relation \"{}\"", relation.name())

@@ -6,7 +6,7 @@ use planner::bind::{self, Purpose};
 use types::{Category, Oid, Result, Type, bail, error};
 
 use super::table_edit::TableEdit;
-use super::{constraint, sequence};
+use super::{constraint, lineage, sequence};
 use crate::Context;
 
 const MAX_COLUMNS: usize = 1600;
@@ -42,6 +42,9 @@ pub(super) fn check_addition(earlier: &[Column], column: &Column) -> Result<()> 
 }
 
 pub(super) fn append(edit: &mut TableEdit, column: Column) -> Result<usize> {
+    if let Some(position) = lineage::merge_column(edit, &column)? {
+        return Ok(position);
+    }
     check_addition(&edit.table.columns, &column)?;
     check_name(&column.name)?;
     edit.table.columns.push(column);
@@ -92,7 +95,7 @@ pub(super) fn define(
     // A name given to NOT NULL must be there before a sequence implies the constraint.
     for written in &definition.constraints {
         if matches!(written.kind, ConstraintKind::NotNull { .. }) && written.name.is_some() {
-            constraint::add_not_null(cx, edit, written.name.as_deref(), position)?;
+            lineage::declare_not_null(cx, edit, written.name.as_deref(), position, written.attributes)?;
         }
     }
     if serial_type(&definition.type_name).is_some() {
@@ -117,6 +120,12 @@ pub(super) fn define(
     Ok(())
 }
 
+/// For a column that has its type from elsewhere.
+pub(super) fn options_as_definition(name: &ast::Identifier, constraints: &[ast::Constraint]) -> ast::ColumnDefinition {
+    let (type_name, constraints) = (ast::TypeName::system("unknown", name.at), constraints.to_vec());
+    ast::ColumnDefinition { name: name.clone(), type_name, collation: None, tuning: Vec::new(), constraints }
+}
+
 fn check_conflicts(definition: &ast::ColumnDefinition, table: &str) -> Result<()> {
     const SOURCES: [&str; 3] = ["default", "identity", "generation expression"];
     const REPEATED: [&str; 3] = [
@@ -126,6 +135,16 @@ fn check_conflicts(definition: &ast::ColumnDefinition, table: &str) -> Result<()
     ];
     let is_serial = serial_type(&definition.type_name).is_some();
     let (mut source, mut not_null) = (is_serial.then_some(0), is_serial.then_some(true));
+    let mut not_nulls = definition.constraints.iter().filter(|it| matches!(it.kind, ConstraintKind::NotNull { .. }));
+    let is_implied = |it: &ast::Constraint| match &it.kind {
+        ConstraintKind::NotNull { .. } => !it.attributes.no_inherit,
+        ConstraintKind::Key(key) => key.primary,
+        kind => matches!(kind, ConstraintKind::Identity { .. }),
+    };
+    if not_nulls.any(|it| it.attributes.no_inherit) && (is_serial || definition.constraints.iter().any(is_implied)) {
+        let column = &definition.name.name;
+        bail!(SYNTAX_ERROR, "conflicting NO INHERIT declarations for not-null constraints on column \"{column}\"");
+    }
     for constraint in &definition.constraints {
         let fail = |problem: &str| {
             let column = &definition.name.name;

@@ -8,7 +8,7 @@ use types::{Error, Result, SortOrder, bail, error};
 
 use super::rewrite::Requirement;
 use super::table_edit::TableEdit;
-use super::{foreign_key, index, lookup, naming, options};
+use super::{foreign_key, index, lineage, lookup, naming, options};
 use crate::Context;
 
 /// Adds one statement's constraints. A column's source of values is not among them.
@@ -19,19 +19,12 @@ pub(super) fn add_all(cx: &mut Context, edit: &mut TableEdit, constraints: &[&as
         let deferral = Deferral::new(attributes.deferrable, attributes.initially_deferred);
         match &constraint.kind {
             ast::ConstraintKind::ForeignKey(key) => foreign_keys.push((constraint, key)),
-            ast::ConstraintKind::NotNull { column } if attributes.not_valid && edit.stored.is_some() => {
-                add_unvalidated_not_null(cx, edit, name, edit.column_position(column)?)?;
+            ast::ConstraintKind::NotNull { column } => {
+                lineage::declare_not_null(cx, edit, name, edit.column_position(column)?, attributes)?;
             }
-            ast::ConstraintKind::NotNull { column } => add_not_null(cx, edit, name, edit.column_position(column)?)?,
             ast::ConstraintKind::Check(condition) => {
                 let condition = edit.bind(cx, condition, Purpose::Check)?;
-                let validate = !attributes.not_enforced && (!attributes.not_valid || edit.stored.is_none());
-                add_check(cx, edit, name, condition, validate)?;
-                edit.table
-                    .constraints
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|added| added.enforced = !attributes.not_enforced);
+                lineage::declare_check(cx, edit, name, condition, attributes)?;
             }
             ast::ConstraintKind::Key(key) => {
                 let index = key_index(&edit.table, key).map_err(|error| error.at(constraint.at))?;
@@ -132,6 +125,9 @@ fn push(cx: &mut Context, edit: &mut TableEdit, name: String, kind: ConstraintKi
 }
 
 pub(super) fn add_not_null(cx: &mut Context, edit: &mut TableEdit, name: Option<&str>, column: usize) -> Result<()> {
+    if let Some(existing) = edit.table.not_null_constraint(column).filter(|existing| existing.no_inherit) {
+        return Err(lineage::no_inherit_conflict(edit, existing, column));
+    }
     if std::mem::replace(&mut edit.table.columns[column].not_null, true) {
         return Ok(());
     }
@@ -146,7 +142,12 @@ pub(super) fn add_not_null(cx: &mut Context, edit: &mut TableEdit, name: Option<
     push(cx, edit, name, ConstraintKind::NotNull { column }, true)
 }
 
-fn add_unvalidated_not_null(cx: &mut Context, edit: &mut TableEdit, name: Option<&str>, column: usize) -> Result<()> {
+pub(super) fn add_unvalidated_not_null(
+    cx: &mut Context,
+    edit: &mut TableEdit,
+    name: Option<&str>,
+    column: usize,
+) -> Result<()> {
     if edit.table.requires_value(column) {
         return Ok(());
     }

@@ -1,5 +1,6 @@
 //! `CREATE TABLE`, with `LIKE` and `AS`.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use catalog::{Address, Column, ConstraintKind, Index, Persistence, Relation, Table};
@@ -10,7 +11,7 @@ use storage::LockMode;
 use types::{Result, bail, error};
 
 use super::table_edit::TableEdit;
-use super::{column, constraint, index, lookup, options, sequence};
+use super::{column, constraint, index, lineage, lookup, options, sequence};
 use crate::Context;
 
 /// `None` if the table exists already and may.
@@ -44,19 +45,26 @@ pub(super) fn begin(cx: &mut Context, new: &ast::NewTable) -> Result<Option<Tabl
 }
 
 pub(super) fn create(cx: &mut Context, create: &ast::CreateTable) -> Result<()> {
-    if create.lineage != ast::Lineage::default() {
-        return Err(types::Error::unsupported("partitioning or inheritance"));
-    }
     let Some(mut edit) = begin(cx, &create.table)? else { return Ok(()) };
+    let mut heritage = lineage::Heritage::begin(cx, &mut edit, &create.lineage)?;
     // Expressions may name any column, and the table itself, so those come first.
     let (mut columns, mut constraints, mut copies) = (Vec::new(), Vec::new(), Vec::new());
     for element in &create.elements {
         match element {
             TableElement::Column(definition) => {
-                columns.push((column::declare(cx, &mut edit, definition)?, definition));
+                columns.push((column::declare(cx, &mut edit, definition)?, Cow::Borrowed(definition)));
                 constraints.extend(&definition.constraints);
             }
-            TableElement::ColumnOptions { .. } => return Err(types::Error::unsupported("a column without a type")),
+            TableElement::ColumnOptions { name, constraints: own } => {
+                let Some(position) = edit.table.column_position(&name.name) else {
+                    bail!(UNDEFINED_COLUMN, "column \"{}\" does not exist", name.name);
+                };
+                if columns.iter().any(|(earlier, _)| *earlier == position) {
+                    bail!(DUPLICATE_COLUMN, "column \"{}\" specified more than once", name.name);
+                }
+                columns.push((position, Cow::Owned(column::options_as_definition(name, own))));
+                constraints.extend(own);
+            }
             TableElement::Constraint(constraint) => constraints.push(constraint),
             TableElement::Like { source, including } => copies.push(Like::new(cx, &mut edit, source, including)?),
         }
@@ -66,14 +74,16 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateTable) -> Result<()> 
         copy.copy_defaults(cx, &mut edit)?;
     }
     for (position, definition) in columns {
-        column::define(cx, &mut edit, position, definition)?;
+        heritage.check_column(cx, &edit, position, &definition.constraints)?;
+        column::define(cx, &mut edit, position, &definition)?;
     }
     column::check_generated(&edit.table)?;
+    heritage.define_key(cx, &mut edit)?;
     constraint::add_all(cx, &mut edit, &constraints)?;
     for copy in &copies {
         copy.copy_constraints(cx, &mut edit)?;
     }
-    edit.finish(cx).map(drop)
+    heritage.finish(cx, edit)
 }
 
 /// Gives the number of rows, unless the query was not run.
@@ -128,7 +138,8 @@ impl<'a> Like<'a> {
                 copy.tuning.storage = column.tuning.storage.filter(|_| including.contains(&LikeProperty::Storage));
                 copy.tuning.compression =
                     column.tuning.compression.filter(|_| including.contains(&LikeProperty::Compression));
-                column::append(edit, copy)?;
+                positions.pop();
+                positions.push(column::append(edit, copy)?);
             }
         }
         Ok(Self { source, including, positions })
@@ -176,10 +187,14 @@ impl<'a> Like<'a> {
             let name = Some(original.name.as_str());
             match &original.kind {
                 ConstraintKind::NotNull { column } => {
-                    constraint::add_not_null(cx, edit, name, self.positions[*column])?
+                    let attributes =
+                        ast::ConstraintAttributes { no_inherit: original.no_inherit, ..Default::default() };
+                    lineage::declare_not_null(cx, edit, name, self.positions[*column], attributes)?;
                 }
                 ConstraintKind::Check(check) if self.including.contains(&LikeProperty::Constraints) => {
-                    constraint::add_check(cx, edit, name, self.translate(check), true)?;
+                    let attributes =
+                        ast::ConstraintAttributes { no_inherit: original.no_inherit, ..Default::default() };
+                    lineage::declare_check(cx, edit, name, self.translate(check), attributes)?;
                 }
                 _ => continue,
             }
@@ -196,7 +211,7 @@ impl<'a> Like<'a> {
     }
 
     fn copy_index(&self, cx: &mut Context, edit: &mut TableEdit, source: &Table, original: &Arc<Index>) -> Result<()> {
-        let mut copy = Index::clone(original);
+        let mut copy = Index { parent: None, ..Index::clone(original) };
         for expr in copy.keys.iter_mut().map(|key| &mut key.expr).chain(&mut copy.predicate) {
             *expr = self.translate(expr);
         }

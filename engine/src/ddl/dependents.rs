@@ -62,11 +62,9 @@ fn lock(cx: &mut Context, oid: Oid) -> Result<()> {
 /// Refuses to drop what only exists as a part of something else.
 pub(super) fn check_independent(cx: &Context, target: Address) -> Result<()> {
     let database = cx.catalog();
-    let definer = match database.object(target.object()) {
-        Some(Object::Index(index)) => database.object(index.table),
-        other => other,
-    };
-    let dependencies = definer.map(Object::dependencies).unwrap_or_default();
+    let definers = [Some(target.object()), database.index(target.object()).map(|index| index.table)];
+    let definers = definers.into_iter().flatten().filter_map(|oid| database.object(oid));
+    let dependencies: Vec<_> = definers.flat_map(Object::dependencies).collect();
     let Some(owner) =
         dependencies.iter().find(|each| each.dependent == target && each.kind == DependencyKind::Internal)
     else {

@@ -121,6 +121,13 @@ pub(super) fn remove(cx: &mut Context, address: Address) -> Result<()> {
         if let Some(file) = database.relation(oid).and_then(|relation| relation.file()) {
             cx.storage().drop_file(cx.transaction(), storage::FileId(file))?;
         }
+        // A partition's key goes with its index, when that goes with the parent's.
+        if let Some(table) =
+            database.index(oid).filter(|index| index.parent.is_some()).and_then(|index| database.table(index.table))
+            && let Some(key) = table.constraints.iter().find(|key| key.index() == Some(oid))
+        {
+            remove(cx, Address::Constraint { table: table.oid, oid: key.oid })?;
+        }
         return cx.remove(oid);
     }
     without_part(&database, address).map_or(Ok(()), |object| cx.put(object))

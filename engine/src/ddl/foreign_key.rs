@@ -30,6 +30,9 @@ pub(super) fn add(
         other => bail!(WRONG_OBJECT_TYPE, "referenced relation \"{}\" is not a table", other.name()),
     };
     let child = &edit.table;
+    if child.is_partitioned() || parent.is_partitioned() {
+        return Err(types::Error::unsupported("a foreign key from or to a partitioned table"));
+    }
     check_persistence(child, &parent)?;
     let columns = positions(child, &key.columns)?;
     let (on_delete, delete_sets) = action(&key.on_delete);
@@ -213,11 +216,11 @@ pub(super) fn alter(cx: &mut Context, edit: &mut TableEdit, change: &ast::Constr
     if change.enforced.is_some() && parent.is_none() {
         bail!(WRONG_OBJECT_TYPE, "cannot alter enforceability of constraint \"{name}\" of relation \"{table}\"");
     }
-    if change.inherit.is_some() {
+    if let Some(inherit) = change.inherit {
         if !matches!(constraint.kind, ConstraintKind::NotNull { .. }) {
             bail!(WRONG_OBJECT_TYPE, "constraint \"{name}\" of relation \"{table}\" is not a not-null constraint");
         }
-        return Err(types::Error::unsupported("changing whether a constraint is inherited"));
+        constraint.no_inherit = !inherit;
     }
     if let Some((deferrable, initially_deferred)) = change.deferral {
         constraint.deferral = Deferral::new(deferrable, initially_deferred);

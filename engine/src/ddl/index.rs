@@ -10,7 +10,7 @@ use storage::LockMode;
 use types::{Error, Oid, Result, SortOrder, Type, bail, error};
 
 use super::table_edit::{TableEdit, lock_references};
-use super::{column, concurrently, lookup, naming, options};
+use super::{column, concurrently, lineage, lookup, naming, options};
 use crate::Context;
 use crate::system::operator_classes;
 
@@ -28,10 +28,13 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateIndex) -> Result<()> 
                 .detail(lookup::not_supported_for(&other)));
         }
     };
+    if create.concurrently && table.is_partitioned() {
+        bail!(FEATURE_NOT_SUPPORTED, "cannot create index on partitioned table \"{}\" concurrently", table.name);
+    }
     options::check_access_method(ObjectKind::Index, create.access_method.as_deref())?;
     options::check_tablespace(create.tablespace.as_deref())?;
     // Others may be indexing the table too, so its own definition is never saved.
-    let mut edit = TableEdit::change(table);
+    let mut edit = TableEdit::change(table.clone());
     let index = Index {
         keys: create.elements.iter().map(|element| key(cx, &edit, element)).collect::<Result<_>>()?,
         include: create.include.iter().map(|element| included(&edit.table, element)).collect::<Result<_>>()?,
@@ -52,7 +55,8 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateIndex) -> Result<()> 
         return edit.unbuilt_indexes.iter().try_for_each(|&index| held.build(cx, index));
     }
     add(cx, &mut edit, create.name.as_deref(), index)?;
-    edit.unbuilt_indexes.iter().try_for_each(|&index| build(cx, edit.table.oid, index))
+    edit.unbuilt_indexes.iter().try_for_each(|&index| build(cx, edit.table.oid, index))?;
+    lineage::index_partitions(cx, &table, create.table.only)
 }
 
 fn key(cx: &mut Context, edit: &TableEdit, element: &ast::IndexElement) -> Result<IndexKey> {
@@ -65,7 +69,7 @@ fn key(cx: &mut Context, edit: &TableEdit, element: &ast::IndexElement) -> Resul
 }
 
 /// [`Oid::INVALID`] for the type's default.
-fn operator_class(name: &ast::QualifiedName, ty: Type) -> Result<Oid> {
+pub(super) fn operator_class(name: &ast::QualifiedName, ty: Type) -> Result<Oid> {
     let in_catalog = name.schema.as_deref().is_none_or(|schema| schema == "pg_catalog");
     let Some(class) = operator_classes::named(&name.name).filter(|_| in_catalog) else {
         bail!(UNDEFINED_OBJECT, "operator class \"{name}\" does not exist for access method \"btree\"");
@@ -223,14 +227,17 @@ fn indexes_of(cx: &mut Context, target: &ReindexTarget, is_concurrent: bool) -> 
     let schema = match target {
         ReindexTarget::Index(name) => {
             return match lookup::open_for_change(cx, name, mode)? {
-                Relation::Index(index) => Ok(vec![index]),
+                Relation::Index(index) => lineage::leaf_indexes(cx, index.table, Some(index.oid), mode),
                 other => Err(lookup::wrong_kind(&other, ObjectKind::Index)),
             };
         }
         ReindexTarget::Table(name) if cx.find_relation(name)?.is_some_and(|found| found.oid() < Oid::FIRST_USER) => {
             return of_system();
         }
-        ReindexTarget::Table(name) => return Ok(lookup::open_stored(cx, name, mode)?.all_indexes().cloned().collect()),
+        ReindexTarget::Table(name) => {
+            let table = lookup::open_stored(cx, name, mode)?;
+            return lineage::leaf_indexes(cx, table.oid, None, mode);
+        }
         ReindexTarget::Schema(name) => {
             cx.require_top_level("REINDEX SCHEMA")?;
             Some(lookup::lock_schema(cx, Some(name), LockMode::AccessShare)?.oid)

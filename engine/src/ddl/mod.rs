@@ -15,6 +15,7 @@ mod dependents;
 mod drop;
 mod foreign_key;
 mod index;
+mod lineage;
 mod lookup;
 mod materialized_view;
 mod naming;
@@ -37,6 +38,7 @@ use parser::ast::Definition;
 
 pub(crate) use self::types::put_checked;
 pub(crate) use index::column_names as index_column_names;
+pub(crate) use lineage::descendants;
 pub(crate) use lookup::{role, undefined_column};
 pub(crate) use rewrite::rewrite_table;
 pub(crate) use sequence_values::{SequenceMemory, current_value, next_value, set_value};

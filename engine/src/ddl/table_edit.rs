@@ -57,7 +57,7 @@ impl TableEdit {
         self.reload(cx)
     }
 
-    fn reload(&mut self, cx: &Context) -> Result<()> {
+    pub fn reload(&mut self, cx: &Context) -> Result<()> {
         self.table = Table::clone(&*lookup::table(cx, self.table.oid)?);
         Ok(())
     }

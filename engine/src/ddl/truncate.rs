@@ -14,7 +14,14 @@ use crate::Context;
 pub(super) fn truncate(cx: &mut Context, names: &[QualifiedName], restart_identity: bool, cascade: bool) -> Result<()> {
     let mut tables = Vec::new();
     for name in names {
-        tables.push(lookup::open_table(cx, name, LockMode::AccessExclusive)?.oid);
+        let table = lookup::open_table(cx, name, LockMode::AccessExclusive)?;
+        tables.push(table.oid);
+        if !name.only {
+            tables.extend(super::descendants(cx, table.oid, LockMode::AccessExclusive)?.iter().map(|child| child.oid));
+        } else if table.is_partitioned() {
+            return Err(error!(WRONG_OBJECT_TYPE, "cannot truncate only a partitioned table")
+                .hint("Do not specify the ONLY keyword, or use TRUNCATE ONLY on the partitions directly."));
+        }
     }
     let mut listed = HashSet::new();
     tables.retain(|&oid| listed.insert(oid));

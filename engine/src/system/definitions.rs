@@ -18,6 +18,8 @@ pub(super) enum StoredExpression {
     Keys { index: Oid },
     DomainDefault { domain: Oid },
     Predicate { index: Oid },
+    PartitionKey { table: Oid },
+    PartitionBound { table: Oid },
     Statistics { hint: Oid },
 }
 
@@ -28,6 +30,8 @@ impl fmt::Display for StoredExpression {
             Self::Check { table, constraint } => write!(f, "{{CHECK {table} {constraint}}}"),
             Self::Statistics { hint } => write!(f, "{{STATISTICS {hint}}}"),
             Self::DomainDefault { domain } => write!(f, "{{DOMAIN {domain}}}"),
+            Self::PartitionKey { table } => write!(f, "{{PARTKEY {table}}}"),
+            Self::PartitionBound { table } => write!(f, "{{PARTBOUND {table}}}"),
             Self::Keys { index } => write!(f, "{{KEYS {index}}}"),
             Self::Predicate { index } => write!(f, "{{PREDICATE {index}}}"),
         }
@@ -44,6 +48,8 @@ impl StoredExpression {
             "CHECK" => Self::Check { table: Oid(number()?), constraint: Oid(number()?) },
             "STATISTICS" => Self::Statistics { hint: Oid(number()?) },
             "DOMAIN" => Self::DomainDefault { domain: Oid(number()?) },
+            "PARTKEY" => Self::PartitionKey { table: Oid(number()?) },
+            "PARTBOUND" => Self::PartitionBound { table: Oid(number()?) },
             "KEYS" => Self::Keys { index: Oid(number()?) },
             "PREDICATE" => Self::Predicate { index: Oid(number()?) },
             _ => return None,
@@ -73,7 +79,7 @@ fn nulls_clause(index: &Index) -> &'static str {
 }
 
 impl Printer<'_> {
-    fn expression(&self, expr: &Expr, table: &Table) -> Result<String> {
+    pub fn expression(&self, expr: &Expr, table: &Table) -> Result<String> {
         planner::print::stored_expression(expr, Some(table), self.pretty, self.environment)
     }
 
@@ -90,6 +96,9 @@ impl Printer<'_> {
         if let StoredExpression::DomainDefault { domain } = *stored {
             let default = self.environment.catalog().user_type(domain).and_then(|it| it.domain()?.default.as_ref());
             return default.map(|value| self.expression(value, &Table::default())).transpose();
+        }
+        if let StoredExpression::PartitionBound { table } = *stored {
+            return Ok(self.environment.catalog().table(table).and_then(|table| self.partition_bound(table)));
         }
         let Some((table, expressions)) = self.find(stored) else { return Ok(None) };
         let printed = expressions.into_iter().map(|expr| self.expression(expr, table)).collect::<Result<Vec<_>>>()?;
@@ -111,6 +120,14 @@ impl Printer<'_> {
                 }
             }
             StoredExpression::DomainDefault { .. } => None,
+            StoredExpression::PartitionBound { .. } => None,
+            StoredExpression::PartitionKey { table } => {
+                let table = database.table(table)?;
+                Some((
+                    table,
+                    table.partition_key.as_ref()?.parts.iter().filter(|part| part.as_column().is_none()).collect(),
+                ))
+            }
             StoredExpression::Keys { index } => {
                 let index = database.index(index)?;
                 let computed = index.keys.iter().filter(|key| key.column().is_none());
@@ -127,7 +144,7 @@ impl Printer<'_> {
         }
     }
 
-    fn key(&self, table: &Table, key: &IndexKey) -> Result<String> {
+    pub fn key(&self, table: &Table, key: &IndexKey) -> Result<String> {
         let text = self.expression(&key.expr, table)?;
         Ok(match key.expr.op {
             Op::Column(_) | Op::Call(_, Syntax::Function) | Op::Coalesce | Op::NullIf | Op::Greatest | Op::Least => {
@@ -151,7 +168,7 @@ impl Printer<'_> {
             true => relation_name(database, self.environment.search_path(), &relation),
             false => qualified_name(database, &relation),
         };
-        let mut keys = Vec::new();
+        let (mut keys, only) = (Vec::new(), if table.is_partitioned() { "ONLY " } else { "" });
         for key in &index.keys {
             let order = match (key.order.descending, key.order.nulls_first) {
                 (false, false) => "",
@@ -172,7 +189,7 @@ impl Printer<'_> {
             keys.push(text + order);
         }
         let mut sql = format!(
-            "CREATE {}INDEX {} ON {table_name} USING btree ({}){}{}",
+            "CREATE {}INDEX {} ON {only}{table_name} USING btree ({}){}{}",
             if index.unique { "UNIQUE " } else { "" },
             quote_identifier(&index.name),
             keys.join(", "),
@@ -229,6 +246,7 @@ impl Printer<'_> {
         };
         Ok(sql
             + constraint.deferral.clause()
+            + if constraint.no_inherit { " NO INHERIT" } else { "" }
             + if !constraint.enforced {
                 " NOT ENFORCED"
             } else if !constraint.validated {

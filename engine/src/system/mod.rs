@@ -5,6 +5,7 @@
 mod definitions;
 mod names;
 pub(crate) mod operator_classes;
+mod partitions;
 mod routines;
 mod rows;
 mod scan;

@@ -142,6 +142,7 @@ impl<'a> Describer<'a> {
             Node::Sort { .. } => titled("Sort"),
             Node::Unique { .. } => titled("Unique"),
             Node::Limit { .. } => titled("Limit"),
+            Node::Append { order: planner::plan::AppendOrder::Merged(_), .. } => titled("Merge Append"),
             Node::Append { .. } => titled("Append"),
             Node::SetOp { except, all, .. } => {
                 let command =
@@ -238,7 +239,9 @@ impl<'a> Describer<'a> {
                 entry.property("Partition Key", self.columns(&node.partition)?);
                 entry.property("Order Key", self.sort_keys(&node.order)?);
             }
-            Node::Sort { keys, .. } => entry.property("Sort Key", self.sort_keys(keys)?),
+            Node::Sort { keys, .. } | Node::Append { order: planner::plan::AppendOrder::Merged(keys), .. } => {
+                entry.property("Sort Key", self.sort_keys(keys)?)
+            }
             Node::Modify(node) => self.add_conflict(entry, node)?,
             _ => {}
         }

@@ -85,7 +85,7 @@ impl<'a> Names<'a> {
             all.extend(columns.iter().copied().zip(input.output.iter().copied().map(Definition::Same)));
         };
         match &plan.node {
-            Node::Append { inputs, columns } => inputs.iter().take(1).for_each(|input| like(columns, input)),
+            Node::Append { inputs, columns, .. } => inputs.iter().take(1).for_each(|input| like(columns, input)),
             Node::SetOp { left: first, columns, .. } | Node::RecursiveUnion { seed: first, columns, .. } => {
                 like(columns, first)
             }

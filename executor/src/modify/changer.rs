@@ -11,7 +11,7 @@ use types::{Batch, Error, Result, Vector};
 
 use super::TableWriter;
 use super::after::Change;
-use super::found::{Found, serialization_failure};
+use super::found::{Found, moved_away, serialization_failure};
 use super::generated::GeneratedColumns;
 use super::returning::{Deed, Returning, Rows};
 use super::serializable::{explain_duplicate, note_changes};
@@ -23,6 +23,15 @@ pub(super) struct Changer {
     pub writer: TableWriter,
     pub found: Found,
     pub returning: Returning,
+    /// For a member of a family: the new rows that it leaves to be routed from the top.
+    pub outbox: Option<Vec<Departure>>,
+}
+
+pub(super) struct Departure {
+    pub rows: Rows,
+    /// Whole rows, one for each of `rows`.
+    pub new: Batch,
+    pub deed: Deed,
 }
 
 /// Expressions that are evaluated side by side.
@@ -122,10 +131,11 @@ impl Miss {
         match outcome {
             Outcome::Done(_) => Ok(None),
             Outcome::AlreadyChanged => Ok(Some(Self::AlreadyChanged)),
-            Outcome::Superseded(_) if repeatable_read => Err(serialization_failure("update")),
+            Outcome::Superseded(_) | Outcome::Moved if repeatable_read => Err(serialization_failure("update")),
             Outcome::Deleted if repeatable_read => Err(serialization_failure("delete")),
             Outcome::Superseded(newer) => Ok(Some(Self::Superseded(*newer))),
             Outcome::Deleted => Ok(Some(Self::Deleted)),
+            Outcome::Moved => Err(moved_away()),
             Outcome::Busy => Err(Error::internal("a writer gave up waiting")),
         }
     }
@@ -146,16 +156,33 @@ impl Changer {
     }
 
     pub fn insert(&mut self, cx: &mut Context, rows: &Rows, values: &Values) -> Result<()> {
-        let new = self.proposed(cx, rows, values)?;
+        let new = values.evaluate(cx, &rows.batch)?;
+        match &mut self.outbox {
+            Some(outbox) => outbox.push(Departure { rows: rows.clone(), new, deed: Deed::Insert }),
+            None => self.insert_rows(cx, rows, new, Deed::Insert)?,
+        }
+        Ok(())
+    }
+
+    /// `new` has a whole row for each of `rows`, but for the generated columns.
+    pub fn insert_rows(&mut self, cx: &mut Context, rows: &Rows, new: Batch, deed: Deed) -> Result<()> {
+        let new = self.writer.generated.fill(cx.statement(), new)?;
         let tids = self.writer.insert_complete(cx.statement(), &new, InsertMode::Normal)?;
-        self.returning.add(cx.statement(), Deed::Insert, rows, Some((&new, &tids)));
+        self.returning.add(cx.statement(), deed, rows, Some((&new, &tids)));
         Ok(())
     }
 
     pub fn delete(&mut self, cx: &mut Context, rows: &Rows, on_miss: OnMiss<'_>) -> Result<()> {
+        self.remove(cx, rows, None, on_miss)
+    }
+
+    /// Deletes rows. Those that are `moving` to another partition have their new values there.
+    fn remove(&mut self, cx: &mut Context, rows: &Rows, moving: Option<&Batch>, on_miss: OnMiss<'_>) -> Result<()> {
         let (heap, tids) = (self.heap(cx)?, self.found.tids(&rows.batch)?);
         self.in_steps(cx, tids.len(), on_miss, |changer, cx, step| {
-            let outcomes = heap.delete(cx.statement().transaction(), &tids[step.clone()])?;
+            let (transaction, part) = (cx.statement().transaction(), &tids[step.clone()]);
+            let outcomes =
+                if moving.is_some() { heap.move_out(transaction, part) } else { heap.delete(transaction, part) }?;
             let done = done_rows(step.start, &outcomes);
             if changer.writer.reactions.watch_deletes() || cx.statement().transaction().is_serializable() {
                 let deleted: Vec<Tid> = done.iter().map(|&row| tids[row as usize]).collect();
@@ -163,7 +190,11 @@ impl Changer {
                 let change = Change { old: Some((&Batch::default(), &deleted)), new: None };
                 changer.writer.reactions.queue(cx.statement(), change);
             }
-            changer.returning.add(cx.statement(), Deed::Delete, &rows.pick(&done), None);
+            let rows = rows.pick(&done);
+            match moving.zip(changer.outbox.as_mut()) {
+                Some((new, outbox)) => outbox.push(Departure { rows, new: new.gather(&done), deed: Deed::Update }),
+                None => changer.returning.add(cx.statement(), Deed::Delete, &rows, None),
+            }
             Ok(outcomes)
         })
     }
@@ -176,10 +207,42 @@ impl Changer {
         deed: Deed,
         on_miss: OnMiss<'_>,
     ) -> Result<()> {
-        let (heap, tids) = (self.heap(cx)?, self.found.tids(&rows.batch)?);
         let new = set.new_rows(cx, &rows.batch)?;
+        let bounds = self.writer.bounds(cx.statement())?;
+        let bounds = bounds.filter(|bounds| bounds.columns().iter().any(|column| set.columns.contains(column)));
+        let leaving = bounds.map_or(Ok(Vec::new()), |bounds| bounds.misfits(cx.statement(), &new))?;
+        let Some((bounds, &first)) = bounds.zip(leaving.first()) else {
+            return self.replace(cx, rows, &new, set, deed, on_miss);
+        };
+        if deed == Deed::Upsert && self.writer.rows_are_routed {
+            return Err(types::error!(FEATURE_NOT_SUPPORTED, "invalid ON UPDATE specification")
+                .detail("The result tuple would appear in a different partition than the original tuple."));
+        }
+        if self.outbox.is_none() {
+            return Err(bounds.violation(cx.statement(), &new, first as usize));
+        }
+        let staying: Vec<u32> = (0..new.len as u32).filter(|row| leaving.binary_search(row).is_err()).collect();
+        self.replace(cx, &rows.pick(&staying), &new.gather(&staying), set, deed, &mut |changer, cx, row, miss| {
+            on_miss(changer, cx, staying[row as usize], miss)
+        })?;
+        self.remove(cx, &rows.pick(&leaving), Some(&new.gather(&leaving)), &mut |changer, cx, row, miss| {
+            on_miss(changer, cx, leaving[row as usize], miss)
+        })
+    }
+
+    /// Writes new versions, which belong in this table.
+    fn replace(
+        &mut self,
+        cx: &mut Context,
+        rows: &Rows,
+        new: &Batch,
+        set: &Assignments,
+        deed: Deed,
+        on_miss: OnMiss<'_>,
+    ) -> Result<()> {
+        let (heap, tids) = (self.heap(cx)?, self.found.tids(&rows.batch)?);
         let values = new.project(&set.columns);
-        self.writer.constraints.check(cx.statement(), &new)?;
+        self.writer.constraints.check(cx.statement(), new)?;
         self.in_steps(cx, tids.len(), on_miss, |changer, cx, step| {
             let (statement, writer) = (cx.statement(), &changer.writer);
             let part = (step.len() < values.len).then(|| values.slice(step.clone()));

@@ -88,20 +88,20 @@ impl Constraints {
                     .constraint(name)
             }
         };
-        let values = self.table.live_columns().map(|(position, column)| {
-            if column.generated == Some(Generated::Virtual) {
-                return "virtual".into();
-            }
-            let text = show(statement, column.ty, &rows.columns[position].value(row));
-            if text.len() > SHOWN_BYTES {
-                format!("{}...", &text[..text.floor_char_boundary(SHOWN_BYTES)])
-            } else {
-                text
-            }
-        });
-        let detail = format!("Failing row contains ({}).", values.collect::<Vec<_>>().join(", "));
+        let detail = failing_row(statement, &self.table, rows, row);
         about_table(error.detail(detail), statement, &self.table)
     }
+}
+
+pub(super) fn failing_row(statement: &Statement, table: &Table, rows: &Batch, row: usize) -> String {
+    let values = table.live_columns().map(|(position, column)| {
+        if column.generated == Some(Generated::Virtual) {
+            return "virtual".into();
+        }
+        let text = show(statement, column.ty, &rows.columns[position].value(row));
+        if text.len() > SHOWN_BYTES { format!("{}...", &text[..text.floor_char_boundary(SHOWN_BYTES)]) } else { text }
+    });
+    format!("Failing row contains ({}).", values.collect::<Vec<_>>().join(", "))
 }
 
 pub(super) fn show(statement: &Statement, ty: Type, value: &Value) -> String {

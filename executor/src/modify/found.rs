@@ -38,6 +38,14 @@ impl Found {
         Self { table: table.clone(), attributes: (start..).zip(attributes).collect(), recheck: Predicate::default() }
     }
 
+    /// For a row of the family that the target is the first table of.
+    pub fn in_member(&self, family: &catalog::Family, batch: &Batch, row: usize) -> Result<Self> {
+        let oid = types::Oid(batch.columns[self.position(Attribute::TableOid)?].values::<i64>()[row] as u32);
+        let member = &family.members[family.place_of(oid).ok_or_else(|| Error::internal("a row is of no member"))?];
+        let attributes = self.attributes.iter().map(|&(position, attribute)| (position, attribute.in_member(member)));
+        Ok(Self { table: member.table.clone(), attributes: attributes.collect(), recheck: Predicate::default() })
+    }
+
     pub fn position(&self, wanted: Attribute) -> Result<usize> {
         let found = self.attributes.iter().find(|(_, attribute)| *attribute == wanted);
         found
@@ -108,6 +116,11 @@ pub(super) fn blank_column(batch: &mut Batch, position: usize) {
 
 pub(super) fn repeated(value: i64, len: usize) -> Column {
     Arc::new(vec![value; len].into())
+}
+
+#[cold]
+pub(super) fn moved_away() -> Error {
+    error!(SERIALIZATION_FAILURE, "tuple to be locked was already moved to another partition due to concurrent update")
 }
 
 #[cold]

@@ -8,7 +8,7 @@ use storage::RowLockMode;
 use storage::am::{self, Outcome, WaitPolicy};
 use types::{Batch, Result, bail};
 
-use super::found::{Found, serialization_failure};
+use super::found::{Found, moved_away, serialization_failure};
 use super::tid_at;
 use crate::Context;
 use crate::build::positions;
@@ -26,6 +26,7 @@ pub(crate) struct RowLocker {
 
 struct Locked {
     found: Found,
+    family: Option<Arc<catalog::Family>>,
     mode: RowLockMode,
     wait: LockWait,
 }
@@ -42,6 +43,7 @@ impl RowLocker {
         let layout = &node.input.output;
         let tables = node.tables.iter().map(|table| Locked {
             found: Found::new(&table.target, layout),
+            family: table.target.family.clone(),
             mode: match table.strength {
                 LockStrength::KeyShare => RowLockMode::KeyShare,
                 LockStrength::Share => RowLockMode::Share,
@@ -62,6 +64,10 @@ impl RowLocker {
                 continue;
             }
             let tid = tid_at(ctids, row);
+            let member =
+                table.family.as_ref().map(|family| table.found.in_member(family, &self.batch, row)).transpose()?;
+            let member_heap = member.as_ref().map(|member| statement.relations.table(&member.table)).transpose()?;
+            let (found, heap) = (member.as_ref().unwrap_or(&table.found), member_heap.as_ref().unwrap_or(heap));
             let wait = if table.wait == LockWait::Wait { WaitPolicy::Wait } else { WaitPolicy::GiveUp };
             let outcome = match statement.repeatable_read {
                 true => heap.lock(statement.transaction(), tid, table.mode, wait)?.map(|()| tid),
@@ -71,11 +77,12 @@ impl RowLocker {
                 Outcome::Done(newest) if newest == tid => {}
                 Outcome::Done(newest) => {
                     let renewed = renewed.get_or_insert_with(|| self.batch.slice(row..row + 1));
-                    table.found.read_into(renewed, &**heap, &[newest])?;
+                    found.read_into(renewed, &**heap, &[newest])?;
                 }
                 Outcome::Busy if table.wait == LockWait::NoWait => {
-                    bail!(LOCK_NOT_AVAILABLE, "could not obtain lock on row in relation \"{}\"", table.found.table.name)
+                    bail!(LOCK_NOT_AVAILABLE, "could not obtain lock on row in relation \"{}\"", found.table.name)
                 }
+                Outcome::Moved => return Err(moved_away()),
                 Outcome::Superseded(_) | Outcome::Deleted if statement.repeatable_read => {
                     return Err(serialization_failure("update"));
                 }

@@ -3,10 +3,11 @@
 use expr::ColumnId;
 use planner::plan::{Action, Modify, Query};
 use storage::RowLockMode;
-use types::{BATCH_ROWS, Batch, Result};
+use types::{BATCH_ROWS, Batch, Physical, Result};
 
 use super::TableWriter;
 use super::changer::{Assignments, Changer, Miss, Values};
+use super::family::Members;
 use super::found::Found;
 use super::merge::Merge;
 use super::returning::{Deed, Returning, Rows};
@@ -22,9 +23,16 @@ const BULK_BYTES: usize = 1 << 20;
 
 pub(crate) struct Modifier {
     input: BoxedOperator,
-    changer: Changer,
-    work: Work,
+    task: Task,
+    /// If the target has descendants, they do the work, and the task only collects what they return.
+    members: Option<Box<Members>>,
     at_end: bool,
+}
+
+/// A statement's action on one table.
+pub(super) struct Task {
+    pub changer: Changer,
+    work: Work,
 }
 
 enum Work {
@@ -35,8 +43,8 @@ enum Work {
     Merge(Merge),
 }
 
-impl Modifier {
-    pub fn new(input: BoxedOperator, node: &Modify, output: &[ColumnId], query: &Query) -> Result<Self> {
+impl Task {
+    pub fn new(node: &Modify, output: &[(ColumnId, Physical)]) -> Result<Self> {
         let writer = TableWriter::new(&node.target.table);
         let mut layout = node.input.output.clone();
         let mut found = Found::new(&node.target, &layout);
@@ -57,8 +65,27 @@ impl Modifier {
                 Work::Merge(Merge::compile(clauses, *has_source, &layout, &writer, &found)?)
             }
         };
-        let changer = Changer { writer, found, returning: Returning::new(node, &layout, output, query) };
-        Ok(Self { input, changer, work, at_end: false })
+        let changer = Changer { writer, found, returning: Returning::new(node, &layout, output), outbox: None };
+        Ok(Self { changer, work })
+    }
+
+    pub fn run(&mut self, cx: &mut Context, rows: Rows) -> Result<()> {
+        let changer = &mut self.changer;
+        match &self.work {
+            Work::Insert(values) => changer.insert(cx, &rows, values),
+            Work::Upsert(upsert) => upsert.run(changer, cx, rows),
+            Work::Update(set) => change(changer, cx, &rows, Some(set)),
+            Work::Delete => change(changer, cx, &rows, None),
+            Work::Merge(merge) => merge.run(changer, cx, &rows),
+        }
+    }
+}
+
+impl Modifier {
+    pub fn new(input: BoxedOperator, node: &Modify, output: &[ColumnId], query: &Query) -> Result<Self> {
+        let output: Vec<_> = output.iter().map(|&id| (id, query.type_of(id).physical())).collect();
+        let members = node.target.family.as_ref().map(|family| Members::new(node, family, &output).map(Box::new));
+        Ok(Self { input, task: Task::new(node, &output)?, members: members.transpose()?, at_end: false })
     }
 
     fn next_input(&mut self, cx: &mut Context) -> Result<Option<Batch>> {
@@ -66,8 +93,9 @@ impl Modifier {
             return Ok(None);
         }
         let first = self.input.next(cx, BATCH_ROWS)?;
-        let is_bulk =
-            |batch: &&Batch| matches!(self.work, Work::Insert(_)) && batch.len > 1 && batch.memory() < BULK_BYTES / 2;
+        let is_bulk = |batch: &&Batch| {
+            matches!(self.task.work, Work::Insert(_)) && batch.len > 1 && batch.memory() < BULK_BYTES / 2
+        };
         let Some(batch) = first.as_ref().filter(is_bulk) else { return Ok(first) };
         let mut rows = RowBuffer::default();
         rows.append(batch);
@@ -107,15 +135,11 @@ impl Operator for Modifier {
 
     fn next(&mut self, cx: &mut Context, _wanted: usize) -> Result<Option<Batch>> {
         while let Some(batch) = self.next_input(cx)? {
-            let (changer, rows) = (&mut self.changer, Rows::new(batch));
-            match &self.work {
-                Work::Insert(values) => changer.insert(cx, &rows, values)?,
-                Work::Upsert(upsert) => upsert.run(changer, cx, rows)?,
-                Work::Update(set) => change(changer, cx, &rows, Some(set))?,
-                Work::Delete => change(changer, cx, &rows, None)?,
-                Work::Merge(merge) => merge.run(changer, cx, &rows)?,
+            match &mut self.members {
+                Some(members) => members.run(cx, Rows::new(batch), &mut self.task.changer.returning)?,
+                None => self.task.run(cx, Rows::new(batch))?,
             }
-            let changed = changer.returning.take();
+            let changed = self.task.changer.returning.take();
             if changed.len > 0 {
                 cx.rows_changed += changed.len as u64;
                 return Ok(Some(changed));
@@ -126,7 +150,7 @@ impl Operator for Modifier {
     }
 
     fn close(&mut self) {
-        self.changer.returning.take();
+        self.task.changer.returning.take();
         self.input.close();
     }
 }

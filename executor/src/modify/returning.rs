@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use expr::ColumnId;
-use planner::plan::{Attribute, Modify, Query};
+use planner::plan::{Attribute, Modify};
 use storage::Tid;
 use types::{Batch, Oid, Physical, Value, Vector};
 
@@ -63,14 +63,14 @@ pub(super) struct Returning {
 }
 
 impl Returning {
-    pub fn new(node: &Modify, layout: &[ColumnId], output: &[ColumnId], query: &Query) -> Self {
+    pub fn new(node: &Modify, layout: &[ColumnId], output: &[(ColumnId, Physical)]) -> Self {
         let source =
             |id| match (layout.iter().position(|each| *each == id), node.new.iter().find(|(new, _)| *new == id)) {
                 (Some(position), _) => Source::Input(position),
                 (None, Some((_, attribute))) => Source::New(*attribute),
                 (None, None) => Source::Deed,
             };
-        let sources = output.iter().map(|&id| (source(id), query.type_of(id).physical())).collect();
+        let sources = output.iter().map(|&(id, physical)| (source(id), physical)).collect();
         Self { table: node.target.table.oid, sources, rows: RowBuffer::default(), places: Vec::new(), count: 0 }
     }
 
@@ -114,6 +114,13 @@ impl Returning {
         });
         self.rows.append(&Batch::new(columns.collect(), len));
         self.places.extend((0..len as u32).map(|row| rows.place(row)));
+    }
+
+    /// Takes over the rows of another that has the same output.
+    pub fn absorb(&mut self, other: &mut Self) {
+        self.count += std::mem::take(&mut other.count);
+        self.rows.append(&other.rows.take());
+        self.places.append(&mut other.places);
     }
 
     /// All that was added since the last call.

@@ -88,6 +88,7 @@ impl Upsert {
     pub fn run(&self, changer: &mut Changer, cx: &mut Context, mut rows: Rows) -> Result<()> {
         let proposed = changer.proposed(cx, &rows, &self.values)?;
         changer.writer.constraints.check(cx.statement(), &proposed)?;
+        changer.writer.check_bounds(cx.statement(), &proposed)?;
         let mut groups = self.independent_groups(changer, cx, &proposed)?;
         rows.batch.columns.extend(proposed.columns);
         while let Some(group) = groups.pop_front() {
@@ -206,7 +207,8 @@ impl Upsert {
         let Some((set, condition)) = &self.update else { return Ok(again) };
         changer.found.read_into(&mut rows.batch, &*heap, rivals)?;
         let mut note_miss = |row, miss| match miss {
-            Miss::AlreadyChanged => Err(affected_twice()),
+            // A WITH clause changed it while the new values were computed. Any earlier change is caught above.
+            Miss::AlreadyChanged => Ok(()),
             Miss::Superseded(_) | Miss::Deleted => {
                 again.push(row);
                 Ok(())

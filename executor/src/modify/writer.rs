@@ -1,6 +1,6 @@
 //! Writing whole rows to a table and its indexes.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use catalog::{Index, Table};
 use storage::Tid;
@@ -12,6 +12,7 @@ use super::after::{Change, Reactions};
 use super::constraints::{Constraints, about_table};
 use super::generated::GeneratedColumns;
 use super::index_keys::IndexKeys;
+use super::routing::{Bounds, Partitioned};
 use super::serializable::{explain_duplicate, note_changes};
 use super::unique::{Judge, Suspects, violation};
 use super::{RowError, row_layout};
@@ -27,6 +28,10 @@ pub struct TableWriter {
     pub(super) indexed: Vec<usize>,
     pub(super) key_columns: Vec<usize>,
     pub(super) reactions: Reactions,
+    /// New rows come from the router of a table above, so they are within this partition's bounds.
+    pub(super) rows_are_routed: bool,
+    bounds: OnceLock<Bounds>,
+    partitions: OnceLock<Box<Partitioned>>,
 }
 
 /// How a unique index treats new entries.
@@ -60,6 +65,9 @@ impl TableWriter {
             generated: GeneratedColumns::all(table),
             constraints: Constraints::new(table),
             reactions: Reactions::new(table),
+            rows_are_routed: false,
+            bounds: OnceLock::new(),
+            partitions: OnceLock::new(),
             indexes: table
                 .all_indexes()
                 .filter(|index| index.state != catalog::IndexState::Declared)
@@ -75,9 +83,29 @@ impl TableWriter {
         }
     }
 
+    /// None unless the table is a partition.
+    pub(super) fn bounds(&self, statement: &Statement) -> Result<Option<&Bounds>> {
+        if self.table.bound.is_some() && self.bounds.get().is_none() {
+            _ = self.bounds.set(Bounds::new(&*statement.relations.database()?, &self.table)?);
+        }
+        Ok(self.bounds.get())
+    }
+
+    /// For new rows.
+    pub(super) fn check_bounds(&self, statement: &Statement, rows: &Batch) -> Result<(), RowError> {
+        let bounds = if self.rows_are_routed { None } else { self.bounds(statement)? };
+        bounds.map_or(Ok(()), |bounds| bounds.check(statement, rows))
+    }
+
     /// `rows` has every column of the table, dropped and generated ones too. After an error the statement must be
     /// rolled back.
     pub fn insert(&self, statement: &Statement, rows: &Batch, mode: InsertMode) -> Result<Vec<Tid>, RowError> {
+        if self.table.is_partitioned() && self.partitions.get().is_none() {
+            _ = self.partitions.set(Box::new(Partitioned::new(&*statement.relations.database()?, &self.table)?));
+        }
+        if let Some(partitions) = self.partitions.get() {
+            return partitions.insert(statement, rows, mode);
+        }
         let generate = |rows: &Batch| self.generated.fill(statement, rows.clone());
         let complete = generate(rows).map_err(|error| RowError::locate(error, rows, generate))?;
         self.insert_complete(statement, &complete, mode)
@@ -90,7 +118,9 @@ impl TableWriter {
         rows: &Batch,
         mode: InsertMode,
     ) -> Result<Vec<Tid>, RowError> {
-        if let Err(failure) = self.constraints.check(statement, rows) {
+        debug_assert!(!self.table.is_partitioned());
+        if let Err(failure) = self.constraints.check(statement, rows).and_then(|()| self.check_bounds(statement, rows))
+        {
             // An earlier row may be a duplicate.
             if let Some(row @ 1..) = failure.row.filter(|_| self.indexes.iter().any(|keys| keys.index.unique)) {
                 self.insert_complete(statement, &rows.slice(0..row), mode)?;

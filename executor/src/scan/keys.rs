@@ -10,9 +10,9 @@ use types::array::Array;
 use types::like::Pattern;
 use types::{CompareOp, Result, Type, Value};
 
-use super::clamp::{Clamped, clamp, clamp_elements};
 use crate::Context;
 use crate::operator::RuntimeFilter;
+use planner::plan::clamp::{Clamped, clamp, clamp_elements};
 
 /// A key whose values are computed when a scan starts.
 pub(super) enum KeyTemplate {

@@ -1,7 +1,6 @@
 //! Reading tables: in page order or through an index, with conditions pushed into the table AM.
 
 mod bitmap;
-pub(crate) mod clamp;
 mod gathering;
 mod index;
 mod index_only;
@@ -55,6 +54,9 @@ pub(crate) fn build(scan: &plan::Scan, output: &[ColumnId], query: &Query, probe
 
 impl ScanSpec {
     pub fn new(scan: &plan::Scan, output: &[ColumnId], query: &Query, probe: &Probe) -> Result<(Self, Remainder)> {
+        if scan.family.is_some() {
+            return Err(Error::internal("the scan of a family was not expanded"));
+        }
         let (mut layout, mut columns) = (Vec::new(), Vec::new());
         for id in output.iter().copied().chain(scan.filter.iter().flat_map(Expr::columns)) {
             let column = match scan.attribute(id) {

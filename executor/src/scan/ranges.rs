@@ -15,8 +15,8 @@ use types::array::Array;
 use types::order::{KeyColumn, KeyPart, SortKeys};
 use types::{Batch, Column, CompareOp, Error, Result, SortOrder, Type, Value, Vector};
 
-use super::clamp::{Clamped, clamp, clamp_elements, is_exact};
 use crate::Context;
+use planner::plan::clamp::{Clamped, clamp, clamp_elements, is_exact};
 
 /// Lists on several columns multiply. Past this, the later lists go into the sieve.
 const MOST_COMBINATIONS: usize = 1 << 14;

@@ -13,12 +13,24 @@ pub struct Query {
     pub with_ties: bool,
     pub offset: Option<Expr>,
     pub locking: Vec<Locking>,
+    /// For a subquery, a hash of its tokens, which tells whether two were written alike.
+    pub spelling: Option<u64>,
     pub at: usize,
 }
 
 impl Query {
     pub fn new(body: QueryBody, at: usize) -> Self {
-        Self { with: None, body, order_by: vec![], limit: None, with_ties: false, offset: None, locking: vec![], at }
+        Self {
+            with: None,
+            body,
+            order_by: vec![],
+            limit: None,
+            with_ties: false,
+            offset: None,
+            locking: vec![],
+            spelling: None,
+            at,
+        }
     }
 }
 

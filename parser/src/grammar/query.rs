@@ -2,6 +2,8 @@
 
 use std::mem;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use types::{Result, error};
 
 use super::{Parser, syntax};
@@ -59,7 +61,13 @@ impl Parser<'_> {
     }
 
     pub(super) fn subquery(&mut self) -> Result<Box<Query>> {
-        self.parenthesized(Self::query).map(Box::new)
+        let first = self.next;
+        let query = self.parenthesized(Self::query)?;
+        let mut hasher = DefaultHasher::new();
+        for token in &self.lexed.tokens[first..self.next] {
+            if token.key.is_empty() { &self.text[token.start..token.end] } else { token.key }.hash(&mut hasher);
+        }
+        Ok(Box::new(Query { spelling: Some(hasher.finish()), ..query }))
     }
 
     pub(super) fn query(&mut self) -> Result<Query> {

@@ -28,6 +28,8 @@ pub enum Clause {
     Generated,
     IndexKey,
     IndexPredicate,
+    PartitionKey,
+    PartitionBound,
     Transform,
     CopyWhere,
     ExecuteArgument,
@@ -59,6 +61,8 @@ impl Clause {
             Self::Generated => "column generation expressions",
             Self::IndexKey => "index expressions",
             Self::IndexPredicate => "index predicates",
+            Self::PartitionKey => "partition key expressions",
+            Self::PartitionBound => "partition bound",
             Self::Transform => "transform expressions",
             Self::CopyWhere => "COPY FROM WHERE conditions",
             Self::ExecuteArgument => "EXECUTE parameters",
@@ -72,6 +76,10 @@ impl Clause {
 
     pub fn allows_aggregates(self) -> bool {
         matches!(self, Self::SelectList | Self::OrderBy | Self::Having | Self::WindowKeys)
+    }
+
+    pub fn is_about_results(self) -> bool {
+        self.allows_aggregates() || self == Self::GroupBy
     }
 
     pub fn allows_windows(self) -> bool {
@@ -98,9 +106,11 @@ impl Clause {
             | Self::Generated
             | Self::IndexKey
             | Self::IndexPredicate
+            | Self::PartitionKey
             | Self::Transform
             | Self::CopyWhere
             | Self::ExecuteArgument => self.name().strip_suffix('s'),
+            Self::PartitionBound => Some(self.name()),
             _ => None,
         }
     }

@@ -124,7 +124,8 @@ pub fn bind_query(host: &dyn Host, query: &ast::Query, parameters: Parameters<'_
     binder.finish(Command::Select, rows)
 }
 
-/// For `CURRENT OF`, the root's output goes on after the results with the `ctid` of each table that is listed.
+/// For `CURRENT OF`, the root's output goes on after the results with a column for each table that is listed: by
+/// turns its `ctid` and its `tableoid`.
 pub fn bind_cursor(host: &dyn Host, query: &ast::Query, parameters: Parameters<'_>) -> Result<(Bound, Vec<Oid>)> {
     let mut binder = Binder::new(host, parameters);
     let mut rows = binder.query(query, Wants { positions: true, ..Wants::default() })?;

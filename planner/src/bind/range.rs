@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use catalog::{Generated, Table};
+use catalog::{Family, Generated, Table};
 use expr::{ColumnId, Expr, Op};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
@@ -75,6 +75,8 @@ pub struct NamedRelation {
 #[derive(Clone, Debug)]
 pub struct StoredRow {
     pub table: Arc<Table>,
+    /// Present if the row may be in one of the table's descendants.
+    pub family: Option<Arc<Family>>,
     first: u32,
 }
 
@@ -91,6 +93,10 @@ impl StoredRow {
 
     pub fn ctid(&self) -> ColumnId {
         self.user(self.table.columns.len())
+    }
+
+    pub fn table_oid(&self) -> ColumnId {
+        ColumnId(self.ctid().0 + SYSTEM_COLUMNS.len() as u32 - 1)
     }
 
     pub fn ids(&self) -> impl Iterator<Item = ColumnId> + use<> {
@@ -190,7 +196,7 @@ impl Binder<'_> {
             let id = self.new_column(ty);
             self.facts_mut(id).origin = Some((table.oid, number));
         }
-        StoredRow { table: table.clone(), first }
+        StoredRow { table: table.clone(), family: None, first }
     }
 
     /// `frozen` has the names that the columns had when the view that is being expanded was defined. Those that have
@@ -215,9 +221,16 @@ impl Binder<'_> {
         columns
     }
 
-    /// Marks the `ctid` and every column as used.
+    /// Marks as used what it takes to find the row again.
+    pub fn use_place(&mut self, row: &StoredRow) {
+        self.facts_mut(row.ctid()).used = true;
+        self.facts_mut(row.table_oid()).used |= row.family.is_some();
+    }
+
+    /// Marks its place and every column as used.
     pub fn use_whole_row(&mut self, row: &StoredRow) {
-        for id in row.table.live_columns().map(|(position, _)| row.user(position)).chain([row.ctid()]) {
+        self.use_place(row);
+        for id in row.table.live_columns().map(|(position, _)| row.user(position)) {
             self.facts_mut(id).used = true;
         }
     }

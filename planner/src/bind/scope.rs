@@ -81,6 +81,9 @@ impl Binder<'_> {
         if self.level().clause == Clause::Default {
             reject!(at, FEATURE_NOT_SUPPORTED, "cannot use column reference in DEFAULT expression");
         }
+        if self.level().clause == Clause::PartitionBound {
+            reject!(at, FEATURE_NOT_SUPPORTED, "cannot use column reference in partition bound expression");
+        }
         let (name, qualifiers) = names.split_last().expect("a column has a name");
         if !qualifiers.is_empty() {
             let address = self.require_range(qualifiers, Some(name), at)?;

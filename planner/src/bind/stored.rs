@@ -26,6 +26,8 @@ pub enum Purpose {
     Generated,
     IndexKey,
     IndexPredicate,
+    PartitionKey,
+    PartitionBound,
     /// `ALTER COLUMN … TYPE … USING`
     Transform,
     CopyWhere,
@@ -40,6 +42,8 @@ impl Purpose {
             Self::Generated => Clause::Generated,
             Self::IndexKey => Clause::IndexKey,
             Self::IndexPredicate => Clause::IndexPredicate,
+            Self::PartitionKey => Clause::PartitionKey,
+            Self::PartitionBound => Clause::PartitionBound,
             Self::Transform => Clause::Transform,
             Self::CopyWhere => Clause::CopyWhere,
             Self::ExecuteArgument => Clause::ExecuteArgument,
@@ -52,6 +56,9 @@ impl Purpose {
             Self::ExecuteArgument => {
                 error!(DATATYPE_MISMATCH, "parameter {name} of type {from} cannot be coerced to the expected type {to}")
                     .hint(rewrite)
+            }
+            Self::PartitionBound => {
+                error!(DATATYPE_MISMATCH, "specified value cannot be cast to type {to} for column \"{name}\"")
             }
             Self::Transform => error!(
                 DATATYPE_MISMATCH,
@@ -97,6 +104,9 @@ pub fn bind_expression(
             Purpose::IndexKey => {
                 bail!(INVALID_OBJECT_DEFINITION, "functions in index expression must be marked IMMUTABLE")
             }
+            Purpose::PartitionKey => {
+                bail!(INVALID_OBJECT_DEFINITION, "functions in partition key expression must be marked IMMUTABLE")
+            }
             Purpose::IndexPredicate => {
                 bail!(INVALID_OBJECT_DEFINITION, "functions in index predicate must be marked IMMUTABLE")
             }
@@ -126,6 +136,12 @@ fn check_columns(expr: &mut Expr, row: &StoredRow, purpose: Purpose, binder: &Bi
         let Some(column) = table.columns.get(position) else {
             return Err(match purpose {
                 Purpose::IndexKey | Purpose::IndexPredicate => Error::unsupported("index creation on system columns"),
+                Purpose::PartitionKey => {
+                    error!(
+                        INVALID_OBJECT_DEFINITION,
+                        "partition key expressions cannot contain system column references"
+                    )
+                }
                 _ => Error::unsupported(format_args!("a system column in {}", purpose.clause().name())),
             });
         };
@@ -139,6 +155,11 @@ fn check_columns(expr: &mut Expr, row: &StoredRow, purpose: Purpose, binder: &Bi
             }
             (Purpose::IndexKey | Purpose::IndexPredicate, Some(catalog::Generated::Virtual)) => {
                 bail!(FEATURE_NOT_SUPPORTED, "indexes on virtual generated columns are not supported")
+            }
+            (Purpose::PartitionKey, Some(_)) => {
+                return Err(error!(INVALID_OBJECT_DEFINITION, "cannot use generated column in partition key")
+                    .detail(format!("Column \"{name}\" is a generated column."))
+                    .at(at));
             }
             (Purpose::CopyWhere, Some(_)) => {
                 bail!(INVALID_COLUMN_REFERENCE, "generated columns are not supported in COPY FROM WHERE conditions")

@@ -26,6 +26,7 @@ use expr::{ColumnId, Expr, Op, SubqueryId};
 use functions::Volatility;
 use types::{Result, Type};
 
+pub(crate) use conditions::implies;
 pub use context::{Context, IndexFacts, Measurements, Optimized, Settings, TableFacts};
 
 use crate::plan::{ColumnInfo, Node, Plan, Query, SubqueryKind};

@@ -18,16 +18,18 @@ pub(super) fn scan_columns(scan: &Scan) -> ColumnSet {
 }
 
 pub(super) fn is_declared_not_null(scan: &Scan, id: ColumnId) -> bool {
-    matches!(scan.attribute(id), Some(Attribute::User(position)) if scan.table.columns[position].not_null)
+    let Some(Attribute::User(position)) = scan.attribute(id) else { return false };
+    scan.table.columns[position].not_null && scan.family.as_ref().is_none_or(|family| family.forbids_null(position))
 }
 
 /// The sets of columns whose values, unless one is NULL, no two rows share.
 pub(super) fn unique_keys(scan: &Scan) -> impl Iterator<Item = Vec<ColumnId>> {
+    let has_heirs = scan.family.is_some() && !scan.table.is_partitioned();
     let columns = |index: &Index| index.keys.iter().map(|key| scan_column(scan, key.column()?)).collect();
     scan.table
         .indexes
         .iter()
-        .filter(|index| index.is_always_unique() && index.predicate.is_none())
+        .filter(move |index| index.is_always_unique() && index.predicate.is_none() && !has_heirs)
         .filter_map(move |index| columns(index))
 }
 

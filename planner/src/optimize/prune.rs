@@ -8,7 +8,7 @@ use super::column_set::ColumnSet;
 use super::conditions::rejects_nulls;
 use super::properties::{is_never_null, matches_once};
 use super::reshape::{is_positional, take_plan};
-use crate::plan::{Action, JoinKind, JoinMethod, Node, Plan};
+use crate::plan::{Action, AppendOrder, JoinKind, JoinMethod, Node, Plan};
 
 pub(super) fn run(optimizer: &mut Optimizer<'_>, mut plan: Plan) -> Result<Plan> {
     let mut used = ColumnSet::of(&plan.output);
@@ -72,12 +72,15 @@ impl Optimizer<'_> {
                 node.calls
                     .retain(|call| used.contains(call.column) || call.args.iter().any(|arg| self.is_volatile(arg)));
             }
-            Node::Append { inputs, columns } => {
+            Node::Append { inputs, columns, order, .. } => {
+                let is_sorted_by =
+                    |id| matches!(&*order, AppendOrder::Merged(keys) if keys.iter().any(|key| key.column == id));
+                let is_needed = |&id: &ColumnId| used.contains(id) || is_sorted_by(id);
                 for input in inputs {
-                    let mut wanted = columns.iter().map(|&id| used.contains(id));
+                    let mut wanted = columns.iter().map(is_needed);
                     input.output.retain(|_| wanted.next() == Some(true));
                 }
-                columns.retain(|&id| used.contains(id));
+                columns.retain(is_needed);
             }
             Node::Join(join) => {
                 let needless = match join.kind {

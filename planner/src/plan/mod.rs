@@ -1,12 +1,14 @@
 //! The plan tree, which the binder makes, the optimizer improves and the executor runs.
 //!
 //! There is one tree for all three. What the binder makes can already run, with sequential scans, nested loops and
-//! subplans, and each pass of the optimizer keeps that true.
+//! subplans, and each pass of the optimizer keeps that true. Only the scan of a family of tables must be expanded first.
 //!
 //! Columns are named by [`ColumnId`]. A node's expressions may use its inputs' `output` columns; any other column is
 //! the current value from an enclosing lateral join or subquery.
 
 mod aggregate;
+mod append;
+pub mod clamp;
 mod join;
 mod modify;
 mod query;
@@ -22,6 +24,7 @@ pub use aggregate::{
     Aggregate, AggregateCall, Frame, FrameBound, FrameExclusion, FrameOffset, FrameUnit, GroupingSets, Window,
     WindowCall,
 };
+pub use append::{AppendOrder, KeyTest, Pruning};
 pub use join::{Join, JoinKey, JoinKind, JoinMethod};
 pub use modify::{
     Action, Assignment, ConflictAction, LockRows, LockStrength, LockWait, LockedTable, MergeAction, MergeClause,
@@ -99,6 +102,9 @@ pub enum Node {
     Append {
         inputs: Vec<Plan>,
         columns: Vec<ColumnId>,
+        order: AppendOrder,
+        /// Leaves inputs out when the plan runs.
+        pruning: Option<Box<Pruning>>,
     },
     /// INTERSECT, or EXCEPT. Each input's `output` matches `columns` by position.
     SetOp {
@@ -163,6 +169,10 @@ impl Plan {
     /// Puts out every available column.
     pub fn new(node: Node) -> Self {
         Self { output: node.available(), node, estimate: Estimate::default() }
+    }
+
+    pub fn append(inputs: Vec<Self>, columns: Vec<ColumnId>) -> Self {
+        Self::new(Node::Append { inputs, columns, order: AppendOrder::Any, pruning: None })
     }
 
     /// One row of no columns.

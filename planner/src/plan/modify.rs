@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use catalog::{Index, Table};
+use catalog::{Family, Index, Table};
 use expr::{ColumnId, Expr};
 
 use super::{Attribute, Plan};
@@ -20,6 +20,8 @@ pub struct Modify {
 #[derive(Clone, Debug)]
 pub struct Target {
     pub table: Arc<Table>,
+    /// Present if rows may be in the table's descendants. A row that is found then comes with its `tableoid`.
+    pub family: Option<Arc<Family>>,
     pub alias: String,
     /// The row as found. For an UPDATE or a MERGE the input has its `ctid` and all its live columns, and for a DELETE
     /// or a lock its `ctid` and those that are used. For an INSERT the node itself supplies them: the row that

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use catalog::{Index, Table};
+use catalog::{Family, Index, Member, Table};
 use expr::{ColumnId, Expr};
 
 #[derive(Clone, Debug)]
 pub struct Scan {
     pub table: Arc<Table>,
+    /// Present if the table's descendants are read too. The optimizer makes that an Append of plain scans.
+    pub family: Option<Arc<Family>>,
     pub alias: String,
     /// What the ids mean. Only those that `output` and `filter` use are read out of the table.
     pub columns: Vec<(ColumnId, Attribute)>,
@@ -104,6 +106,14 @@ impl IndexCondition {
             .args
             .first()
             .is_some_and(|left| left.op == expr::Op::Row && left.ty != index.keys[self.position].expr.ty)
+    }
+}
+
+impl Attribute {
+    /// An attribute of a family's first table, as one of a member.
+    #[must_use]
+    pub fn in_member(self, member: &Member) -> Self {
+        if let Self::User(position) = self { Self::User(member.columns.position(position)) } else { self }
     }
 }
 

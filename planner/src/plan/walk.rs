@@ -128,8 +128,10 @@ macro_rules! accessors {
                     }
                     all.extend(assigned.into_iter().map(|assignment| &$($mut)? assignment.value));
                 }
+                Self::Append { pruning, .. } => {
+                    all.extend(pruning.into_iter().flat_map(|pruning| &$($mut)? pruning.values));
+                }
                 Self::Unique { .. }
-                | Self::Append { .. }
                 | Self::SetOp { .. }
                 | Self::With { .. }
                 | Self::CteScan { .. }

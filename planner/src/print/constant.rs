@@ -12,7 +12,7 @@ pub(super) fn labelled(value: &Value, ty: Type, environment: &dyn Environment) -
 }
 
 /// The literal, and whether it has the type without a cast.
-pub(super) fn literal(value: &Value, ty: Type, environment: &dyn Environment) -> (String, bool) {
+pub fn literal(value: &Value, ty: Type, environment: &dyn Environment) -> (String, bool) {
     let Some(text) = to_text(ty, value, &environment.format()) else {
         return ("NULL".into(), ty.is(Type::UNKNOWN));
     };

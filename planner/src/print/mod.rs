@@ -2,6 +2,8 @@
 
 mod constant;
 
+pub use constant::literal;
+
 use catalog::Table;
 use expr::{ColumnId, Expr, Op, SubqueryId, Syntax, Test};
 use functions::{Environment, FunctionRef};

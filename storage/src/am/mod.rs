@@ -105,6 +105,11 @@ pub trait Table: Send + Sync {
         Err(read_only())
     }
 
+    /// Like [`Self::delete`], for rows that go on in another table.
+    fn move_out(&self, _txn: &Transaction, _tids: &[Tid]) -> Result<Vec<Outcome>> {
+        Err(read_only())
+    }
+
     /// Waits and stops as [`Self::delete`] does.
     fn update(&self, _txn: &Transaction, _update: Update<'_>) -> Result<Vec<Outcome<Updated>>> {
         Err(read_only())

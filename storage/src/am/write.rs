@@ -24,6 +24,8 @@ pub enum Outcome<T = ()> {
     Superseded(Tid),
     /// A committed transaction deleted it.
     Deleted,
+    /// A committed transaction moved it to another partition, where it cannot be followed.
+    Moved,
     /// Only under [`WaitPolicy::GiveUp`].
     Busy,
 }
@@ -35,6 +37,7 @@ impl<T> Outcome<T> {
             Self::AlreadyChanged => Outcome::AlreadyChanged,
             Self::Superseded(tid) => Outcome::Superseded(tid),
             Self::Deleted => Outcome::Deleted,
+            Self::Moved => Outcome::Moved,
             Self::Busy => Outcome::Busy,
         }
     }

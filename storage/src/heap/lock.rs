@@ -9,6 +9,9 @@ use super::store::Store;
 use crate::am::{Liveness, Outcome, WaitPolicy};
 use crate::{Page, RowLockMode, Tid, Transaction, WriteId, WriteStatus};
 
+/// The successor of a version that left for another table. It is not logged: only a running statement can meet it.
+pub const MOVED: Tid = Tid { page: crate::PageNo::MAX, slot: u16::MAX };
+
 pub enum Claim<T> {
     /// Nobody has changed the version, though it may be locked.
     Open,
@@ -28,6 +31,7 @@ pub fn claim<T>(txn: &Transaction, page: &HeapPage<impl Deref<Target = Page>>, s
         WriteStatus::Committed if state.has(State::REPLACED) => {
             Claim::Closed(Outcome::Superseded(page.successor(slot)))
         }
+        WriteStatus::Committed if page.successor(slot) == MOVED => Claim::Closed(Outcome::Moved),
         WriteStatus::Committed => Claim::Closed(Outcome::Deleted),
     }
 }

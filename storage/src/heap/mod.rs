@@ -151,7 +151,11 @@ impl Table for Heap {
     }
 
     fn delete(&self, txn: &Transaction, tids: &[Tid]) -> Result<Vec<Outcome>> {
-        self.0.delete(txn, tids)
+        self.0.delete(txn, tids, false)
+    }
+
+    fn move_out(&self, txn: &Transaction, tids: &[Tid]) -> Result<Vec<Outcome>> {
+        self.0.delete(txn, tids, true)
     }
 
     fn update(&self, txn: &Transaction, update: Update<'_>) -> Result<Vec<Outcome<Updated>>> {

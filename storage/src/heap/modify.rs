@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 use types::Result;
 
-use super::lock::{Claim, claim};
+use super::lock::{Claim, MOVED, claim};
 use super::page::State;
 use super::store::Store;
 use super::stored::StoredColumn;
@@ -36,7 +36,7 @@ impl Effect {
 }
 
 impl Store {
-    pub fn delete(&self, txn: &Transaction, tids: &[Tid]) -> Result<Vec<Outcome>> {
+    pub fn delete(&self, txn: &Transaction, tids: &[Tid], is_move: bool) -> Result<Vec<Outcome>> {
         let mut pointers = Vec::new();
         let outcomes = self.claim_each(
             txn,
@@ -44,6 +44,9 @@ impl Store {
             |_| RowLockMode::Update,
             |writer, _, slot| {
                 writer.end(slot, State::KEY_CHANGED, None);
+                if is_move {
+                    writer.page.end(slot, txn.write_id(), State::KEY_CHANGED, MOVED);
+                }
                 if self.has_large_values() {
                     pointers.extend(writer.page.columns().iter().filter_map(|column| Pointer::of(column.cell(slot))));
                 }

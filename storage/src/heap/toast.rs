@@ -134,9 +134,9 @@ impl Store {
             let mut tids = vec![pointer.root];
             for _ in 0..pointer.depth {
                 let listed = self.chunks().read_list(&tids)?;
-                self.chunks().delete(txn, &std::mem::replace(&mut tids, listed))?;
+                self.chunks().delete(txn, &std::mem::replace(&mut tids, listed), false)?;
             }
-            self.chunks().delete(txn, &tids)?;
+            self.chunks().delete(txn, &tids, false)?;
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use catalog::{Address, Relation};
 use functions::signature::*;
 use functions::{Body, Call, Registry};
-use types::{Batch, Oid, Result, Type, Value, Vector, error};
+use types::{Oid, Result, Type, Value, Vector, error};
 
 use super::environment;
 use crate::ddl::undefined_column;
@@ -39,15 +39,10 @@ pub(super) fn register(registry: &mut Registry) {
 /// Functions about kinds of object that cannot be created, so that every OID names none.
 fn register_absent(registry: &mut Registry) {
     let nothing = |call: &Call| Ok(Vector::all_null(TEXT.physical(), call.len));
-    for name in ["pg_get_partkeydef", "pg_get_triggerdef"] {
+    for name in ["pg_get_triggerdef"] {
         registry.scalar(name, [OID], TEXT).stable().batch(nothing);
     }
     registry.scalar("pg_get_triggerdef", [OID, BOOL], TEXT).stable().batch(nothing);
-    registry
-        .set_returning("pg_partition_ancestors", [REGCLASS], REGCLASS)
-        .columns([("relid", REGCLASS)])
-        .stable()
-        .table(|_: &Call| Ok(Batch::from_vectors([Vector::new(REGCLASS.physical())], 0)));
 }
 
 fn expression(call: &Call, tree: &str, _relation: Oid, pretty: bool) -> Result<Option<String>> {

@@ -3,6 +3,7 @@
 mod annotations;
 mod describe;
 mod lookup;
+mod partitions;
 mod storage;
 
 use functions::{Call, Registry};
@@ -14,6 +15,7 @@ pub(crate) fn register(registry: &mut Registry) {
     annotations::register(registry);
     describe::register(registry);
     lookup::register(registry);
+    partitions::register(registry);
     storage::register(registry);
 }
 

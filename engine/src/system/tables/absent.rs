@@ -55,25 +55,12 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: none,
     },
     SystemTable {
-        oid: 2611,
-        name: "pg_inherits",
-        columns: "inhrelid oid, inhparent oid, inhseqno int4, inhdetachpending bool",
-        rows: none,
-    },
-    SystemTable {
         oid: 2995,
         name: "pg_largeobject_metadata",
         columns: "oid oid, lomowner oid, lomacl _aclitem",
         rows: none,
     },
     SystemTable { oid: 6243, name: "pg_parameter_acl", columns: "oid oid, parname text, paracl _aclitem", rows: none },
-    SystemTable {
-        oid: 3350,
-        name: "pg_partitioned_table",
-        columns: "partrelid oid, partstrat char, partnatts int2, partdefid oid, partattrs int2vector,
-                  partclass oidvector, partcollation oidvector, partexprs pg_node_tree",
-        rows: none,
-    },
     SystemTable {
         oid: 3256,
         name: "pg_policy",

@@ -87,7 +87,7 @@ fn constraints(rows: &mut Rows) -> Result<()> {
     for relation in relations {
         let Relation::Table(table) = relation else { continue };
         let key_columns =
-            |index| table.index(index).iter().flat_map(|index| &index.keys).filter_map(IndexKey::column).collect();
+            |index| database.index(index).iter().flat_map(|index| &index.keys).filter_map(IndexKey::column).collect();
         for constraint in &table.constraints {
             let (kind, mut positions): (_, Vec<_>) = match &constraint.kind {
                 ConstraintKind::Check(condition) => ('c', condition.columns().map(|id| id.0 as usize).collect()),
@@ -99,6 +99,8 @@ fn constraints(rows: &mut Rows) -> Result<()> {
             let (mut seen, foreign) = (hashbrown::HashSet::new(), constraint.foreign_key());
             positions.retain(|position| seen.insert(*position) || foreign.is_some());
             let numbers = |positions: &[usize]| array_or_null(Type::INT2_ARRAY, positions.iter().map(|it| it + 1));
+            let sources = || database.constraint_sources(&table, constraint);
+            let parent = || sources().find(|_| !matches!(kind, 'c' | 'n')).map(|source| source.oid);
             let tree = StoredExpression::Check { table: table.oid, constraint: constraint.oid };
             row!(rows,
                 oid: constraint.oid,
@@ -115,7 +117,10 @@ fn constraints(rows: &mut Rows) -> Result<()> {
                 confupdtype: foreign.map_or(' ', |key| key.on_update.code()),
                 confdeltype: foreign.map_or(' ', |key| key.on_delete.code()),
                 confmatchtype: foreign.map_or(' ', |key| if key.match_full { 'f' } else { 's' }),
-                connoinherit: constraint.index().is_some() || foreign.is_some(),
+                connoinherit: constraint.no_inherit || !matches!(kind, 'c' | 'n') && !table.is_partitioned() && sources().next().is_none(),
+                conislocal: !constraint.inherited && parent().is_none(),
+                coninhcount: sources().count(),
+                conparentid: parent().unwrap_or_default(),
                 conkey: numbers(&positions),
                 confkey: foreign.and_then(|key| numbers(&key.parent_columns)),
                 confdelsetcols: foreign.and_then(|key| numbers(&key.delete_sets)),

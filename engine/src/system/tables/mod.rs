@@ -7,6 +7,7 @@ mod cluster;
 mod connection;
 mod constraints;
 mod dependencies;
+mod lineage;
 mod locks;
 mod relations;
 mod statistics;
@@ -20,6 +21,7 @@ const GROUPS: &[&[SystemTable]] = &[
     relations::TABLES,
     constraints::TABLES,
     dependencies::TABLES,
+    lineage::TABLES,
     annotations::TABLES,
     types::TABLES,
     built_ins::TABLES,

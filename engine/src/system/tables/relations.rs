@@ -121,6 +121,14 @@ fn size_of(environment: &Environment, relation: &Relation) -> TableSize {
     TableSize { pages: bytes / PAGE_SIZE as u64, rows: size.rows, ..TableSize::default() }
 }
 
+fn is_partition(relation: &Relation) -> bool {
+    match relation {
+        Relation::Table(table) => table.bound.is_some(),
+        Relation::Index(index) => index.parent.is_some(),
+        _ => false,
+    }
+}
+
 fn classes(rows: &mut Rows) -> Result<()> {
     let no_options = Options::default();
     for relation in rows.relations("oid") {
@@ -129,6 +137,12 @@ fn classes(rows: &mut Rows) -> Result<()> {
             Relation::Table(table) if table.materialization.is_some() => ('m', HEAP, &table.options, Some(table.owner)),
             Relation::Table(table) if table.kind == TableKind::Composite => {
                 ('c', Oid::INVALID, &table.options, Some(table.owner))
+            }
+            Relation::Table(table) if table.is_partitioned() => ('p', Oid::INVALID, &table.options, Some(table.owner)),
+            Relation::Index(index)
+                if let Some(table) = rows.database.table(index.table).filter(|it| it.is_partitioned()) =>
+            {
+                ('I', BTREE, &index.options, Some(table.owner))
             }
             Relation::Table(table) => ('r', HEAP, &table.options, Some(table.owner)),
             Relation::Index(index) => {
@@ -146,7 +160,7 @@ fn classes(rows: &mut Rows) -> Result<()> {
             reltype: relation.row_type().map_or(Oid::INVALID, Type::oid),
             relowner: owner,
             relam: method,
-            relfilenode: relation.file().map_or(0, |file| file as u32),
+            relfilenode: relation.file().filter(|_| !matches!(kind, 'p' | 'I')).map_or(0, |file| file as u32),
             relpages: size_of(rows.environment, &relation).pages,
             reltuples: size_of(rows.environment, &relation).rows,
             relallvisible: size_of(rows.environment, &relation).all_visible_pages,
@@ -158,6 +172,12 @@ fn classes(rows: &mut Rows) -> Result<()> {
                 Persistence::Temporary => 't',
             },
             relkind: kind,
+            relispartition: is_partition(&relation),
+            relpartbound: table.filter(|table| table.bound.is_some()).map(|table| StoredExpression::PartitionBound { table: table.oid }.to_string()),
+            relhassubclass: match &relation {
+                Relation::Index(index) => rows.database.children(index.table).any(|child| child.index_attached_to(index.oid).is_some()),
+                _ => rows.database.children(relation.oid()).next().is_some(),
+            },
             relnatts: columns_of(rows, &relation).len(),
             relchecks: constraints.filter(|constraint| matches!(constraint.kind, ConstraintKind::Check(_))).count(),
             relhasrules: kind == 'v' || kind == 'm',
@@ -204,12 +224,14 @@ fn attribute(rows: &mut Rows, relation: Oid, number: i16, column: &Column) {
         attcompression: column.tuning.compression.unwrap_or_default(),
         attstattarget: column.tuning.statistics,
         attoptions: array_or_null(Type::TEXT_ARRAY, column.tuning.options.0.iter().map(|(name, value)| format!("{name}={value}"))),
-        attnotnull: column.not_null,
+        attnotnull: column.not_null || number > 0 && rows.database.table(relation).is_some_and(|table| table.requires_value(number as usize - 1)),
         atthasdef: column.default.is_some(),
         atthasmissing: !column.missing.is_null(),
         attidentity: column.identity.map_or('\0', |identity| if identity.always { 'a' } else { 'd' }),
         attgenerated: column.generated.map_or('\0', |generated| if generated == Generated::Stored { 's' } else { 'v' }),
         attisdropped: column.dropped,
+        attislocal: !column.inherited,
+        attinhcount: rows.database.table(relation).map_or(0, |table| rows.database.column_sources(table, &column.name)),
         attcollation: collation_of(column.ty, column.collation),
     );
 }

@@ -71,7 +71,13 @@ impl Orphans<'_> {
         let still_refers = self.child.casts.iter().zip(ctid + 1..).map(|(cast, position)| {
             Expr::compare(CompareOp::Eq, cast.clone(), Expr::column(id(position), cast.ty.plain()))
         });
-        let target = Target { table: table.clone(), alias: table.name.clone(), old, recheck: still_refers.collect() };
+        let target = Target {
+            family: None,
+            table: table.clone(),
+            alias: table.name.clone(),
+            old,
+            recheck: still_refers.collect(),
+        };
 
         let is_set =
             |position| self.new_keys.is_some() || key.delete_sets.is_empty() || key.delete_sets.contains(position);

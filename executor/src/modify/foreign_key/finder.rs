@@ -17,8 +17,8 @@ use types::{BATCH_ROWS, Batch, Column, CompareOp, Error, Result, SortOrder, Type
 
 use crate::modify::index_keys::IndexKeys;
 use crate::modify::{host, tid_at};
-use crate::scan::clamp::{Clamped, clamp, is_exact};
 use crate::{Relations, Statement};
+use planner::plan::clamp::{Clamped, clamp, is_exact};
 
 /// One table's side of a foreign key.
 pub(super) struct KeyReader {

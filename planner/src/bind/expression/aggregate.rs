@@ -1,5 +1,7 @@
 //! Calls of aggregates and of GROUPING().
 
+use std::mem::Discriminant;
+
 use expr::{ColumnId, Expr};
 use functions::{FunctionRef, Volatility};
 use hashbrown::HashMap;
@@ -10,7 +12,7 @@ use super::call::ResolvedCall;
 use super::operator::{require_equality, require_ordering};
 use crate::bind::binder::{At, Binder, Operand, Role, reject};
 use crate::bind::clause::Clause;
-use crate::plan::AggregateCall;
+use crate::plan::{AggregateCall, SubqueryKind};
 
 /// GROUPING() returns one bit for each argument, in a positive `integer`.
 const MAX_GROUPING_ARGUMENTS: usize = 31;
@@ -25,6 +27,9 @@ pub struct Aggregates {
     /// The direct arguments of ordered-set aggregates, which may use grouped columns only.
     pub direct_args: Vec<Expr>,
     pub first_at: Option<usize>,
+    /// Whether the query groups or has DISTINCT, and then its subqueries by their spelling, kind and operands.
+    pub compares_results: bool,
+    pub subqueries: HashMap<(u64, Discriminant<SubqueryKind>, Vec<Expr>), Expr>,
     known: HashMap<CallKey, ColumnId>,
 }
 
@@ -55,6 +60,17 @@ impl Binder<'_> {
         let level = self.aggregate_level(parts(), "aggregate functions", at)?;
         if args[..direct].iter().any(|arg| self.has_role(Role::Aggregate, arg)) {
             reject!(at, GROUPING_ERROR, "aggregate function calls cannot be nested");
+        }
+        if args[..direct]
+            .iter()
+            .flat_map(Expr::columns)
+            .any(|id| self.facts(id).level > level && self.facts(id).role != Role::Local)
+        {
+            reject!(
+                at,
+                GROUPING_ERROR,
+                "outer-level aggregate cannot contain a lower-level variable in its direct arguments"
+            );
         }
         if direct == 0 {
             self.references.truncate(references);

@@ -66,7 +66,22 @@ impl Binder<'_> {
 
     pub fn exists(&mut self, query: &ast::Query, at: usize) -> Result<Expr> {
         let plan = self.subquery_rows(query, at)?.plan.with_output(Vec::new());
-        Ok(self.add_subquery(SubqueryKind::Exists, plan, Passed::default(), Type::BOOL))
+        let call = self.add_subquery(SubqueryKind::Exists, plan, Passed::default(), Type::BOOL);
+        Ok(self.first_of_its_kind(query, call))
+    }
+
+    /// A subquery that is written twice is one expression, so that GROUP BY and DISTINCT can match the two.
+    fn first_of_its_kind(&mut self, written: &ast::Query, call: Expr) -> Expr {
+        let (Op::Subquery(id), Some(spelling)) = (&call.op, written.spelling) else { return call };
+        let subquery = self.query.subquery(*id);
+        if !self.level().aggregates.compares_results
+            || !self.level().clause.is_about_results()
+            || self.is_volatile(&subquery.plan)
+        {
+            return call;
+        }
+        let key = (spelling, std::mem::discriminant(&subquery.kind), call.args.clone());
+        self.level_mut().aggregates.subqueries.entry(key).or_insert(call).clone()
     }
 
     fn one_column(&mut self, query: &ast::Query, at: usize) -> Result<(Plan, Expr)> {
@@ -84,7 +99,8 @@ impl Binder<'_> {
 
     pub fn scalar_subquery(&mut self, query: &ast::Query, at: usize) -> Result<Expr> {
         let (plan, column) = self.one_column(query, at)?;
-        Ok(self.valued_subquery(SubqueryKind::Scalar, plan, &column, column.ty))
+        let call = self.valued_subquery(SubqueryKind::Scalar, plan, &column, column.ty);
+        Ok(self.first_of_its_kind(query, call))
     }
 
     pub fn array_subquery(&mut self, query: &ast::Query, at: usize) -> Result<Expr> {
@@ -94,7 +110,8 @@ impl Binder<'_> {
         } else {
             array_of(column.ty).at(at)?
         };
-        Ok(self.valued_subquery(SubqueryKind::Array, plan, &column, ty))
+        let call = self.valued_subquery(SubqueryKind::Array, plan, &column, ty);
+        Ok(self.first_of_its_kind(query, call))
     }
 
     /// A subquery of at most one row, as a record.

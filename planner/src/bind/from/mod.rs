@@ -161,7 +161,15 @@ impl Binder<'_> {
             (SourceKind::Table(access), Some(range @ Range { stored: Some(row), .. })) => {
                 let (row, alias) = (row.clone(), range.label().to_owned());
                 let columns = self.used_attributes(&row, &alias);
-                let scan = Scan { table: row.table, alias, columns, access, pushed: Vec::new(), filter: Vec::new() };
+                let scan = Scan {
+                    table: row.table,
+                    family: row.family,
+                    alias,
+                    columns,
+                    access,
+                    pushed: Vec::new(),
+                    filter: Vec::new(),
+                };
                 Plan::new(Node::Scan(Box::new(scan)))
             }
             (SourceKind::Table(_), _) => return Err(types::Error::internal("a scan has no table")),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use catalog::{Relation, Sequence, Table, TableKind};
+use catalog::{Family, Relation, Sequence, Table, TableKind};
 use expr::Expr;
 use parser::ast;
 use types::{Error, Result, Type, bail, error};
@@ -103,8 +103,37 @@ impl Binder<'_> {
         Ok(relation)
     }
 
-    pub fn table_range(&mut self, table: &Arc<Table>, written: &ast::TableRef) -> Result<Range> {
-        let row = self.stored_row(table);
+    /// Locks the table's descendants, but for other connections' temporary tables. While that waits, it may gain more.
+    pub fn open_family(&mut self, table: &Arc<Table>, mode: RelationLock) -> Result<Option<Arc<Family>>> {
+        let mut locked = hashbrown::HashSet::new();
+        while let Some(mut family) = self.database.family(table) {
+            let is_ours =
+                |member: &Arc<Table>| self.host.search_path().check_access(&Relation::Table(member.clone())).is_ok();
+            if !family.descendants().all(is_ours) {
+                family = Arc::new(Family::new(&self.database, table, &is_ours));
+            }
+            family
+                .descendants()
+                .filter(|member| locked.insert(member.oid))
+                .try_for_each(|member| self.host.lock(member.oid, mode))?;
+            let before = std::mem::replace(&mut self.database, self.host.database());
+            if before.version() == self.database.version() {
+                self.relations.extend(family.descendants().map(|member| (member.oid, mode)));
+                return Ok(Some(family));
+            }
+        }
+        Ok(None)
+    }
+
+    /// With `descendants`, their rows count too, and they are locked in that mode.
+    pub fn table_range(
+        &mut self,
+        table: &Arc<Table>,
+        written: &ast::TableRef,
+        descendants: Option<RelationLock>,
+    ) -> Result<Range> {
+        let mut row = self.stored_row(table);
+        row.family = descendants.map_or(Ok(None), |mode| self.open_family(table, mode))?;
         let frozen = self.frozen_relation(written.name.at).map(|frozen| frozen.columns.clone());
         let mut range =
             Range::new(Some(range_name(written)), RangeKind::Rows, self.table_columns(&row, frozen.as_deref()));
@@ -136,10 +165,11 @@ impl Binder<'_> {
             return self.cte_source(cte, written);
         }
         let lock = self.level().locks.of(Some(name));
-        let relation = self.open(written, lock.map_or(RelationLock::AccessShare, |_| RelationLock::RowShare))?;
+        let mode = lock.map_or(RelationLock::AccessShare, |_| RelationLock::RowShare);
+        let relation = self.open(written, mode)?;
         let source = match &relation {
             Relation::Table(table) => {
-                let range = self.table_range(table, written)?;
+                let range = self.table_range(table, written, (!written.only).then_some(mode))?;
                 let range = self.add_range(range);
                 if let Some(lock) = lock.filter(|_| table.kind == TableKind::Heap) {
                     self.level_mut().locks.tables.push((range, lock));

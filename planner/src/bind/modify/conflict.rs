@@ -17,10 +17,21 @@ use crate::plan::{ConflictAction, OnConflict};
 impl Binder<'_> {
     pub fn on_conflict(&mut self, destination: &Destination, written: &ast::OnConflict) -> Result<OnConflict> {
         let arbiters = written.target.as_ref().map_or(Ok(Vec::new()), |target| self.arbiters(destination, target))?;
+        let action = self.conflict_action(destination, written)?;
+        if arbiters.is_empty() && written.target.is_some() {
+            bail!(
+                INVALID_COLUMN_REFERENCE,
+                "there is no unique or exclusion constraint matching the ON CONFLICT specification"
+            );
+        }
+        Ok(OnConflict { arbiters, action })
+    }
+
+    fn conflict_action(&mut self, destination: &Destination, written: &ast::OnConflict) -> Result<ConflictAction> {
         let ast::ConflictAction::Update { assignments, filter } = &written.action else {
-            return Ok(OnConflict { arbiters, action: ConflictAction::Nothing });
+            return Ok(ConflictAction::Nothing);
         };
-        if arbiters.is_empty() {
+        if written.target.is_none() {
             return Err(error!(
                 SYNTAX_ERROR,
                 "ON CONFLICT DO UPDATE requires inference specification or constraint name"
@@ -42,7 +53,7 @@ impl Binder<'_> {
         self.used_attributes(&proposed, "excluded");
         let excluded = (0..table.columns.len()).map(|position| proposed.user(position)).collect();
         let condition = (!conditions.is_empty()).then(|| Expr::and(conditions));
-        Ok(OnConflict { arbiters, action: ConflictAction::Update { excluded, assignments, condition } })
+        Ok(ConflictAction::Update { excluded, assignments, condition })
     }
 
     fn arbiters(&mut self, destination: &Destination, target: &ConflictTarget) -> Result<Vec<Arc<Index>>> {
@@ -81,15 +92,9 @@ impl Binder<'_> {
             let own: Vec<_> = index.keys.iter().map(|key| self.instantiate(&key.expr, Some(row))).collect();
             let required = index.predicate.as_ref().map(|it| self.instantiate(it, Some(row)).into_conjuncts());
             let same_keys = own.iter().all(|key| keys.contains(key)) && keys.iter().all(|key| own.contains(key));
-            if same_keys && required.iter().flatten().all(|condition| known.contains(condition)) {
+            if same_keys && required.iter().flatten().all(|condition| crate::optimize::implies(&known, condition)) {
                 arbiters.push(index.clone());
             }
-        }
-        if arbiters.is_empty() {
-            bail!(
-                INVALID_COLUMN_REFERENCE,
-                "there is no unique or exclusion constraint matching the ON CONFLICT specification"
-            );
         }
         Ok(arbiters)
     }

@@ -100,7 +100,12 @@ impl Binder<'_> {
             }
             Relation::Table(table) => {
                 self.note_write(&relation, command.name());
-                let range = self.table_range(table, written)?;
+                // An heir's rows can be changed through its parent, but only a partition gets new ones that way.
+                let descends = if command == Command::Insert { table.is_partitioned() } else { !written.only };
+                if command == Command::Merge && written.only && table.is_partitioned() {
+                    return Err(Error::unsupported("MERGE into ONLY a partitioned table"));
+                }
+                let range = self.table_range(table, written, descends.then_some(RelationLock::RowExclusive))?;
                 let row = range.stored.clone().ok_or_else(|| Error::internal("a table has no row"))?;
                 // A view may see only the first of them.
                 let columns = table.live_columns().take(range.width());
@@ -234,6 +239,7 @@ impl Binder<'_> {
         let alias = self.level().ranges[destination.range].label().to_owned();
         Target {
             table: destination.row.table.clone(),
+            family: destination.row.family.clone(),
             old: self.used_attributes(&destination.row, &alias),
             alias,
             recheck,

@@ -35,7 +35,7 @@ impl<'a> InsertColumns<'a> {
 pub fn insert_from(table: Arc<Table>, mut query: Query) -> Query {
     let input = std::mem::take(&mut query.root);
     let values = input.output.iter().map(|id| Expr::column(*id, query.type_of(*id))).collect();
-    let target = Target { alias: table.name.clone(), table, old: Vec::new(), recheck: Vec::new() };
+    let target = Target { alias: table.name.clone(), table, family: None, old: Vec::new(), recheck: Vec::new() };
     let modify = Modify { input, target, action: Action::Insert { values, on_conflict: None }, new: Vec::new() };
     Query { root: Plan::new(Node::Modify(Box::new(modify))).with_output(Vec::new()), results: None, ..query }
 }

@@ -31,7 +31,7 @@ impl Binder<'_> {
 
     pub fn delete(&mut self, written: &ast::Delete) -> Result<Rows> {
         let found = self.find_rows(&written.table, &written.using, written.filter.as_ref(), Command::Delete)?;
-        self.facts_mut(found.destination.row.ctid()).used = true;
+        self.use_place(&found.destination.row);
         self.change_rows(found, Action::Delete, written.returning.as_ref(), Command::Delete)
     }
 
@@ -56,10 +56,12 @@ impl Binder<'_> {
             }
             Some(RowFilter::CurrentOf(cursor)) => {
                 let function = Op::Call(built_in("pg_cursor_ctid", &[Type::TEXT, Type::OID])?, Syntax::Function);
-                let args = vec![
-                    Expr::constant(&*cursor.name, Type::TEXT),
-                    Expr::constant(destination.row.table.oid, Type::OID),
-                ];
+                let row = &destination.row;
+                let table = row
+                    .family
+                    .as_ref()
+                    .map_or(Expr::constant(row.table.oid, Type::OID), |_| self.column(row.table_oid()));
+                let args = vec![Expr::constant(&*cursor.name, Type::TEXT), table];
                 let position = Expr::new(function, args, Type::TID);
                 conditions.push(Expr::compare(CompareOp::Eq, self.column(destination.row.ctid()), position));
             }

@@ -56,6 +56,11 @@ impl Binder<'_> {
                 None => self.regroup(&mut entry.value.expr, &mut keys, false)?,
             }
         }
+        // HAVING comes in its conjuncts, which together may be a key.
+        if having.len() > 1 && keys.by_value.contains_key(&Expr::and(having.to_vec())) {
+            having[0] = Expr::and(having.to_vec());
+            having[1..].fill(Expr::boolean(true));
+        }
         let set_args = set_calls.iter_mut().flat_map(|call| &mut call.args);
         for expr in having.iter_mut().chain(windows.expressions_mut()).chain(set_args) {
             self.regroup(expr, &mut keys, false)?;

@@ -110,9 +110,14 @@ impl Binder<'_> {
         for (range, RowLock { strength, wait }) in locks.tables {
             let range = &self.level().ranges[range];
             let (Some(row), alias) = (range.stored.clone(), range.label().to_owned()) else { continue };
-            self.facts_mut(row.ctid()).used = true;
-            let target =
-                Target { old: self.used_attributes(&row, &alias), table: row.table, alias, recheck: Vec::new() };
+            self.use_place(&row);
+            let target = Target {
+                old: self.used_attributes(&row, &alias),
+                table: row.table,
+                family: row.family,
+                alias,
+                recheck: Vec::new(),
+            };
             tables.push(LockedTable { target, strength, wait });
         }
         tables.extend(locks.subqueries.into_iter().flat_map(|(_, tables)| tables));
@@ -140,14 +145,16 @@ impl Binder<'_> {
         Ok(())
     }
 
-    /// The rows that `CURRENT OF` can mean: those that the cursor locks, or else those of its tables.
+    /// The rows that `CURRENT OF` can mean: those that the cursor locks, or else that of its only table. Each table comes
+    /// twice, with its `ctid` and with its `tableoid`.
     pub fn cursor_positions(&mut self, locks: &[LockedTable]) -> Vec<(Oid, ColumnId)> {
         let locked = |id| locks.iter().any(|table| table.target.old.iter().any(|(column, _)| *column == id));
+        let is_alone = locks.is_empty() && self.level().ranges.len() == 1;
         let rows = self.level().ranges.iter().filter_map(|range| range.stored.as_ref());
-        let rows =
-            rows.filter(|row| row.table.kind == catalog::TableKind::Heap && (locks.is_empty() || locked(row.ctid())));
-        let positions: Vec<_> = rows.map(|row| (row.table.oid, row.ctid())).collect();
-        positions.iter().for_each(|(_, ctid)| self.facts_mut(*ctid).used = true);
+        let rows = rows.filter(|row| row.table.kind == catalog::TableKind::Heap && (is_alone || locked(row.ctid())));
+        let positions: Vec<_> =
+            rows.flat_map(|row| [row.ctid(), row.table_oid()].map(|id| (row.table.oid, id))).collect();
+        positions.iter().for_each(|(_, id)| self.facts_mut(*id).used = true);
         positions
     }
 }

@@ -127,6 +127,7 @@ impl Binder<'_> {
 
     fn select(&mut self, select: &ast::Select, query: &ast::Query, wants: Wants) -> Result<Rows> {
         let source = self.sources(&select.from, None)?;
+        self.level_mut().aggregates.compares_results = !select.group_by.is_empty() || select.distinct.is_some();
         self.named_windows(&select.windows)?;
         let mut list = self.in_clause(Clause::SelectList, |this| this.select_list(&select.items))?;
         if let Some(working_table) = wants.carry {

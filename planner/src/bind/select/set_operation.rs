@@ -107,7 +107,7 @@ impl Binder<'_> {
             let except = operator == SetOperator::Except;
             return Ok(Rows::new(Plan::new(Node::SetOp { left, right, except, all, columns }), outputs));
         }
-        let mut plan = Plan::new(Node::Append { inputs, columns });
+        let mut plan = Plan::append(inputs, columns);
         if !all {
             let mut keys = Vec::new();
             for output in &mut outputs {

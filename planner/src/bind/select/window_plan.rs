@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
-use expr::Expr;
+use expr::{Expr, Op};
 use parser::ast;
-use types::{Result, SortOrder, Type, oid};
+use types::format::{Format, parse_text};
+use types::{CompareOp, Result, SortOrder, Type, oid};
 
 use super::ordering::sort;
 use crate::bind::binder::{Binder, Operand};
@@ -42,7 +43,7 @@ impl Binder<'_> {
         if call.frame.unit != FrameUnit::Range {
             return Ok(());
         }
-        for bound in [&mut call.frame.start, &mut call.frame.end] {
+        for (bound, is_end) in [(&mut call.frame.start, false), (&mut call.frame.end, true)] {
             let (offset, forward) = match bound {
                 FrameBound::Preceding(offset) => (offset, false),
                 FrameBound::Following(offset) => (offset, true),
@@ -62,8 +63,24 @@ impl Binder<'_> {
             let operator = ast::Operator::new(if forward == key.order.descending { "-" } else { "+" });
             let operand = |expr: &Expr| Operand { expr: expr.clone(), at: 0 };
             let moved = self.binary(&operator, operand(&value), operand(&offset.distance), 0)?;
+            let moves_up = forward != key.order.descending;
+            let moved = past_infinity(&value, &offset.distance, moves_up, is_end != key.order.descending, moved);
             offset.range = Some((value, moved));
         }
         Ok(())
     }
+}
+
+/// From an infinite key, an infinite distance the other way reaches every key. The sum would be no value at all.
+fn past_infinity(key: &Expr, distance: &Expr, moves_up: bool, is_upper: bool, moved: Expr) -> Expr {
+    let infinity = |ty: Type, is_positive: bool| {
+        let text = if is_positive { "infinity" } else { "-infinity" };
+        Some(Expr::constant(parse_text(ty.plain(), text, &Format::default()).ok()?, ty.plain()))
+    };
+    let ends = infinity(key.ty, !moves_up).zip(infinity(distance.ty, true)).zip(infinity(moved.ty, is_upper));
+    let Some(((start, length), bound)) = ends else { return moved };
+    let is_endless =
+        [(distance, length), (key, start)].map(|(value, end)| Expr::compare(CompareOp::Eq, value.clone(), end));
+    let ty = bound.ty;
+    Expr::new(Op::Case, vec![Expr::and(is_endless), bound, moved], ty)
 }

@@ -32,6 +32,8 @@ pub(super) struct Source {
     pub columns: ColumnSet,
     /// The columns that are read beyond the conditions, if that is known.
     pub output: Option<ColumnSet>,
+    /// For a family: those that may hold its rows, each with its place. They have no conditions yet.
+    pub members: Vec<(usize, Source)>,
 }
 
 pub(super) struct IndexPath {
@@ -42,6 +44,10 @@ pub(super) struct IndexPath {
 }
 
 impl Source {
+    pub fn new(scan: Box<Scan>, facts: TableFacts) -> Self {
+        Self { columns: scan_columns(&scan), scan, facts, output: None, members: Vec::new() }
+    }
+
     #[must_use]
     pub fn giving(self, output: &[ColumnId]) -> Self {
         Self { output: Some(ColumnSet::of(output)), ..self }
@@ -60,9 +66,12 @@ impl IndexPath {
 
 impl Optimizer<'_> {
     pub(super) fn measure(&mut self, scan: Box<Scan>) -> Result<Source> {
+        if let Some(family) = scan.family.clone() {
+            return self.measure_family(scan, &family);
+        }
         let facts = self.context.measurements.table(&scan.table)?;
         self.profiles.read_scan(&scan, &facts);
-        Ok(Source { columns: scan_columns(&scan), scan, facts, output: None })
+        Ok(Source::new(scan, facts))
     }
 
     pub(super) fn plan_scan(&mut self, scan: Box<Scan>, output: &[ColumnId], wanted: Option<f64>) -> Result<Plan> {
@@ -71,6 +80,9 @@ impl Optimizer<'_> {
     }
 
     pub(super) fn plan_source(&mut self, source: Source, output: &[ColumnId], wanted: Option<f64>) -> Result<Plan> {
+        if source.scan.family.is_some() {
+            return self.plan_family(&source, output, wanted);
+        }
         let (source, guessed) = (source.giving(output), self.guessed_parameter.get());
         let path = self.best_index(&source, &source.scan.filter, wanted)?;
         let settings = self.context.settings;
@@ -114,7 +126,8 @@ impl Optimizer<'_> {
         conditions: &[Expr],
     ) -> impl Iterator<Item = (Arc<Index>, IndexMatch)> {
         let scan = &source.scan;
-        let indexes = scan.table.indexes.iter().filter(|_| matches!(scan.access, Access::Sequential));
+        let indexes =
+            scan.table.indexes.iter().filter(|_| matches!(scan.access, Access::Sequential) && scan.family.is_none());
         indexes
             .filter_map(move |index| Some((index.clone(), self.match_index(index, scan, &source.columns, conditions)?)))
     }

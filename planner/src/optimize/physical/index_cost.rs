@@ -35,6 +35,15 @@ struct Reading {
     merged: f64,
 }
 
+impl IndexWork {
+    /// Of this many such scans in a row, with a fixed cost added.
+    pub fn repeated(self, times: f64, overhead: f64) -> Self {
+        let reading = |one: Reading| Reading { visits: one.visits * times, pages: one.pages * times, ..one };
+        let (rows, computing) = (self.rows * times, self.computing * times + overhead);
+        Self { rows, computing, index: reading(self.index), table: reading(self.table), ..self }
+    }
+}
+
 impl Reading {
     fn new(visits: f64, pages: u64, cached_pages: u64, merged: f64) -> Self {
         let pages = pages.max(1) as f64;

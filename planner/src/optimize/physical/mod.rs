@@ -4,11 +4,13 @@ mod access;
 mod bitmap;
 mod cost;
 mod estimate;
+mod family;
 mod index_cost;
 mod index_match;
 mod joins;
 mod order;
 mod profile;
+mod pruning;
 mod selectivity;
 
 use expr::Expr;

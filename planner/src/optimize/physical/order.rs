@@ -11,7 +11,7 @@ use crate::optimize::column_set::ColumnSet;
 use crate::optimize::conditions::{is_not_null, key_column, rejects_nulls};
 use crate::optimize::properties::{is_declared_not_null, pinned_columns};
 use crate::optimize::reshape::{first_row, inline, inlined, take_plan};
-use crate::plan::{Aggregate, JoinMethod, Node, Plan, SortKey};
+use crate::plan::{Aggregate, AppendOrder, JoinMethod, Node, Plan, SortKey};
 
 pub(super) type Order = [(Expr, SortOrder)];
 
@@ -65,6 +65,9 @@ impl Optimizer<'_> {
     }
 
     pub(super) fn ordered_scan(&mut self, source: Source, order: &Order, wanted: Option<f64>) -> Result<Option<Plan>> {
+        if source.scan.family.is_some() {
+            return self.ordered_family(&source, order, wanted);
+        }
         let mut best: Option<(f64, IndexPath)> = None;
         for (index, matched) in self.index_matches(&source, &source.scan.filter) {
             let Some(backward) = self.direction(&source, &index, order) else { continue };
@@ -133,15 +136,15 @@ impl Optimizer<'_> {
             return Ok(inputs.pop());
         }
         let inputs = inputs.into_iter().map(|input| self.with_new_columns(input)).collect();
-        Ok(Some(self.estimated(Plan::new(Node::Append { inputs, columns }))))
+        Ok(Some(self.estimated(Plan::append(inputs, columns))))
     }
 
     /// Gives a copy of a scan, with the nodes above it that add no columns, ids of its own.
     fn with_new_columns(&mut self, mut plan: Plan) -> Plan {
-        let scanned = plan.nodes().find_map(|plan| if let Node::Scan(scan) = &plan.node { Some(scan) } else { None });
-        let old = scanned.map(|scan| scan.columns.clone()).unwrap_or_default();
+        let source = plan.nodes().find(|plan| matches!(plan.node, Node::Scan(_) | Node::Append { .. }));
+        let old = source.map(|source| source.node.available()).unwrap_or_default();
         let mut renames = Vec::new();
-        for (id, _) in old {
+        for id in old {
             let new = self.query.add_column(self.query.column(id).clone());
             if let Some(profile) = self.profiles.get(id).cloned() {
                 self.profiles.set(new, profile);
@@ -155,8 +158,15 @@ impl Optimizer<'_> {
         while let Some(plan) = next {
             plan.output.iter_mut().for_each(rename);
             plan.node.expressions_mut().into_iter().for_each(|expr| inline(expr, &renames));
-            if let Node::Scan(scan) = &mut plan.node {
-                scan.columns.iter_mut().for_each(|(id, _)| rename(id));
+            match &mut plan.node {
+                Node::Scan(scan) => scan.columns.iter_mut().for_each(|(id, _)| rename(id)),
+                Node::Append { columns, order, .. } => {
+                    columns.iter_mut().for_each(rename);
+                    if let AppendOrder::Merged(keys) = order {
+                        keys.iter_mut().for_each(|key| rename(&mut key.column));
+                    }
+                }
+                _ => {}
             }
             next = plan.node.inputs_mut().pop();
         }
@@ -169,7 +179,7 @@ fn could_be_ordered(plan: &Plan) -> bool {
     let mut pending = vec![plan];
     while let Some(plan) = pending.pop() {
         match &plan.node {
-            Node::Scan(scan) if !scan.table.indexes.is_empty() => {}
+            Node::Scan(scan) if !scan.table.indexes.is_empty() || scan.family.is_some() => {}
             Node::Join(join) if join.method == JoinMethod::Lateral && !join.right.nodes().any(is_lateral) => {
                 pending.push(&join.left)
             }

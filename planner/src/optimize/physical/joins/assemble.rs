@@ -81,7 +81,15 @@ impl Optimizer<'_> {
             join.left = self.estimated(Plan::new(Node::Aggregate(Box::new(distinct))));
             join.kind = JoinKind::Inner;
         }
-        let source = graph.relations[step.right].source.clone().expect("a lookup was costed for it");
+        let mut source = graph.relations[step.right].source.clone().expect("a lookup was costed for it");
+        // Each left row may lead to other partitions, so a family is searched for one row at a time.
+        if source.scan.family.is_some() {
+            let output = std::mem::take(&mut join.right.output);
+            source.scan.filter.extend(conditions.extract_if(.., |each| !self.is_volatile(each) && !has_subplan(each)));
+            join.right = self.plan_source(source, &output, None)?.with_output(output);
+            (join.method, join.conditions) = (JoinMethod::Lateral, conditions);
+            return Ok(());
+        }
         let path = self.lookup_path(&source, &conditions)?.expect("a lookup was costed for it");
         let mut places = source.scan.filter.len()..;
         conditions.retain(|_| places.next().is_some_and(|at| !path.matched.answered.contains(&at)));

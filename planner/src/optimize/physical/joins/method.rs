@@ -214,9 +214,9 @@ impl<'a> Search<'a> {
             offered.chain(pairing.link.conditions.iter().map(|at| at + self.graph.classes.len())).collect();
         let work: Option<IndexWork> = match self.lookups.entry((right, offered)) {
             hashbrown::hash_map::Entry::Occupied(known) => *known.get(),
-            hashbrown::hash_map::Entry::Vacant(slot) => *slot.insert(
-                optimizer.lookup_path(source, &lookup_conditions(self.graph, &pairing.link))?.map(|path| path.work),
-            ),
+            hashbrown::hash_map::Entry::Vacant(slot) => {
+                *slot.insert(optimizer.lookup_work(source, &lookup_conditions(self.graph, &pairing.link))?)
+            }
         };
         let Some(work) = work else { return Ok(None) };
 
@@ -240,8 +240,19 @@ impl<'a> Search<'a> {
 }
 
 impl Optimizer<'_> {
+    fn lookup_work(&self, source: &Source, offered: &[Expr]) -> Result<Option<IndexWork>> {
+        if source.scan.family.is_some() {
+            return self.family_lookup(source, offered);
+        }
+        Ok(self.lookup_path(source, offered)?.map(|path| path.work))
+    }
+
     /// The best index for the scan's conditions followed by the join's, if it answers any of the join's.
-    pub(super) fn lookup_path(&self, source: &Source, offered: &[Expr]) -> Result<Option<IndexPath>> {
+    pub(in crate::optimize::physical) fn lookup_path(
+        &self,
+        source: &Source,
+        offered: &[Expr],
+    ) -> Result<Option<IndexPath>> {
         let own = source.scan.filter.len();
         let conditions = [&source.scan.filter[..], offered].concat();
         let mut best: Option<(f64, IndexPath)> = None;

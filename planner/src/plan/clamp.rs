@@ -10,7 +10,7 @@ use types::numeric::{DECIMAL_NAN, Numeric, Rounding};
 use types::{CompareOp, Physical, Result, Type, Value, Vector, oid};
 
 /// What `column op bound` comes to.
-pub(crate) enum Clamped {
+pub enum Clamped {
     Never,
     NotNull,
     Compare(CompareOp, Value),
@@ -24,7 +24,7 @@ enum Place {
     After(Value),
 }
 
-pub(crate) fn clamp(column: Type, op: CompareOp, bound: Value, bound_type: Type) -> Result<Clamped> {
+pub fn clamp(column: Type, op: CompareOp, bound: Value, bound_type: Type) -> Result<Clamped> {
     use CompareOp::{Eq, Ge, Gt, Le, Lt, Ne};
     if bound.is_null() {
         return Ok(Clamped::Never);
@@ -39,7 +39,7 @@ pub(crate) fn clamp(column: Type, op: CompareOp, bound: Value, bound_type: Type)
 }
 
 /// The elements that the column could hold, and the NULLs.
-pub(super) fn clamp_elements(column: Type, array: Array) -> Result<Vector> {
+pub fn clamp_elements(column: Type, array: Array) -> Result<Vector> {
     if is_exact(column, &array.values, array.element) {
         return Ok(array.values);
     }
@@ -55,7 +55,7 @@ pub(super) fn clamp_elements(column: Type, array: Array) -> Result<Vector> {
 }
 
 /// Whether these bounds are values of the column as they stand.
-pub(crate) fn is_exact(column: Type, bounds: &Vector, bound_type: Type) -> bool {
+pub fn is_exact(column: Type, bounds: &Vector, bound_type: Type) -> bool {
     bounds.physical() == column.physical() && column.is(Type::NUMERIC) == bound_type.is(Type::NUMERIC)
 }
 
