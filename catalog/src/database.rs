@@ -7,6 +7,7 @@ use types::Oid;
 
 use crate::family::Families;
 use crate::foreign_key::Reference;
+use crate::routine::{Cast, Operator, Routine};
 use crate::type_lookup::TypeNames;
 use crate::{
     Address, Comment, DatabaseInfo, Dependency, Extension, Index, Object, Relation, Schema, Sequence, StatisticsHint,
@@ -30,6 +31,9 @@ pub struct Database {
     pub(crate) type_names: TypeNames,
     comments: OrdMap<Address, Oid>,
     statistics: OrdSet<Oid>,
+    /// The routines, operators and casts that have each name.
+    overloads: HashMap<String, OrdSet<Oid>>,
+    pub(crate) casts: usize,
     /// The table of each constraint.
     constraints: OrdMap<Oid, Oid>,
 }
@@ -57,6 +61,8 @@ impl Database {
             type_names: TypeNames::default(),
             comments: OrdMap::new(),
             statistics: OrdSet::new(),
+            overloads: HashMap::new(),
+            casts: 0,
             constraints: OrdMap::new(),
         }
     }
@@ -84,6 +90,12 @@ impl Database {
     }
 
     getters!(comment: Comment, schema: Schema, extension: Extension, table: Table, index: Index, view: View, sequence: Sequence);
+
+    getters!(routine: Routine, operator: Operator, cast: Cast);
+
+    pub(crate) fn overloads(&self, name: &str) -> impl Iterator<Item = Oid> + use<'_> {
+        self.overloads.get(name).into_iter().flatten().copied()
+    }
 
     pub fn user_type(&self, oid: Oid) -> Option<&Arc<crate::UserType>> {
         if let Object::Type(found) = self.objects.get(&oid)? { Some(found) } else { None }
@@ -188,6 +200,11 @@ impl Database {
         self.type_names.remember(object);
         match object {
             Object::Type(_) => return,
+            Object::Routine(_) | Object::Operator(_) | Object::Cast(_) => {
+                self.casts += usize::from(matches!(object, Object::Cast(_)));
+                self.overloads.entry(object.name().into()).or_default().insert(oid);
+                return;
+            }
             Object::Comment(comment) => {
                 self.comments.insert(comment.on, oid);
                 return;
@@ -226,6 +243,11 @@ impl Database {
         match object {
             Object::Comment(comment) if self.comments.get(&comment.on) == Some(&comment.oid) => {
                 _ = self.comments.remove(&comment.on)
+            }
+            Object::Routine(_) | Object::Operator(_) | Object::Cast(_) => {
+                self.casts -= usize::from(matches!(object, Object::Cast(_)));
+                let others = self.overloads.remove(object.name()).unwrap_or_default().without(&object.oid());
+                self.overloads.extend((!others.is_empty()).then(|| (object.name().to_owned(), others)));
             }
             Object::Statistics(hint) => _ = self.statistics.remove(&hint.oid),
             Object::Table(table) => table.constraints.iter().for_each(|each| _ = self.constraints.remove(&each.oid)),

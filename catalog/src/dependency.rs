@@ -3,6 +3,7 @@
 use expr::{Expr, Op};
 use types::{Oid, Type, Value};
 
+use crate::routine::{Callee, CastMethod, Routine, RoutineBody};
 use crate::{ConstraintKind, Object, Table, TypeKind, UserType};
 
 /// An object, or a part of one that can be dropped alone.
@@ -78,6 +79,36 @@ impl Dependencies {
         self.0.retain(|each| !matches!(each.on, Address::Column { relation, .. } if relation == oid));
     }
 
+    fn add_callee(&mut self, dependent: Address, callee: Callee) {
+        if let Callee::Routine(oid) = callee {
+            self.add(dependent, Address::Object(oid), DependencyKind::Normal);
+        }
+    }
+
+    fn add_routine(&mut self, routine: &Routine) {
+        let this = Address::Object(routine.oid);
+        self.add(this, Address::Object(routine.schema), DependencyKind::Normal);
+        self.add_type(this, routine.returns);
+        for parameter in &routine.parameters {
+            self.add_type(this, parameter.ty);
+            parameter
+                .default
+                .iter()
+                .for_each(|default| self.add_expression(this, default, routine.oid, DependencyKind::Normal));
+        }
+        match &routine.body {
+            RoutineBody::Standard { statements, .. } => {
+                statements.iter().for_each(|(query, _)| self.add_query(this, query))
+            }
+            RoutineBody::Aggregate(aggregate) => {
+                aggregate.callees().for_each(|callee| self.add_callee(this, callee));
+                aggregate.modes().for_each(|mode| self.add_type(this, mode.state));
+            }
+            _ => {}
+        }
+        self.0.retain(|each| each.on.object() != routine.oid);
+    }
+
     fn add_constant(&mut self, dependent: Address, ty: Type, value: &Value) {
         if let Some(oid) = value.as_i64().filter(|_| ty.is(Type::REGCLASS)) {
             self.add(dependent, Address::Object(Oid(oid as u32)), DependencyKind::Normal);
@@ -89,6 +120,7 @@ impl Dependencies {
             self.add(dependent, Address::Column { relation, position: id.0 as usize }, on_columns);
         }
         for node in expr.nodes() {
+            node.routine().into_iter().for_each(|called| self.add_callee(dependent, Callee::Routine(called.oid)));
             if let Some(value) = node.as_constant() {
                 self.add_constant(dependent, node.ty, value);
             }
@@ -114,6 +146,7 @@ impl Dependencies {
 
     fn add_query(&mut self, this: Address, query: &crate::ViewQuery) {
         query.types.iter().for_each(|(_, ty)| self.add_type(this, *ty));
+        query.callables.iter().for_each(|(_, oid)| self.add(this, Address::Object(*oid), DependencyKind::Normal));
         for relation in query.relations.iter().chain(&query.row_types) {
             self.add(this, Address::Object(relation.oid), DependencyKind::Normal);
             for &position in &relation.used {
@@ -181,6 +214,18 @@ impl Object {
         match self {
             Self::Role(_) | Self::Database(_) | Self::Schema(_) => {}
             Self::Type(defined) => all.add_user_type(defined),
+            Self::Routine(routine) => all.add_routine(routine),
+            Self::Operator(operator) => {
+                all.add(this, Address::Object(operator.schema), Normal);
+                operator.operands.iter().for_each(|ty| all.add_type(this, *ty));
+                all.add_callee(this, operator.function);
+            }
+            Self::Cast(cast) => {
+                [cast.source, cast.target].into_iter().for_each(|ty| all.add_type(this, ty));
+                if let CastMethod::Function(callee) = cast.method {
+                    all.add_callee(this, callee);
+                }
+            }
             Self::Extension(extension) => all.add(this, Address::Object(extension.schema), Normal),
             Self::Table(table) => {
                 all.add_lineage(table);

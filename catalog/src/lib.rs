@@ -17,6 +17,7 @@ mod index_entry;
 mod object;
 mod partition;
 mod relation;
+mod routine;
 mod search_path;
 mod sequence;
 mod statistics;
@@ -38,6 +39,10 @@ pub use foreign_key::{Deferral, ForeignKey, Reference, ReferentialAction};
 pub use object::{DatabaseInfo, Extension, Object, ObjectKey, Role, Schema, oids};
 pub use partition::{PartitionBound, PartitionKey, Partitions, RangeEnd, Span, Strategy, hash_rows};
 pub use relation::{Persistence, Relation};
+pub use routine::{
+    Aggregate, AggregateMode, Callee, Cast, CastMethod, Operator, Parameter, ParameterMode, Routine, RoutineBody,
+    RoutineKind,
+};
 pub use search_path::SearchPath;
 pub use sequence::{Sequence, SequenceOwner};
 pub use statistics::StatisticsHint;

@@ -76,6 +76,9 @@ pub enum Object {
     Comment(Arc<Comment>),
     Statistics(Arc<StatisticsHint>),
     Type(Arc<crate::UserType>),
+    Routine(Arc<crate::Routine>),
+    Operator(Arc<crate::Operator>),
+    Cast(Arc<crate::Cast>),
 }
 
 /// Ordered so that a database comes before its contents.
@@ -119,6 +122,9 @@ objects!(
     Extension(Extension),
     Table(Table),
     Type(crate::UserType),
+    Routine(crate::Routine),
+    Operator(crate::Operator),
+    Cast(crate::Cast),
     Index(Index),
     View(View),
     Comment(Comment),
@@ -150,6 +156,8 @@ impl Object {
         match self {
             Self::Schema(schema) => !schema.temporary,
             Self::Type(ty) => !ty.temporary,
+            Self::Routine(routine) => !routine.temporary,
+            Self::Operator(operator) => !operator.temporary,
             Self::Comment(comment) => !comment.temporary,
             Self::Statistics(hint) => !hint.temporary,
             _ => !self.as_relation().is_some_and(|relation| relation.is_temporary()),

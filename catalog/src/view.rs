@@ -30,6 +30,8 @@ pub struct ViewQuery {
     pub literals: Vec<FrozenLiteral>,
     /// The primary keys that let it select columns which it does not group by, each with its table.
     pub constraints: Vec<(Oid, Oid)>,
+    /// The users' routines, operators and casts that it calls, each with the place of its name.
+    pub callables: Vec<(usize, Oid)>,
     /// What each name of a user-defined type meant, by its place.
     pub types: Vec<(usize, Type)>,
     /// The composites whose attributes it names. They have no place and no names.

@@ -17,6 +17,9 @@ pub trait Client {
     fn parameter_status(&mut self, name: &str, value: &str);
     fn notification(&mut self, sender: u32, channel: &str, payload: &str);
 
+    /// Sends what is in the buffer.
+    fn flush(&mut self) -> Result<()>;
+
     fn copy_in(&mut self, binary: bool, columns: usize) -> Result<()>;
     /// The next piece of the data, cut anywhere. None at its end.
     fn copy_read(&mut self) -> Result<Option<Bytes>>;

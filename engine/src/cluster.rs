@@ -41,6 +41,7 @@ impl Cluster {
             system::register(registry);
             administration::register(registry);
             advisory::register(registry);
+            crate::routine::register(registry);
             crate::isolation::register(registry);
         });
         let settings = Arc::new(configuration.into_settings());

@@ -54,6 +54,7 @@ pub struct Connection {
     pub(crate) portals: Portals,
     pub(crate) statement_start: i64,
     pub(crate) is_listening: bool,
+    pub(crate) nesting: crate::routine::Nesting,
     phase: Phase,
     /// The settings as the client last heard of them.
     reported: Option<Arc<Settings>>,
@@ -88,6 +89,7 @@ impl Cluster {
             portals: Portals::default(),
             statement_start: backend.started,
             is_listening: false,
+            nesting: Default::default(),
             phase: Phase::Idle,
             reported: None,
             backend,
@@ -98,11 +100,39 @@ impl Cluster {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.cluster.registry.leave(self.backend.pid);
+        if !self.nesting.is_stand_in {
+            self.cluster.registry.leave(self.backend.pid);
+        }
     }
 }
 
 impl Connection {
+    /// For routines that are called where the statement has not lent its own.
+    pub(crate) fn stand_in(environment: &crate::Environment) -> Self {
+        let settings = environment.connection.local.lock().settings.current().clone();
+        let mut connection = Self {
+            cluster: environment.cluster.clone(),
+            backend: environment.connection.clone(),
+            settings: environment.settings.clone(),
+            path: environment.path.clone(),
+            prefetcher: environment.prefetcher.clone(),
+            view: environment.view.clone(),
+            transaction: Some(Open::within(environment)),
+            status: TransactionStatus::InBlock,
+            failed_settings: None,
+            several_statements: false,
+            unnamed: None,
+            portals: Portals::default(),
+            statement_start: environment.statement_start,
+            is_listening: false,
+            nesting: crate::routine::Nesting::stand_in(),
+            phase: Phase::InStatement,
+            reported: None,
+        };
+        connection.adopt(settings);
+        connection
+    }
+
     pub fn backend(&self) -> &Arc<Backend> {
         &self.backend
     }

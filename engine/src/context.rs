@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::hash::BuildHasher;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use catalog::{Catalog, Database, Object, ObjectKey, Relation, Schema, SearchPath, oids};
 use executor::{Limits, Relations, Statement};
 use parser::ast;
-use planner::bind::{Host, RelationLock};
+use planner::bind::{Host, RelationLock, Variables};
 use storage::{FileId, LockMode, LockTag, Prefetcher, Snapshot, Storage, Transaction};
 use types::{Error, Oid, Result, Type, Value, bail};
 
@@ -21,11 +22,13 @@ pub(crate) struct Context<'a> {
     pub client: &'a mut dyn Client,
     /// The types and values of the parameters of a query that is part of a command.
     pub arguments: (Vec<Option<Type>>, Vec<Value>),
+    /// Their names, if the command is part of a routine.
+    pub variables: Option<Rc<Variables>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(connection: &'a mut Connection, client: &'a mut dyn Client) -> Self {
-        Self { connection, client, arguments: Default::default() }
+        Self { connection, client, arguments: Default::default(), variables: None }
     }
 
     pub fn client(&mut self) -> &mut dyn Client {
@@ -72,7 +75,15 @@ impl<'a> Context<'a> {
 
     pub fn snapshot(&mut self) -> Snapshot {
         self.begin_querying();
-        self.open().snapshot.as_ref().map_or_else(|| self.transaction().snapshot(), Snapshot::at_current_command)
+        if let Some(Some(fixed)) = self.connection.nesting.fixed_snapshot() {
+            return fixed.clone();
+        }
+        let snapshot =
+            self.open().snapshot.as_ref().map_or_else(|| self.transaction().snapshot(), Snapshot::at_current_command);
+        if let Some(fixed) = self.connection.nesting.fixed_snapshot() {
+            *fixed = Some(snapshot.clone());
+        }
+        snapshot
     }
 
     pub fn require_writable(&self, command: &str) -> Result<()> {
@@ -80,6 +91,9 @@ impl<'a> Context<'a> {
     }
 
     pub fn require_top_level(&self, command: &str) -> Result<()> {
+        if self.connection.nesting.is_in_routine() {
+            bail!(ACTIVE_SQL_TRANSACTION, "{command} cannot be executed from a function");
+        }
         if self.connection.is_in_block() {
             bail!(ACTIVE_SQL_TRANSACTION, "{command} cannot run inside a transaction block");
         }
@@ -92,7 +106,7 @@ impl<'a> Context<'a> {
     /// Locks do not keep a connection from changing a table that its own cursor is reading.
     pub fn require_unused(&self, table: Oid, command: &str) -> Result<()> {
         let Some(table) = self.connection.view.database.table(table) else { return Ok(()) };
-        if self.connection.portals.reads(table.oid) {
+        if self.connection.portals.reads(table.oid) || crate::routine::is_used_by_caller(table.oid) {
             let name = &table.name;
             bail!(
                 OBJECT_IN_USE,
@@ -108,6 +122,7 @@ impl<'a> Context<'a> {
             cluster: connection.cluster.clone(),
             connection: connection.backend.clone(),
             transaction: open.storage.clone(),
+            snapshot: open.snapshot.clone(),
             settings: connection.settings.clone(),
             prefetcher: connection.prefetcher.clone(),
             view: connection.view.clone(),
@@ -183,6 +198,9 @@ impl Context<'_> {
     /// The change shows at once, is stored at commit, and is undone by any rollback.
     pub fn change(&mut self, key: ObjectKey, object: Option<Object>) -> Result<()> {
         runtime::check_interrupt()?;
+        if self.connection.nesting.is_stand_in {
+            return Err(Error::unsupported("changing the catalog from a routine that is called in this place"));
+        }
         let own = self.database();
         let view = Arc::make_mut(&mut self.connection.view);
         view.delta.set(key, object.clone());
@@ -227,7 +245,8 @@ impl Context<'_> {
     pub fn with_host<R>(&mut self, bind: impl FnOnce(&dyn Host) -> Result<R>) -> Result<R> {
         self.begin_querying();
         let environment = self.environment();
-        let cx = RefCell::new(Context::new(self.connection, self.client));
+        let cx =
+            RefCell::new(Context { variables: self.variables.clone(), ..Context::new(self.connection, self.client) });
         bind(&Binding { cx, environment })
     }
 }
@@ -327,5 +346,9 @@ impl Host for Binding<'_> {
 
     fn notice(&self, notice: Error) {
         self.environment.notice(notice);
+    }
+
+    fn variables(&self) -> Option<Rc<Variables>> {
+        self.cx.borrow().variables.clone()
     }
 }

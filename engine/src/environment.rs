@@ -45,6 +45,8 @@ pub(crate) struct Environment {
     pub cluster: Arc<Cluster>,
     pub connection: Arc<Backend>,
     pub transaction: Arc<Transaction>,
+    /// The transaction's own, under REPEATABLE READ.
+    pub snapshot: Option<storage::Snapshot>,
     pub settings: Arc<Settings>,
     pub prefetcher: Arc<Prefetcher>,
     pub view: Arc<View>,
@@ -212,6 +214,22 @@ impl functions::Environment for Environment {
 
     fn notice(&self, notice: Error) {
         self.connection.notice(notice);
+    }
+
+    fn call_routine(
+        &self,
+        routine: &'static functions::RoutineUse,
+        call: &functions::Call<'_>,
+    ) -> Result<types::Vector> {
+        crate::routine::call_routine(self, routine, call)
+    }
+
+    fn call_set_routine(
+        &self,
+        routine: &'static functions::RoutineUse,
+        call: &functions::Call<'_>,
+    ) -> Result<Box<dyn functions::RowSource>> {
+        crate::routine::call_set_routine(self, routine, call)
     }
 
     fn random(&self) -> &Random {

@@ -24,6 +24,7 @@ mod plan;
 mod portal;
 mod prepared;
 mod registry;
+mod routine;
 mod settings;
 mod store;
 mod system;

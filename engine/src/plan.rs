@@ -20,6 +20,7 @@ use types::{Batch, Oid, Result, Type, Value};
 
 use crate::context::lock_mode;
 use crate::prepared::{Columns, Parsed};
+use crate::routine::as_query;
 use crate::tables::{Measured, OpenRelations};
 use crate::{Context, Environment, Tag};
 
@@ -243,7 +244,7 @@ impl Context<'_> {
         runner.relations.attach(Some(environment.clone()));
         let relations: Arc<dyn Relations> = runner.relations.clone();
         let statement = self.statement_with(environment.clone(), relations, parameters, limits);
-        runner.execution.start(statement.clone())?;
+        self.lend(|| as_query(&statement.snapshot, &locked, || runner.execution.start(statement.clone())))?;
         Ok(Running { environment, effects, statement, runner, plan, relations: locked, returned: 0 })
     }
 }
@@ -274,11 +275,11 @@ impl Context<'_> {
             Bound { query, command, relations: Vec::new(), writes: None, modifying_cte: false, reusable: false };
         let (analysis, _) = self.analyze(|_| Ok(bound))?;
         let mut running = self.start(Arc::new(analysis), self.arguments.1.clone())?;
-        while let Some(batch) = running.next(usize::MAX)? {
+        while let Some(batch) = self.lend(|| running.next(usize::MAX))? {
             self.transaction().wait_durable();
             each(self, batch)?;
         }
-        Ok(running.finish()?.rows.unwrap_or_default())
+        Ok(self.lend(|| running.finish())?.rows.unwrap_or_default())
     }
 }
 
@@ -292,7 +293,7 @@ impl Plan {
 
 impl Running {
     pub fn next(&mut self, wanted: usize) -> Result<Option<Batch>> {
-        let batch = self.runner.execution.next(wanted)?;
+        let batch = as_query(&self.statement.snapshot, &self.relations, || self.runner.execution.next(wanted))?;
         self.returned += batch.as_ref().map_or(0, |batch| batch.len as u64);
         Ok(batch)
     }

@@ -15,6 +15,7 @@ use crate::command::{Output, Sink};
 use crate::cursor::{Cursor, CursorListing, CursorRow, Scrolling};
 use crate::plan::Analysis;
 use crate::prepared::{Columns, Prepared};
+use crate::routine::with_lender;
 use crate::{Arguments, Context, Formats, Tag};
 
 #[derive(Default)]
@@ -22,6 +23,16 @@ pub(crate) struct Portals {
     unnamed: Option<Box<Portal>>,
     named: HashMap<Box<str>, Box<Portal>>,
     opened: u64,
+}
+
+/// How a cursor was asked for.
+pub(crate) struct Declared<'a> {
+    pub name: &'a str,
+    pub sql: &'a str,
+    pub binary: bool,
+    pub scroll: Option<bool>,
+    pub hold: bool,
+    pub locks_rows: bool,
 }
 
 struct Portal {
@@ -101,6 +112,17 @@ impl Portals {
         self.close_if(|_| true);
     }
 
+    /// Lets a cursor outlive its transaction, however that ends.
+    pub fn hold(&mut self, name: &str) -> Result<()> {
+        let Some(mut portal) = self.named.remove(name) else { return Ok(()) };
+        if let State::Reading(cursor, _) = &mut portal.state {
+            cursor.materialize()?;
+        }
+        portal.lifetime = Lifetime::Held;
+        self.named.insert(name.into(), portal);
+        Ok(())
+    }
+
     pub fn opened(&self) -> u64 {
         self.opened
     }
@@ -172,6 +194,7 @@ impl Context<'_> {
         let analysis = self.revalidate(prepared)?;
         let columns = match (&analysis, prepared.parsed.statement()) {
             (Some(analysis), _) => analysis.columns.clone(),
+            (None, Some(ast::Statement::Call(_))) => self.describe_prepared(prepared)?,
             (None, statement) => statement.map(|statement| self.command_columns(statement)).transpose()?.flatten(),
         };
         if let Some(columns) = &columns
@@ -255,7 +278,8 @@ impl Context<'_> {
                 if let Some(running) = cursor.running() {
                     output.environment = Some(running.environment.clone());
                 }
-                let rows = cursor.forward(limit, &mut |batch| output.send(self, &batch))?;
+                let rows =
+                    self.lend(|| cursor.forward(limit, &mut |batch| with_lender(|cx| output.send(cx, &batch))))?;
                 self.put_state(name, State::Reading(cursor, made_by));
                 let tag = made_by.unwrap_or(Tag::rows("SELECT", 0));
                 (rows < limit).then_some(Tag { rows: tag.rows.map(|_| rows), ..tag })
@@ -339,7 +363,40 @@ impl Context<'_> {
         if !declare.hold {
             self.require_block("DECLARE CURSOR")?;
         }
-        self.connection.portals.require_free(&declare.name)?;
+        let ast::DeclareCursor { name, binary, scroll, hold, .. } = declare;
+        let declared = Declared { name, sql, binary: *binary, scroll: *scroll, hold: *hold, locks_rows };
+        self.open_cursor(&declared, Arc::new(analysis), values, tables)
+    }
+
+    /// A cursor over rows that are all there already.
+    pub fn open_spooled(&mut self, name: &str, columns: Columns, rows: Spool) -> Result<()> {
+        let portals = &mut self.connection.portals;
+        portals.require_free(name)?;
+        let (state, number) = (State::Reading(Box::new(Cursor::over(rows)), None), portals.opened);
+        portals.add(
+            name,
+            Portal {
+                source: None,
+                columns: Some(columns),
+                formats: Formats::default(),
+                state,
+                number,
+                lifetime: Lifetime::Transaction,
+            },
+        );
+        Ok(())
+    }
+
+    /// `tables` are those that `CURRENT OF` may name.
+    pub fn open_cursor(
+        &mut self,
+        declare: &Declared<'_>,
+        analysis: Arc<Analysis>,
+        values: Vec<Value>,
+        tables: Vec<Oid>,
+    ) -> Result<()> {
+        let Declared { name, sql, locks_rows, .. } = *declare;
+        self.connection.portals.require_free(name)?;
         let scrolling = match declare.scroll {
             Some(true) => Scrolling::Spooled,
             None if !locks_rows => Scrolling::OnDemand,
@@ -351,10 +408,9 @@ impl Context<'_> {
             limits = Limits { workers: 1, ..limits };
         }
         let columns = analysis.columns.clone();
-        let mut cursor =
-            Cursor::new(self.start_with(Arc::new(analysis), values, limits, false)?, scrolling, limits.work_mem);
+        let mut cursor = Cursor::new(self.start_with(analysis, values, limits, false)?, scrolling, limits.work_mem);
         let row = CursorRow {
-            name: declare.name.clone(),
+            name: name.into(),
             statement: sql.into(),
             is_holdable: declare.hold,
             is_binary: declare.binary,
@@ -375,14 +431,14 @@ impl Context<'_> {
             number: self.connection.portals.opened,
             lifetime: if declare.hold { Lifetime::ToBeHeld } else { Lifetime::Transaction },
         };
-        self.connection.portals.add(&declare.name, portal);
+        self.connection.portals.add(name, portal);
         Ok(())
     }
 
     pub fn fetch(&mut self, name: &str, direction: FetchDirection, sink: &mut Sink) -> Result<u64> {
         let (source, state) = (self.connection.portals.source(name), self.take_state(name)?);
         let (mut cursor, made_by) = self.start_reading(state, source.as_ref())?;
-        let rows = cursor.fetch(direction, &mut |batch: Batch| sink(self, batch))?;
+        let rows = self.lend(|| cursor.fetch(direction, &mut |batch: Batch| with_lender(|cx| sink(cx, batch))))?;
         self.put_state(name, State::Reading(cursor, made_by));
         Ok(rows)
     }

@@ -236,6 +236,9 @@ impl Context<'_> {
             {
                 self.with_host(|host| bind::bind_query(host, query, parameters))?
             }
+            Some(Statement::Call(call)) => {
+                return self.with_host(|host| Ok(bind::bind_call(host, call, parameters)?.1));
+            }
             Some(statement) if is_query(statement) => self.with_host(|host| bind::bind(host, statement, parameters))?,
             _ => {
                 let unknown =
@@ -267,6 +270,9 @@ impl Context<'_> {
 
     pub fn describe_prepared(&mut self, prepared: &Prepared) -> Result<Option<Columns>> {
         match prepared.parsed.statement() {
+            Some(Statement::Call(call)) => {
+                self.call_columns(call, &prepared.parameter_types.iter().copied().map(Some).collect::<Vec<_>>())
+            }
             Some(statement) if !is_query(statement) => self.command_columns(statement),
             statement if prepared.columns.is_some() => {
                 self.require_not_failed(statement)?;

@@ -33,6 +33,21 @@ pub(crate) struct Open {
     pub commands: u64,
 }
 
+impl Open {
+    /// Another handle on a statement's transaction.
+    pub fn within(environment: &crate::Environment) -> Self {
+        let (storage, started) = (environment.transaction.clone(), environment.transaction_start);
+        Self {
+            storage,
+            started,
+            has_queried: true,
+            snapshot: environment.snapshot.clone(),
+            savepoints: Vec::new(),
+            commands: 0,
+        }
+    }
+}
+
 pub(crate) struct Savepoint {
     name: String,
     pub delta: Delta,
@@ -45,7 +60,7 @@ pub(crate) struct Savepoint {
 impl Connection {
     /// A query string of several statements counts as a block too.
     pub(crate) fn is_in_block(&self) -> bool {
-        self.status != TransactionStatus::Idle || self.several_statements
+        self.status != TransactionStatus::Idle || self.several_statements || self.nesting.is_in_routine()
     }
 
     pub(crate) fn ensure_transaction(&mut self) {
@@ -243,6 +258,20 @@ impl Context<'_> {
         let (delta, portals) = (self.connection.view.delta.clone(), self.connection.portals.opened());
         let storage = self.transaction().savepoint();
         self.open_mut().savepoints.push(Savepoint { name: name.into(), delta, storage, settings, requests, portals });
+    }
+
+    /// Sets a savepoint that has no name, and gives its place.
+    pub fn begin_subtransaction(&mut self) -> usize {
+        self.add_savepoint("");
+        self.open().savepoints.len() - 1
+    }
+
+    pub fn end_subtransaction(&mut self, position: usize, keep: bool) {
+        if !keep {
+            self.connection.return_to_savepoint(position);
+        }
+        self.open_mut().savepoints.truncate(position);
+        self.connection.backend.local.lock().settings.in_subtransaction = position > 0;
     }
 
     fn find_savepoint(&self, name: &str, command: &str) -> Result<usize> {

@@ -88,7 +88,7 @@ impl Context {
 
     /// Whether workers may run programs with these needs. Their subqueries are run now, to share the results.
     pub fn prepare_workers(&mut self, needs: &Needs) -> bool {
-        !needs.is_volatile() && needs.subqueries.iter().all(|&id| Subplans::settle(self, id))
+        !needs.is_volatile() && !needs.calls_routines && needs.subqueries.iter().all(|&id| Subplans::settle(self, id))
     }
 
     pub fn for_worker(&self) -> Self {

@@ -82,7 +82,7 @@ impl Operator for Transform {
 
     fn next(&mut self, cx: &mut Context, wanted: usize) -> Result<Option<Batch>> {
         let needs = &self.spec.needs;
-        let (volatile, costly) = (needs.is_volatile(), !needs.subqueries.is_empty());
+        let (volatile, costly) = (needs.is_volatile(), needs.calls_routines || !needs.subqueries.is_empty());
         // Two volatile calls, such as nextval and currval, must see each other row by row.
         let exact = if needs.volatile_calls > 1 { 1 } else { wanted };
         let mut asking = wanted;
@@ -103,7 +103,9 @@ impl Operator for Transform {
             };
             let batch = self.surplus.take(most).expect("the surplus has rows");
             let result = match self.apply(&batch, cx) {
-                Err(failure) if !volatile => self.apply_until_failure(&batch, cx, failure)?,
+                Err(failure) if !volatile && !self.spec.needs.calls_routines => {
+                    self.apply_until_failure(&batch, cx, failure)?
+                }
                 result => result?,
             };
             if result.len > 0 {

@@ -27,6 +27,8 @@ struct Compiled {
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
     pub volatile_calls: usize,
+    /// They need the connection, so no worker can make them.
+    pub calls_routines: bool,
     pub subqueries: Vec<SubqueryId>,
 }
 
@@ -38,6 +40,7 @@ impl Needs {
     pub fn of<'a>(programs: impl IntoIterator<Item = &'a Program>) -> Self {
         programs.into_iter().fold(Self::default(), |mut all, program| {
             all.volatile_calls += program.0.needs.volatile_calls;
+            all.calls_routines |= program.0.needs.calls_routines;
             all.subqueries.extend(&program.0.needs.subqueries);
             all
         })
@@ -103,6 +106,7 @@ impl Program {
 }
 
 fn compile(expr: &Expr, layout: &[ColumnId], needs: &mut Needs) -> Node {
+    needs.calls_routines |= expr.routine().is_some();
     let step = match &expr.op {
         // Any other operand keeps a node of its own, because what it computes depends on its type.
         Op::Relabel(_) if expr.without_relabel().as_column().is_some() => {

@@ -203,6 +203,14 @@ impl Expr {
         });
     }
 
+    /// The user's routine that this node calls.
+    pub fn routine(&self) -> Option<&'static functions::RoutineUse> {
+        match self.op {
+            Op::Call(function, _) | Op::Quantified { test: Test::Call(function), .. } => function.routine,
+            _ => None,
+        }
+    }
+
     pub fn has_subquery(&self) -> bool {
         self.nodes().any(|node| matches!(node.op, Op::Subquery(_)))
     }

@@ -1,7 +1,11 @@
 //! Declares one function: its signature, any properties, and last its body.
 
+use std::any::Any;
+use std::sync::Arc;
+
 use types::{Batch, Error, Native, Result, Type, Value, Vector};
 
+use crate::function::Single;
 use crate::kernel::{self, RowFunction, RowWriter};
 use crate::row_source::Table;
 use crate::{Body, Call, Cast, CastContext, CastMethod, Function, Registry, RowSource, Volatility};
@@ -22,6 +26,7 @@ pub struct Declaration<'a> {
     volatility: Volatility,
     infallible: bool,
     cast: Option<CastContext>,
+    single: Option<Single>,
 }
 
 impl<'a> Declaration<'a> {
@@ -40,6 +45,7 @@ impl<'a> Declaration<'a> {
             volatility: Volatility::Immutable,
             infallible: false,
             cast: None,
+            single: None,
         }
     }
 
@@ -102,11 +108,23 @@ impl<'a> Declaration<'a> {
             strict,
             infallible: self.infallible,
             body,
+            single: self.single,
+            routine: None,
         });
         if let Some(context) = self.cast {
             let method = CastMethod::Call(function);
             self.registry.add_cast(Cast { source: function.args[0], target: function.returns, context, method });
         }
+    }
+
+    fn with_single<F: Send + Sync + 'static>(
+        self,
+        body: F,
+        apply: impl Fn(&F, &[Value; 2]) -> Option<Value> + Send + Sync + 'static,
+    ) -> (Self, Arc<F>) {
+        let body = Arc::new(body);
+        let shared = body.clone();
+        (Self { single: Some(Box::new(move |args| apply(&shared, args))), ..self }, body)
     }
 
     /// The body sees whole vectors, NULLs and all.
@@ -131,7 +149,8 @@ impl<'a> Declaration<'a> {
 
     /// For a cheap body that cannot fail. It also runs on whatever lies in the slot of a NULL, so the loop vectorizes.
     pub fn map<A: Native, R: Native>(self, body: impl Fn(A) -> R + Send + Sync + 'static) {
-        self.infallible().strict_batch(move |call| Ok(kernel::map(call, &body)));
+        let (this, body) = self.with_single(body, |body, [a, _]| Some(body(native(a)?).into()));
+        this.infallible().strict_batch(move |call| Ok(kernel::map(call, &*body)));
     }
 
     pub fn map2<A: Native, B: Native, R: Native>(self, body: impl Fn(A, B) -> R + Send + Sync + 'static) {
@@ -144,7 +163,8 @@ impl<'a> Declaration<'a> {
         body: impl Fn(A) -> (R, bool) + Send + Sync + 'static,
         error: impl Fn(A) -> Error + Send + Sync + 'static,
     ) {
-        self.strict_batch(move |call| kernel::checked(call, &body, &error));
+        let (this, body) = self.with_single(body, |body, [a, _]| unless_failed(body(native(a)?)));
+        this.strict_batch(move |call| kernel::checked(call, &*body, &error));
     }
 
     pub fn checked2<A: Native, B: Native, R: Native>(
@@ -152,7 +172,8 @@ impl<'a> Declaration<'a> {
         body: impl Fn(A, B) -> (R, bool) + Send + Sync + 'static,
         error: impl Fn(A, B) -> Error + Send + Sync + 'static,
     ) {
-        self.strict_batch(move |call| kernel::checked2(call, &body, &error));
+        let (this, body) = self.with_single(body, |body, [a, b]| unless_failed(body(native(a)?, native(b)?)));
+        this.strict_batch(move |call| kernel::checked2(call, &*body, &error));
     }
 
     /// A set-returning body that makes its rows as they are wanted. A NULL argument gives no rows.
@@ -168,4 +189,23 @@ impl<'a> Declaration<'a> {
     pub fn table(self, body: impl Fn(&Call<'_>) -> Result<Batch> + Send + Sync + 'static) {
         self.source(move |call| body(call).map(Table::boxed));
     }
+}
+
+#[inline(always)]
+fn native<A: Native>(value: &Value) -> Option<A> {
+    let held: &dyn Any = match value {
+        Value::Bool(held) => held,
+        Value::I16(held) => held,
+        Value::I32(held) => held,
+        Value::I64(held) => held,
+        Value::I128(held) => held,
+        Value::F32(held) => held,
+        Value::F64(held) => held,
+        _ => return None,
+    };
+    held.downcast_ref().copied()
+}
+
+fn unless_failed<R: Native>((result, failed): (R, bool)) -> Option<Value> {
+    (!failed).then(|| result.into())
 }

@@ -6,6 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use types::format::Format;
 use types::{Error, Oid, Result};
 
+use crate::{Call, RoutineUse, RowSource};
+
 /// Shared by the workers of a parallel plan.
 pub trait Environment: Any + Send + Sync {
     /// Its `now` is the start of the transaction.
@@ -25,6 +27,14 @@ pub trait Environment: Any + Send + Sync {
     /// `None` is the sequence that this connection last advanced.
     fn current_value(&self, sequence: Option<Oid>) -> Result<i64>;
     fn set_value(&self, sequence: Oid, value: i64, is_called: bool) -> Result<()>;
+    fn call_routine(&self, _routine: &'static RoutineUse, _call: &Call<'_>) -> Result<types::Vector> {
+        no_connection()
+    }
+
+    fn call_set_routine(&self, _routine: &'static RoutineUse, _call: &Call<'_>) -> Result<Box<dyn RowSource>> {
+        no_connection()
+    }
+
     fn notice(&self, notice: Error);
     fn random(&self) -> &Random;
 }

@@ -8,9 +8,9 @@ use std::ops::Deref;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use types::{Batch, Error, Result, Type, Value, Vector};
 
-use crate::{Accumulator, Environment, registry};
+use crate::{Accumulator, Environment, RoutineUse, registry};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Volatility {
     Immutable,
     /// Fixed within one statement.
@@ -40,6 +40,10 @@ pub struct Function {
     /// No argument makes it fail, so it may run on rows that PostgreSQL would not reach.
     pub infallible: bool,
     pub body: Body,
+    /// The same body for one call with one or two arguments. It gives None for a NULL, and where the call would fail.
+    pub single: Option<Single>,
+    /// For one that a user has defined.
+    pub routine: Option<&'static RoutineUse>,
 }
 
 /// The arguments for `len` calls of one function.
@@ -61,6 +65,7 @@ impl<'a> Call<'a> {
     }
 }
 
+pub(crate) type Single = Box<dyn Fn(&[Value; 2]) -> Option<Value> + Send + Sync>;
 type Kernel<T> = Box<dyn Fn(&Call<'_>) -> Result<T> + Send + Sync>;
 type AccumulatorMaker = Box<dyn Fn(&[Type], Type) -> Box<dyn Accumulator> + Send + Sync>;
 
@@ -113,6 +118,16 @@ impl FunctionRef {
     pub fn get(self) -> &'static Function {
         self.0
     }
+
+    /// For plans and messages. A routine may have been renamed since.
+    pub fn shown_name(self) -> &'static str {
+        self.0.routine.map_or(self.0.name, |routine| &routine.name)
+    }
+
+    /// Whether the states of an aggregate can be combined.
+    pub fn can_merge(self) -> bool {
+        self.routine.is_none()
+    }
 }
 
 impl Deref for FunctionRef {
@@ -126,6 +141,7 @@ impl Deref for FunctionRef {
 impl PartialEq for FunctionRef {
     fn eq(&self, other: &Self) -> bool {
         std::ptr::eq(self.0, other.0)
+            || self.routine.zip(other.routine).is_some_and(|(one, other)| one.identity() == other.identity())
     }
 }
 
@@ -133,26 +149,29 @@ impl Eq for FunctionRef {}
 
 impl Hash for FunctionRef {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        std::ptr::hash(self.0, state);
+        match self.routine {
+            Some(routine) => routine.oid.hash(state),
+            None => std::ptr::hash(self.0, state),
+        }
     }
 }
 
 impl fmt::Debug for FunctionRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)
+        f.write_str(self.shown_name())
     }
 }
 
 impl Serialize for FunctionRef {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        (self.name, &self.args).serialize(serializer)
+        (self.name, &self.args, self.routine).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for FunctionRef {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (name, args) = <(String, Vec<Type>)>::deserialize(deserializer)?;
+        let (name, args, routine) = <(String, Vec<Type>, Option<RoutineUse>)>::deserialize(deserializer)?;
         let unknown = || serde::de::Error::custom(format!("unknown function {name}{args:?}"));
-        registry().by_signature(&name, &args).ok_or_else(unknown)
+        routine.map(RoutineUse::into_function).or_else(|| registry().by_signature(&name, &args)).ok_or_else(unknown)
     }
 }

@@ -5,6 +5,7 @@
 
 mod accumulator;
 mod aggregate;
+mod aggregate_parts;
 pub mod array;
 mod cast;
 mod datetime;
@@ -20,11 +21,13 @@ mod range;
 pub mod record;
 pub mod regex;
 mod registry;
+mod routine;
 mod row_source;
 mod series;
 mod system;
 pub mod template;
 mod text;
+mod user_aggregate;
 mod view_check;
 
 pub use accumulator::{Accumulator, Groups};
@@ -33,6 +36,7 @@ pub use declaration::Declaration;
 pub use environment::{Environment, PlainEnvironment, Random};
 pub use function::{Body, Call, Function, FunctionRef, RowSource, Volatility, WindowFunction};
 pub use registry::{Registry, install, registry};
+pub use routine::{Fold, RoutineForm, RoutineUse};
 pub use types::named as signature;
 
 fn register_builtins(registry: &mut Registry) {
@@ -48,6 +52,7 @@ fn register_builtins(registry: &mut Registry) {
     range::register(registry);
     record::register(registry);
     series::register(registry);
+    aggregate_parts::register(registry);
     random::register(registry);
     system::register(registry);
 }

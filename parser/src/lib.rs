@@ -14,6 +14,7 @@ pub use identifier::{
     MAX_IDENTIFIER_BYTES, parse_qualified_name, quote_identifier, split_identifiers, truncate_identifier,
 };
 pub use keywords::{KeywordClass, KeywordInfo, keywords};
+pub use lexer::{Kind as TokenKind, Lexed, Token, lex};
 use types::Result;
 
 /// How deeply a statement may nest. Each link of a chain such as `a + b + c` counts, but those of `AND`, `OR` and

@@ -26,6 +26,7 @@ pub(crate) struct Surroundings {
     yielder: *const Yielder<(), ()>,
     /// `usize::MAX` until a plain thread has looked up its stack.
     stack_floor: usize,
+    local: *const (),
 }
 
 impl Surroundings {
@@ -36,7 +37,7 @@ impl Surroundings {
 
 thread_local! {
     pub(crate) static CURRENT: Cell<Surroundings> =
-        const { Cell::new(Surroundings { scope: ptr::null(), yielder: ptr::null(), stack_floor: usize::MAX }) };
+        const { Cell::new(Surroundings { scope: ptr::null(), yielder: ptr::null(), stack_floor: usize::MAX, local: ptr::null() }) };
     static TASK_WAKER: Cell<*const Waker> = const { Cell::new(ptr::null()) };
     static STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
     static NO_WAIT_DEPTH: Cell<u32> = const { Cell::new(0) };
@@ -52,7 +53,7 @@ pub async fn on_fiber<R>(interrupt: &Arc<Interrupt>, work: impl FnOnce() -> R) -
     let mut result = None;
     let mut work = Some(work);
     let body = |yielder: &Yielder<(), ()>, ()| {
-        CURRENT.set(Surroundings { scope: ptr::null(), yielder, stack_floor });
+        CURRENT.set(Surroundings { scope: ptr::null(), yielder, stack_floor, local: ptr::null() });
         result = work.take().map(|work| with_interrupt(interrupt, work));
     };
     // SAFETY: the coroutine is declared after everything that it borrows, and dropping it unwinds its stack.
@@ -102,6 +103,25 @@ pub(crate) fn suspend() {
     // SAFETY: the yielder lives at the base of the running fiber's stack.
     unsafe { &*surroundings.yielder }.suspend(());
     CURRENT.set(surroundings);
+}
+
+/// The pointer that the innermost [`with_fiber_local`] on this stack has set, or null.
+#[inline]
+pub fn fiber_local() -> *const () {
+    CURRENT.get().local
+}
+
+#[inline]
+pub fn with_fiber_local<R>(local: *const (), work: impl FnOnce() -> R) -> R {
+    struct Reset(*const ());
+    impl Drop for Reset {
+        #[inline]
+        fn drop(&mut self) {
+            CURRENT.set(Surroundings { local: self.0, ..CURRENT.get() });
+        }
+    }
+    let _reset = Reset(CURRENT.replace(Surroundings { local, ..CURRENT.get() }).local);
+    work()
 }
 
 /// Fails with 54001 when little stack is left. Recursive code calls it once for each level.

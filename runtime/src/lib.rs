@@ -16,7 +16,7 @@ mod worker;
 
 pub use cache::prefetch_line;
 pub use disk::IoMethod;
-pub use fiber::{NoWait, catch_panic, check_stack, on_fiber};
+pub use fiber::{NoWait, catch_panic, check_stack, fiber_local, on_fiber, with_fiber_local};
 pub use interrupt::{Interrupt, check_interrupt, with_interrupt};
 pub use pace::wait_for_lull;
 pub use parallel::{parallel, parallel_beside};

@@ -84,9 +84,9 @@ impl Context<'_> {
             let limits = self.limits();
             let mut running = self.start_with(analysis, values, limits, true)?;
             let planning = began.elapsed();
-            while running.next(usize::MAX)?.is_some() {}
+            while self.lend(|| running.next(usize::MAX))?.is_some() {}
             let execution = running.execution();
-            execution.finish()?;
+            self.lend(|| execution.finish())?;
             let times = Times { planning, execution: Some(began.elapsed() - planning) };
             explain::explain(execution.query(), execution.profile(), times, &options, &*environment)?
         } else {

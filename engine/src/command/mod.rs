@@ -102,23 +102,23 @@ impl Context<'_> {
         columns.iter().for_each(|columns| self.client().describe(columns, &formats));
         let mut output = Output::new(columns.as_deref().unwrap_or_default(), &formats);
         output.environment = Some(running.environment.clone());
-        while let Some(batch) = running.next(usize::MAX)? {
+        while let Some(batch) = self.lend(|| running.next(usize::MAX))? {
             if columns.is_some() {
                 output.send(self, &batch)?;
             }
         }
-        running.finish()
+        self.lend(|| running.finish())
     }
 
     pub fn run_query(&mut self, analysis: Arc<Analysis>, parameters: Vec<Value>, sink: &mut Sink) -> Result<Tag> {
         let has_rows = analysis.columns.is_some();
         let mut running = self.start(analysis, parameters)?;
-        while let Some(batch) = running.next(usize::MAX)? {
+        while let Some(batch) = self.lend(|| running.next(usize::MAX))? {
             if has_rows {
                 sink(self, batch)?;
             }
         }
-        running.finish()
+        self.lend(|| running.finish())
     }
 
     /// Lets later statements see what this one did.
@@ -136,6 +136,7 @@ impl Context<'_> {
         Ok(match statement {
             Statement::Show(name) => Some(self.show_columns(name.as_deref())?),
             Statement::Explain(explain) => Some(explain::columns(explain)?),
+            Statement::Call(call) => self.call_columns(call, &self.arguments.0.clone())?,
             Statement::Execute(execute) => self.prepared_columns(&execute.name),
             Statement::Fetch(fetch) if !fetch.is_move => {
                 self.connection.portals.cursor_columns(&fetch.cursor).map(|(columns, _)| columns)
@@ -192,6 +193,8 @@ impl Context<'_> {
             }
             Statement::Explain(explain) => done(self.explain(explain, sink), "EXPLAIN"),
             Statement::Vacuum(vacuum) => done(self.vacuum(vacuum), if vacuum.is_vacuum { "VACUUM" } else { "ANALYZE" }),
+            Statement::Call(call) => done(self.call(call, sink), "CALL"),
+            Statement::Do(block) => done(self.do_block(block), "DO"),
             Statement::Checkpoint => done(self.storage().checkpoint(), "CHECKPOINT"),
             Statement::Definition(definition) => self.define(definition),
             Statement::Query(_)

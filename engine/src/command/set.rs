@@ -23,11 +23,7 @@ impl Context<'_> {
                 if *local {
                     self.warn_outside_block("SET LOCAL");
                 }
-                let value = match value {
-                    SetValue::Default => None,
-                    SetValue::FromCurrent => Some(self.settings().get(name)?.1.to_owned()),
-                    SetValue::List(arguments) => Some(join(name, arguments)?),
-                };
+                let value = self.setting_text(name, value)?;
                 self.change_settings(|settings| settings.set(name, value.as_deref(), *local))?;
             }
             Set::Transaction(modes) => {
@@ -42,6 +38,15 @@ impl Context<'_> {
             }
         }
         Ok(Tag::new("SET"))
+    }
+
+    /// None for the default.
+    pub fn setting_text(&self, name: &str, value: &SetValue) -> Result<Option<String>> {
+        Ok(match value {
+            SetValue::Default => None,
+            SetValue::FromCurrent => Some(self.settings().get(name)?.1.to_owned()),
+            SetValue::List(arguments) => Some(join(name, arguments)?),
+        })
     }
 
     /// The prefix chooses between this transaction's settings and the defaults for later ones.

@@ -92,6 +92,12 @@ fn find(cx: &mut Context, on: &ObjectName) -> Result<Address> {
             };
             return Ok(Address::Constraint { table, oid: constraint.oid });
         }
+        ObjectName::Routine(target) => match super::routine::find(cx, target)? {
+            super::routine::Found::Defined(oid) => oid,
+            super::routine::Found::BuiltIn(what, _) => {
+                return Err(Error::unsupported(format_args!("a comment on the built-in {what}")));
+            }
+        },
         ObjectName::Type { name, is_domain } => {
             let ty = cx.with_host(|host| bind::resolve_type(host, name))?;
             if *is_domain {

@@ -52,9 +52,14 @@ pub(super) fn collect(cx: &mut Context, targets: &[Address]) -> Result<Vec<Doome
 fn lock(cx: &mut Context, oid: Oid) -> Result<()> {
     match cx.catalog().object(oid) {
         Some(Object::Index(index)) => cx.lock_relation(index.table, LockMode::AccessExclusive),
-        Some(Object::Schema(_) | Object::Statistics(_) | Object::Extension(_)) => {
-            cx.lock_object(oid, LockMode::AccessExclusive)
-        }
+        Some(
+            Object::Routine(_)
+            | Object::Operator(_)
+            | Object::Cast(_)
+            | Object::Schema(_)
+            | Object::Statistics(_)
+            | Object::Extension(_),
+        ) => cx.lock_object(oid, LockMode::AccessExclusive),
         _ => cx.lock_relation(oid, LockMode::AccessExclusive),
     }
 }
@@ -77,6 +82,9 @@ pub(super) fn check_independent(cx: &Context, target: Address) -> Result<()> {
 
 pub(super) fn describe(database: &Database, path: &SearchPath, address: Address) -> String {
     let whole = match database.object(address.object()) {
+        Some(object) if let Some(callable) = crate::system::describe_callable(database, path, object) => {
+            return callable;
+        }
         Some(Object::Schema(schema)) => return format!("schema {}", schema.name),
         Some(Object::Statistics(hint)) => return format!("statistics object {}", hint.name),
         Some(Object::Type(defined)) => {

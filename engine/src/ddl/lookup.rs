@@ -11,7 +11,7 @@ use super::skip_or_fail;
 use crate::Context;
 
 /// The error for a relation that was not found, which blames the schema if that is missing too.
-pub(super) fn undefined_relation(cx: &Context, name: &QualifiedName) -> Error {
+pub(crate) fn undefined_relation(cx: &Context, name: &QualifiedName) -> Error {
     let database = cx.catalog();
     let schema = name.schema.as_deref().filter(|schema| *schema != "pg_temp");
     match schema.map(|schema| cx.search_path().require_schema(&database, schema)) {

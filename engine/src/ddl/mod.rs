@@ -22,6 +22,7 @@ mod naming;
 mod options;
 mod rename;
 mod rewrite;
+mod routine;
 mod schema;
 mod sequence;
 mod sequence_values;
@@ -39,8 +40,10 @@ use parser::ast::Definition;
 pub(crate) use self::types::put_checked;
 pub(crate) use index::column_names as index_column_names;
 pub(crate) use lineage::descendants;
+pub(crate) use lookup::undefined_relation;
 pub(crate) use lookup::{role, undefined_column};
 pub(crate) use rewrite::rewrite_table;
+pub(crate) use routine::{Language, find_callee, find_language, in_source};
 pub(crate) use sequence_values::{SequenceMemory, current_value, next_value, set_value};
 pub(crate) use temporary::{before_commit, drop_temporary_objects};
 
@@ -49,6 +52,7 @@ use crate::{Context, Tag};
 pub(crate) fn execute(cx: &mut Context, definition: &Definition) -> Result<Tag> {
     match definition {
         Definition::Type(statement) => types::execute(cx, statement)?,
+        Definition::Routine(definition) => routine::execute(cx, definition)?,
         Definition::CreateSchema(create) => schema::create_schema(cx, create)?,
         Definition::CreateTable(create) => create_table::create(cx, create)?,
         Definition::CreateTableAs(create) => {

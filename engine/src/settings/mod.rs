@@ -103,6 +103,8 @@ pub struct Settings {
     pub(crate) log_min_duration_statement: Option<Duration>,
     pub(crate) force_generic_plan: bool,
     pub(crate) force_custom_plan: bool,
+    /// Whether `plpgsql.extra_errors` and `plpgsql.extra_warnings` list anything.
+    pub(crate) plpgsql_extra_checks: [bool; 2],
     pub(crate) search_path: Arc<[String]>,
     pub(crate) format: Arc<FormatSettings>,
     pub(crate) optimizer: planner::optimize::Settings,
@@ -177,6 +179,7 @@ impl Settings {
             log_min_duration_statement: None,
             force_generic_plan: false,
             force_custom_plan: false,
+            plpgsql_extra_checks: [false; 2],
             search_path: Arc::default(),
             format: Arc::default(),
             optimizer: planner::optimize::Settings::default(),

@@ -72,6 +72,22 @@ impl SettingsState {
         Ok(())
     }
 
+    /// Gives the setting's proper name, if it could be set to this value.
+    pub fn check(&self, name: &str, value: Option<&str>) -> Result<String> {
+        check_permission(name, Source::Session)?;
+        let mut trial = Settings::clone(&self.now.current);
+        value.map_or(Ok(()), |value| trial.put(name, value, Source::Session))?;
+        table::find(name)
+            .map_or_else(|| Ok(super::custom_name(name)?.to_string()), |definition| Ok(definition.name.into()))
+    }
+
+    /// Gives a setting the value that it had at `saved`, unless a lasting `SET` has changed it since.
+    pub fn put_back(&mut self, name: &str, saved: &Saved) -> Result<()> {
+        let is_unchanged = self.now.lasting.get(name).ok() == saved.lasting.get(name).ok();
+        let source = if is_unchanged { &saved.current } else { &self.now.lasting };
+        Arc::make_mut(&mut self.now.current).copy_from(source, name)
+    }
+
     fn check_characteristics(&self, changed: &Settings) -> Result<()> {
         let (old, new) = (self.now.current.transaction, changed.transaction);
         let statement = match () {

@@ -20,6 +20,7 @@ pub(super) enum StoredExpression {
     Predicate { index: Oid },
     PartitionKey { table: Oid },
     PartitionBound { table: Oid },
+    ParameterDefaults { routine: Oid },
     Statistics { hint: Oid },
 }
 
@@ -32,6 +33,7 @@ impl fmt::Display for StoredExpression {
             Self::DomainDefault { domain } => write!(f, "{{DOMAIN {domain}}}"),
             Self::PartitionKey { table } => write!(f, "{{PARTKEY {table}}}"),
             Self::PartitionBound { table } => write!(f, "{{PARTBOUND {table}}}"),
+            Self::ParameterDefaults { routine } => write!(f, "{{DEFAULTS {routine}}}"),
             Self::Keys { index } => write!(f, "{{KEYS {index}}}"),
             Self::Predicate { index } => write!(f, "{{PREDICATE {index}}}"),
         }
@@ -50,6 +52,7 @@ impl StoredExpression {
             "DOMAIN" => Self::DomainDefault { domain: Oid(number()?) },
             "PARTKEY" => Self::PartitionKey { table: Oid(number()?) },
             "PARTBOUND" => Self::PartitionBound { table: Oid(number()?) },
+            "DEFAULTS" => Self::ParameterDefaults { routine: Oid(number()?) },
             "KEYS" => Self::Keys { index: Oid(number()?) },
             "PREDICATE" => Self::Predicate { index: Oid(number()?) },
             _ => return None,
@@ -85,6 +88,13 @@ impl Printer<'_> {
 
     /// `None` if it is no longer there.
     pub fn stored(&self, stored: &StoredExpression) -> Result<Option<String>> {
+        if let StoredExpression::ParameterDefaults { routine } = *stored
+            && let Some(routine) = self.environment.catalog().routine(routine)
+        {
+            let shown = super::callables::Shown(self.environment, routine);
+            let defaults = routine.parameters.iter().filter_map(|parameter| shown.default(parameter).transpose());
+            return Ok(Some(defaults.collect::<Result<Vec<_>>>()?.join(", ")));
+        }
         if let StoredExpression::Default { relation, position } = *stored
             && let Some(view) = self.environment.catalog().view(relation)
         {
@@ -128,6 +138,7 @@ impl Printer<'_> {
                     table.partition_key.as_ref()?.parts.iter().filter(|part| part.as_column().is_none()).collect(),
                 ))
             }
+            StoredExpression::ParameterDefaults { .. } => None,
             StoredExpression::Keys { index } => {
                 let index = database.index(index)?;
                 let computed = index.keys.iter().filter(|key| key.column().is_none());

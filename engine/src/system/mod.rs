@@ -2,6 +2,7 @@
 //!
 //! Each table is one declaration in `tables`. Queries on them are planned and run like any others.
 
+mod callables;
 mod definitions;
 mod names;
 pub(crate) mod operator_classes;
@@ -18,6 +19,7 @@ use catalog::{Column, Object, Table, TableKind, oids};
 use storage::am;
 use types::{Error, Oid, Result, Type};
 
+pub(crate) use callables::{describe_callable, routine_signature};
 pub(crate) use names::{name_of, oid_of, qualified_name, relation_name};
 pub(crate) use routines::register;
 

@@ -6,6 +6,7 @@ use parser::quote_identifier;
 use types::format::TypeCatalog;
 use types::{Error, Oid, Result, Type, bail, error, oid};
 
+use super::callables;
 use crate::Environment;
 use crate::type_catalog::type_name;
 
@@ -46,6 +47,10 @@ pub(super) fn numbered_functions() -> impl Iterator<Item = (Oid, FunctionRef)> {
     (FIRST_FUNCTION..).map(Oid).zip(registry().all().iter().copied()).filter(|(_, function)| !function.hidden)
 }
 
+pub(super) fn function_oid(function: FunctionRef) -> Oid {
+    numbered_functions().find(|(_, each)| *each == function).map_or(Oid::INVALID, |(oid, _)| oid)
+}
+
 pub(super) fn function(oid: Oid) -> Option<FunctionRef> {
     registry().all().get(oid.0.checked_sub(FIRST_FUNCTION)? as usize).copied().filter(|function| !function.hidden)
 }
@@ -78,6 +83,18 @@ pub(crate) fn name_of(environment: &Environment, ty: Type, object: Oid) -> Optio
         oid::REGNAMESPACE => Some(quoted(&database.schema(object)?.name)),
         oid::REGROLE => Some(quoted(&environment.cluster_catalog().role(object)?.name)),
         oid::REGTYPE => Some(type_name(database, environment.search_path(), database.type_by_oid(object)?)),
+        oid::REGPROC if let Some(it) = database.routine(object) => {
+            Some(callables::unique_routine_name(database, environment.search_path(), it))
+        }
+        oid::REGPROCEDURE if let Some(it) = database.routine(object) => {
+            Some(callables::routine_signature(database, environment.search_path(), it))
+        }
+        oid::REGOPER if let Some(it) = database.operator(object) => {
+            Some(callables::operator_name(database, environment.search_path(), it))
+        }
+        oid::REGOPERATOR if let Some(it) = database.operator(object) => {
+            Some(callables::operator_signature(database, environment.search_path(), it))
+        }
         oid::REGPROC => match SUPPORT_ROUTINES.iter().find(|(oid, _)| *oid == object.0) {
             Some((_, name)) => Some(quoted(name)),
             None => function(object).map(|function| quoted(function.name)),
@@ -100,7 +117,7 @@ pub(crate) fn oid_of(environment: &Environment, ty: Type, text: &str) -> Result<
         oid::REGNAMESPACE => Ok(environment.search_path().require_schema(database, &lone_name()?)?.oid),
         oid::REGROLE => find_role(environment, &lone_name()?),
         oid::REGTYPE => environment.type_named(text).map(Type::catalog_oid),
-        oid::REGPROC => find_function(text, text, |_| true),
+        oid::REGPROC => find_function(environment, text, text, |_| true),
         oid::REGPROCEDURE => {
             let malformed = || error!(INVALID_TEXT_REPRESENTATION, "expected a left parenthesis");
             let (name, arguments) =
@@ -108,7 +125,7 @@ pub(crate) fn oid_of(environment: &Environment, ty: Type, text: &str) -> Result<
             let arguments = arguments.split(',').filter(|argument| !argument.trim().is_empty());
             let arguments =
                 arguments.map(|text| environment.type_named(text).map(Type::declared)).collect::<Result<Vec<_>>>()?;
-            find_function(text, name, |function| function.args == arguments)
+            find_function(environment, text, name, |inputs| inputs == arguments)
         }
         _ => Err(Error::unsupported(format!("looking up a {ty} by name"))),
     }
@@ -136,11 +153,17 @@ fn is_in_pg_catalog(name: &parser::ast::QualifiedName) -> bool {
     name.schema.as_deref().is_none_or(|schema| schema == "pg_catalog")
 }
 
-fn find_function(text: &str, name: &str, fits: impl Fn(FunctionRef) -> bool) -> Result<Oid> {
+fn find_function(environment: &Environment, text: &str, name: &str, fits: impl Fn(&[Type]) -> bool) -> Result<Oid> {
     let name = parser::parse_qualified_name(name)?;
     let support = SUPPORT_ROUTINES.iter().filter(|(_, routine)| *routine == name.name).map(|(oid, _)| Oid(*oid));
-    let callable = numbered_functions().filter(|(_, function)| function.name == name.name && fits(*function));
-    let mut found = support.chain(callable.map(|(oid, _)| oid)).filter(|_| is_in_pg_catalog(&name));
+    let callable = numbered_functions().filter(|(_, function)| function.name == name.name && fits(&function.args));
+    let (database, path) = (environment.catalog(), environment.search_path());
+    let defined = database.routines_named(&name.name).filter(|routine| match &name.schema {
+        Some(schema) => path.schema(database, schema).is_some_and(|schema| schema.oid == routine.schema),
+        None => callables::is_routine_visible(database, path, routine),
+    });
+    let defined = defined.filter(|routine| fits(&routine.input_types())).map(|routine| routine.oid);
+    let mut found = support.chain(callable.map(|(oid, _)| oid)).filter(|_| is_in_pg_catalog(&name)).chain(defined);
     match (found.next(), found.next()) {
         (Some(oid), None) => Ok(oid),
         (Some(_), Some(_)) => bail!(AMBIGUOUS_FUNCTION, "more than one function named \"{text}\""),

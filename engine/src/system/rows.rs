@@ -96,6 +96,14 @@ impl<'a> Rows<'a> {
         self.fixed(column).and_then(Value::as_i64).map(|oid| Oid(oid as u32))
     }
 
+    /// The objects whose OID may stand in `column`: one if the scan looks it up, and otherwise all.
+    pub fn objects(&self, column: &str) -> Vec<&'a catalog::Object> {
+        match self.fixed_oid(column) {
+            Some(oid) => self.database.object(oid).into_iter().collect(),
+            None => self.database.objects().collect(),
+        }
+    }
+
     /// The relations whose OID may stand in `column`: one if the scan looks it up, and otherwise all.
     pub fn relations(&self, column: &str) -> Vec<Relation> {
         let database = self.database;

@@ -99,12 +99,14 @@ impl Spec {
 
     /// Whether the states that two workers keep for one group can be combined.
     pub fn can_merge(&self) -> bool {
-        self.calls.iter().all(|call| call.distinct.is_none() && call.ordering.is_none())
+        self.calls.iter().all(|call| call.distinct.is_none() && call.ordering.is_none() && call.function.can_merge())
     }
 
     /// Whether some result shows the order in which its rows came.
     pub fn shows_input_order(&self) -> bool {
-        self.calls.iter().any(|call| call.ordering.is_none() && depends_on_order(call.function))
+        self.calls
+            .iter()
+            .any(|call| !call.function.can_merge() || call.ordering.is_none() && depends_on_order(call.function))
     }
 
     /// Grouping sets are not told apart yet: the number of the set is -1.

@@ -128,7 +128,7 @@ impl<'a> Describer<'a> {
             Node::Values { rows, .. } if rows.len() > 1 => on("Values Scan", "Relation Name", "*VALUES*", "*VALUES*"),
             Node::Values { .. } | Node::Filter { .. } | Node::Project { .. } | Node::With { .. } => titled("Result"),
             Node::ExpandSets(node) => match (&node.alias, node.calls.first()) {
-                (Some(alias), Some(call)) => on("Function Scan", "Function Name", call.function.name, alias),
+                (Some(alias), Some(call)) => on("Function Scan", "Function Name", call.function.shown_name(), alias),
                 _ => titled("ProjectSet"),
             },
             Node::Join(join) => join_title(join),

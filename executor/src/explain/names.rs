@@ -155,11 +155,11 @@ impl Naming<'_> {
                 let key = |(key, order): &(Expr, SortOrder)| printer.print(key).map(|key| key + order_suffix(*order));
                 let order = call.order.iter().map(key).collect::<Result<Vec<_>>>()?.join(", ");
                 let order = if order.is_empty() { order } else { format!(" ORDER BY {order}") };
-                let (name, distinct) = (call.function.name, if call.distinct { "DISTINCT " } else { "" });
+                let (name, distinct) = (call.function.shown_name(), if call.distinct { "DISTINCT " } else { "" });
                 format!("{name}({distinct}{}{order}){}", arguments(&call.args, name)?, filter(&call.filter)?)
             }
             Some(Definition::Window(call)) => {
-                let name = call.function.name;
+                let name = call.function.shown_name();
                 format!("{name}({}){} OVER (?)", arguments(&call.args, name)?, filter(&call.filter)?)
             }
             None => {

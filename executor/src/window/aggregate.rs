@@ -13,7 +13,9 @@ const SHORT_FRAME: usize = 24;
 
 pub(super) fn compute(call: &WindowCall, chunk: &Chunk, cx: &mut Context) -> Result<Vector> {
     let frames = call.frame.frames(chunk, cx)?;
-    if call.frame.is_prefix() {
+    if !call.function.can_merge() {
+        unmerged(call, chunk, &frames, cx)
+    } else if call.frame.is_prefix() {
         running(call, chunk, &frames, cx)
     } else if call.filter.is_empty() && frames.total_rows() <= SHORT_FRAME * chunk.rows.len {
         one_by_one(call, chunk, &frames, cx)
@@ -100,6 +102,36 @@ fn one_by_one(call: &WindowCall, chunk: &Chunk, frames: &Frames<'_>, cx: &mut Co
         next += count;
         rows.clear();
         owners.clear();
+    }
+    Ok(results)
+}
+
+/// For states that can only take rows. One goes on for as long as each frame extends the one before.
+fn unmerged(call: &WindowCall, chunk: &Chunk, frames: &Frames<'_>, cx: &mut Context) -> Result<Vector> {
+    let passed = call.filter.select(&chunk.rows, cx)?.unwrap_or_else(|| (0..chunk.rows.len as u32).collect());
+    let values =
+        call.args.iter().map(|arg| arg.evaluate_rows(&chunk.rows, Some(&passed), cx)).collect::<Result<Vec<_>>>()?;
+    let arg_types = &call.args.iter().map(expr::Program::ty).collect::<Vec<_>>();
+    let environment = &*cx.statement().environment;
+    let (mut results, mut state, mut held) = (Vector::new(call.returns.physical()), start(call, 1), Some(0..0));
+    for row in 0..chunk.rows.len {
+        runtime::check_interrupt()?;
+        let mut runs: Vec<_> = frames.of(row).into_iter().filter(|run| !run.is_empty()).collect();
+        let whole = if let [only] = &runs[..] { Some(only.clone()) } else { None };
+        match (std::mem::replace(&mut held, whole), &mut runs[..]) {
+            (Some(before), [only]) if before.start == only.start && before.end <= only.end => only.start = before.end,
+            _ => state = start(call, 1),
+        }
+        for run in runs {
+            let [first, end] = [run.start, run.end].map(|edge| passed.partition_point(|&row| (row as usize) < edge));
+            let args: Vec<_> = values.iter().map(|values| values.slice(first..end)).collect();
+            let args = &args.iter().collect::<Vec<_>>();
+            state.update(
+                Groups::All(0),
+                &Call { args, arg_types, returns: call.returns, len: end - first, environment },
+            )?;
+        }
+        results.append(&state.finish(0..1, environment)?);
     }
     Ok(results)
 }

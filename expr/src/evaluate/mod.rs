@@ -4,6 +4,7 @@
 //! runs on a list of the others, and input columns are gathered by it. A result of one value stands for every row, so
 //! whatever does not depend on the row is computed once for the batch.
 
+mod alone;
 mod branches;
 mod compound;
 mod quantified;

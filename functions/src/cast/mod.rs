@@ -12,7 +12,7 @@ use crate::kernel::{map_rows, spread, write_rows};
 use crate::{Body, Call, Environment, FunctionRef, Registry, Volatility, registry};
 
 /// Where a cast may be applied. Each allows what those before it do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum CastContext {
     Implicit,
     Assignment,

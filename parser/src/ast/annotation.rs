@@ -21,6 +21,7 @@ pub enum ObjectName {
     },
     Database(String),
     Role(String),
+    Routine(Box<super::RoutineRef>),
 }
 
 #[derive(Clone, Debug, PartialEq)]

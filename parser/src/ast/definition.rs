@@ -7,6 +7,7 @@ use super::{
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Definition {
+    Routine(Box<super::RoutineDefinition>),
     /// `CONNECTION LIMIT` is the option `connection_limit`.
     CreateDatabase {
         name: String,
@@ -88,6 +89,7 @@ impl Definition {
             Self::CreateStatistics(_) => "CREATE STATISTICS",
             Self::AlterStatistics { .. } => "ALTER STATISTICS",
             Self::Type(statement) => statement.tag(),
+            Self::Routine(definition) => definition.tag(),
             Self::CreateSchema(_) => "CREATE SCHEMA",
             Self::CreateTable(_) => "CREATE TABLE",
             Self::CreateTableAs(create) if create.select_into => "SELECT INTO",

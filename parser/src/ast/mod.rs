@@ -10,6 +10,7 @@ mod modification;
 mod name;
 mod partition;
 mod query;
+mod routine;
 mod user_type;
 mod utility;
 
@@ -22,6 +23,7 @@ pub use modification::*;
 pub use name::*;
 pub use partition::*;
 pub use query::*;
+pub use routine::*;
 pub use user_type::*;
 pub use utility::*;
 
@@ -73,6 +75,8 @@ pub enum Statement {
     /// `VACUUM` or `ANALYZE`.
     Vacuum(Vacuum),
     Checkpoint,
+    Call(Box<FunctionCall>),
+    Do(DoBlock),
 
     /// Whatever changes the schema or replaces a relation's files.
     Definition(Box<Definition>),

@@ -38,6 +38,8 @@ impl Parser<'_> {
             ObjectName::Constraint { table: self.qualified_name()?, name }
         } else if self.eat("database") {
             ObjectName::Database(self.name()?)
+        } else if self.sees_routine_noun(0) {
+            ObjectName::Routine(Box::new(self.routine_ref()?))
         } else if self.eat("role") {
             ObjectName::Role(self.name()?)
         } else {

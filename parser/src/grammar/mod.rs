@@ -15,6 +15,7 @@ mod name;
 mod partition;
 mod primary;
 mod query;
+mod routine;
 mod sequence;
 mod settings;
 mod statement;

@@ -7,7 +7,7 @@ use crate::ast::{CreateTableAs, Definition, ParsedStatement, Statement, TableSou
 use crate::lexer::Kind;
 
 /// Statements of PostgreSQL's that have no tree. One that begins with another comes before it.
-const UNSUPPORTED_STATEMENTS: &str = "call,do,grant,import foreign schema,load,reassign owned,\
+const UNSUPPORTED_STATEMENTS: &str = "grant,import foreign schema,load,reassign owned,\
     revoke,security label,alter default privileges,alter large object,alter system,\
     drop owned";
 
@@ -60,6 +60,8 @@ impl Parser<'_> {
             "close" => self.close(),
             "listen" | "unlisten" | "notify" => self.notification(),
             "lock" => self.lock(),
+            "call" => self.call_statement(),
+            "do" => self.do_block(),
             "copy" => self.copy(),
             "explain" => self.explain(),
             "vacuum" | "analyze" | "analyse" => self.vacuum(),
@@ -84,6 +86,9 @@ impl Parser<'_> {
     }
 
     fn definition(&mut self) -> Result<Definition> {
+        if let Some(definition) = self.routine_definition()? {
+            return Ok(Definition::Routine(Box::new(definition)));
+        }
         if let Some(statement) = self.seen_phrase(UNSUPPORTED_STATEMENTS) {
             return Err(self.unsupported(statement));
         }

@@ -14,7 +14,7 @@ use crate::keywords::{self, KeywordInfo};
 use crate::{MAX_DEPTH, MAX_IDENTIFIER_BYTES, too_deep, truncate_identifier};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Kind {
+pub enum Kind {
     Keyword(&'static KeywordInfo),
     Identifier,
     String,
@@ -31,7 +31,7 @@ pub(crate) enum Kind {
 }
 
 #[derive(Debug)]
-pub(crate) struct Token<'a> {
+pub struct Token<'a> {
     pub kind: Kind,
     /// What the grammar matches on: a keyword in lower case, an operator or punctuation. Otherwise empty.
     pub key: &'a str,
@@ -41,7 +41,7 @@ pub(crate) struct Token<'a> {
     pub end: usize,
 }
 
-pub(crate) struct Lexed<'a> {
+pub struct Lexed<'a> {
     /// The last is always [`Kind::End`].
     pub tokens: Vec<Token<'a>>,
     /// Held back, because a syntax error earlier in the text comes first.
@@ -50,7 +50,7 @@ pub(crate) struct Lexed<'a> {
     pub notices: Vec<(usize, Error)>,
 }
 
-pub(crate) fn lex(text: &str) -> Lexed<'_> {
+pub fn lex(text: &str) -> Lexed<'_> {
     let mut lexer = Lexer { text, pieces: Pieces::new(text), offset: 0, notices: Vec::new() };
     let mut tokens = Vec::with_capacity((text.len() / 4 + 2).min(256));
     let error = lexer.read_all(&mut tokens).err();

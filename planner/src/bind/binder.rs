@@ -37,6 +37,11 @@ pub struct Binder<'h> {
     /// The view that is being defined.
     pub definition: Option<ViewQuery>,
     pub parameters: ParameterTypes,
+    pub variables: Option<std::rc::Rc<super::Variables>>,
+    /// How many of `views` stand for the statement's own text.
+    pub own_views: usize,
+    /// The functions whose bodies enclose this text. None if calls must stay calls.
+    pub inlining: Option<Vec<Oid>>,
     /// The fields of the records whose expressions do not show them.
     pub shapes: HashMap<Expr, Shape>,
     /// The names given to operands that are used twice. Equal operands share one, so equal expressions stay equal.
@@ -138,6 +143,9 @@ impl<'h> Binder<'h> {
             views: Vec::new(),
             definition: None,
             parameters: ParameterTypes::new(parameters),
+            variables: None,
+            own_views: 0,
+            inlining: None,
             shapes: HashMap::new(),
             shared: HashMap::new(),
             references: Vec::new(),
@@ -147,6 +155,11 @@ impl<'h> Binder<'h> {
             modifying_cte: false,
             reusable: true,
         }
+    }
+
+    /// For a statement that is to run, and not to be stored.
+    pub fn for_statement(host: &'h dyn Host, parameters: Parameters<'_>) -> Self {
+        Self { variables: host.variables(), inlining: Some(Vec::new()), ..Self::new(host, parameters) }
     }
 
     pub fn statement(&mut self, statement: &ast::Statement) -> Result<(Command, Rows)> {

@@ -33,6 +33,7 @@ pub enum Clause {
     Transform,
     CopyWhere,
     ExecuteArgument,
+    CallArgument,
 }
 
 impl Clause {
@@ -66,6 +67,7 @@ impl Clause {
             Self::Transform => "transform expressions",
             Self::CopyWhere => "COPY FROM WHERE conditions",
             Self::ExecuteArgument => "EXECUTE parameters",
+            Self::CallArgument => "CALL arguments",
         }
     }
 
@@ -109,6 +111,7 @@ impl Clause {
             | Self::PartitionKey
             | Self::Transform
             | Self::CopyWhere
+            | Self::CallArgument
             | Self::ExecuteArgument => self.name().strip_suffix('s'),
             Self::PartitionBound => Some(self.name()),
             _ => None,

@@ -8,6 +8,7 @@
 //! all clauses are bound, the level's plan is stacked up from the FROM clause in SQL's order of evaluation.
 
 mod binder;
+mod body;
 mod clause;
 mod cte;
 mod expression;
@@ -21,6 +22,7 @@ mod scope;
 mod select;
 mod stored;
 mod type_name;
+mod variables;
 mod view;
 mod view_text;
 
@@ -35,11 +37,19 @@ use self::binder::Binder;
 use self::select::Wants;
 use crate::plan::Query;
 
+pub use body::{
+    BoundCall, Expect, bind_body, bind_call, bind_conversion, bind_parameter_default, bind_simple, define_body,
+    no_final_rows, routine_variables,
+};
 pub use expression::{assignment_cast, check_sortable, column_name};
+pub use expression::{
+    callee_for, choose_signature, is_built_in_operator, is_polymorphic, schema_rank, variadic_element,
+};
 pub use foreign_key::foreign_key_type;
 pub use modify::insert_from;
 pub use stored::{Purpose, bind_expression, column_default, next_value};
 pub use type_name::{find_type, resolve_collation, resolve_type};
+pub use variables::{Conflict, Variable, Variables};
 pub use view::{bind_view, define_view};
 pub use view_text::view_sql;
 
@@ -56,6 +66,11 @@ pub trait Host {
     fn environment(&self) -> &dyn Environment;
 
     fn notice(&self, notice: Error);
+
+    /// Those of the routine that the statement is part of.
+    fn variables(&self) -> Option<std::rc::Rc<Variables>> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -113,13 +128,13 @@ impl Command {
 
 /// Binds a query, or an INSERT, UPDATE, DELETE or MERGE.
 pub fn bind(host: &dyn Host, statement: &ast::Statement, parameters: Parameters<'_>) -> Result<Bound> {
-    let mut binder = Binder::new(host, parameters);
+    let mut binder = Binder::for_statement(host, parameters);
     let (command, rows) = binder.statement(statement)?;
     binder.finish(command, rows)
 }
 
 pub fn bind_query(host: &dyn Host, query: &ast::Query, parameters: Parameters<'_>) -> Result<Bound> {
-    let mut binder = Binder::new(host, parameters);
+    let mut binder = Binder::for_statement(host, parameters);
     let rows = binder.query(query, Wants::default())?;
     binder.finish(Command::Select, rows)
 }
@@ -127,7 +142,7 @@ pub fn bind_query(host: &dyn Host, query: &ast::Query, parameters: Parameters<'_
 /// For `CURRENT OF`, the root's output goes on after the results with a column for each table that is listed: by
 /// turns its `ctid` and its `tableoid`.
 pub fn bind_cursor(host: &dyn Host, query: &ast::Query, parameters: Parameters<'_>) -> Result<(Bound, Vec<Oid>)> {
-    let mut binder = Binder::new(host, parameters);
+    let mut binder = Binder::for_statement(host, parameters);
     let mut rows = binder.query(query, Wants { positions: true, ..Wants::default() })?;
     let (tables, positions): (Vec<_>, Vec<_>) = std::mem::take(&mut rows.positions).into_iter().unzip();
     let mut bound = binder.finish(Command::Select, rows)?;

@@ -210,6 +210,7 @@ impl Binder<'_> {
         let mut expr = stored.clone();
         let mut locals = HashMap::new();
         expr.rewrite(&mut |node| {
+            self.refresh_routines(node);
             let ty = node.args.first().map_or(node.ty, |value| value.ty);
             if let Op::Column(id) | Op::Let(id) = &mut node.op {
                 *id = match row {

@@ -94,6 +94,18 @@ impl Printer<'_> {
             Op::Subquery(id) => self.scope.subquery(*id, args, self)?,
             Op::Relabel(_) => self.cast(expr)?,
             Op::Call(_, syntax) if syntax.is_cast() => self.cast(expr)?,
+            Op::Call(function, syntax) if let Some(routine) = function.routine.filter(|_| !syntax.is_cast()) => {
+                let name = self
+                    .environment
+                    .format()
+                    .names
+                    .and_then(|names| names.name_of(types::Type::REGPROCEDURE, routine.oid));
+                let name = name
+                    .as_deref()
+                    .and_then(|signature| signature.rsplit_once('('))
+                    .map_or(&*routine.name, |(name, _)| name);
+                format!("{name}({})", self.list(&expr.args)?)
+            }
             Op::Call(function, Syntax::Keyword) => function.name.to_uppercase(),
             Op::Call(function, Syntax::Operator) => self.operator(function.symbol.unwrap_or(function.name), expr)?,
             Op::Call(function, _) => self.function(*function, args)?,

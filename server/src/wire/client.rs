@@ -45,6 +45,10 @@ impl Client for Wire {
         self.out.report(notice);
     }
 
+    fn flush(&mut self) -> Result<()> {
+        self.send()
+    }
+
     fn parameter_status(&mut self, name: &str, value: &str) {
         self.out.frame(b'S', |out| [name, value].into_iter().for_each(|text| put_string(out, text)));
     }

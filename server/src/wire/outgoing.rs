@@ -147,10 +147,14 @@ impl Outgoing {
         };
         let (state, position) = (report.state.code(), report.position.map(|position| (position + 1).to_string()));
         let always = [(b'S', severity), (b'V', severity), (b'C', state), (b'M', &report.message)];
+        let (inner_query, inner_position) =
+            report.inner_query.clone().map(|(sql, at)| (sql, (at + 1).to_string())).unzip();
         let optional = [
             (b'D', &report.detail),
             (b'H', &report.hint),
             (b'P', &position),
+            (b'p', &inner_position),
+            (b'q', &inner_query),
             (b'W', &report.context),
             (b's', &report.schema),
             (b't', &report.table),

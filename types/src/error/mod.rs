@@ -33,6 +33,8 @@ pub struct Report {
     pub message: String,
     /// A byte offset into the statement's text. The protocol layer turns it into a character position.
     pub position: Option<usize>,
+    /// SQL from inside a routine, and the character of it that is at fault.
+    pub inner_query: Option<(String, usize)>,
     pub detail: Option<String>,
     pub hint: Option<String>,
     /// One line for each enclosing activity, innermost first.
@@ -64,6 +66,7 @@ impl Error {
             state,
             message: message.into(),
             position: None,
+            inner_query: None,
             detail: None,
             hint: None,
             context: None,
@@ -105,6 +108,16 @@ impl Error {
     #[must_use]
     pub fn at(mut self, position: usize) -> Self {
         self.0.position.get_or_insert(position);
+        self
+    }
+
+    /// Says that its position is in `sql` and not in the client's statement, and counts from `skipped` bytes before it.
+    #[must_use]
+    pub fn inside(mut self, sql: &str, skipped: usize) -> Self {
+        if let Some(position) = self.0.position.take() {
+            let before = &sql[..sql.floor_char_boundary(position.saturating_sub(skipped))];
+            self.0.inner_query = Some((sql.into(), before.chars().count()));
+        }
         self
     }
 

@@ -6,6 +6,17 @@ use std::fmt;
 pub struct SqlState([u8; 5]);
 
 impl SqlState {
+    pub fn from_code(code: &str) -> Option<Self> {
+        let is_valid = code.bytes().all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
+        code.as_bytes().try_into().ok().filter(|_| is_valid).map(Self)
+    }
+
+    /// The errors that have this condition name.
+    pub fn named(name: &str) -> impl Iterator<Item = Self> {
+        let named = Self::ALL.iter().filter(move |(each, _)| each.eq_ignore_ascii_case(name));
+        named.map(|(_, state)| *state).filter(|state| state.code() >= "03")
+    }
+
     pub fn code(&self) -> &str {
         str::from_utf8(&self.0).expect("codes are ASCII")
     }
@@ -21,6 +32,8 @@ macro_rules! states {
     ($($name:ident = $code:literal,)*) => {
         impl SqlState {
             $(pub const $name: Self = Self(*$code);)*
+
+            const ALL: &[(&str, Self)] = &[$((stringify!($name), Self::$name)),*];
         }
     };
 }
@@ -220,6 +233,26 @@ states! {
     FILE_NAME_TOO_LONG = b"58P03",
     CONFIG_FILE_ERROR = b"F0000",
     LOCK_FILE_EXISTS = b"F0001",
+    SQL_STATEMENT_NOT_YET_COMPLETE = b"03000",
+    TRIGGERED_ACTION_EXCEPTION = b"09000",
+    INVALID_TRANSACTION_INITIATION = b"0B000",
+    LOCATOR_EXCEPTION = b"0F000",
+    INVALID_LOCATOR_SPECIFICATION = b"0F001",
+    DIAGNOSTICS_EXCEPTION = b"0Z000",
+    STACKED_DIAGNOSTICS_ACCESSED_WITHOUT_ACTIVE_HANDLER = b"0Z002",
+    SQL_ROUTINE_EXCEPTION = b"2F000",
+    MODIFYING_SQL_DATA_NOT_PERMITTED = b"2F002",
+    PROHIBITED_SQL_STATEMENT_ATTEMPTED = b"2F003",
+    READING_SQL_DATA_NOT_PERMITTED = b"2F004",
+    FUNCTION_EXECUTED_NO_RETURN_STATEMENT = b"2F005",
+    EXTERNAL_ROUTINE_EXCEPTION = b"38000",
+    CONTAINING_SQL_NOT_PERMITTED = b"38001",
+    EXTERNAL_ROUTINE_INVOCATION_EXCEPTION = b"39000",
+    INVALID_SQLSTATE_RETURNED = b"39001",
+    TRIGGER_PROTOCOL_VIOLATED = b"39P01",
+    SRF_PROTOCOL_VIOLATED = b"39P02",
+    EVENT_TRIGGER_PROTOCOL_VIOLATED = b"39P03",
+    FDW_ERROR = b"HV000",
     PLPGSQL_ERROR = b"P0000",
     RAISE_EXCEPTION = b"P0001",
     NO_DATA_FOUND = b"P0002",

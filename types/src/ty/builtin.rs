@@ -123,6 +123,11 @@ builtin_types! {
     ANY 2276 "any" "\"any\"" (4) Bytes Pseudo false;
     ANYARRAY 2277 "anyarray" "anyarray" (-1) Bytes Pseudo false;
     VOID 2278 "void" "void" (4) Bytes Pseudo false;
+    REFCURSOR 1790 "refcursor" "refcursor" (-1) Bytes User false [REFCURSOR_ARRAY 2201];
+    CSTRING 2275 "cstring" "cstring" (-2) Bytes Pseudo false [CSTRING_ARRAY 1263];
+    TRIGGER 2279 "trigger" "trigger" (4) Bytes Pseudo false;
+    INTERNAL 2281 "internal" "internal" (8) Bytes Pseudo false;
+    EVENT_TRIGGER 3838 "event_trigger" "event_trigger" (4) Bytes Pseudo false;
     ANYELEMENT 2283 "anyelement" "anyelement" (4) Bytes Pseudo false;
     ANYNONARRAY 2776 "anynonarray" "anynonarray" (4) Bytes Pseudo false;
     UUID 2950 "uuid" "uuid" (16) I128 User false [UUID_ARRAY 2951];

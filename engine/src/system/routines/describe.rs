@@ -2,8 +2,8 @@
 
 use catalog::{Address, Relation};
 use functions::signature::*;
-use functions::{Body, Call, Registry};
-use types::{Oid, Result, Type, Value, Vector, error};
+use functions::{Call, Registry};
+use types::{Batch, Oid, Result, Type, Value, Vector, error};
 
 use super::environment;
 use crate::ddl::undefined_column;
@@ -29,10 +29,6 @@ pub(super) fn register(registry: &mut Registry) {
         .rows(|call: &Call, name: &str, _: bool| view(call, names::find_relation(environment(call)?, name)?.oid()));
     registry.scalar("pg_get_serial_sequence", [TEXT, TEXT], TEXT).stable().rows(serial_sequence);
     registry.scalar("pg_get_userbyid", [OID], NAME).stable().rows(user_name);
-    registry.scalar("pg_get_function_result", [OID], TEXT).stable().rows(function_result);
-    for name in ["pg_get_function_arguments", "pg_get_function_identity_arguments"] {
-        registry.scalar(name, [OID], TEXT).stable().rows(function_arguments);
-    }
     register_absent(registry);
 }
 
@@ -92,20 +88,4 @@ fn serial_sequence(call: &Call, table: &str, column: &str) -> Result<Option<Stri
 fn user_name(call: &Call, oid: Oid) -> Result<String> {
     let role = environment(call)?.cluster_catalog().role(oid);
     Ok(role.map_or_else(|| format!("unknown (OID={oid})"), |role| role.name.clone()))
-}
-
-fn function_result(oid: Oid) -> Option<String> {
-    let function = names::function(oid)?;
-    Some(format!("{}{}", if matches!(function.body, Body::SetReturning(_)) { "SETOF " } else { "" }, function.returns))
-}
-
-fn function_arguments(oid: Oid) -> Option<String> {
-    let function = names::function(oid)?;
-    let argument = |(place, ty): (usize, &Type)| {
-        let mode = if function.variadic && place + 1 == function.args.len() { "VARIADIC " } else { "" };
-        let name = function.arg_names.get(place).map_or_else(String::new, |name| format!("{name} "));
-        format!("{mode}{name}{ty}")
-    };
-    let outputs = function.columns.iter().map(|(name, ty)| format!("OUT {name} {ty}"));
-    Some(function.args.iter().enumerate().map(argument).chain(outputs).collect::<Vec<_>>().join(", "))
 }

@@ -29,9 +29,6 @@ pub(super) fn register(registry: &mut Registry) {
     registry.scalar("pg_table_is_visible", [OID], BOOL).stable().rows(table_is_visible);
     registry.scalar("pg_type_is_visible", [OID], BOOL).stable().rows(type_is_visible);
     // Functions are all in `pg_catalog`, which is always searched.
-    for name in ["pg_function_is_visible", "pg_operator_is_visible"] {
-        registry.scalar(name, [OID], BOOL).stable().rows(|oid: Oid| names::function(oid).map(|_| true));
-    }
     registry.scalar("pg_relation_is_publishable", [REGCLASS], BOOL).stable().rows(is_publishable);
     registry
         .scalar("pg_my_temp_schema", [], OID)

@@ -1,6 +1,7 @@
 //! The SQL functions that read the catalog or look into storage.
 
 mod annotations;
+mod callables;
 mod describe;
 mod lookup;
 mod partitions;
@@ -14,6 +15,7 @@ use crate::Environment;
 pub(crate) fn register(registry: &mut Registry) {
     annotations::register(registry);
     describe::register(registry);
+    callables::register(registry);
     lookup::register(registry);
     partitions::register(registry);
     storage::register(registry);

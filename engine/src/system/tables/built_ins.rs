@@ -1,46 +1,13 @@
-//! Functions, operators, casts, access methods and collations, all of which are built in.
+//! Access methods and collations, all of which are built in.
 
-use functions::{Body, CastContext, CastMethod, Volatility, registry};
+
 use types::{Oid, Result, Type, oid};
 
-use crate::system::names::numbered_functions;
-use crate::system::rows::{array, array_or_null, row};
+
+use crate::system::rows::row;
 use crate::system::{Rows, SystemTable, operator_classes};
 
 pub(super) const TABLES: &[SystemTable] = &[
-    SystemTable {
-        oid: 1255,
-        name: "pg_proc",
-        columns: "oid oid, proname name, pronamespace oid = 11, proowner oid = 10, prolang oid = 12,
-                  procost float4 = 1, prorows float4, provariadic oid, prosupport regproc, prokind char,
-                  prosecdef bool, proleakproof bool, proisstrict bool, proretset bool, provolatile char,
-                  proparallel char, pronargs int2, pronargdefaults int2, prorettype oid, proargtypes oidvector,
-                  proallargtypes _oid, proargmodes _char, proargnames _text, proargdefaults pg_node_tree,
-                  protrftypes _oid, prosrc text, probin text, prosqlbody pg_node_tree, proconfig _text,
-                  proacl _aclitem",
-        rows: routines,
-    },
-    SystemTable {
-        oid: 2617,
-        name: "pg_operator",
-        columns: "oid oid, oprname name, oprnamespace oid = 11, oprowner oid = 10, oprkind char, oprcanmerge bool,
-                  oprcanhash bool, oprleft oid, oprright oid, oprresult oid, oprcom oid, oprnegate oid,
-                  oprcode regproc, oprrest regproc, oprjoin regproc",
-        rows: operators,
-    },
-    SystemTable {
-        oid: 2605,
-        name: "pg_cast",
-        columns: "oid oid, castsource oid, casttarget oid, castfunc oid, castcontext char, castmethod char",
-        rows: casts,
-    },
-    SystemTable {
-        oid: 2612,
-        name: "pg_language",
-        columns: "oid oid, lanname name, lanowner oid = 10, lanispl bool, lanpltrusted bool, lanplcallfoid oid,
-                  laninline oid, lanvalidator oid, lanacl _aclitem",
-        rows: languages,
-    },
     SystemTable {
         oid: 2601,
         name: "pg_am",
@@ -68,7 +35,6 @@ pub(super) const HEAP: Oid = Oid(2);
 pub(super) const BTREE: Oid = Oid(403);
 const DEFAULT_COLLATION: Oid = Oid(100);
 const C_COLLATION: Oid = Oid(950);
-const FIRST_CAST: u32 = 10000;
 
 /// `named` is [`Oid::INVALID`] unless a collation was chosen.
 pub(super) fn collation_of(ty: Type, named: Oid) -> Oid {
@@ -106,81 +72,6 @@ impl TypeStorage {
         };
         Self { by_value: matches!(length, 1 | 2 | 4 | 8), alignment, strategy }
     }
-}
-
-fn routines(rows: &mut Rows) -> Result<()> {
-    for (oid, function) in numbered_functions() {
-        let returns_set = matches!(function.body, Body::SetReturning(_));
-        row!(rows,
-            oid: oid,
-            proname: function.name,
-            prorows: if returns_set { 1000 } else { 0 },
-            provariadic: function.args.last().filter(|_| function.variadic).map_or(Oid::INVALID, |ty| ty.oid()),
-            prokind: match function.body {
-                Body::Scalar(_) | Body::SetReturning(_) => 'f',
-                Body::Aggregate { .. } => 'a',
-                Body::Window(_) => 'w',
-            },
-            proleakproof: function.infallible,
-            proisstrict: function.strict,
-            proretset: returns_set,
-            provolatile: match function.volatility {
-                Volatility::Immutable => 'i',
-                Volatility::Stable => 's',
-                Volatility::Volatile => 'v',
-            },
-            proparallel: if function.volatility == Volatility::Volatile { 'u' } else { 's' },
-            pronargs: function.args.len(),
-            pronargdefaults: function.defaults.len(),
-            prorettype: function.returns,
-            proargtypes: array(Type::OIDVECTOR, function.args.iter().copied()),
-            proargnames: array_or_null(Type::TEXT_ARRAY, function.arg_names.iter().copied()),
-            prosrc: function.name,
-        );
-    }
-    Ok(())
-}
-
-fn operators(rows: &mut Rows) -> Result<()> {
-    for (oid, function) in numbered_functions().filter(|(_, function)| function.symbol.is_some()) {
-        let is_prefix = function.args.len() == 1;
-        row!(rows,
-            oid: oid,
-            oprname: function.symbol,
-            oprkind: if is_prefix { 'l' } else { 'b' },
-            oprleft: if is_prefix { Oid::INVALID } else { function.args[0].oid() },
-            oprright: function.args.last().copied(),
-            oprresult: function.returns,
-            oprcode: oid,
-        );
-    }
-    Ok(())
-}
-
-fn casts(rows: &mut Rows) -> Result<()> {
-    let mut casts: Vec<_> = registry().casts().collect();
-    casts.sort_by_key(|cast| (cast.source.oid(), cast.target.oid()));
-    for (oid, cast) in (FIRST_CAST..).zip(casts) {
-        let function = if let CastMethod::Call(function) = cast.method { Some(function) } else { None };
-        row!(rows,
-            oid: oid,
-            castsource: cast.source,
-            casttarget: cast.target,
-            castfunc: numbered_functions().find(|(_, each)| Some(*each) == function).map_or(Oid::INVALID, |(oid, _)| oid),
-            castcontext: match cast.context {
-                CastContext::Implicit => 'i',
-                CastContext::Assignment => 'a',
-                CastContext::Explicit => 'e',
-            },
-            castmethod: if function.is_some() { 'f' } else { 'b' },
-        );
-    }
-    Ok(())
-}
-
-fn languages(rows: &mut Rows) -> Result<()> {
-    row!(rows, oid: 12, lanname: "internal");
-    Ok(())
 }
 
 fn access_methods(rows: &mut Rows) -> Result<()> {

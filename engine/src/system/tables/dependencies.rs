@@ -33,6 +33,9 @@ pub(in crate::system) fn entry(database: &Database, address: Address) -> Entry {
             Some(Object::Table(table)) if table.kind == catalog::TableKind::Composite => {
                 (PG_TYPE, types::Type::row_of(oid).oid(), 0)
             }
+            Some(Object::Routine(_)) => (Oid(1255), oid, 0),
+            Some(Object::Operator(_)) => (Oid(2617), oid, 0),
+            Some(Object::Cast(_)) => (Oid(2605), oid, 0),
             Some(Object::Schema(_)) => (PG_NAMESPACE, oid, 0),
             Some(Object::Extension(_)) => (PG_EXTENSION, oid, 0),
             Some(Object::Statistics(_)) => (PG_STATISTIC_EXT, oid, 0),

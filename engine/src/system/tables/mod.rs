@@ -3,6 +3,7 @@
 mod absent;
 mod annotations;
 mod built_ins;
+mod callables;
 mod cluster;
 mod connection;
 mod constraints;
@@ -25,6 +26,7 @@ const GROUPS: &[&[SystemTable]] = &[
     annotations::TABLES,
     types::TABLES,
     built_ins::TABLES,
+    callables::TABLES,
     cluster::TABLES,
     connection::TABLES,
     locks::TABLES,

@@ -76,18 +76,26 @@ fn argument_names(call: &ast::FunctionCall) -> Result<Vec<&str>> {
     Ok(names)
 }
 
-fn unresolved(call: &ast::FunctionCall, types: &[Type], failure: Choice) -> Error {
+fn as_written(call: &ast::FunctionCall, types: &[Type]) -> String {
     let describe = |(position, ty): (usize, &Type)| match call.arguments.get(position).and_then(|it| it.name.as_ref()) {
         Some(name) => format!("{} => {ty}", name.name),
         None => ty.to_string(),
     };
-    let written = format!("{}({})", call.name, types.iter().enumerate().map(describe).collect::<Vec<_>>().join(", "));
+    format!("{}({})", call.name, types.iter().enumerate().map(describe).collect::<Vec<_>>().join(", "))
+}
+
+fn unresolved(call: &ast::FunctionCall, types: &[Type], failure: Choice) -> Error {
+    no_choice("function", &as_written(call, types), failure)
+}
+
+fn no_choice(noun: &str, written: &str, failure: Choice) -> Error {
     if failure == Choice::Ambiguous {
-        return error!(AMBIGUOUS_FUNCTION, "function {written} is not unique")
-            .hint("Could not choose a best candidate function. You might need to add explicit type casts.");
+        return error!(AMBIGUOUS_FUNCTION, "{noun} {written} is not unique")
+            .hint(format!("Could not choose a best candidate {noun}. You might need to add explicit type casts."));
     }
-    error!(UNDEFINED_FUNCTION, "function {written} does not exist")
-        .hint("No function matches the given name and argument types. You might need to add explicit type casts.")
+    error!(UNDEFINED_FUNCTION, "{noun} {written} does not exist").hint(format!(
+        "No {noun} matches the given name and argument types. You might need to add explicit type casts."
+    ))
 }
 
 impl Binder<'_> {
@@ -115,27 +123,36 @@ impl Binder<'_> {
             reject!(at, TOO_MANY_ARGUMENTS, "cannot pass more than {MAX_ARGUMENTS} arguments to a function");
         }
         let overloads = self.overloads(&call.name)?;
-        if call.variadic && overloads.iter().any(|function| function.variadic) {
+        let names = argument_names(call)?;
+        let mut routines = self.routine_fits(call, operands.len(), &names, at);
+        if call.variadic && routines.is_empty() && overloads.iter().any(|function| function.variadic) {
             spread_variadic(&mut operands)?;
         }
         let types: Vec<_> = operands.iter().map(|operand| operand.ty().declared()).collect();
-        let names = argument_names(call)?;
         let mut fits: Vec<_> = overloads.iter().filter_map(|function| fit(*function, types.len(), &names)).collect();
-        let exact = fits.iter().position(|fit| *fit.declared == *types);
+        if !routines.is_empty() {
+            let is_hidden =
+                |fit: &Fit| routines.iter().any(|it| it.declared == *fit.declared && self.hides_built_in(it.rank));
+            fits.retain(|fit| !is_hidden(fit));
+            routines.retain(|it| fits.iter().all(|fit| it.declared != *fit.declared));
+        }
+        let signatures = || fits.iter().map(|fit| &*fit.declared).chain(routines.iter().map(|fit| &*fit.declared));
+        let is_contested = routines.iter().filter(|fit| fit.declared == types).count() > 1;
+        let exact = signatures().position(|declared| *declared == *types).filter(|_| !is_contested);
         if let (None, [operand]) = (exact, &operands[..])
             && let Some(ty) = self.type_called(call, &types)
         {
             return self.explicit(operand.clone(), ty, at);
         }
         if overloads.is_empty()
+            && routines.is_empty()
             && let Some(range) = self.type_named(&call.name).filter(|ty| ty.subtype().is_some())
         {
             return self
                 .range_constructor(range, operands)
                 .ok_or_else(|| unresolved(call, &types, Choice::None).at(at))?;
         }
-        let choice = exact
-            .map_or_else(|| choose(&fits.iter().map(|fit| &*fit.declared).collect::<Vec<_>>(), &types), Choice::One);
+        let choice = exact.map_or_else(|| choose(&signatures().collect::<Vec<_>>(), &types), Choice::One);
         let Choice::One(index) = choice else {
             if let [record] = &operands[..]
                 && let Ok(field) = self.field(record.expr.clone(), &call.name.name)
@@ -144,18 +161,55 @@ impl Binder<'_> {
             }
             return Err(unresolved(call, &types, choice).at(at));
         };
-        let resolved = self.apply_fit(fits.swap_remove(index), operands, &types)?;
+        let resolved = match index.checked_sub(fits.len()).map(|index| &routines[index]) {
+            Some(fit) if fit.routine.kind == catalog::RoutineKind::Procedure => {
+                let error = error!(WRONG_OBJECT_TYPE, "{} is a procedure", as_written(call, &types));
+                return Err(error.hint("To call a procedure, use CALL.").at(at));
+            }
+            Some(fit) => self.apply_routine(fit, operands, at)?,
+            None => self.apply_fit(fits.swap_remove(index), operands, &types)?,
+        };
         match resolved.function.body {
             Body::Aggregate { ordered_set, .. } => self.aggregate_call(call, resolved, ordered_set, references, at),
             Body::Window(_) => self.window_function_call(call, resolved, at),
             Body::Scalar(_) => {
                 refuse_aggregate_syntax(call).at(at)?;
-                Ok(Expr::new(Op::Call(resolved.function, Syntax::Function), resolved.args, resolved.returns))
+                let inlined = self.inlined(resolved.function, &resolved.args);
+                Ok(inlined.unwrap_or_else(|| {
+                    Expr::new(Op::Call(resolved.function, Syntax::Function), resolved.args, resolved.returns)
+                }))
             }
             Body::SetReturning(_) => {
                 refuse_aggregate_syntax(call).at(at)?;
                 self.set_call(resolved, at)
             }
+        }
+    }
+
+    /// The procedure that a `CALL` means.
+    pub fn choose_procedure(
+        &self,
+        call: &ast::FunctionCall,
+        operands: &[Operand],
+    ) -> Result<super::routine::RoutineFit> {
+        let (at, names) = (call.name.at, argument_names(call)?);
+        let types: Vec<_> = operands.iter().map(|operand| operand.ty().declared()).collect();
+        let built_in: Vec<_> =
+            self.overloads(&call.name)?.iter().filter_map(|it| fit(*it, types.len(), &names)).collect();
+        let mut routines = self.routine_fits(call, types.len(), &names, at);
+        let signatures: Vec<_> =
+            routines.iter().map(|fit| &*fit.declared).chain(built_in.iter().map(|fit| &*fit.declared)).collect();
+        match choose(&signatures, &types) {
+            Choice::One(index)
+                if routines.get(index).is_some_and(|fit| fit.routine.kind == catalog::RoutineKind::Procedure) =>
+            {
+                refuse_aggregate_syntax(call).at(at).map(|()| routines.swap_remove(index))
+            }
+            Choice::One(_) => {
+                let error = error!(WRONG_OBJECT_TYPE, "{} is not a procedure", as_written(call, &types));
+                Err(error.hint("To call a function, use SELECT.").at(at))
+            }
+            failure => Err(no_choice("procedure", &as_written(call, &types), failure).at(at)),
         }
     }
 
@@ -165,6 +219,9 @@ impl Binder<'_> {
         let Some(schema) = name.schema.as_deref().filter(|schema| *schema != "pg_catalog") else {
             return Ok(functions);
         };
+        if schema == "pg_temp" {
+            return Ok(&[]);
+        }
         let schema = self.host.search_path().require_schema(&self.database, schema).at(name.at)?.oid;
         // The registry has one namespace, so these are told by their prefixes.
         let belongs = schema == catalog::oids::INFORMATION_SCHEMA && name.name.starts_with("_pg_")

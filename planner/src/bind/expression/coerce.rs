@@ -74,6 +74,9 @@ impl Binder<'_> {
     /// None if the context allows no such cast.
     pub fn coerce(&mut self, value: Operand, to: Type, context: CastContext) -> Result<Option<Expr>> {
         let syntax = if context == CastContext::Explicit { Syntax::ExplicitCast } else { Syntax::ImplicitCast };
+        if let Some(found) = self.user_cast(value.ty().plain(), to.plain(), context) {
+            return self.apply_cast(&found, value.expr, to, context, syntax).map(Some);
+        }
         let expr = match &value.expr.op {
             _ if to.is_composite()
                 && let Some(fields) = written_fields(&value.expr).filter(|_| value.ty() == Type::RECORD) =>

@@ -11,6 +11,7 @@ mod overload;
 mod part;
 mod predicate;
 mod record;
+mod routine;
 mod subquery;
 
 use expr::{ColumnId, Expr, Op};
@@ -27,9 +28,12 @@ pub use array::array_of_values;
 pub use call::built_in;
 pub use coerce::{assignment_cast, casts_implicitly, common_modifier, common_type};
 pub use name::column_name;
+pub use operator::is_built_in_operator;
 pub use operator::{check_sortable, require_equality, require_ordering, widen};
+pub use overload::is_polymorphic;
 pub use part::Part;
 pub use record::{Shape, written_fields};
+pub use routine::{callee_for, choose_signature, schema_rank, through_text, variadic_element};
 
 /// An operand of up to this many nodes is repeated where SQL uses it twice, which leaves the optimizer free to move
 /// the parts. Larger ones are named, or nesting would make the tree grow exponentially.
@@ -84,8 +88,8 @@ impl Binder<'_> {
         let at = written.at;
         match &written.kind {
             ExprKind::Literal(literal) => literal_constant(literal).at(at),
-            ExprKind::Parameter(number) => self.parameters.reference(*number, at),
-            ExprKind::Column(names) => self.column_reference(names, at),
+            ExprKind::Parameter(number) => self.parameter(*number, at),
+            ExprKind::Column(names) => self.name_reference(names, at),
             ExprKind::Star(qualifiers) => self.star_value(qualifiers, at),
             ExprKind::Indirection { base, path } => self.indirection(base, path),
             ExprKind::Operator { operator, left, right } => self.operation(operator, left.as_deref(), right, at),
@@ -133,6 +137,9 @@ impl Binder<'_> {
     fn star_value(&mut self, qualifiers: &[String], at: usize) -> Result<Expr> {
         if qualifiers.is_empty() {
             reject!(at, SYNTAX_ERROR, "syntax error at or near \"*\"");
+        }
+        if let Some(variable) = self.starred_variable(qualifiers, at)? {
+            return Ok(variable);
         }
         let address = self.require_range(qualifiers, None, at)?;
         self.whole_row(address, at)

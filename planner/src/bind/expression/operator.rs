@@ -162,6 +162,10 @@ fn unresolved(operator: &ast::Operator, args: &[Type], failure: Choice) -> Error
     })
 }
 
+pub fn is_built_in_operator(symbol: &str, operands: &[Type]) -> bool {
+    candidates(symbol).is_some_and(|(_, all)| all.iter().any(|candidate| *candidate.declared == *operands))
+}
+
 pub fn check_sortable(ty: Type) -> bool {
     order::is_comparable(ty) && !is_unordered(ty)
 }
@@ -195,6 +199,9 @@ impl Resolved {
     pub fn apply(&self, operands: Vec<Expr>) -> Expr {
         match self.action {
             Test::Compare(op) => Expr::predicate(Op::Compare(op), operands),
+            Test::Call(function) if function.symbol.is_none() => {
+                Expr::new(Op::Call(function, Syntax::Function), operands, self.returns)
+            }
             Test::Call(function) => Expr::new(Op::Call(function, Syntax::Operator), operands, self.returns),
         }
     }
@@ -211,7 +218,7 @@ impl Binder<'_> {
         self.check_operator_schema(operator, at)?;
         let Some(left) = left else {
             let operand = self.expression(right)?;
-            let resolved = resolve(operator, &[operand.ty()]).at(at)?;
+            let resolved = self.resolve_operator(operator, &[operand.ty()], at)?;
             return Ok(resolved.apply(vec![self.operand_for(&resolved, 0, operand)?]));
         };
         if let (ExprKind::Row { fields, .. }, ExprKind::Row { .. } | ExprKind::Subquery(_)) = (&left.kind, &right.kind)
@@ -220,6 +227,35 @@ impl Binder<'_> {
         }
         let (left, right) = (self.expression(left)?, self.expression(right)?);
         self.binary(operator, left, right, at)
+    }
+
+    /// Chooses among the built-in operators and those that users have defined.
+    pub fn resolve_operator(&mut self, operator: &ast::Operator, args: &[Type], at: usize) -> Result<Resolved> {
+        let mut defined = self.user_operators(operator, args.len(), at);
+        if defined.is_empty() {
+            return resolve(operator, args).at(at);
+        }
+        let args: Signature = args.iter().map(|ty| ty.declared()).collect();
+        let built_in = candidates(&operator.symbol)
+            .filter(|_| operator.schema.as_deref().is_none_or(|schema| schema == "pg_catalog"));
+        let mut built_in: Vec<&[Type]> = built_in.iter().flat_map(|(_, all)| *all).map(|it| &*it.declared).collect();
+        defined.retain(|(it, rank)| self.hides_built_in(*rank) || !built_in.contains(&&*it.operands));
+        built_in
+            .retain(|declared| declared.len() == args.len() && defined.iter().all(|(it, _)| it.operands != *declared));
+        let signatures: Vec<_> = defined.iter().map(|(it, _)| &*it.operands).chain(built_in).collect();
+        let assumed: Signature = match args[..] {
+            [Type::UNKNOWN, other] | [other, Type::UNKNOWN] => smallvec![other, other],
+            _ => args.clone(),
+        };
+        let exact = signatures.iter().position(|declared| **declared == *assumed);
+        match exact.map_or_else(|| choose(&signatures, &args), Choice::One) {
+            Choice::One(index) if let Some((chosen, _)) = defined.get(index) => {
+                let (function, operands, returns) = self.use_operator(chosen, &args, at)?;
+                Ok(Resolved { operands: operands.into(), widened: None, action: Test::Call(function), returns })
+            }
+            Choice::One(_) => resolve(operator, &args).at(at),
+            failure => Err(unresolved(operator, &args, failure).at(at)),
+        }
     }
 
     pub fn check_operator_schema(&self, operator: &ast::Operator, at: usize) -> Result<()> {
@@ -240,7 +276,7 @@ impl Binder<'_> {
         right: Operand,
         at: usize,
     ) -> Result<(Resolved, [Expr; 2])> {
-        let resolved = resolve(operator, &[left.ty(), right.ty()]).at(at)?;
+        let resolved = self.resolve_operator(operator, &[left.ty(), right.ty()], at)?;
         let operands = [self.operand_for(&resolved, 0, left)?, self.operand_for(&resolved, 1, right)?];
         if let (Test::Compare(op), Type::RECORD) = (resolved.action, resolved.operands[0]) {
             self.check_rows_alike(&operands[0], &operands[1], op)?;

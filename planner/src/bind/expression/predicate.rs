@@ -267,7 +267,7 @@ impl Binder<'_> {
         let Some(element) = array.ty().element().or((array.ty() == Type::UNKNOWN).then_some(Type::UNKNOWN)) else {
             reject!(at, WRONG_OBJECT_TYPE, "op ANY/ALL (array) requires array on right side");
         };
-        let resolved = resolve(operator, &[left.ty(), element]).at(at)?;
+        let resolved = self.resolve_operator(operator, &[left.ty(), element], at)?;
         if resolved.returns != Type::BOOL {
             reject!(at, WRONG_OBJECT_TYPE, "op ANY/ALL (array) requires operator to yield boolean");
         }

@@ -158,6 +158,9 @@ impl Binder<'_> {
     /// The named values that `t.*` or `(record).*` stands for in a list. None for any other expression.
     pub fn expansion(&mut self, written: &ast::Expr) -> Result<Option<Vec<(String, Operand)>>> {
         let (base, path) = match &written.kind {
+            ExprKind::Star(qualifiers) if let Some(fields) = self.expand_variable(qualifiers, written.at)? => {
+                return Ok(Some(fields));
+            }
             ExprKind::Star(qualifiers) => return self.expand_star(qualifiers, written.at).map(Some),
             ExprKind::Indirection { base, path } if path.last() == Some(&Indirection::AllFields) => (base, path),
             _ => return Ok(None),

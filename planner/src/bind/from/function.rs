@@ -22,6 +22,7 @@ struct Calls {
     fields: Vec<(ColumnId, Expr)>,
     outputs: Vec<Output>,
     any_record: bool,
+    has_out_name: bool,
 }
 
 /// `unnest(a, b)` stands for `unnest(a), unnest(b)`.
@@ -49,14 +50,14 @@ impl Binder<'_> {
                 self.add_function(&call, declared, &mut calls)?;
             }
         }
-        let Calls { mut sets, mut singles, fields, mut outputs, any_record } = calls;
+        let Calls { mut sets, mut singles, fields, mut outputs, any_record, has_out_name } = calls;
         let count = sets.len() + singles.len();
         if let Some(column) = written.column_types.first().filter(|_| count > 1 || written.with_ordinality) {
             let what = if count > 1 { "ROWS FROM() with multiple functions" } else { "WITH ORDINALITY" };
             reject!(column.name.at, SYNTAX_ERROR, "{what} cannot be used with a column definition list");
         }
         let scalar = count == 1 && !any_record;
-        let has_out_name = sets.first().is_some_and(|call| !call.function.columns.is_empty());
+
         if scalar && !has_out_name {
             outputs[0].name = name.into();
         }
@@ -96,13 +97,26 @@ impl Binder<'_> {
         let value = self.expression_in(Clause::FromFunction, written)?;
         let Operand { mut expr, at } = self.resolve_unknown(value)?;
         let mut name = column_name(written).unwrap_or("?column?");
+        let wanted =
+            declared.iter().map(|column| Ok((column.name.name.clone(), self.resolve_type(&column.type_name)?)));
+        let wanted: Vec<_> = wanted.collect::<Result<_>>()?;
+        let mut has_out_parameters = false;
+        let own = if let Op::Call(function, _) = &mut expr.op { Some(function) } else { None };
+        if let Some(function) = own.or(self.level_mut().set_calls.first_mut().map(|call| &mut call.function)) {
+            has_out_parameters = !function.columns.is_empty();
+            if let [(only, _)] = function.get().columns[..] {
+                (name, calls.has_out_name) = (only, true);
+            }
+            if let Some(used) = function.routine.filter(|used| used.returns == Type::RECORD && !has_out_parameters) {
+                *function = functions::RoutineUse { wanted: wanted.clone(), ..used.clone() }.into_function();
+            }
+        }
         match &self.level().set_calls[..] {
             [] => {
                 let id = self.column_for(&expr);
                 calls.singles.push((id, std::mem::replace(&mut expr, self.column(id))));
             }
-            [call] if expr.as_column().is_some() || written_fields(&expr).is_some() => {
-                name = call.function.columns.first().map_or(name, |(name, _)| name);
+            [_] if expr.as_column().is_some() || written_fields(&expr).is_some() => {
                 calls.sets.append(&mut self.level_mut().set_calls);
             }
             _ => reject!(at, FEATURE_NOT_SUPPORTED, "set-returning functions must appear at top level of FROM"),
@@ -123,7 +137,9 @@ impl Binder<'_> {
             let message = "a column definition list is redundant for a function returning a named composite type";
             reject!(column.name.at, SYNTAX_ERROR, "{message}");
         }
-        let has_out_parameters = written_fields(&expr).is_some();
+        if !wanted.is_empty() && self.shape_of(&expr).is_none() {
+            self.shapes.insert(expr.clone(), wanted.into());
+        }
         let fields = self.split_record(expr.clone(), &mut Locals::default());
         match declared.first() {
             Some(column) if has_out_parameters => {

@@ -57,6 +57,9 @@ impl Binder<'_> {
     /// Locks it. While that waits, the name may come to mean another relation, which is then locked in turn.
     pub fn open(&mut self, written: &ast::TableRef, mode: RelationLock) -> Result<Relation> {
         let name = &written.name;
+        if self.is_transition_table(name) {
+            bail!(FEATURE_NOT_SUPPORTED, "relation \"{name}\" cannot be the target of a modifying statement");
+        }
         self.check_database(name)?;
         let mut locked = None;
         let relation = loop {
@@ -163,6 +166,10 @@ impl Binder<'_> {
         if let Some(cte) = self.find_cte(&written.name) {
             no_sample()?;
             return self.cte_source(cte, written);
+        }
+        if self.is_transition_table(&written.name) {
+            no_sample()?;
+            return self.transition_source(written, name);
         }
         let lock = self.level().locks.of(Some(name));
         let mode = lock.map_or(RelationLock::AccessShare, |_| RelationLock::RowShare);

@@ -61,7 +61,7 @@ impl Binder<'_> {
                     .family
                     .as_ref()
                     .map_or(Expr::constant(row.table.oid, Type::OID), |_| self.column(row.table_oid()));
-                let args = vec![Expr::constant(&*cursor.name, Type::TEXT), table];
+                let args = vec![self.cursor_name(cursor), table];
                 let position = Expr::new(function, args, Type::TID);
                 conditions.push(Expr::compare(CompareOp::Eq, self.column(destination.row.ctid()), position));
             }

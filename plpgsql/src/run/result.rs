@@ -1,0 +1,141 @@
+//! What a routine returns.
+
+use planner::bind::Expect;
+use types::{BATCH_ROWS, Batch, Result, Type, Value, Vector, bail, error};
+
+use super::sql::in_statement;
+use super::variable::Slot;
+use super::{Flow, Frame};
+use crate::row::check_structure;
+use crate::tree::{Query, Returned, Returns};
+use crate::{Row, Shape};
+
+impl Returns {
+    /// Those of the batches of a set.
+    fn column_types(&self) -> Vec<Type> {
+        match &self.fields {
+            Some(fields) if self.is_spread => fields.iter().map(|(_, ty)| *ty).collect(),
+            _ => vec![self.ty],
+        }
+    }
+}
+
+impl Frame<'_> {
+    fn returned_slot(&mut self, returned: &Returned) -> Result<(Slot, Type)> {
+        match returned {
+            Returned::Variable(variable) => Ok((self.slots[*variable].clone(), self.function.variables[*variable].ty)),
+            Returned::Value(sql) => {
+                let ty = Some(self.function.returns.ty).filter(|ty| !ty.is_row() && *ty != Type::TRIGGER);
+                self.evaluate(sql, Expect::Value(ty)).map(|(value, ty)| (Slot::Scalar(value), ty))
+            }
+        }
+    }
+
+    pub(super) fn return_value(&mut self, returned: Option<&Returned>) -> Result<()> {
+        self.returned = returned.map(|returned| self.returned_slot(returned)).transpose()?;
+        Ok(())
+    }
+
+    pub(super) fn returned_row(&mut self, slot: Slot, ty: Type) -> Result<Row> {
+        match slot {
+            Slot::Row(row) => Ok(row),
+            Slot::Scalar(value) if ty.is_row() || value.is_null() => self.take_apart(&value, Type::RECORD),
+            Slot::Scalar(_) => {
+                bail!(DATATYPE_MISMATCH, "cannot return non-composite value from function returning composite type")
+            }
+        }
+    }
+
+    /// The values of the result's columns, from what was returned or else from the output parameters.
+    fn result(&mut self, returned: Option<(Slot, Type)>, complaint: &str) -> Result<Vec<Value>> {
+        let function = self.function;
+        let returns = &function.returns;
+        let mut row = match (returned, &function.outputs[..]) {
+            (None, []) => return Ok(vec!["".into()]),
+            (None, [only]) if !returns.is_spread => return Ok(vec![self.load(*only)?.0]),
+            (None, outputs) => {
+                let values = outputs.iter().map(|output| Ok(self.load(*output)?.0)).collect::<Result<_>>()?;
+                Row::new(Type::RECORD, returns.fields.clone().unwrap_or_default(), values)
+            }
+            (Some((slot, ty)), _) if returns.ty.is_row() => self.returned_row(slot, ty)?,
+            (Some((Slot::Scalar(value), ty)), _) => return Ok(vec![self.convert(value, ty, returns.ty)?]),
+            (Some((Slot::Row(row), _)), _) => {
+                let value = row.encode(&self.host.environment().format())?;
+                return Ok(vec![self.convert(value, row.ty, returns.ty)?]);
+            }
+        };
+        if let Some(fields) = returns.fields.as_ref().filter(|_| row.fields.is_some() || returns.is_spread) {
+            let values = row.conform(fields, complaint)?;
+            if returns.is_spread {
+                return Ok(values);
+            }
+            row = Row::new(returns.ty.base(), fields.clone(), values);
+        }
+        let value = row.encode(&self.host.environment().format())?;
+        Ok(vec![self.convert(value, returns.ty.base(), returns.ty)?])
+    }
+
+    pub(super) fn finish(&mut self, flow: Flow) -> Result<Vec<Value>> {
+        let function = self.function;
+        self.location.place.set((0, ""));
+        if function.returns.is_set {
+            return self.flush().map(|()| Vec::new());
+        }
+        if flow != Flow::Return && function.outputs.is_empty() && function.returns.ty != Type::VOID {
+            bail!(FUNCTION_EXECUTED_NO_RETURN_STATEMENT, "control reached end of function without RETURN");
+        }
+        self.location.place.set((0, "while casting return value to function's return type"));
+        let returned = self.returned.take();
+        self.result(returned, "returned record type does not match expected record type")
+    }
+
+    pub(super) fn return_next(&mut self, returned: Option<&Returned>) -> Result<()> {
+        let returned = returned.map(|returned| self.returned_slot(returned)).transpose()?;
+        let values = self.result(returned, "wrong record type supplied in RETURN NEXT")?;
+        if self.pending.is_empty() {
+            self.pending = self.function.returns.column_types().iter().map(|ty| Vector::new(ty.physical())).collect();
+        }
+        self.pending.iter_mut().zip(&values).for_each(|(column, value)| column.push(value));
+        let is_full =
+            self.pending[0].len() == BATCH_ROWS || self.pending.iter().map(Vector::memory).sum::<usize>() > 1 << 20;
+        if is_full { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        match self.pending.first().map(Vector::len) {
+            Some(len) => (self.sink)(Batch::from_vectors(std::mem::take(&mut self.pending), len)),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn return_query(&mut self, query: &Query) -> Result<()> {
+        self.flush()?;
+        let Some(statement) = self.query(query, false)? else {
+            bail!(SYNTAX_ERROR, "empty query does not return tuples")
+        };
+        let (plan, returns) = (&statement.ready.plan, &self.function.returns);
+        let failed = |error| in_statement(error, &statement.text);
+        let columns = plan
+            .columns
+            .clone()
+            .ok_or_else(|| failed(error!(SYNTAX_ERROR, "{} query does not return tuples", plan.tag)))?;
+        let is_whole = returns.ty.is_row() && !returns.is_spread;
+        let lone = || Shape::from([(self.function.title.split('(').next().unwrap_or_default().to_owned(), returns.ty)]);
+        let expected = returns.fields.clone().unwrap_or_else(|| if is_whole { columns.clone() } else { lone() });
+        check_structure(&columns, &expected, "structure of query does not match function result type")
+            .map_err(failed)?;
+        let (environment, sink) = (self.host.environment(), &mut self.sink);
+        let rows = self.host.run(plan, statement.arguments, usize::MAX, &mut |batch| {
+            if !is_whole {
+                return sink(batch);
+            }
+            let (format, mut rows) = (environment.format(), Vector::with_capacity(returns.ty.physical(), batch.len));
+            for row in 0..batch.len {
+                rows.push(&Row::new(returns.ty.base(), expected.clone(), batch.row(row)).encode(&format)?);
+            }
+            sink(Batch::from_vectors([rows], batch.len))
+        });
+        self.count_rows(rows.map_err(failed)?);
+        Ok(())
+    }
+}
