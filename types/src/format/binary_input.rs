@@ -92,7 +92,16 @@ pub fn read_binary_column(ty: Type, fields: &[Option<&[u8]>], format: &Format<'_
             writer.push(bytes);
             Ok(())
         }),
-        oid::TEXT | oid::VARCHAR | oid::BPCHAR | oid::UNKNOWN | oid::NAME | oid::JSON | oid::ACLITEM | oid::VOID => {
+        oid::TEXT
+        | oid::VARCHAR
+        | oid::BPCHAR
+        | oid::UNKNOWN
+        | oid::REFCURSOR
+        | oid::CSTRING
+        | oid::NAME
+        | oid::JSON
+        | oid::ACLITEM
+        | oid::VOID => {
             let mut texts = Vec::with_capacity(fields.len());
             let checked =
                 fields.iter().try_for_each(|field| field.map(check_utf8).transpose().map(|text| texts.push(text)));

@@ -3,7 +3,7 @@
 use catalog::{Address, Relation};
 use functions::signature::*;
 use functions::{Call, Registry};
-use types::{Batch, Oid, Result, Type, Value, Vector, error};
+use types::{Oid, Result, Value, Vector, error};
 
 use super::environment;
 use crate::ddl::undefined_column;

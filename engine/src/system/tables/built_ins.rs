@@ -1,8 +1,6 @@
 //! Access methods and collations, all of which are built in.
 
-
 use types::{Oid, Result, Type, oid};
-
 
 use crate::system::rows::row;
 use crate::system::{Rows, SystemTable, operator_classes};
