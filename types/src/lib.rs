@@ -12,6 +12,8 @@ pub mod enumeration;
 mod error;
 pub mod format;
 pub mod interval;
+pub mod json;
+pub mod jsonpath;
 pub mod like;
 pub mod numeric;
 pub mod order;

@@ -1,6 +1,6 @@
-//! The forms of enums, rows, ranges and domains, which need the catalog or the forms of other types.
+//! The forms of enums, rows, ranges, domains and JSON, which need the catalog or hold other values.
 
-use super::{Format, check_utf8, fill_bytes};
+use super::{Format, check_utf8, fill_bytes, json};
 use crate::enumeration::{self, Label, Labels};
 use crate::record::RowType;
 use crate::{Category, Error, Result, Type, Vector, range, record};
@@ -35,14 +35,21 @@ impl<'a> Format<'a> {
 
 pub(super) type Write = fn(Type, &Vector, usize, &Format<'_>, &mut Vec<u8>);
 
+/// But for `json` itself, which is text.
+fn is_json(ty: Type) -> bool {
+    ty.is(Type::JSONB) || ty.is(Type::JSONPATH)
+}
+
 /// Whether its forms are those of this module.
 #[inline]
 pub(super) fn is_container(ty: Type) -> bool {
-    ty.is_row() || matches!(ty.info().category, Category::Enum | Category::Range)
+    is_json(ty) || ty.is_row() || matches!(ty.info().category, Category::Enum | Category::Range)
 }
 
 pub(super) fn writer(ty: Type, binary: bool) -> Write {
     match (ty.info().category, binary) {
+        (_, false) if is_json(ty) => json::write_text,
+        (_, true) if is_json(ty) => json::write_binary,
         (Category::Enum, _) => |ty, vector, row, format, out| {
             format.names.iter().for_each(|catalog| catalog.write_label(ty, vector.strings().get(row), out));
         },
@@ -59,6 +66,7 @@ pub(super) fn writer(ty: Type, binary: bool) -> Write {
 
 pub(super) fn read_text(ty: Type, fields: &[Option<&str>], format: &Format<'_>, out: &mut Vector) -> Result<()> {
     let parse = match ty.info().category {
+        _ if is_json(ty) => json::parse,
         Category::Enum => enumeration::parse,
         Category::Range => range::text::parse,
         Category::Composite => record::text::parse,
@@ -69,6 +77,7 @@ pub(super) fn read_text(ty: Type, fields: &[Option<&str>], format: &Format<'_>, 
 
 pub(super) fn read_binary(ty: Type, fields: &[Option<&[u8]>], format: &Format<'_>, out: &mut Vector) -> Result<()> {
     let read = |bytes, out: &mut Vec<u8>| match ty.info().category {
+        _ if is_json(ty) => json::read(ty, bytes, format, out),
         Category::Enum => enumeration::parse(ty, check_utf8(bytes)?, format, out),
         Category::Range => range::binary::read(ty, bytes, format, out),
         Category::Composite => record::binary::read(ty, bytes, format, out),

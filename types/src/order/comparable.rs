@@ -6,6 +6,7 @@ use super::sort_key::write_value;
 use crate::array::Array;
 use crate::character::trim_padding;
 use crate::interval::Interval;
+use crate::json::{self, Jsonb};
 use crate::numeric::Numeric;
 use crate::record::Record;
 use crate::{Category, Data, Physical, Strings, Type, Vector, oid, range};
@@ -18,7 +19,7 @@ pub fn is_comparable(ty: Type) -> bool {
 /// Whether stored values are already comparable, so that equal values are also identical.
 pub fn compares_as_stored(ty: Type) -> bool {
     match ty.oid() {
-        oid::FLOAT4 | oid::FLOAT8 | oid::INTERVAL | oid::BPCHAR | oid::RECORD => false,
+        oid::FLOAT4 | oid::FLOAT8 | oid::INTERVAL | oid::BPCHAR | oid::JSONB | oid::RECORD => false,
         oid::NUMERIC => ty.physical() != Physical::Bytes,
         _ => ty.element().is_none() && !matches!(ty.info().category, Category::Composite | Category::Range),
     }
@@ -44,6 +45,7 @@ pub fn comparable(ty: Type, vector: &Vector) -> Cow<'_, Vector> {
         }
         oid::NUMERIC => each_row(vector, |row, out| Numeric::at(vector, row).write_comparable(out)),
         oid::BPCHAR if is_padded(vector.strings()) => Data::Bytes(vector.strings().iter().map(trim_padding).collect()),
+        oid::JSONB => each_row(vector, |row, out| json::write_comparable(Jsonb(vector.strings().get(row)), out)),
         _ if ty.is_row() => each_row(vector, |row, out| write_record(Record::decode(vector.strings().get(row)), out)),
         _ if ty.info().category == Category::Range => {
             let subtype = range::RangeType::of(ty).subtype;
