@@ -34,7 +34,7 @@ pub struct Database {
     /// The routines, operators and casts that have each name.
     overloads: HashMap<String, OrdSet<Oid>>,
     pub(crate) casts: usize,
-    /// The table of each constraint.
+    /// The table or domain of each constraint.
     constraints: OrdMap<Oid, Oid>,
 }
 
@@ -156,9 +156,10 @@ impl Database {
         self.statistics_hints().find(|hint| hint.schema == schema && hint.name == name)
     }
 
-    pub fn constraint(&self, oid: Oid) -> Option<(&Arc<Table>, &crate::Constraint)> {
-        let table = self.table(*self.constraints.get(&oid)?)?;
-        Some((table, table.constraints.iter().find(|constraint| constraint.oid == oid)?))
+    /// With its table or domain.
+    pub fn constraint(&self, oid: Oid) -> Option<(&Object, &crate::Constraint)> {
+        let owner = self.object(*self.constraints.get(&oid)?)?;
+        Some((owner, owner.constraints().iter().find(|constraint| constraint.oid == oid)?))
     }
 
     /// What depends directly on `target`. For a whole object, that includes what depends on its parts.
@@ -213,8 +214,7 @@ impl Database {
                 self.statistics.insert(oid);
                 return;
             }
-            Object::Table(table) => self.constraints.extend(table.constraints.iter().map(|each| (each.oid, oid))),
-            _ => {}
+            _ => self.constraints.extend(object.constraints().iter().map(|each| (each.oid, oid))),
         }
         self.inheritance.extend(inheritance(object));
         if let Some(relation) = object.as_relation() {
@@ -250,8 +250,7 @@ impl Database {
                 self.overloads.extend((!others.is_empty()).then(|| (object.name().to_owned(), others)));
             }
             Object::Statistics(hint) => _ = self.statistics.remove(&hint.oid),
-            Object::Table(table) => table.constraints.iter().for_each(|each| _ = self.constraints.remove(&each.oid)),
-            _ => {}
+            _ => object.constraints().iter().for_each(|each| _ = self.constraints.remove(&each.oid)),
         }
         if let Some(relation) = object.as_relation() {
             let Some(names) = self.relation_names.get_mut(&relation.schema()) else { return };

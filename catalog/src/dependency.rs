@@ -161,6 +161,9 @@ impl Dependencies {
 
     fn add_constraints(&mut self, table: &Table) {
         let relation = table.oid;
+        if let Some(composite) = table.of_type {
+            self.add(Address::Object(relation), Address::Object(composite), DependencyKind::Normal);
+        }
         if let Some(materialization) = &table.materialization {
             self.add_query(Address::Object(relation), &materialization.query);
         }

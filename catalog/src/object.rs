@@ -151,6 +151,15 @@ impl Object {
         }
     }
 
+    /// Of a table or a domain.
+    pub fn constraints(&self) -> &[crate::Constraint] {
+        match self {
+            Self::Table(table) => &table.constraints,
+            Self::Type(defined) => defined.domain().map_or(&[], |domain| &domain.constraints),
+            _ => &[],
+        }
+    }
+
     /// Whether it belongs in the system heap. Temporary objects end with their connection.
     pub fn is_durable(&self) -> bool {
         match self {

@@ -47,6 +47,8 @@ pub struct Table {
     pub materialization: Option<Materialization>,
     /// The index that `CLUSTER` uses, if it is still there.
     pub clustered_on: Option<Oid>,
+    /// The composite whose attributes are its columns, for a typed table.
+    pub of_type: Option<Oid>,
     pub replica_identity: ReplicaIdentity,
 }
 

@@ -2,6 +2,8 @@
 
 mod access_paths;
 mod authentication;
+mod definitions;
+mod driver;
 mod durability;
 mod operators;
 mod optimizer;

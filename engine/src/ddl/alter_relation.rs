@@ -27,8 +27,21 @@ pub(super) fn alter(cx: &mut Context, alter: &ast::AlterRelation) -> Result<()> 
     if !is_lenient && alter.kind != lookup::kind_of(&relation) {
         return Err(lookup::wrong_kind(&relation, alter.kind));
     }
-    let only = alter.name.only;
-    match (&alter.actions[..], &relation) {
+    if matches!(&relation, Relation::Table(table) if table.of_type.is_some()) {
+        alter.actions.iter().try_for_each(super::typed_table::check_action)?;
+    }
+    apply(cx, relation, &alter.actions, alter.name.only, mode)
+}
+
+/// The relation is locked in `mode`.
+pub(super) fn apply(
+    cx: &mut Context,
+    relation: Relation,
+    actions: &[AlterAction],
+    only: bool,
+    mode: LockMode,
+) -> Result<()> {
+    match (actions, &relation) {
         ([AlterAction::Rename(name)], _) => rename::rename_relation(cx, &relation, name),
         ([AlterAction::SetSchema(name)], _) => rename::set_schema(cx, &relation, name),
         ([AlterAction::RenameColumn { name, new_name }], _) => {
@@ -158,6 +171,7 @@ fn alter_table(cx: &mut Context, edit: &mut TableEdit, action: &AlterAction) -> 
         AlterAction::ResetOptions(given) => options::reset(&mut edit.table.options, given),
         AlterAction::SetOwner(role) => lookup::role(cx, role).map(drop),
         AlterAction::SetLogged(logged) => set_logged(cx, edit, *logged),
+        AlterAction::SetRowType(name) => super::typed_table::set_type(cx, &mut edit.table, name.as_ref()),
         AlterAction::SetTablespace(name) => options::check_tablespace(Some(name)),
         AlterAction::SetAccessMethod(name) => options::check_access_method(ObjectKind::Table, name.as_deref()),
         AlterAction::ClusterOn(name) => {

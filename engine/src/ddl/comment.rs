@@ -100,10 +100,28 @@ fn find(cx: &mut Context, on: &ObjectName) -> Result<Address> {
         },
         ObjectName::Type { name, is_domain } => {
             let ty = cx.with_host(|host| bind::resolve_type(host, name))?;
-            if *is_domain {
+            if *is_domain && ty.domain().is_none() {
                 bail!(WRONG_OBJECT_TYPE, "\"{name}\" is not a domain");
             }
-            ty.oid()
+            let database = cx.catalog();
+            let is_composite =
+                |oid: &Oid| database.table(*oid).is_some_and(|table| table.kind == catalog::TableKind::Composite);
+            let oid =
+                ty.relation().filter(|oid| ty.domain().is_none() && is_composite(oid)).unwrap_or(ty.catalog_oid());
+            if oid >= Oid::FIRST_USER && database.object(oid).is_none() {
+                return Err(Error::unsupported("a comment on an array type or a table's row type"));
+            }
+            cx.lock_relation(oid, MODE)?;
+            oid
+        }
+        ObjectName::DomainConstraint { domain, name } => {
+            let table = find(cx, &ObjectName::Type { name: domain.clone(), is_domain: true })?.object();
+            let database = cx.catalog();
+            let mut constraints = database.object(table).into_iter().flat_map(catalog::Object::constraints);
+            let found =
+                constraints.find(|each| each.name == *name).map(|each| Address::Constraint { table, oid: each.oid });
+            return found
+                .ok_or_else(|| error!(UNDEFINED_OBJECT, "constraint \"{name}\" for domain {domain} does not exist"));
         }
         ObjectName::Database(_) | ObjectName::Role(_) => return Err(Error::internal("a shared object has no address")),
     };

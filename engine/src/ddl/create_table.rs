@@ -47,6 +47,9 @@ pub(super) fn begin(cx: &mut Context, new: &ast::NewTable) -> Result<Option<Tabl
 pub(super) fn create(cx: &mut Context, create: &ast::CreateTable) -> Result<()> {
     let Some(mut edit) = begin(cx, &create.table)? else { return Ok(()) };
     let mut heritage = lineage::Heritage::begin(cx, &mut edit, &create.lineage)?;
+    if let Some(name) = &create.of_type {
+        super::typed_table::begin(cx, &mut edit, name, &create.elements)?;
+    }
     // Expressions may name any column, and the table itself, so those come first.
     let (mut columns, mut constraints, mut copies) = (Vec::new(), Vec::new(), Vec::new());
     for element in &create.elements {

@@ -80,7 +80,7 @@ pub(super) fn check_independent(cx: &Context, target: Address) -> Result<()> {
         .hint(format!("You can drop {owner} instead.")))
 }
 
-pub(super) fn describe(database: &Database, path: &SearchPath, address: Address) -> String {
+pub(crate) fn describe(database: &Database, path: &SearchPath, address: Address) -> String {
     let whole = match database.object(address.object()) {
         Some(object) if let Some(callable) = crate::system::describe_callable(database, path, object) => {
             return callable;

@@ -3,6 +3,7 @@
 //! Each locks what it names, checks it, and puts changed objects into the transaction's view of the catalog. New
 //! contents always go to a new file. So a rollback has nothing to undo here: it forgets the objects and the files.
 
+mod absent;
 mod alter_column;
 mod alter_relation;
 mod cluster;
@@ -31,6 +32,7 @@ mod table_edit;
 mod temporary;
 mod truncate;
 mod tuning;
+mod typed_table;
 mod types;
 mod view;
 
@@ -38,6 +40,7 @@ use ::types::{Error, Result};
 use parser::ast::Definition;
 
 pub(crate) use self::types::put_checked;
+pub(crate) use dependents::describe;
 pub(crate) use index::column_names as index_column_names;
 pub(crate) use lineage::descendants;
 pub(crate) use lookup::undefined_relation;
@@ -69,6 +72,7 @@ pub(crate) fn execute(cx: &mut Context, definition: &Definition) -> Result<Tag> 
             materialized_view::refresh(cx, name, *concurrently, *with_data)?
         }
         Definition::Comment { on, text } => comment::comment(cx, on, text.as_deref())?,
+        Definition::DropAbsent(statement) => absent::drop(cx, statement)?,
         Definition::Cluster(statement) => cluster::cluster(cx, statement)?,
         Definition::CreateStatistics(create) => statistics::create(cx, create)?,
         Definition::AlterStatistics { name, if_exists, change } => statistics::alter(cx, name, *if_exists, change)?,

@@ -110,6 +110,13 @@ impl Printer<'_> {
         if let StoredExpression::PartitionBound { table } = *stored {
             return Ok(self.environment.catalog().table(table).and_then(|table| self.partition_bound(table)));
         }
+        if let StoredExpression::Check { constraint, .. } = *stored
+            && let Some((catalog::Object::Type(defined), constraint)) =
+                self.environment.catalog().constraint(constraint)
+            && let (Some(domain), ConstraintKind::Check(condition)) = (defined.domain(), &constraint.kind)
+        {
+            return self.expression(condition, &domain.value_table()).map(Some);
+        }
         let Some((table, expressions)) = self.find(stored) else { return Ok(None) };
         let printed = expressions.into_iter().map(|expr| self.expression(expr, table)).collect::<Result<Vec<_>>>()?;
         Ok(Some(printed.join(", ")))
@@ -181,12 +188,7 @@ impl Printer<'_> {
         };
         let (mut keys, only) = (Vec::new(), if table.is_partitioned() { "ONLY " } else { "" });
         for key in &index.keys {
-            let order = match (key.order.descending, key.order.nulls_first) {
-                (false, false) => "",
-                (false, true) => " NULLS FIRST",
-                (true, true) => " DESC",
-                (true, false) => " DESC NULLS LAST",
-            };
+            let order = planner::print::order_suffix(key.order);
             let mut text = self.key(table, key)?;
             let inherited = key.column().map_or(Oid::INVALID, |position| table.columns[position].collation);
             if key.collation != inherited
@@ -241,7 +243,19 @@ impl Printer<'_> {
         sql
     }
 
-    pub fn constraint(&self, table: &Table, constraint: &Constraint) -> Result<String> {
+    pub fn constraint_of(&self, owner: &catalog::Object, constraint: &Constraint) -> Result<String> {
+        match owner {
+            catalog::Object::Table(table) => self.constraint(table, constraint),
+            catalog::Object::Type(defined)
+                if let (Some(domain), ConstraintKind::Check(_)) = (defined.domain(), &constraint.kind) =>
+            {
+                self.constraint(&domain.value_table(), constraint)
+            }
+            _ => Ok("NOT NULL".into()),
+        }
+    }
+
+    fn constraint(&self, table: &Table, constraint: &Constraint) -> Result<String> {
         let key = |kind: &str, index: Oid| {
             table.index(index).map_or_else(String::new, |index| {
                 let columns = column_list(table, index.keys.iter().filter_map(IndexKey::column));

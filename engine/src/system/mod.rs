@@ -72,7 +72,7 @@ pub(crate) fn relations() -> Vec<Object> {
             ..Table::default()
         })
     });
-    tables.chain(views::all().map(Object::from)).collect()
+    tables.chain(views::all().into_iter().map(Object::from)).collect()
 }
 
 /// The table as this statement sees it.
@@ -80,4 +80,12 @@ pub(crate) fn open(table: &Table, environment: &Arc<Environment>) -> Result<Arc<
     let declared = tables::all().find(|declared| declared.oid == table.oid.0);
     let declared = declared.ok_or_else(|| Error::internal(format!("\"{}\" is not a system table", table.name)))?;
     Ok(Arc::new(scan::VirtualTable::new(declared, table, environment.clone())))
+}
+
+/// Whether a system table has a row with this name in a column.
+pub(crate) fn lists(environment: &Environment, table: &str, column: &str, name: &str) -> Result<bool> {
+    let Some(table) = tables::all().find(|declared| declared.name == table) else { return Ok(false) };
+    let position = declared_columns(table.columns).position(|(declared, ..)| declared == column);
+    let rows = Rows::compute(table, environment, position.as_slice(), &[])?;
+    Ok(rows.columns.iter().any(|names| (0..rows.len).any(|row| names.strings().get(row) == name.as_bytes())))
 }

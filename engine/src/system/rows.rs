@@ -35,6 +35,7 @@ pub(super) struct Rows<'a> {
     table: &'static SystemTable,
     /// The columns that the scan's keys require to equal something.
     fixed: Vec<(&'static str, &'a Value)>,
+    keys: &'a [ScanKey],
     slots: Vec<Slot>,
     len: usize,
 }
@@ -65,7 +66,7 @@ impl<'a> Rows<'a> {
             Ok(Slot { name, unset, values: Vector::new(ty.physical()) })
         });
         let (fixed, slots) = (fixed.collect(), slots.collect::<Result<_>>()?);
-        let mut rows = Self { environment, database: environment.catalog(), table, fixed, slots, len: 0 };
+        let mut rows = Self { environment, database: environment.catalog(), table, fixed, keys, slots, len: 0 };
         (table.rows)(&mut rows)?;
         Ok(Batch::new(rows.slots.into_iter().map(|slot| Arc::new(slot.values)).collect(), rows.len))
     }
@@ -104,13 +105,30 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Leaves out the items whose OID, in `column`, fails a key on that column alone, such as one from a join.
+    pub fn passing<T>(&self, column: &str, mut items: Vec<T>, oid: impl Fn(&T) -> Oid) -> Vec<T> {
+        let position = declared_columns(self.table.columns).position(|(name, ..)| name == column);
+        for key in self.keys {
+            let mut is_on_column = true;
+            key.for_each_column(&mut |other| is_on_column &= Some(other) == position);
+            if is_on_column {
+                let oids = Vector::from(items.iter().map(|item| i64::from(oid(item).0)).collect::<Vec<_>>());
+                let mut passed = key.evaluate(items.len(), &|_| (Type::OID, &oids)).into_iter();
+                items.retain(|_| passed.next() == Some(true));
+            }
+        }
+        items
+    }
+
     /// The relations whose OID may stand in `column`: one if the scan looks it up, and otherwise all.
     pub fn relations(&self, column: &str) -> Vec<Relation> {
         let database = self.database;
         if let Some(oid) = self.fixed_oid(column) {
             return database.relation(oid).into_iter().collect();
         }
-        let Some(name) = self.fixed("relname").and_then(Value::as_str) else { return database.relations().collect() };
+        let Some(name) = self.fixed("relname").and_then(Value::as_str) else {
+            return self.passing(column, database.relations().collect(), Relation::oid);
+        };
         let mut named: Vec<_> =
             database.schemas().filter_map(|schema| database.relation_named(schema.oid, name)).collect();
         named.sort_by_key(Relation::oid);

@@ -19,6 +19,10 @@ pub enum ObjectName {
         name: TypeName,
         is_domain: bool,
     },
+    DomainConstraint {
+        domain: TypeName,
+        name: String,
+    },
     Database(String),
     Role(String),
     Routine(Box<super::RoutineRef>),
@@ -75,4 +79,25 @@ pub enum ColumnTuning {
     Statistics(i64),
     SetOptions(Vec<NamedOption>),
     ResetOptions(Vec<NamedOption>),
+}
+
+/// A kind of object that cannot be created.
+#[derive(Debug, PartialEq)]
+pub struct AbsentKind {
+    pub tag: &'static str,
+    pub noun: &'static str,
+    /// The system table and column that list the built-in ones.
+    pub table: &'static str,
+    pub column: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DropAbsent {
+    pub kind: &'static AbsentKind,
+    pub if_exists: bool,
+    pub names: Vec<QualifiedName>,
+    /// A rule's.
+    pub table: Option<QualifiedName>,
+    /// An operator class's or family's.
+    pub method: Option<String>,
 }

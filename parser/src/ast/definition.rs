@@ -31,6 +31,7 @@ pub enum Definition {
         text: Option<String>,
     },
     Cluster(Cluster),
+    DropAbsent(super::DropAbsent),
     CreateMaterializedView(Box<CreateMaterializedView>),
     Refresh {
         name: QualifiedName,
@@ -84,6 +85,7 @@ impl Definition {
             Self::SetSchemaOwner { .. } => "ALTER SCHEMA",
             Self::Comment { .. } => "COMMENT",
             Self::Cluster(_) => "CLUSTER",
+            Self::DropAbsent(drop) => drop.kind.tag,
             Self::CreateMaterializedView(_) => "CREATE MATERIALIZED VIEW",
             Self::Refresh { .. } => "REFRESH MATERIALIZED VIEW",
             Self::CreateStatistics(_) => "CREATE STATISTICS",
@@ -174,6 +176,8 @@ pub struct NewTable {
 pub struct CreateTable {
     pub table: NewTable,
     pub elements: Vec<TableElement>,
+    /// For a typed table.
+    pub of_type: Option<QualifiedName>,
     pub lineage: Lineage,
 }
 
@@ -398,27 +402,52 @@ pub struct AlterRelation {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum AlterAction {
-    AddColumn { column: ColumnDefinition, if_not_exists: bool },
-    DropColumn { name: String, if_exists: bool, cascade: bool },
-    AlterColumn { name: String, change: ColumnChange },
+    AddColumn {
+        column: ColumnDefinition,
+        if_not_exists: bool,
+    },
+    DropColumn {
+        name: String,
+        if_exists: bool,
+        cascade: bool,
+    },
+    AlterColumn {
+        name: String,
+        change: ColumnChange,
+    },
     AddConstraint(Constraint),
-    DropConstraint { name: String, if_exists: bool, cascade: bool },
+    DropConstraint {
+        name: String,
+        if_exists: bool,
+        cascade: bool,
+    },
     ValidateConstraint(String),
     AlterConstraint(ConstraintChange),
     SetOptions(Vec<NamedOption>),
     ResetOptions(Vec<NamedOption>),
     SetOwner(RoleName),
     SetLogged(bool),
+    /// `OF type`, or `NOT OF`.
+    SetRowType(Option<QualifiedName>),
     SetTablespace(String),
     SetAccessMethod(Option<String>),
     ClusterOn(Option<String>),
     SetReplicaIdentity(ReplicaIdentity),
-    SetKeyStatistics { place: usize, target: i64 },
+    SetKeyStatistics {
+        place: usize,
+        target: i64,
+    },
     Lineage(LineageChange),
     SetSchema(String),
     Rename(String),
-    RenameColumn { name: String, new_name: String },
-    RenameConstraint { name: String, new_name: String },
+    RenameColumn {
+        name: String,
+        new_name: String,
+    },
+    RenameConstraint {
+        name: String,
+        new_name: String,
+    },
 }
 
 /// `ALTER CONSTRAINT`. What is not given stays as it is.

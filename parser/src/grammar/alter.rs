@@ -8,7 +8,7 @@ use crate::ast::{AlterAction, AlterRelation, ColumnChange, Definition, ObjectKin
 const UNSUPPORTED_ACTIONS: &str = "depends on extension,\
     disable row level security,disable rule,disable trigger,enable always,enable replica,enable row level security,\
     enable rule,enable trigger,force row level security,no depends on extension,no force row level security,\
-    not of,of,options";
+    options";
 
 impl Parser<'_> {
     pub(super) fn alter(&mut self) -> Result<Definition> {

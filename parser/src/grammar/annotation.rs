@@ -35,7 +35,10 @@ impl Parser<'_> {
         } else if self.eat("constraint") {
             let name = self.name()?;
             self.expect("on")?;
-            ObjectName::Constraint { table: self.qualified_name()?, name }
+            match self.peek_at(1) != "is" && self.eat("domain") {
+                true => ObjectName::DomainConstraint { domain: self.type_name()?, name },
+                false => ObjectName::Constraint { table: self.qualified_name()?, name },
+            }
         } else if self.eat("database") {
             ObjectName::Database(self.name()?)
         } else if self.sees_routine_noun(0) {
@@ -208,6 +211,10 @@ impl Parser<'_> {
             AlterAction::SetOptions(Vec::new())
         } else if self.eat_all(&["set", "without", "cluster"]) {
             AlterAction::ClusterOn(None)
+        } else if self.eat("of") {
+            AlterAction::SetRowType(Some(self.qualified_name()?))
+        } else if self.eat_all(&["not", "of"]) {
+            AlterAction::SetRowType(None)
         } else if self.eat_phrase(&["cluster", "on"])? {
             AlterAction::ClusterOn(Some(self.name()?))
         } else if self.eat_phrase(&["replica", "identity"])? {

@@ -2,6 +2,7 @@
 //!
 //! Keywords, operators and punctuation are all matched by their text: `self.eat("where")`, `self.expect(")")`.
 
+mod absent;
 mod alter;
 mod annotation;
 mod call;

@@ -86,6 +86,9 @@ impl Parser<'_> {
     }
 
     fn definition(&mut self) -> Result<Definition> {
+        if let Some(definition) = self.drop_absent()? {
+            return Ok(definition);
+        }
         if let Some(definition) = self.routine_definition()? {
             return Ok(Definition::Routine(Box::new(definition)));
         }

@@ -34,26 +34,36 @@ impl Parser<'_> {
         self.advance();
         let if_not_exists = self.if_not_exists()?;
         let table = new_table(self.qualified_name()?, persistence, if_not_exists);
-        if self.peek() == "of" {
-            return Err(self.refuse("CREATE TABLE ...", "of"));
+        if let Some(of_type) = self.after("of", Self::qualified_name)? {
+            let elements = self.optional_parenthesized_list(Self::untyped_element)?;
+            if self.peek() == "inherits" {
+                return Err(self.unexpected());
+            }
+            return self.table_with(table, elements, Some(of_type), Lineage::default());
         }
         if self.eat_phrase(&["partition", "of"])? {
             let lineage = Lineage { parents: vec![self.qualified_name()?], ..Lineage::default() };
             let elements = self.optional_parenthesized_list(Self::untyped_element)?;
-            return self.table_with(table, elements, lineage);
+            return self.table_with(table, elements, None, lineage);
         }
         if self.peek() != "(" || (self.is_name(1) && matches!(self.peek_at(2), "," | ")")) {
             return self.create_table_as(table);
         }
         let elements =
             if self.eat_all(&["(", ")"]) { Vec::new() } else { self.parenthesized_list(Self::table_element)? };
-        self.table_with(table, elements, Lineage::default())
+        self.table_with(table, elements, None, Lineage::default())
     }
 
-    fn table_with(&mut self, mut table: NewTable, elements: Vec<TableElement>, lineage: Lineage) -> Result<Definition> {
+    fn table_with(
+        &mut self,
+        mut table: NewTable,
+        elements: Vec<TableElement>,
+        of_type: Option<QualifiedName>,
+        lineage: Lineage,
+    ) -> Result<Definition> {
         let lineage = self.lineage(lineage)?;
         self.table_properties(&mut table)?;
-        Ok(Definition::CreateTable(CreateTable { table, elements, lineage }))
+        Ok(Definition::CreateTable(CreateTable { table, elements, of_type, lineage }))
     }
 
     fn create_table_as(&mut self, mut table: NewTable) -> Result<Definition> {

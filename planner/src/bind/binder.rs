@@ -36,6 +36,8 @@ pub struct Binder<'h> {
     pub views: Vec<Arc<View>>,
     /// The view that is being defined.
     pub definition: Option<ViewQuery>,
+    /// For printing a view.
+    pub trace: Option<Box<super::trace::Trace>>,
     pub parameters: ParameterTypes,
     pub variables: Option<std::rc::Rc<super::Variables>>,
     /// How many of `views` stand for the statement's own text.
@@ -142,6 +144,7 @@ impl<'h> Binder<'h> {
             recursion_barriers: Vec::new(),
             views: Vec::new(),
             definition: None,
+            trace: None,
             parameters: ParameterTypes::new(parameters),
             variables: None,
             own_views: 0,

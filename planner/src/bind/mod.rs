@@ -21,6 +21,7 @@ mod recursive;
 mod scope;
 mod select;
 mod stored;
+pub(crate) mod trace;
 mod type_name;
 mod variables;
 mod view;
@@ -46,7 +47,7 @@ pub use expression::{
     callee_for, choose_signature, is_built_in_operator, is_polymorphic, schema_rank, variadic_element,
 };
 pub use foreign_key::foreign_key_type;
-pub use modify::insert_from;
+pub use modify::{insert_from, writable_columns};
 pub use stored::{Purpose, bind_expression, column_default, next_value};
 pub use type_name::{find_type, resolve_collation, resolve_type};
 pub use variables::{Conflict, Variable, Variables};

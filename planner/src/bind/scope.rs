@@ -206,6 +206,9 @@ impl Binder<'_> {
         }
         let value = column.value.clone();
         self.mark_used(&value);
+        if self.trace.is_some() {
+            self.trace_column(address, position);
+        }
         self.references.extend(value.as_column().map(|id| (id, at)));
         Ok(value)
     }
@@ -265,6 +268,7 @@ impl Binder<'_> {
         }
         let row = self.where_present(address.0, address.1, row);
         self.shapes.insert(row.clone(), shape);
+        self.trace_whole_row(address, &row);
         Ok(row)
     }
 

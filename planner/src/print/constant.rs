@@ -7,7 +7,7 @@ use types::{Type, Value, oid};
 pub(super) fn labelled(value: &Value, ty: Type, environment: &dyn Environment) -> String {
     match literal(value, ty, environment) {
         (text, true) => text,
-        (text, false) => format!("{text}::{}", ty.sql_name()),
+        (text, false) => format!("{text}::{}", environment.format().type_name(ty)),
     }
 }
 

@@ -1,6 +1,10 @@
 //! Expressions as SQL, spelled as PostgreSQL spells them.
 
 mod constant;
+mod forms;
+mod layout;
+mod query;
+mod sources;
 
 pub use constant::literal;
 
@@ -10,11 +14,24 @@ use functions::{Environment, FunctionRef};
 use parser::quote_identifier;
 use types::{Error, Result, Value};
 
+use layout::{Indentation, STEP};
+pub use query::view_definition;
+
 /// What an expression refers to outside itself.
 pub trait Scope {
     fn column(&self, id: ColumnId, printer: &Printer<'_>) -> Result<String>;
 
     fn subquery(&self, id: SubqueryId, operands: &[Expr], printer: &Printer<'_>) -> Result<String>;
+
+    /// `None` keeps everything on one line.
+    fn indentation(&self) -> Option<&Indentation> {
+        None
+    }
+
+    /// The text of an expression that the scope knows better, which needs no parentheses.
+    fn spelled(&self, _expr: &Expr, _printer: &Printer<'_>) -> Result<Option<String>> {
+        Ok(None)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -32,20 +49,33 @@ pub fn stored_expression(
     pretty: bool,
     environment: &dyn Environment,
 ) -> Result<String> {
-    let mut expr = expr;
-    while matches!(cast_syntax(expr), Some(Syntax::ImplicitCast | Syntax::HiddenCast)) {
-        expr = &expr.args[0];
-    }
-    Printer { scope: &TableScope(table), environment, pretty }.print(expr)
+    let expr = without_implicit_casts(expr);
+    let scope = &TableScope(table, Indentation::default());
+    Printer { scope, environment, pretty }.print(expr).map(|text| layout::finish(&text))
 }
 
-struct TableScope<'a>(Option<&'a Table>);
+/// What follows a sort key.
+pub fn order_suffix(order: types::SortOrder) -> &'static str {
+    match (order.descending, order.nulls_first) {
+        (false, false) => "",
+        (false, true) => " NULLS FIRST",
+        (true, true) => " DESC",
+        (true, false) => " DESC NULLS LAST",
+    }
+}
+
+struct TableScope<'a>(Option<&'a Table>, Indentation);
 
 impl Scope for TableScope<'_> {
+    fn indentation(&self) -> Option<&Indentation> {
+        Some(&self.1)
+    }
     fn column(&self, id: ColumnId, _: &Printer<'_>) -> Result<String> {
         let column = self.0.and_then(|table| table.columns.get(id.0 as usize));
         let column = column.ok_or_else(|| Error::unsupported("printing a column without its table"))?;
-        Ok(quote_identifier(&column.name).into_owned())
+        // A domain's constraints are over a table that is not in the catalog.
+        let is_domain_value = column.name == "value" && self.0.is_some_and(|table| table.name.is_empty());
+        Ok(if is_domain_value { "VALUE".into() } else { quote_identifier(&column.name).into_owned() })
     }
 
     fn subquery(&self, _: SubqueryId, _: &[Expr], _: &Printer<'_>) -> Result<String> {
@@ -56,6 +86,7 @@ impl Scope for TableScope<'_> {
 /// How tightly an expression holds together, loosest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Binding {
+    Quantified,
     Or,
     And,
     Not,
@@ -67,10 +98,24 @@ enum Binding {
 
 impl Printer<'_> {
     pub fn print(&self, expr: &Expr) -> Result<String> {
-        runtime::check_stack()?;
-        let expr = visible(expr);
-        let text = self.bare(expr)?;
-        Ok(if self.pretty || binding(expr) == Binding::Atom { text } else { format!("({text})") })
+        self.operand(expr, Binding::Quantified)
+    }
+
+    pub fn type_name(&self, ty: types::Type) -> String {
+        self.environment.format().type_name(ty)
+    }
+
+    fn function_name(&self, function: FunctionRef) -> String {
+        let Some(routine) = function.routine else { return quote_identifier(function.name).into() };
+        let signature =
+            self.environment.format().names.and_then(|names| names.name_of(types::Type::REGPROCEDURE, routine.oid));
+        // The list of types may have parentheses of its own, but only between quotes.
+        let mut is_quoted = false;
+        let ends_name = |character| {
+            is_quoted ^= character == '"';
+            character == '(' && !is_quoted
+        };
+        signature.as_deref().and_then(|signature| signature.split(ends_name).next()).unwrap_or(&routine.name).into()
     }
 
     pub fn list(&self, exprs: &[Expr]) -> Result<String> {
@@ -79,8 +124,15 @@ impl Printer<'_> {
 
     /// In parentheses unless it binds at least as tightly as `least`.
     fn operand(&self, expr: &Expr, least: Binding) -> Result<String> {
-        let text = self.print(expr)?;
-        Ok(if self.pretty && binding(visible(expr)) < least { format!("({text})") } else { text })
+        runtime::check_stack()?;
+        if let Some(text) = self.scope.spelled(expr, self)? {
+            return Ok(text);
+        }
+        if cast_syntax(expr) == Some(Syntax::HiddenCast) {
+            return self.operand(&expr.args[0], least);
+        }
+        let text = self.bare(expr)?;
+        Ok(if binding(expr) < if self.pretty { least } else { Binding::Atom } { format!("({text})") } else { text })
     }
 
     fn bare(&self, expr: &Expr) -> Result<String> {
@@ -94,20 +146,12 @@ impl Printer<'_> {
             Op::Subquery(id) => self.scope.subquery(*id, args, self)?,
             Op::Relabel(_) => self.cast(expr)?,
             Op::Call(_, syntax) if syntax.is_cast() => self.cast(expr)?,
-            Op::Call(function, syntax) if let Some(routine) = function.routine.filter(|_| !syntax.is_cast()) => {
-                let name = self
-                    .environment
-                    .format()
-                    .names
-                    .and_then(|names| names.name_of(types::Type::REGPROCEDURE, routine.oid));
-                let name = name
-                    .as_deref()
-                    .and_then(|signature| signature.rsplit_once('('))
-                    .map_or(&*routine.name, |(name, _)| name);
-                format!("{name}({})", self.list(&expr.args)?)
-            }
+
             Op::Call(function, Syntax::Keyword) => function.name.to_uppercase(),
             Op::Call(function, Syntax::Operator) => self.operator(function.symbol.unwrap_or(function.name), expr)?,
+            Op::Call(function, _) if function.hidden && matches!(function.name, "make_range" | "make_multirange") => {
+                return call(&self.type_name(expr.ty));
+            }
             Op::Call(function, _) => self.function(*function, args)?,
             Op::Compare(op) => self.operator(op.symbol(), expr)?,
             Op::And | Op::Or => {
@@ -120,11 +164,16 @@ impl Printer<'_> {
             },
             Op::IsNull | Op::Is(_) => self.test(expr, "")?,
             Op::IsDistinct => format!("{} IS DISTINCT FROM {}", atom(0)?, atom(1)?),
-            Op::Case => self.case(args)?,
+            Op::Case => self.case(None, args)?,
             Op::Coalesce => return call("COALESCE"),
             Op::NullIf => return call("NULLIF"),
             Op::Greatest => return call("GREATEST"),
             Op::Least => return call("LEAST"),
+            Op::Row if expr.ty.is_composite() => {
+                let fields =
+                    args.iter().filter(|field| field.ty != types::record::DROPPED).cloned().collect::<Vec<_>>();
+                format!("ROW({})::{}", self.list(&fields)?, self.type_name(expr.ty))
+            }
             Op::Row => return call("ROW"),
             Op::Quantified { test, all } => {
                 let symbol = match test {
@@ -133,9 +182,15 @@ impl Printer<'_> {
                 };
                 format!("{} {symbol} {} ({})", atom(0)?, if *all { "ALL" } else { "ANY" }, self.print(&args[1])?)
             }
-            Op::Array if args.is_empty() => format!("ARRAY[]::{}", expr.ty.sql_name()),
+            Op::Array if args.is_empty() => format!("ARRAY[]::{}", self.type_name(expr.ty)),
             Op::Array => format!("ARRAY[{}]", self.list(args)?),
-            Op::Field(position) => format!("({}).f{}", self.print(&args[0])?, position + 1),
+            Op::Field(position) => {
+                let format = self.environment.format();
+                let row = format.catalog().and_then(|catalog| catalog.row_type(args[0].ty)).ok();
+                let name =
+                    row.and_then(|row| row.attribute(*position as usize)).map(|(name, _)| quote_identifier(name));
+                format!("({}).{}", self.print(&args[0])?, name.unwrap_or_else(|| format!("f{}", position + 1).into()))
+            }
             Op::Let(id) => {
                 let scope = Bound { id: *id, text: atom(0)?, outer: self.scope };
                 Printer { scope: &scope, ..*self }.operand(&args[1], Binding::Atom)?
@@ -175,7 +230,7 @@ impl Printer<'_> {
             _ if self.pretty => self.operand(operand, Binding::Atom)?,
             _ => format!("({})", self.print(operand)?),
         };
-        Ok(format!("{text}::{}", expr.ty.sql_name()))
+        Ok(format!("{text}::{}", self.type_name(expr.ty)))
     }
 
     fn function(&self, function: FunctionRef, args: &[Expr]) -> Result<String> {
@@ -183,14 +238,17 @@ impl Printer<'_> {
             let array = self.print(&args[0])?;
             Ok::<_, Error>(if args[0].as_column().is_some() { array } else { format!("({array})") })
         };
-        if let ("extract", [field, source]) = (function.name, args)
-            && let Some(field) = field.as_constant().and_then(Value::as_str)
-            && field.bytes().all(|byte| byte.is_ascii_alphabetic())
+        if function.name == "extract"
+            && let Some(text) = self.extract(args)?
         {
-            return Ok(format!("EXTRACT({field} FROM {})", self.print(source)?));
+            return Ok(text);
         }
         match (function.name, args) {
-            ("array_element", [_, subscripts @ ..]) => {
+            ("row_is_null", [row, negated]) => {
+                let negation = if negated.as_constant() == Some(&Value::Bool(true)) { "NOT " } else { "" };
+                Ok(format!("({} IS {negation}NULL)", self.operand(row, Binding::Atom)?))
+            }
+            ("array_element" | "jsonb_element", [_, subscripts @ ..]) => {
                 subscripts.iter().try_fold(subscripted()?, |text, each| Ok(format!("{text}[{}]", self.print(each)?)))
             }
             ("array_slice", [_, bounds @ ..]) => {
@@ -202,19 +260,32 @@ impl Printer<'_> {
                     Ok(format!("{text}[{}:{}]", bound(&pair[0])?, bound(&pair[1])?))
                 })
             }
-            (name, _) => Ok(format!("{}({})", quote_identifier(name), self.list(args)?)),
+            _ => Ok(format!("{}({})", self.function_name(function), self.list(args)?)),
         }
     }
 
-    fn case(&self, args: &[Expr]) -> Result<String> {
-        let mut text = String::from("CASE");
+    fn case(&self, operand: Option<&str>, args: &[Expr]) -> Result<String> {
+        let line = |keyword: &str, before, after| match self.scope.indentation() {
+            Some(indentation) => indentation.line(keyword, before, after, 0),
+            None if keyword == "CASE" => keyword.into(),
+            None => format!(" {keyword}"),
+        };
+        let mut text = line("CASE", 0, STEP / 2) + &operand.map(|operand| format!(" {operand}")).unwrap_or_default();
         for arm in args.chunks(2) {
             text += &match arm {
-                [condition, result] => format!(" WHEN {} THEN {}", self.print(condition)?, self.print(result)?),
-                _ => format!(" ELSE {}", self.print(&arm[0])?),
+                [condition, result] => {
+                    format!("{} {} THEN {}", line("WHEN", 0, 0), self.print(condition)?, self.print(result)?)
+                }
+                _ => format!("{} {}", line("ELSE", 0, 0), self.print(&arm[0])?),
             };
         }
-        Ok(text + " END")
+        Ok(text + &line("END", -STEP / 2, 0))
+    }
+
+    fn extract(&self, args: &[Expr]) -> Result<Option<String>> {
+        let field = args.first().and_then(Expr::as_constant).and_then(Value::as_str);
+        let field = field.filter(|field| args.len() == 2 && field.bytes().all(|byte| byte.is_ascii_alphabetic()));
+        field.map(|field| Ok(format!("EXTRACT({field} FROM {})", self.print(&args[1])?))).transpose()
     }
 }
 
@@ -226,6 +297,13 @@ struct Bound<'a> {
 }
 
 impl Scope for Bound<'_> {
+    fn indentation(&self) -> Option<&Indentation> {
+        self.outer.indentation()
+    }
+
+    fn spelled(&self, expr: &Expr, printer: &Printer<'_>) -> Result<Option<String>> {
+        self.outer.spelled(expr, printer)
+    }
     fn column(&self, id: ColumnId, printer: &Printer<'_>) -> Result<String> {
         if id == self.id { Ok(self.text.clone()) } else { self.outer.column(id, printer) }
     }
@@ -243,6 +321,13 @@ fn cast_syntax(expr: &Expr) -> Option<Syntax> {
     }
 }
 
+fn without_implicit_casts(mut expr: &Expr) -> &Expr {
+    while matches!(cast_syntax(expr), Some(Syntax::ImplicitCast | Syntax::HiddenCast)) {
+        expr = &expr.args[0];
+    }
+    expr
+}
+
 fn visible(expr: &Expr) -> &Expr {
     if cast_syntax(expr) == Some(Syntax::HiddenCast) { visible(&expr.args[0]) } else { expr }
 }
@@ -257,7 +342,8 @@ fn binding(expr: &Expr) -> Binding {
             (Some("*" | "/" | "%"), 2) => Binding::Product,
             _ => Binding::Operator,
         },
-        Op::Not | Op::Compare(_) | Op::IsNull | Op::Is(_) | Op::IsDistinct | Op::Quantified { .. } => Binding::Operator,
+        Op::Not | Op::Compare(_) | Op::IsNull | Op::Is(_) | Op::IsDistinct => Binding::Operator,
+        Op::Quantified { .. } => Binding::Quantified,
         _ => Binding::Atom,
     }
 }

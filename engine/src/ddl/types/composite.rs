@@ -32,9 +32,12 @@ pub(super) fn create(
 }
 
 pub(super) fn alter(cx: &mut Context, oid: Oid, actions: &[(AlterAction, bool)]) -> Result<()> {
-    let mut actions: Vec<_> = actions.iter().map(|(action, _)| action).collect();
-    actions.sort_by_key(|action| !matches!(action, AlterAction::DropColumn { .. }));
-    actions.into_iter().try_for_each(|action| apply(cx, oid, action))
+    let mut actions: Vec<_> = actions.iter().collect();
+    actions.sort_by_key(|(action, _)| !matches!(action, AlterAction::DropColumn { .. }));
+    actions.into_iter().try_for_each(|(action, cascade)| {
+        crate::ddl::typed_table::follow(cx, oid, action, *cascade)?;
+        apply(cx, oid, action)
+    })
 }
 
 fn apply(cx: &mut Context, relation: Oid, action: &AlterAction) -> Result<()> {

@@ -26,11 +26,12 @@ pub(super) fn register(registry: &mut Registry) {
 fn comment(call: &Call, oid: Oid, listed_in: Option<&str>) -> Result<Option<String>> {
     let database = environment(call)?.catalog();
     let address = match database.constraint(oid) {
-        Some((table, _)) => Address::Constraint { table: table.oid, oid },
+        Some((owner, _)) => Address::Constraint { table: owner.oid(), oid },
+        None if listed_in == Some("pg_type") => Address::Object(oid.type_definer()),
         None => Address::Object(oid),
     };
     let is_listed_in =
-        |name| tables::all().any(|table| table.name == name && table.oid == entry(database, address).0.0);
+        |name| tables::all().any(|table| table.name == name && (Oid(table.oid), oid, 0) == entry(database, address));
     Ok(database.comment_on(address).filter(|_| listed_in.is_none_or(is_listed_in)).map(|comment| comment.name.clone()))
 }
 

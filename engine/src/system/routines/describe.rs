@@ -16,17 +16,20 @@ pub(super) fn register(registry: &mut Registry) {
     registry.scalar("pg_get_constraintdef", [OID, BOOL], TEXT).stable().defaults(plain.clone()).rows(constraint);
     registry.scalar("pg_get_indexdef", [OID], TEXT).stable().rows(|call: &Call, oid: Oid| index(call, oid, 0, false));
     registry.scalar("pg_get_indexdef", [OID, INT4, BOOL], TEXT).stable().rows(index);
-    registry.scalar("pg_get_viewdef", [OID], TEXT).stable().rows(view);
+    registry.scalar("pg_get_viewdef", [OID], TEXT).stable().rows(|call: &Call, oid: Oid| view(call, oid, false, 0));
     registry
         .scalar("pg_get_viewdef", [OID, BOOL], TEXT)
         .stable()
-        .rows(|call: &Call, oid: Oid, _: bool| view(call, oid));
-    registry.scalar("pg_get_viewdef", [OID, INT4], TEXT).stable().rows(|call: &Call, oid: Oid, _: i32| view(call, oid));
+        .rows(|call: &Call, oid: Oid, pretty: bool| view(call, oid, pretty, 0));
     registry
-        .scalar("pg_get_viewdef", [TEXT, BOOL], TEXT)
+        .scalar("pg_get_viewdef", [OID, INT4], TEXT)
         .stable()
-        .defaults(plain.clone())
-        .rows(|call: &Call, name: &str, _: bool| view(call, names::find_relation(environment(call)?, name)?.oid()));
+        .rows(|call: &Call, oid: Oid, width: i32| view(call, oid, true, width));
+    registry.scalar("pg_get_viewdef", [TEXT, BOOL], TEXT).stable().defaults(plain.clone()).rows(
+        |call: &Call, name: &str, pretty: bool| {
+            view(call, names::find_relation(environment(call)?, name)?.oid(), pretty, 0)
+        },
+    );
     registry.scalar("pg_get_serial_sequence", [TEXT, TEXT], TEXT).stable().rows(serial_sequence);
     registry.scalar("pg_get_userbyid", [OID], NAME).stable().rows(user_name);
     register_absent(registry);
@@ -50,7 +53,7 @@ fn expression(call: &Call, tree: &str, _relation: Oid, pretty: bool) -> Result<O
 fn constraint(call: &Call, oid: Oid, pretty: bool) -> Result<Option<String>> {
     let environment = environment(call)?;
     let found = environment.catalog().constraint(oid);
-    found.map(|(table, constraint)| Printer { environment, pretty }.constraint(table, constraint)).transpose()
+    found.map(|(owner, constraint)| Printer { environment, pretty }.constraint_of(owner, constraint)).transpose()
 }
 
 /// The whole statement for column 0.
@@ -67,11 +70,13 @@ fn index(call: &Call, oid: Oid, column: i32, pretty: bool) -> Result<Option<Stri
     }
 }
 
-fn view(call: &Call, oid: Oid) -> Result<Option<String>> {
+/// A negative width is no limit.
+pub(super) fn view(call: &Call, oid: Oid, pretty: bool, width: i32) -> Result<Option<String>> {
     let environment = environment(call)?;
     let database = environment.catalog();
     let view = database.view(oid).cloned().or_else(|| database.table(oid)?.as_view().map(Into::into));
-    Ok(view.map(|view| planner::bind::view_sql(database, environment.search_path(), &view)))
+    let host = super::properties::Inspector(environment);
+    view.map(|view| planner::print::view_definition(&host, &view, pretty, width.cast_unsigned() as usize)).transpose()
 }
 
 fn serial_sequence(call: &Call, table: &str, column: &str) -> Result<Option<String>> {

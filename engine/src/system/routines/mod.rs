@@ -4,7 +4,10 @@ mod annotations;
 mod callables;
 mod describe;
 mod lookup;
+mod objects;
 mod partitions;
+mod properties;
+mod standard;
 mod storage;
 
 use functions::{Call, Registry};
@@ -18,6 +21,9 @@ pub(crate) fn register(registry: &mut Registry) {
     callables::register(registry);
     lookup::register(registry);
     partitions::register(registry);
+    objects::register(registry);
+    properties::register(registry);
+    standard::register(registry);
     storage::register(registry);
 }
 

@@ -32,7 +32,9 @@ pub(super) const TABLES: &[SystemTable] = &[
 
 fn comments(rows: &mut Rows) -> Result<()> {
     let database = rows.database;
-    let wanted = rows.fixed_oid("objoid").map(|oid| database.constraint(oid).map_or(oid, |(table, _)| table.oid));
+    let wanted = rows
+        .fixed_oid("objoid")
+        .map(|oid| database.constraint(oid).map_or(oid.type_definer(), |(owner, _)| owner.oid()));
     let comments: Vec<_> = match wanted {
         Some(oid) => {
             let dependents = database.dependents(Address::Object(oid));

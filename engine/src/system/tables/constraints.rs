@@ -78,10 +78,40 @@ fn index(rows: &mut Rows, table: &Table, index: &Index) {
     );
 }
 
+fn domain_constraints(rows: &mut Rows) {
+    let database = rows.database;
+    let by_oid = rows.fixed_oid("oid").map(|oid| database.constraint(oid).map(|(owner, _)| owner));
+    let owners: Vec<_> = match by_oid.or(rows.fixed_oid("contypid").map(|oid| database.object(oid))) {
+        Some(owner) => owner.into_iter().collect(),
+        None if rows.fixed_oid("conrelid").is_some_and(|oid| oid != Oid::INVALID) => return,
+        None => database.objects().collect(),
+    };
+    for owner in owners {
+        let catalog::Object::Type(domain) = owner else { continue };
+        for constraint in owner.constraints() {
+            let is_check = matches!(constraint.kind, ConstraintKind::Check(_));
+            let tree = StoredExpression::Check { table: domain.oid, constraint: constraint.oid };
+            row!(rows,
+                oid: constraint.oid,
+                conname: &constraint.name,
+                connamespace: domain.schema,
+                contype: if is_check { 'c' } else { 'n' },
+                convalidated: constraint.validated,
+                contypid: domain.oid,
+                confupdtype: ' ',
+                confdeltype: ' ',
+                confmatchtype: ' ',
+                conbin: is_check.then(|| tree.to_string()),
+            );
+        }
+    }
+}
+
 fn constraints(rows: &mut Rows) -> Result<()> {
+    domain_constraints(rows);
     let database = rows.database;
     let relations = match rows.fixed_oid("oid") {
-        Some(oid) => database.constraint(oid).map(|(table, _)| Relation::Table(table.clone())).into_iter().collect(),
+        Some(oid) => database.constraint(oid).and_then(|(owner, _)| owner.as_relation()).into_iter().collect(),
         None => rows.relations("conrelid"),
     };
     for relation in relations {

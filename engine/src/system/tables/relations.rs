@@ -76,7 +76,7 @@ const SYSTEM_COLUMNS: [(i16, &str, Type); 4] =
 
 /// A default has no OID of its own, so it gets one from its column, in a range that objects reach last.
 pub(super) fn default_oid(relation: Oid, position: usize) -> Oid {
-    Oid(1 << 31 | relation.0 << 11 | position as u32)
+    Oid(1 << 31 | relation.0 >> 2 << 11 | position as u32)
 }
 
 /// The columns that `pg_attribute` lists.
@@ -159,6 +159,7 @@ fn classes(rows: &mut Rows) -> Result<()> {
             relnamespace: relation.schema(),
             reltype: relation.row_type().map_or(Oid::INVALID, Type::oid),
             relowner: owner,
+            reloftype: table.and_then(|table| table.of_type).map_or(Oid::INVALID, |oid| Type::row_of(oid).oid()),
             relam: method,
             relfilenode: relation.file().filter(|_| !matches!(kind, 'p' | 'I')).map_or(0, |file| file as u32),
             relpages: size_of(rows.environment, &relation).pages,

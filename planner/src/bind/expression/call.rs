@@ -169,6 +169,13 @@ impl Binder<'_> {
             Some(fit) => self.apply_routine(fit, operands, at)?,
             None => self.apply_fit(fits.swap_remove(index), operands, &types)?,
         };
+        if let Some(trace) = self.tracing().filter(|_| {
+            call.star
+                || call.arguments.len() + call.order_by.len() > 0
+                || resolved.args.len() == resolved.function.defaults.len()
+        }) {
+            trace.calls.insert(at, (resolved.function, resolved.args.clone()));
+        }
         match resolved.function.body {
             Body::Aggregate { ordered_set, .. } => self.aggregate_call(call, resolved, ordered_set, references, at),
             Body::Window(_) => self.window_function_call(call, resolved, at),

@@ -57,7 +57,7 @@ impl Binder<'_> {
     pub fn expression(&mut self, written: &ast::Expr) -> Result<Operand> {
         runtime::check_stack()?;
         let outer = std::mem::replace(&mut self.leftmost, written.at);
-        let expr = self.unplaced(written)?;
+        let expr = if self.trace.is_some() { self.traced_expression(written) } else { self.unplaced(written) }?;
         let at = self.leftmost;
         self.leftmost = outer.min(at);
         Ok(Operand { expr, at })
@@ -84,7 +84,7 @@ impl Binder<'_> {
     }
 
     // Each arm is one call, to keep this frame small: it is on the stack once for each level of nesting.
-    fn unplaced(&mut self, written: &ast::Expr) -> Result<Expr> {
+    pub fn unplaced(&mut self, written: &ast::Expr) -> Result<Expr> {
         let at = written.at;
         match &written.kind {
             ExprKind::Literal(literal) => literal_constant(literal).at(at),
@@ -93,6 +93,12 @@ impl Binder<'_> {
             ExprKind::Star(qualifiers) => self.star_value(qualifiers, at),
             ExprKind::Indirection { base, path } => self.indirection(base, path),
             ExprKind::Operator { operator, left, right } => self.operation(operator, left.as_deref(), right, at),
+            ExprKind::And(terms) if self.keeps_form() => {
+                self.connective(terms, "AND").map(|terms| Expr::predicate(Op::And, terms))
+            }
+            ExprKind::Or(terms) if self.keeps_form() => {
+                self.connective(terms, "OR").map(|terms| Expr::predicate(Op::Or, terms))
+            }
             ExprKind::And(terms) => self.connective(terms, "AND").map(Expr::and),
             ExprKind::Or(terms) => self.connective(terms, "OR").map(Expr::or),
             ExprKind::Not(operand) => self.condition(operand, "NOT").map(Expr::negated),

@@ -243,9 +243,15 @@ impl Binder<'_> {
             for item in fixed {
                 let item = self.side_value(item)?;
                 let item = Operand { at: item.at, expr: self.implicit(item, element)? };
-                elements.push(self.operand_for(&resolved, 1, item)?);
+                elements.push(if self.keeps_form() { item.expr } else { self.operand_for(&resolved, 1, item)? });
             }
-            let array = array_of_values(elements, resolved.widened.unwrap_or(resolved.operands[1]))?;
+            let array = match self.keeps_form() {
+                true => {
+                    let array = Operand { expr: Expr::new(Op::Array, elements, array_of(element.plain())?), at };
+                    self.array_operand(&resolved, array, at)?
+                }
+                false => array_of_values(elements, resolved.widened.unwrap_or(resolved.operands[1]))?,
+            };
             tests.push(Expr::predicate(Op::Quantified { test: resolved.action, all: negated }, vec![left, array]));
         }
         for item in items {
@@ -272,17 +278,20 @@ impl Binder<'_> {
             reject!(at, WRONG_OBJECT_TYPE, "op ANY/ALL (array) requires operator to yield boolean");
         }
         let left = self.operand_for(&resolved, 0, left)?;
-        let wanted = resolved.operands[1];
-        let mut array = if element.is(wanted) || element.is_composite() {
-            array.expr
-        } else {
-            self.implicit(array, array_of(wanted).at(at)?)?
-        };
-        if let Some(wider) = resolved.widened.filter(|wider| *wider != wanted) {
-            array = widen(array, array_of(wider)?)?;
-        }
+        let array = self.array_operand(&resolved, array, at)?;
         let all = quantifier == ast::Quantifier::All;
         Ok(Expr::predicate(Op::Quantified { test: resolved.action, all }, vec![left, array]))
+    }
+
+    /// An array whose elements the operator takes on its right.
+    fn array_operand(&mut self, resolved: &Resolved, array: Operand, at: usize) -> Result<Expr> {
+        let wanted = resolved.operands[1];
+        let fits = array.ty().element().is_some_and(|element| element.is(wanted));
+        let array = if fits { array.expr } else { self.implicit(array, array_of(wanted).at(at)?)? };
+        match resolved.widened.filter(|wider| *wider != wanted) {
+            Some(wider) => widen(array, array_of(wider)?),
+            None => Ok(array),
+        }
     }
 }
 

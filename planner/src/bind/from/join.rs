@@ -74,6 +74,9 @@ impl Binder<'_> {
                 JoinCondition::Natural => common_names(&sides),
                 JoinCondition::On(_) | JoinCondition::Cross => Vec::new(),
             };
+            if let Some(trace) = self.tracing() {
+                trace.merged.extend(crate::bind::trace::place_of(&written.right).map(|at| (at, common.clone())));
+            }
             let columns = self.merge_columns(kind, sides, &common, &mut conditions)?;
             names.iter_mut().for_each(|name| name.columns = false);
             if let JoinCondition::Using { alias: Some(alias), .. } = &written.condition {

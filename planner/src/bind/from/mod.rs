@@ -114,6 +114,9 @@ impl Binder<'_> {
             FromItem::Subquery { query, lateral, alias } => self.subquery_source(query, *lateral, alias.as_ref())?,
             FromItem::Functions(functions) => self.laterally(true, |this| this.function_source(functions))?,
         };
+        if let Some(range) = source.range.filter(|_| self.trace.is_some()) {
+            self.trace_source(item, range);
+        }
         let names = source.range.map(Visible::whole).into_iter().collect();
         Ok((source, names))
     }

@@ -91,7 +91,9 @@ impl Binder<'_> {
             match mode {
                 RelationLock::RowExclusive => bail!(WRONG_OBJECT_TYPE, "cannot change materialized view \"{name}\""),
                 RelationLock::RowShare => bail!(WRONG_OBJECT_TYPE, "cannot lock rows in materialized view \"{name}\""),
-                RelationLock::AccessShare if !materialization.populated && self.definition.is_none() => {
+                RelationLock::AccessShare
+                    if !materialization.populated && self.definition.is_none() && self.trace.is_none() =>
+                {
                     return Err(error!(
                         OBJECT_NOT_IN_PREREQUISITE_STATE,
                         "materialized view \"{name}\" has not been populated"

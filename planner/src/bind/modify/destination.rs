@@ -66,6 +66,13 @@ fn not_updatable(view: &View, command: Command, reason: &str) -> Error {
         .detail(format!("Views {reason} are not automatically updatable."))
 }
 
+/// Which of a view's columns a command could assign to, or `None` if the view refuses the command.
+pub fn writable_columns(host: &dyn crate::bind::Host, view: &Arc<View>, command: Command) -> Option<Vec<bool>> {
+    let mut binder = Binder::new(host, crate::bind::Parameters::NONE);
+    let (_, destination) = binder.in_view(view, |this, query| this.look_through(view, query, command)).ok()?;
+    Some(destination.columns.iter().map(|column| column.position.is_some()).collect())
+}
+
 /// A view's SELECT and its one relation, or else why it is not that simple.
 fn simple_form(query: &ast::Query) -> Result<(&ast::Select, &ast::TableRef), &'static str> {
     let several = "that do not select from a single table or view";

@@ -8,4 +8,5 @@ mod merge;
 mod returning;
 mod update;
 
+pub use destination::writable_columns;
 pub use insert::insert_from;

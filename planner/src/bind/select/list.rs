@@ -92,6 +92,9 @@ impl Binder<'_> {
         if entry.value.ty() == Type::UNKNOWN {
             entry.value = self.resolve_unknown(entry.value.clone())?;
         }
+        if let Some(trace) = self.tracing() {
+            trace.keys.insert(written.at, (position, entry.value.expr.clone()));
+        }
         Ok(position)
     }
 

@@ -158,6 +158,9 @@ impl Binder<'_> {
         if !wants.untyped {
             self.resolve_unknowns(&mut list)?;
         }
+        if self.trace.is_some() && matches!(query.body, ast::QueryBody::Select(_)) {
+            self.trace_list(query.at, &list);
+        }
         let origins = self.origins(&list);
 
         let first_aggregate = self.level().aggregates.first_at;

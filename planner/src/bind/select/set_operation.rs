@@ -78,6 +78,9 @@ impl Binder<'_> {
         for (column, &ty) in rows.columns.iter_mut().zip(types) {
             if column.untyped.is_some() || !column.ty.is(ty) {
                 let value = self.cast_to_common(column.operand(), ty, construct)?;
+                if let Some(trace) = self.tracing().filter(|_| column.untyped.is_some()) {
+                    trace.literals.insert(column.at, value.clone());
+                }
                 (column.id, column.ty, column.untyped) = (self.column_for(&value), value.ty, None);
                 projection.push((column.id, value));
             }

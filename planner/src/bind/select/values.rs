@@ -28,7 +28,12 @@ impl Binder<'_> {
         let mut outputs = Vec::with_capacity(columns.len());
         for (column, number) in columns.into_iter().zip(1..) {
             let at = column[0].at;
+            let places: Vec<_> =
+                if self.trace.is_some() { column.iter().map(|value| value.at).collect() } else { Vec::new() };
             let (values, ty) = self.unified(column, "VALUES")?;
+            if let Some(trace) = self.tracing() {
+                trace.literals.extend(places.into_iter().zip(values.iter().cloned()));
+            }
             let output = Output::new(format!("column{number}"), self.new_column(ty), ty, at);
             self.copy_shape(&values[0], output.id);
             self.name_column(output.id, Some("*VALUES*"), &output.name);

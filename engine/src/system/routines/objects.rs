@@ -1,0 +1,53 @@
+//! Functions that take an object as `pg_depend` names it.
+
+use catalog::{Address, Database};
+use functions::signature::*;
+use functions::{Call, Registry};
+use types::{Oid, Result};
+
+use super::environment;
+use crate::ddl::describe;
+use crate::system::tables::entry;
+
+const PG_ATTRDEF: Oid = Oid(2604);
+const PG_REWRITE: Oid = Oid(2618);
+
+pub(super) fn register(registry: &mut Registry) {
+    registry.scalar("pg_describe_object", [OID, OID, INT4], TEXT).stable().rows(description);
+    registry.scalar("pg_get_ruledef", [OID, BOOL], TEXT).stable().defaults([false.into()]).rows(rule);
+}
+
+fn address(database: &Database, class: Oid, oid: Oid, column: i32) -> Option<Address> {
+    let found = match (database.constraint(oid), column.cast_unsigned().checked_sub(1)) {
+        _ if class == PG_ATTRDEF => {
+            let defaults = database.relations().flat_map(|relation| {
+                let positions = 0..relation.columns().len();
+                positions.map(move |position| Address::Default { relation: relation.oid(), position })
+            });
+            return defaults.into_iter().find(|default| entry(database, *default).1 == oid);
+        }
+        (Some((owner, _)), _) => Address::Constraint { table: owner.oid(), oid },
+        (None, Some(position)) => {
+            database.relation(oid)?.columns().get(position as usize)?;
+            Address::Column { relation: oid, position: position as usize }
+        }
+        (None, None) => Address::Object(database.object(oid)?.oid()),
+    };
+    (entry(database, found).0 == class || class == PG_REWRITE).then_some(found)
+}
+
+fn description(call: &Call, class: Oid, oid: Oid, column: i32) -> Result<Option<String>> {
+    let environment = environment(call)?;
+    let (database, prefix) = (environment.catalog(), if class == PG_REWRITE { "rule _RETURN on " } else { "" });
+    let found = address(database, class, oid, column);
+    Ok(found.map(|address| format!("{prefix}{}", describe(database, environment.search_path(), address))))
+}
+
+/// A view's rule shares its OID, and there are no others.
+fn rule(call: &Call, oid: Oid, pretty: bool) -> Result<Option<String>> {
+    let database = environment(call)?.catalog();
+    Ok(super::describe::view(call, oid, pretty, 0)?.zip(database.relation(oid)).map(|(query, view)| {
+        let name = crate::system::qualified_name(database, &view);
+        format!("CREATE RULE \"_RETURN\" AS\n    ON SELECT TO {name} DO INSTEAD {query}")
+    }))
+}
