@@ -3,36 +3,33 @@
 use std::time::Duration;
 
 pub struct Report {
-    /// Milliseconds: Forerun's, and then each peer's.
-    rows: Vec<[Option<f64>; 4]>,
-    columns: usize,
+    /// Milliseconds: Forerun's, and then each rival's.
+    rows: Vec<Vec<f64>>,
 }
 
 impl Report {
-    pub fn new(suite: &str, switch: Option<&str>) -> Self {
-        let off = switch.map(|switch| format!(" `{switch}` off |")).unwrap_or_default();
-        let columns = 3 + usize::from(switch.is_some());
-        println!("\n| {suite} | Forerun, ms | PostgreSQL | DuckDB |{off}\n|---|{}", "--:|".repeat(columns));
-        Self { rows: Vec::new(), columns }
+    pub fn new<'a>(suite: &str, rivals: impl Iterator<Item = &'a str>) -> Self {
+        let rivals: Vec<_> = rivals.collect();
+        println!("\n| {suite} | Forerun, ms | {} |\n|---|--:|{}", rivals.join(" | "), "--:|".repeat(rivals.len()));
+        Self { rows: Vec::new() }
     }
 
-    pub fn add(&mut self, case: &str, times: [Option<Duration>; 4]) {
-        let row = times.map(|time| time.map(|time| time.as_secs_f64() * 1000.0));
-        self.print(case, row);
+    pub fn add(&mut self, case: &str, times: &[Duration]) {
+        let row: Vec<_> = times.iter().map(|time| time.as_secs_f64() * 1000.0).collect();
+        print(case, &row);
         self.rows.push(row);
     }
 
     pub fn finish(self) {
-        let mean = |column: usize| {
-            let logs: Option<f64> = self.rows.iter().map(|row| row[column].map(f64::ln)).sum();
-            logs.map(|logs| (logs / self.rows.len() as f64).exp())
-        };
-        self.print("**Geometric mean**", std::array::from_fn(mean));
+        let mean =
+            |column: usize| (self.rows.iter().map(|row| row[column].ln()).sum::<f64>() / self.rows.len() as f64).exp();
+        if let [first, _, ..] = &self.rows[..] {
+            print("**Geometric mean**", &(0..first.len()).map(mean).collect::<Vec<_>>());
+        }
     }
+}
 
-    fn print(&self, case: &str, row: [Option<f64>; 4]) {
-        let ours = row[0].unwrap_or(f64::NAN);
-        let ratio = |theirs: &Option<f64>| theirs.map_or(" |".into(), |theirs| format!(" {:.1}× |", theirs / ours));
-        println!("| {case} | {ours:.2} |{}", row[1..self.columns].iter().map(ratio).collect::<String>());
-    }
+fn print(case: &str, row: &[f64]) {
+    let ratios: String = row[1..].iter().map(|theirs| format!(" {:.1}× |", theirs / row[0])).collect();
+    println!("| {case} | {:.2} |{ratios}", row[0]);
 }

@@ -27,6 +27,7 @@ const POSTGRES_TUNING: [&str; 5] = [
 const NOBODY: u32 = 65534;
 
 pub struct Server {
+    pub address: String,
     client: Client,
     runtime: Runtime,
     _process: Process,
@@ -35,10 +36,10 @@ pub struct Server {
 struct Process(Child);
 
 impl Server {
-    pub fn forerun(program: &Path, scratch: &Path) -> Result<Self> {
+    pub fn forerun(program: &Path, scratch: &Path, settings: &[String]) -> Result<Self> {
         let mut command = Command::new(program);
         command.env("POSTGRES_HOST_AUTH_METHOD", "trust");
-        Self::start(command, &scratch.join("forerun"), &[])
+        Self::start(command, &scratch.join("forerun"), &settings.iter().map(String::as_str).collect::<Vec<_>>())
     }
 
     /// With `direct`, it bypasses the kernel's cache as Forerun does, so that an evicted table is cold.
@@ -77,7 +78,7 @@ impl Server {
         loop {
             if let Ok((client, connection)) = runtime.block_on(tokio_postgres::connect(&address, NoTls)) {
                 runtime.spawn(connection);
-                return Ok(Self { client, runtime, _process: process });
+                return Ok(Self { address, client, runtime, _process: process });
             }
             if process.0.try_wait()?.is_some() {
                 bail!("the server did not start:\n{}", fs::read_to_string(log)?);

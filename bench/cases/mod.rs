@@ -1,6 +1,8 @@
 //! What is timed.
 
-mod generated;
+mod cached;
+mod cold;
+mod tables;
 mod tpch;
 
 use std::fs::File;
@@ -9,19 +11,27 @@ use std::path::Path;
 
 use anyhow::Result;
 
-pub use self::generated::{prefetch, reports, scan};
-pub use self::tpch::tpch;
+pub use self::cached::{counts, reports, scan};
+pub use self::cold::{plans, prefetch};
+pub use self::tpch::{cold_tpch, tpch};
 use crate::duckdb::DuckDb;
 
 pub struct Suite {
     pub name: &'static str,
     pub tables: Vec<Table>,
-    /// Run once on both servers' connections.
-    pub settings: &'static str,
-    /// The setting that turns off what the suite is about.
-    pub switch: Option<&'static str>,
+    /// Run on both servers once the tables are loaded and vacuumed.
+    pub setup: &'static str,
+    pub variants: &'static [Variant],
     pub cases: Vec<Case>,
 }
+
+/// Forerun under other settings.
+pub struct Variant {
+    pub name: &'static str,
+    pub settings: &'static str,
+}
+
+const PREFETCH_OFF: &[Variant] = &[Variant { name: "Prefetching off", settings: "SET effective_io_concurrency = 0" }];
 
 pub struct Table {
     pub name: &'static str,
@@ -40,13 +50,27 @@ pub enum Rows {
 pub struct Case {
     pub name: String,
     pub sql: String,
-    /// A table to evict before each run.
-    pub cold: Option<&'static str>,
+    pub settings: &'static str,
+    /// Run before each timing, to evict pages.
+    pub before: String,
+}
+
+impl Suite {
+    pub fn is_cold(&self) -> bool {
+        self.cases.iter().any(|case| !case.before.is_empty())
+    }
 }
 
 impl Case {
     fn warm(name: impl Into<String>, sql: impl Into<String>) -> Self {
-        Self { name: name.into(), sql: sql.into(), cold: None }
+        Self { name: name.into(), sql: sql.into(), settings: "", before: String::new() }
+    }
+
+    /// With every table and index evicted.
+    fn cold(name: impl Into<String>, sql: impl Into<String>) -> Self {
+        let before = "SELECT pg_buffercache_evict_relation(oid) FROM pg_class
+                      WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'i')";
+        Self { before: before.into(), ..Self::warm(name, sql) }
     }
 }
 

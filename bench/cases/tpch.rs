@@ -7,7 +7,7 @@ use tpchgen::generators::{
 };
 use tpchgen::q_and_a::queries;
 
-use super::{Case, Rows, Suite, Table};
+use super::{Case, PREFETCH_OFF, Rows, Suite, Table};
 
 /// Each query's parameters, which are not the specification's validation values, and its limit.
 const QUERIES: [(&str, &str); 22] = [
@@ -66,7 +66,17 @@ pub fn tpch(scale: f64) -> Suite {
     let cases = (1..)
         .zip(QUERIES)
         .map(|(number, (values, limit))| Case::warm(format!("Q{number}"), query(number, values, limit)));
-    Suite { name: "TPC-H", tables, settings: "", switch: None, cases: cases.collect() }
+    Suite { name: "TPC-H", tables, setup: "", variants: &[], cases: cases.collect() }
+}
+
+/// Q2, whose nested loops make the most of prefetching across outer rows.
+pub fn cold_tpch(scale: f64) -> Suite {
+    let Suite { mut tables, cases, .. } = tpch(scale);
+    tables.retain(|table| !["customer", "orders", "lineitem"].contains(&table.name));
+    let settings = "SET enable_hashjoin = off; SET enable_mergejoin = off";
+    let cases =
+        vec![Case::cold("Q2", &cases[1].sql), Case { settings, ..Case::cold("Q2 by nested loops", &cases[1].sql) }];
+    Suite { name: "Cold TPC-H", tables, setup: "", variants: PREFETCH_OFF, cases }
 }
 
 fn column(name: &str) -> String {

@@ -22,7 +22,7 @@ use types::Result;
 use crate::pool::MAX_RUN;
 use crate::{PageNo, PinnedPage, Relation};
 
-const DEFAULT_MAX_READS: usize = 128;
+const DEFAULT_MAX_READS: usize = 256;
 const FIRST_WINDOW: usize = 4;
 /// Enough merged reads to fill a fast disk. Single-page reads may go further, up to four times their allowed number.
 const MERGED_WINDOW: usize = 512;

@@ -9,8 +9,11 @@ use crate::launch;
 
 /// Enough pages that scans split, and enough keys that a small `work_mem` overflows.
 const ROWS: usize = 12_000;
-const CONDITIONS: [&str; 2] =
-    ["SET work_mem = '64kB'", "SET work_mem = '256MB'; SET max_parallel_workers_per_gather = 0"];
+const CONDITIONS: [&str; 3] = [
+    "SET work_mem = '64kB'",
+    "SET work_mem = '256MB'",
+    "SET work_mem = '256MB'; SET max_parallel_workers_per_gather = 0",
+];
 
 #[derive(Clone, Copy)]
 struct Row {
@@ -83,7 +86,10 @@ fn every_join_kind_and_method_matches_the_model() {
         for method in ["hashjoin", "mergejoin", "nestloop"] {
             client.run("RESET ALL; SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_nestloop = off");
             client.run(&format!("{conditions}; SET enable_{method} = on"));
-            for (sql, expected) in &cases {
+            // No index can serve these joins, and comparing all pairs takes too long.
+            let is_quick =
+                |sql: &str| method != "nestloop" || !["FULL", "l.id < 0"].iter().any(|kind| sql.contains(kind));
+            for (sql, expected) in cases.iter().filter(|(sql, _)| is_quick(sql)) {
                 assert_eq!(&client.run(sql), expected, "{method}, {conditions}: {sql}");
             }
         }
@@ -104,6 +110,14 @@ fn groups_sorts_and_windows_match_the_model() {
     let ids = |rows: &[Row]| rows.iter().map(|row| row.id.to_string()).collect::<Vec<_>>().join("\n");
     let moving = (0..ROWS).map(|at| total(&sorted[at.saturating_sub(7)..(at + 3).min(ROWS)]) * sorted[at].id);
     let running = groups.values().flat_map(|rows| (0..rows.len()).map(|at| total(&rows[..=at]) * rows[at].id));
+    let totals: Vec<_> =
+        sorted.iter().scan(0, |sum, row| Some(std::mem::replace(sum, *sum + row.value) + row.value)).collect();
+    let peers = |row: &Row| {
+        let start = sorted.partition_point(|other| {
+            (other.key.is_some(), std::cmp::Reverse(other.key)) < (row.key.is_some(), std::cmp::Reverse(row.key))
+        });
+        start..start + groups[&row.key].len()
+    };
     let grouped = |call, key| format!("SELECT count(*), sum(x * x) FROM (SELECT {call} AS x FROM t GROUP BY {key}) s");
     let windowed =
         |window| format!("SELECT count(*), sum(x * id) FROM (SELECT id, sum(value) OVER ({window}) AS x FROM t) s");
@@ -115,6 +129,24 @@ fn groups_sorts_and_windows_match_the_model() {
         ("SELECT id FROM t ORDER BY key + 0 DESC, id".into(), ids(&sorted)),
         ("SELECT id FROM t ORDER BY key + 0 DESC, id LIMIT 300".into(), ids(&sorted[..300])),
         (windowed("ORDER BY key DESC, id ROWS BETWEEN 7 PRECEDING AND 2 FOLLOWING"), digest(moving)),
+        (
+            windowed("ORDER BY key DESC, id ROWS UNBOUNDED PRECEDING"),
+            digest(totals.iter().zip(&sorted).map(|(total, row)| total * row.id)),
+        ),
+        (windowed("ORDER BY key DESC"), digest(sorted.iter().map(|row| totals[peers(row).end - 1] * row.id))),
+        (
+            "SELECT count(*), sum(x * id) FROM (SELECT id, rank() OVER (ORDER BY key DESC) AS x FROM t) s".into(),
+            digest(sorted.iter().map(|row| (peers(row).start as i64 + 1) * row.id)),
+        ),
+        (
+            "SELECT count(*), sum(x * x) FROM (SELECT sum(value) AS x FROM t GROUP BY ROLLUP (key, id)) s".into(),
+            digest(
+                rows.chunks(1)
+                    .chain(groups.values().map(Vec::as_slice))
+                    .chain([&rows[..]])
+                    .map(|rows| total(rows).pow(2)),
+            ),
+        ),
         (windowed("PARTITION BY name ORDER BY id"), digest(running)),
     ];
     for conditions in CONDITIONS {

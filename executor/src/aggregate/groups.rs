@@ -39,6 +39,9 @@ impl GroupKeys {
 
     /// Each row's group, made if need be.
     pub fn insert(&mut self, layout: &KeyLayout, keys: &Batch) -> Vec<u32> {
+        if keys.len == 0 {
+            return Vec::new();
+        }
         let placed = self.dense.as_mut().and_then(|dense| dense.insert(&keys.columns[0]));
         let (groups, new_rows) = placed.unwrap_or_else(|| {
             if self.dense.take().is_some() {

@@ -11,12 +11,14 @@ use crate::build::evaluate_all;
 /// Adding this many rows to a frame is quicker than combining states for it.
 const SHORT_FRAME: usize = 24;
 
-pub(super) fn compute(call: &WindowCall, chunk: &Chunk, cx: &mut Context) -> Result<Vector> {
+type State = Option<Box<dyn Accumulator>>;
+
+pub(super) fn compute(call: &WindowCall, chunk: &Chunk, earlier: &mut State, cx: &mut Context) -> Result<Vector> {
     let frames = call.frame.frames(chunk, cx)?;
     if !call.function.can_merge() {
         unmerged(call, chunk, &frames, cx)
     } else if call.frame.is_prefix() {
-        running(call, chunk, &frames, cx)
+        running(call, chunk, &frames, earlier, cx)
     } else if call.filter.is_empty() && frames.total_rows() <= SHORT_FRAME * chunk.rows.len {
         one_by_one(call, chunk, &frames, cx)
     } else {
@@ -57,24 +59,40 @@ fn fill(
 }
 
 /// Cuts the rows wherever a frame ends, and gives each piece the state of those before it in its partition.
-fn running(call: &WindowCall, chunk: &Chunk, frames: &Frames<'_>, cx: &mut Context) -> Result<Vector> {
+fn running(
+    call: &WindowCall,
+    chunk: &Chunk,
+    frames: &Frames<'_>,
+    earlier: &mut State,
+    cx: &mut Context,
+) -> Result<Vector> {
     let len = chunk.rows.len;
     let mut cuts = vec![false; len + 1];
     (0..len).for_each(|row| cuts[frames.of(row)[0].end] = true);
     chunk.partitions.starts.iter().for_each(|&start| cuts[start as usize] = true);
-    let pieces = super::Runs::new(&cuts[..len]);
+    let pieces = super::Runs::new(&cuts[..len])?;
     // One more state stays empty, for the frames that are.
     let empty = pieces.starts.len() - 1;
     let mut states = start(call, empty + 1);
+    earlier.iter().try_for_each(|earlier| states.merge(&**earlier, &[0], &[0]))?;
     fill(call, chunk, &mut *states, |row| pieces.of_row[row], cx)?;
     let continues = |&piece: &u32| {
         let first = pieces.starts[piece as usize] as usize;
         chunk.partitions.around(first).start < first
     };
     let later: Vec<u32> = (1..empty as u32).filter(continues).collect();
-    states.prepend(&later.iter().map(|piece| piece - 1).collect::<Vec<_>>(), &later)?;
+    for later in later.chunks(BATCH_ROWS) {
+        runtime::check_interrupt()?;
+        states.prepend(&later.iter().map(|piece| piece - 1).collect::<Vec<_>>(), later)?;
+    }
+    earlier.insert(start(call, 1)).merge(&*states, &[empty as u32 - 1], &[0])?;
+    let mut results = Vector::new(call.returns.physical());
+    for first in (0..=empty).step_by(BATCH_ROWS) {
+        runtime::check_interrupt()?;
+        results.append(&states.finish(first..(first + BATCH_ROWS).min(empty + 1), &*cx.statement().environment)?);
+    }
     let last_piece = |row| frames.of(row)[0].clone().next_back().map_or(empty as u32, |last| pieces.of_row[last]);
-    Ok(states.finish(0..empty + 1, &*cx.statement().environment)?.gather(&(0..len).map(last_piece).collect::<Vec<_>>()))
+    Ok(results.gather(&chunk.map(last_piece)?))
 }
 
 fn one_by_one(call: &WindowCall, chunk: &Chunk, frames: &Frames<'_>, cx: &mut Context) -> Result<Vector> {

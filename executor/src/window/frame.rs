@@ -7,7 +7,7 @@ use planner::plan::{Frame, FrameBound, FrameExclusion, FrameUnit};
 use types::order::{comparable_pair, compare_rows, compare_values};
 use types::{Result, SortOrder, Value, Vector, bail};
 
-use super::Chunk;
+use super::{Chunk, Cut};
 use crate::Context;
 
 pub(super) struct FrameSpec {
@@ -57,6 +57,14 @@ impl FrameSpec {
     /// Whether every frame is all the rows from its partition's first to some row.
     pub fn is_prefix(&self) -> bool {
         matches!(self.start, Edge::Unbounded) && self.exclusion == FrameExclusion::None
+    }
+
+    pub fn cut(&self) -> Cut {
+        match self.end {
+            Edge::CurrentRow if self.is_prefix() && self.unit == FrameUnit::Rows => Cut::Rows,
+            Edge::CurrentRow if self.is_prefix() => Cut::Peers,
+            _ => Cut::Partitions,
+        }
     }
 
     pub fn frames<'a>(&self, chunk: &'a Chunk, cx: &mut Context) -> Result<Frames<'a>> {
@@ -147,7 +155,7 @@ impl FrameSpec {
 }
 
 fn each(chunk: &Chunk, edge: impl Fn(usize) -> usize) -> Result<Vec<u32>> {
-    Ok((0..chunk.rows.len).map(|row| edge(row) as u32).collect())
+    chunk.map(|row| edge(row) as u32)
 }
 
 impl Frames<'_> {

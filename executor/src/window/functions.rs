@@ -15,24 +15,21 @@ pub(super) fn compute(
 ) -> Result<Vector> {
     let rows = 0..chunk.rows.len;
     let (partition, peers) = (|row| chunk.partitions.around(row), |row| chunk.peers.around(row));
-    let counted =
-        |count: &dyn Fn(usize) -> usize| rows.clone().map(|row| count(row) as i64 + 1).collect::<Vec<_>>().into();
     let shares = |share: &dyn Fn(usize) -> (usize, usize)| {
-        rows.clone().map(share).map(|(part, whole)| part as f64 / whole.max(1) as f64).collect::<Vec<_>>().into()
+        let ratio = |(part, whole): (usize, usize)| part as f64 / whole.max(1) as f64;
+        chunk.map(|row| ratio(share(row))).map(Vector::from)
     };
     Ok(match function {
-        WindowFunction::RowNumber => counted(&|row| row - partition(row).start),
-        WindowFunction::Rank => counted(&|row| peers(row).start - partition(row).start),
-        WindowFunction::DenseRank => {
-            counted(&|row| (chunk.peers.of_row[row] - chunk.peers.of_row[partition(row).start]) as usize)
-        }
+        WindowFunction::RowNumber => chunk.map(|row| chunk.rows_before(row) as i64 + 1)?.into(),
+        WindowFunction::Rank => chunk.map(|row| chunk.rows_before(peers(row).start) as i64 + 1)?.into(),
+        WindowFunction::DenseRank => chunk.map(|row| chunk.peer_groups_before(row) as i64 + 1)?.into(),
         WindowFunction::PercentRank => {
-            shares(&|row| (peers(row).start - partition(row).start, partition(row).len() - 1))
+            shares(&|row| (peers(row).start - partition(row).start, partition(row).len() - 1))?
         }
-        WindowFunction::CumeDist => shares(&|row| (peers(row).end - partition(row).start, partition(row).len())),
+        WindowFunction::CumeDist => shares(&|row| (peers(row).end - partition(row).start, partition(row).len()))?,
         WindowFunction::Ntile => ntile(&args[0], chunk)?,
-        WindowFunction::Lag => shifted(args, -1, chunk),
-        WindowFunction::Lead => shifted(args, 1, chunk),
+        WindowFunction::Lag => shifted(args, -1, chunk)?,
+        WindowFunction::Lead => shifted(args, 1, chunk)?,
         WindowFunction::FirstValue | WindowFunction::LastValue | WindowFunction::NthValue => {
             let frames = call.frame.frames(chunk, cx)?;
             let pick = |row: usize| {
@@ -74,7 +71,7 @@ fn ntile(counts: &Vector, chunk: &Chunk) -> Result<Vector> {
     Ok(tiles)
 }
 
-fn shifted(args: &[Column], direction: i64, chunk: &Chunk) -> Vector {
+fn shifted(args: &[Column], direction: i64, chunk: &Chunk) -> Result<Vector> {
     let (mut values, len) = (Vector::clone(&args[0]), chunk.rows.len);
     args.get(2).into_iter().for_each(|defaults| values.append(defaults));
     let pick = |row: usize| {
@@ -82,5 +79,5 @@ fn shifted(args: &[Column], direction: i64, chunk: &Chunk) -> Vector {
         let other = usize::try_from(row as i64 + direction * offset).ok();
         other.filter(|other| chunk.partitions.around(row).contains(other)).or(args.get(2).map(|_| len + row))
     };
-    values.gather_or_null(&(0..len).map(|row| pick(row).map_or(NO_ROW, |row| row as u32)).collect::<Vec<_>>())
+    Ok(values.gather_or_null(&chunk.map(|row| pick(row).map_or(NO_ROW, |row| row as u32))?))
 }
