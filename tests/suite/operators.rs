@@ -86,10 +86,7 @@ fn every_join_kind_and_method_matches_the_model() {
         for method in ["hashjoin", "mergejoin", "nestloop"] {
             client.run("RESET ALL; SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_nestloop = off");
             client.run(&format!("{conditions}; SET enable_{method} = on"));
-            // No index can serve these joins, and comparing all pairs takes too long.
-            let is_quick =
-                |sql: &str| method != "nestloop" || !["FULL", "l.id < 0"].iter().any(|kind| sql.contains(kind));
-            for (sql, expected) in cases.iter().filter(|(sql, _)| is_quick(sql)) {
+            for (sql, expected) in &cases {
                 assert_eq!(&client.run(sql), expected, "{method}, {conditions}: {sql}");
             }
         }

@@ -141,7 +141,8 @@ impl<'a> Search<'a> {
     fn hash(&self, pairing: &Pairing<'_>) -> Option<Tree> {
         let (probe, build, costs) = (&self.trees[pairing.left], &self.trees[pairing.right], &self.optimizer.costs);
         let keys = &pairing.link.keys;
-        if keys.is_empty() || !self.optimizer.context.settings.enable_hashjoin {
+        // Otherwise a full join would compare all pairs.
+        if keys.is_empty() || !(self.optimizer.context.settings.enable_hashjoin || pairing.kind == JoinKind::Full) {
             return None;
         }
         let extra_keys = (keys.len() - 1) as f64 * costs.row;
