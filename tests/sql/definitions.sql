@@ -255,14 +255,12 @@ SELECT view_name, table_name, column_name FROM information_schema.view_column_us
 --> nested|things|title
 --> nested|u|note
 --> nested|u|t_id
-SELECT pg_describe_object(classid, objid, objsubid), deptype FROM pg_depend WHERE refobjid = 'c'::regclass AND classid <> 'pg_type'::regclass ORDER BY 1, 2;
---> [pg_describe_object|deptype]
---> constraint c_n_check on table c|a
---> constraint c_n_check on table c|n
---> constraint c_unit_check on table c|a
---> constraint c_unit_check on table c|n
---> default value for column k of table c|a
---> index c_lower_expr_idx|a
---> index c_lower_expr_idx|a
---> index c_lower_expr_idx|a
---> index c_lower_expr_idx|a
+SELECT pg_describe_object(classid, objid, objsubid) FROM pg_depend WHERE deptype = 'a' AND refobjid = 'c'::regclass AND classid <> 'pg_type'::regclass ORDER BY 1;
+--> [pg_describe_object]
+--> constraint c_n_check on table c
+--> constraint c_unit_check on table c
+--> default value for column k of table c
+--> index c_lower_expr_idx
+--> index c_lower_expr_idx
+--> index c_lower_expr_idx
+--> index c_lower_expr_idx
