@@ -1,15 +1,24 @@
 FROM rust:1-slim-trixie AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked -p forerun
+RUN cargo build --release --locked -p forerun && strip --strip-debug target/release/forerun
 
 FROM debian:trixie-slim
-RUN useradd --system --uid 999 --user-group forerun \
-    && install -d -o forerun -g forerun -m 700 /var/lib/forerun
+# The user's number, the paths and the variables are those of PostgreSQL's image, so volumes and scripts carry over.
+RUN groupadd --system --gid 999 postgres \
+    && useradd --system --uid 999 --gid postgres --home-dir /var/lib/postgresql postgres \
+    && apt-get update \
+    && apt-get install --yes --no-install-recommends postgresql-client xz-utils zstd \
+    && rm -rf /var/lib/apt/lists/* \
+    && install -d -o postgres -g postgres -m 1777 /var/lib/postgresql /var/run/postgresql \
+    && mkdir /docker-entrypoint-initdb.d
 COPY --from=build /source/target/release/forerun /usr/local/bin/forerun
-COPY config/forerun.conf /usr/share/forerun/forerun.conf
-USER forerun
-VOLUME /var/lib/forerun
+COPY config /usr/share/forerun
+ENV PGDATA=/var/lib/postgresql/18/docker LANG=C.UTF-8
+USER postgres
+VOLUME /var/lib/postgresql
 EXPOSE 5432
+STOPSIGNAL SIGINT
+HEALTHCHECK --interval=5s --start-period=10m CMD ["pg_isready", "--quiet"]
 # Arguments after the image's name are added to these.
-ENTRYPOINT ["forerun", "-D", "/var/lib/forerun", "-h", "*"]
+ENTRYPOINT ["forerun", "-h", "*", "-k", "/var/run/postgresql"]

@@ -17,10 +17,11 @@ use crate::advisory::AdvisoryLocks;
 use crate::cursor::CursorListing;
 use crate::ddl::SequenceMemory;
 use crate::isolation::ExportedSnapshot;
+use crate::monitor::Watch;
 use crate::notification::{Mailbox, Request};
 use crate::prepared::Prepared;
 use crate::settings::SettingsState;
-use crate::{Login, Settings};
+use crate::{Encryption, Login, Settings};
 
 /// The most of a statement's text that others are shown.
 const SHOWN_QUERY_BYTES: usize = 1023;
@@ -32,6 +33,8 @@ pub struct Backend {
     pub(crate) database: Oid,
     pub(crate) database_name: String,
     pub(crate) client: Option<SocketAddr>,
+    pub(crate) encryption: Option<Box<Encryption>>,
+    pub(crate) watch: Watch,
     pub(crate) started: i64,
     pub(crate) random: Random,
     pub(crate) sequences: Mutex<SequenceMemory>,
@@ -64,6 +67,7 @@ pub(crate) struct Activity {
     pub application_name: String,
     pub query_start: Option<i64>,
     pub xact_start: Option<i64>,
+    pub state_change: Option<i64>,
 }
 
 impl Backend {
@@ -75,6 +79,8 @@ impl Backend {
             database: database.oid,
             database_name: login.database,
             client: login.client,
+            encryption: login.encryption.map(Box::new),
+            watch: Watch::default(),
             started: types::datetime::now(),
             random: Random::default(),
             sequences: Mutex::default(),
@@ -135,6 +141,7 @@ impl Backend {
     pub(crate) fn show_active(&self, sql: &str, since: i64, transaction_start: i64) {
         let mut activity = self.activity.lock();
         (activity.state, activity.query_start, activity.xact_start) = ("active", Some(since), Some(transaction_start));
+        activity.state_change = Some(since);
         activity.query.clear();
         activity.query.push_str(&sql[..sql.floor_char_boundary(SHOWN_QUERY_BYTES)]);
     }
@@ -142,6 +149,7 @@ impl Backend {
     pub(crate) fn show_idle(&self, state: &'static str, transaction_start: Option<i64>) {
         let mut activity = self.activity.lock();
         (activity.state, activity.xact_start) = (state, transaction_start);
+        activity.state_change = Some(types::datetime::now());
     }
 }
 

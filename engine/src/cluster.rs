@@ -11,14 +11,15 @@ use storage::{FileId, Storage, Transaction};
 use types::{Oid, Result, error};
 
 use crate::maintenance::Background;
+use crate::monitor::{self, Monitor};
+use crate::operator::Operation;
 use crate::prepared::StatementCache;
 use crate::registry::Registry;
 use crate::store::Store;
 use crate::tables::Tables;
-use crate::{Configuration, Settings, administration, advisory, system};
+use crate::{Configuration, Founder, Settings, administration, advisory, system};
 
 pub const SUPERUSER: &str = "postgres";
-pub const CONFIG_FILE: &str = "forerun.conf";
 
 pub struct Cluster {
     pub(crate) storage: Arc<Storage>,
@@ -28,6 +29,8 @@ pub struct Cluster {
     pub(crate) tables: Tables,
     pub(crate) statements: StatementCache,
     pub(crate) background: Background,
+    pub(crate) operation: Operation,
+    pub(crate) monitor: Monitor,
     pub(crate) started: i64,
     catalog: RwLock<Catalog>,
     /// Of `catalog`, so that a statement can tell with one load that nothing has changed.
@@ -41,25 +44,31 @@ impl Cluster {
             system::register(registry);
             administration::register(registry);
             advisory::register(registry);
+            monitor::register(registry);
             crate::routine::register(registry);
             crate::isolation::register(registry);
         });
+        let (founder, discard_damaged_log) = (configuration.founder.clone(), configuration.discard_damaged_log);
         let settings = Arc::new(configuration.into_settings());
         let directory = Path::new(&*settings.data_directory);
-        refuse_foreign(directory)?;
         runtime::memory::set_limit(settings.query_memory_limit);
+        let archive = Some(&*settings.operations.archive_directory).filter(|name| !name.is_empty()).map(|name| {
+            storage::ArchiveConfig { directory: directory.join(name), timeout: settings.operations.archive_timeout }
+        });
         let storage = Storage::open(storage::Config {
             pool_bytes: settings.shared_buffers,
             max_wal_bytes: settings.max_wal_size as u64,
             checkpoint_interval: settings.checkpoint_timeout,
+            archive,
+            discard_damaged_log,
             ..storage::Config::new(directory, settings.io_method)
         })?;
-        let cluster = Arc::new(workers.run(|| Self::load(storage, settings))?);
+        let cluster = Arc::new(workers.run(|| Self::load(storage, settings, founder))?);
         Background::start(&cluster, workers);
         Ok(cluster)
     }
 
-    fn load(storage: Arc<Storage>, settings: Arc<Settings>) -> Result<Self> {
+    fn load(storage: Arc<Storage>, settings: Arc<Settings>, founder: Option<Founder>) -> Result<Self> {
         let (store, contents) = Store::open(&storage)?;
         let catalog = Catalog::new(system::relations()).with(&contents.objects);
         let cluster = Self {
@@ -67,6 +76,8 @@ impl Cluster {
             registry: Registry::default(),
             statements: StatementCache::default(),
             background: Background::default(),
+            operation: Operation::new(settings.clone()),
+            monitor: Monitor::default(),
             started: types::datetime::now(),
             catalog_version: AtomicU64::new(catalog.version()),
             catalog: RwLock::new(catalog),
@@ -75,8 +86,12 @@ impl Cluster {
             store,
         };
         if contents.objects.is_empty() {
+            let Founder { name, verifier } = founder.ok_or_else(|| error!(DATA_CORRUPTED, "the catalog is empty"))?;
             tracing::info!("initialising a new data directory");
-            cluster.commit_changes(&cluster.storage.begin(), &Catalog::initial_objects(SUPERUSER, None))?;
+            cluster.commit_changes(
+                &cluster.storage.begin(),
+                &Catalog::initial_objects(parser::truncate_identifier(&name), verifier),
+            )?;
         }
         Ok(cluster)
     }
@@ -87,6 +102,7 @@ impl Cluster {
         self.storage.shutdown()
     }
 
+    /// As they were at the start.
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
@@ -117,24 +133,5 @@ impl Cluster {
             next.map(|oid| oid.0.into()).ok_or_else(|| error!(PROGRAM_LIMIT_EXCEEDED, "every OID has been used"))
         })?;
         Ok(Oid(next as u32))
-    }
-}
-
-/// A mistyped path must not scatter our files among someone else's.
-fn refuse_foreign(directory: &Path) -> Result<()> {
-    let is_expected = |name: &str| {
-        [CONFIG_FILE, "password", "lost+found"].contains(&name)
-            || name.starts_with('.')
-            || [".crt", ".key", ".pem"].iter().any(|ending| name.ends_with(ending))
-    };
-    let entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
-    let mut names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
-    match names.find(|name| !is_expected(name)) {
-        Some(name) if !Storage::has_used(directory) => {
-            Err(error!(INVALID_PARAMETER_VALUE, "{directory:?} is not empty, and is not a Forerun data directory")
-                .detail(format!("It contains {name:?}."))
-                .hint("Give -D a missing or empty directory."))
-        }
-        _ => Ok(()),
     }
 }

@@ -14,20 +14,31 @@ use types::{Error, Oid, Result, Severity, SqlState, Type, error};
 
 use crate::backend::new_prefetcher;
 use crate::environment::View;
+use crate::monitor::discreet;
+use crate::operator::Loaded;
 use crate::portal::Portals;
 use crate::prepared::{Columns, Prepared};
-use crate::settings::SettingsState;
+use crate::settings::{Logged, SettingsState};
 use crate::transaction::Open;
-use crate::{Backend, Client, Cluster, Context, Formats, Settings, TransactionStatus};
+use crate::{Backend, Client, Cluster, Context, Encryption, Formats, Settings, TransactionStatus};
 
 /// What an authenticated client asks for.
+#[derive(Default)]
 pub struct Login {
     pub user: String,
     pub database: String,
     pub client: Option<SocketAddr>,
+    pub encryption: Option<Encryption>,
     /// What a request to cancel must show.
     pub secret: Vec<u8>,
     pub settings: Vec<(String, String)>,
+}
+
+impl Login {
+    pub fn new(user: &str, database: &str) -> Self {
+        let [user, database] = [user, database].map(|name| parser::truncate_identifier(name).into());
+        Self { user, database, ..Self::default() }
+    }
 }
 
 /// The contents of a Bind message.
@@ -55,6 +66,10 @@ pub struct Connection {
     pub(crate) statement_start: i64,
     pub(crate) is_listening: bool,
     pub(crate) nesting: crate::routine::Nesting,
+    /// The server's settings as it last took them up.
+    pub(crate) server: Loaded,
+    /// For one version of the database.
+    pub(crate) has_statements_extension: (u64, bool),
     phase: Phase,
     /// The settings as the client last heard of them.
     reported: Option<Arc<Settings>>,
@@ -69,11 +84,9 @@ enum Phase {
 }
 
 impl Cluster {
-    pub fn connect(self: &Arc<Self>, mut login: Login) -> Result<Connection> {
-        for name in [&mut login.user, &mut login.database] {
-            name.truncate(parser::truncate_identifier(name).len());
-        }
-        let state = SettingsState::new(&self.settings, &login.settings)?;
+    pub fn connect(self: &Arc<Self>, login: Login) -> Result<Connection> {
+        let server = self.operation.loaded.read().clone();
+        let state = SettingsState::new(&server.settings, &login.settings)?;
         let (settings, user, database) = (state.current().clone(), login.user.clone(), login.database.clone());
         let backend = self.admit(&user, &database, |pid, database| Backend::new(pid, database, login, state))?;
         Ok(Connection {
@@ -90,6 +103,8 @@ impl Cluster {
             statement_start: backend.started,
             is_listening: false,
             nesting: Default::default(),
+            server,
+            has_statements_extension: (u64::MAX, false),
             phase: Phase::Idle,
             reported: None,
             backend,
@@ -101,7 +116,11 @@ impl Cluster {
 impl Drop for Connection {
     fn drop(&mut self) {
         if !self.nesting.is_stand_in {
-            self.cluster.registry.leave(self.backend.pid);
+            self.cluster.dismiss(&self.backend);
+            if self.settings.operations.log_disconnections {
+                let duration = Duration::from_micros((types::datetime::now() - self.backend.started).max(0) as u64);
+                tracing::info!(pid = self.backend.pid, user = self.backend.user, ?duration, "disconnection");
+            }
         }
     }
 }
@@ -126,6 +145,8 @@ impl Connection {
             statement_start: environment.statement_start,
             is_listening: false,
             nesting: crate::routine::Nesting::stand_in(),
+            server: environment.cluster.operation.loaded.read().clone(),
+            has_statements_extension: (u64::MAX, false),
             phase: Phase::InStatement,
             reported: None,
         };
@@ -287,7 +308,12 @@ impl Connection {
     /// Users' text is written in quotes, with its control characters escaped.
     pub fn log(&self, error: &Error) {
         let (pid, message) = (self.backend.pid, &error.message[..error.message.floor_char_boundary(1024)]);
-        let (state, statement) = (error.state.code(), || self.backend.activity().query);
+        let (state, sql) = (error.state.code(), self.backend.activity().query);
+        let statement = || discreet(&sql).into_owned();
+        // It would quote the token.
+        let message =
+            if error.state == SqlState::SYNTAX_ERROR && statement() != sql { "syntax error" } else { message };
+        self.backend.watch.count_error(error);
         match error.state.code() {
             code if code.starts_with("XX") || code.starts_with("58") || code.starts_with("53") => {
                 tracing::error!(pid, %state, error = message, statement = statement(), "statement failed");
@@ -323,6 +349,9 @@ impl Connection {
         }
         if phase != Phase::InStatement {
             self.statement_start = types::datetime::now();
+        }
+        if self.transaction.is_none() {
+            self.follow_reload();
         }
         self.ensure_transaction();
         if phase != Phase::InStatement {
@@ -364,16 +393,37 @@ impl Context<'_> {
     /// Logs a statement and the time that it takes, as far as the settings ask.
     pub fn logged<R>(&mut self, sql: &str, run: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
         let pid = self.connection.backend.pid;
-        if self.settings().log_statements {
-            tracing::info!(pid, statement = sql, "running");
+        let (level, least) = (self.settings().log_statement, self.settings().log_min_duration_statement);
+        if level == Logged::Everything || level != Logged::Nothing && level >= least_level(sql) {
+            tracing::info!(pid, statement = &*discreet(sql), "running");
         }
-        let timer = self.settings().log_min_duration_statement.map(|least| (least, Instant::now()));
-        let result = run(self);
-        if let Some(duration) = timer.and_then(|(least, start)| Some(start.elapsed()).filter(|&taken| taken >= least)) {
-            tracing::info!(pid, ?duration, statement = sql, "slow statement");
+        let is_tracked = self.tracks_statements();
+        if !is_tracked && least.is_none() {
+            return run(self);
+        }
+        self.connection.backend.watch.rows.store(0, std::sync::atomic::Ordering::Relaxed);
+        let began = Instant::now();
+        let (result, duration) = (run(self), began.elapsed());
+        if least.is_some_and(|least| duration >= least) {
+            tracing::info!(pid, ?duration, statement = &*discreet(sql), "slow statement");
+        }
+        if is_tracked && result.is_ok() {
+            self.record_statement(sql, duration);
         }
         result
     }
+}
+
+/// The least `log_statement` that covers the text.
+fn least_level(sql: &str) -> Logged {
+    use parser::ast::Statement::{AlterSystem, Copy, Definition, Delete, Insert, Merge, Update};
+    let levels = parser::parse(sql).unwrap_or_default().into_iter().map(|parsed| match parsed.statement {
+        Definition(_) | AlterSystem { .. } => Logged::Definitions,
+        Insert(_) | Update(_) | Delete(_) | Merge(_) => Logged::Changes,
+        Copy(copy) if copy.is_from => Logged::Changes,
+        _ => Logged::Everything,
+    });
+    levels.min().unwrap_or(Logged::Everything)
 }
 
 fn timed_out(state: SqlState, kind: &str) -> Error {

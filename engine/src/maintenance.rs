@@ -17,14 +17,22 @@ use types::{Result, Severity, SqlState};
 use crate::Cluster;
 use crate::backend::new_prefetcher;
 use crate::environment::relation_tag;
+use crate::monitor::{Chore, Progress, Shown, Work};
 use crate::registry::by_administrator;
 use crate::tables::{TableState, open_heap, open_index};
 
-/// After a visit, a table is left alone for this many times as long as the visit took.
+/// After a vacuum that old snapshots made mostly futile, a table is left alone for this many times as long as it took.
+/// One that was of use is repeated as soon as it is due, or the table would grow without bound under heavy churn.
 const REST: u32 = 20;
+const LONGEST_REST: Duration = Duration::from_secs(60);
+/// Fewer empty pages than this are not worth a lock, and would soon be wanted again.
+const LEAST_SURPLUS: u64 = 64;
+/// The longest that giving pages back keeps a table's users waiting for the lock, and how soon it may do so again.
+const SHRINK_PATIENCE: Duration = Duration::from_millis(20);
+const SHRINK_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(crate) struct Background {
-    interrupt: Arc<Interrupt>,
+    pub interrupt: Arc<Interrupt>,
     /// The lock that it holds or is about to take.
     target: Mutex<Option<LockTag>>,
     moved_on: Notify,
@@ -80,28 +88,35 @@ struct Task<'a> {
     cluster: &'a Cluster,
     prefetcher: Arc<Prefetcher>,
     resting_until: HashMap<FileId, Instant>,
+    /// When a table whose lock could not be had may be tried again.
+    unshrunk_until: HashMap<FileId, Instant>,
 }
 
 impl<'a> Task<'a> {
     fn new(cluster: &'a Cluster) -> Self {
-        Self { cluster, prefetcher: new_prefetcher(&cluster.settings), resting_until: HashMap::new() }
+        Self {
+            cluster,
+            prefetcher: new_prefetcher(&cluster.settings),
+            resting_until: HashMap::new(),
+            unshrunk_until: HashMap::new(),
+        }
     }
 
     fn run(&mut self) {
         let cluster = self.cluster;
-        while !runtime::sleep(cluster.settings.autovacuum_naptime).is_err_and(|error| error.severity == Severity::Fatal)
+        while !runtime::sleep(cluster.current_settings().autovacuum_naptime)
+            .is_err_and(|error| error.severity == Severity::Fatal)
         {
-            let now = Instant::now();
+            let (now, settings) = (Instant::now(), cluster.current_settings());
+            self.unshrunk_until.retain(|_, until| *until > now);
             self.resting_until.retain(|_, until| *until > now);
             for (file, state) in cluster.tables.all() {
-                if cluster.settings.autovacuum && state.is_used.load(Relaxed) && !self.resting_until.contains_key(&file)
-                {
-                    let began = Instant::now();
+                if settings.autovacuum && state.is_used.load(Relaxed) && !self.resting_until.contains_key(&file) {
                     let result = catch_panic(|| self.visit(file, &state));
                     cluster.background.aim_at(None);
-                    let has_failed = report(result);
-                    let rest = if has_failed { Duration::from_secs(60) } else { began.elapsed() * REST };
-                    self.resting_until.insert(file, Instant::now() + rest);
+                    if report(result) {
+                        self.resting_until.insert(file, Instant::now() + LONGEST_REST);
+                    }
                 }
             }
             report(catch_panic(|| cluster.save_statistics()));
@@ -112,11 +127,11 @@ impl<'a> Task<'a> {
         }
     }
 
-    fn visit(&self, file: FileId, state: &TableState) -> Result<()> {
+    fn visit(&mut self, file: FileId, state: &TableState) -> Result<()> {
         runtime::check_interrupt()?;
-        let Cluster { storage, settings, background, .. } = self.cluster;
+        let cluster @ Cluster { storage, background, monitor, .. } = self.cluster;
         let find = || {
-            let catalog = self.cluster.catalog();
+            let catalog = cluster.catalog();
             let table = catalog.database(state.database)?.table(state.oid)?;
             (table.file == file.0 && table.options.boolean("autovacuum_enabled") != Some(false)).then(|| table.clone())
         };
@@ -127,11 +142,30 @@ impl<'a> Task<'a> {
         }
         let Some(table) = find() else { return Ok(()) };
         let heap = open_heap(storage, &table)?;
+        let (which, size) = ((state.database, state.oid), heap.size());
         if heap.needs_vacuum() {
-            vacuum(storage, &table, &heap, &self.prefetcher, settings.maintenance_work_mem)?;
+            let progress =
+                Progress { work: Work::Vacuum, database: state.database, table: state.oid, total: size.pages };
+            let (_shown, began) = (Shown::new(&monitor.background, &background.interrupt, progress), Instant::now());
+            let memory = cluster.current_settings().maintenance_work_mem;
+            let vacuum = || vacuum(storage, &table, &heap, &self.prefetcher, memory);
+            let done = cluster.visit(which, Chore::AutoVacuum, size.changes, vacuum)?;
+            if done.rows_kept >= 4 * done.slots_freed {
+                self.resting_until.insert(file, Instant::now() + LONGEST_REST.min(began.elapsed() * REST));
+            }
+        }
+        let total_pages = storage.file_bytes(file)? / storage::PAGE_SIZE as u64;
+        if !self.unshrunk_until.contains_key(&file) && heap.surplus_pages()? >= LEAST_SURPLUS.max(total_pages / 4) {
+            self.unshrunk_until.insert(file, Instant::now() + SHRINK_INTERVAL);
+            transaction.set_timeouts(Some(SHRINK_PATIENCE), LONGEST_REST);
+            if transaction.lock(tag, LockMode::AccessExclusive).is_ok() {
+                heap.shrink()?;
+                transaction.unlock(tag, LockMode::AccessExclusive);
+            }
         }
         if state.is_due(heap.size()) {
-            state.sample(&table, &heap, &transaction.snapshot(), &self.prefetcher)?;
+            let sample = || state.sample(&table, &heap, &transaction.snapshot(), &self.prefetcher);
+            cluster.visit(which, Chore::AutoAnalyze, size.changes, sample)?;
         }
         transaction.commit(false)
     }

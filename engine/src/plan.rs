@@ -315,8 +315,9 @@ impl Running {
 
     /// A query that changes rows must have been read to its end.
     pub fn finish(self) -> Result<Tag> {
-        let Self { mut runner, plan, effects, returned, .. } = self;
+        let Self { mut runner, plan, effects, returned, environment, .. } = self;
         let changed = runner.execution.finish()?;
+        environment.connection.watch.rows.store(changed.max(returned), Ordering::Relaxed);
         runner.relations.attach(None);
         if let Some(mut pool) = plan.pool().map(Mutex::lock).filter(|pool| pool.len() < POOLED_EXECUTIONS)
             && runner.relations.is_reusable()

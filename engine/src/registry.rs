@@ -7,7 +7,7 @@ use catalog::DatabaseInfo;
 use parking_lot::Mutex;
 use types::{Error, Oid, Result, Severity, bail, error};
 
-use crate::{Backend, Cluster, SUPERUSER};
+use crate::{Backend, Cluster};
 
 #[derive(Default)]
 pub(crate) struct Registry(Mutex<Members>);
@@ -61,9 +61,8 @@ impl Cluster {
         if members.by_pid.len() >= self.settings.max_connections {
             bail!(TOO_MANY_CONNECTIONS, "sorry, too many clients already");
         }
-        if user != SUPERUSER {
-            return Err(error!(INVALID_AUTHORIZATION_SPECIFICATION, "role \"{user}\" does not exist")
-                .hint(format!("Connect as \"{SUPERUSER}\".")));
+        if catalog.role_named(user).is_none() {
+            return Err(error!(INVALID_AUTHORIZATION_SPECIFICATION, "role \"{user}\" does not exist"));
         }
         let found = catalog.database_named(database).filter(|found| !members.being_dropped.contains(&found.oid()));
         let Some(found) = found else { bail!(INVALID_CATALOG_NAME, "database \"{database}\" does not exist") };
@@ -92,9 +91,11 @@ impl Cluster {
         }
     }
 
-    /// Tells every connection to end, and refuses new ones.
-    pub fn end_connections(&self) {
+    pub fn refuse_connections(&self) {
         self.registry.0.lock().shutting_down = true;
+    }
+
+    pub fn end_connections(&self) {
         self.backends().iter().for_each(|backend| backend.interrupt.terminate(by_administrator()));
     }
 }

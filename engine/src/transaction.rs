@@ -11,6 +11,7 @@ use storage::{Snapshot, Transaction};
 use types::{Error, Result, Severity, SqlState, bail, error};
 
 use crate::environment::View;
+use crate::monitor::Event;
 use crate::settings::Saved;
 use crate::{Connection, Context, Tag, ddl};
 
@@ -105,6 +106,7 @@ impl Connection {
     }
 
     fn end_transaction(&mut self, committed: bool) {
+        self.backend.watch.count(if committed { Event::Commit } else { Event::Rollback });
         *self.backend.deferred_events.lock() = Default::default();
         if !self.view.delta.is_empty() {
             self.rebuild_view(Delta::default());

@@ -4,11 +4,13 @@
 //! without backtracking. Valid syntax that has no tree yet is refused with 0A000, and anything else with 42601.
 
 pub mod ast;
+mod constants;
 mod grammar;
 mod identifier;
 mod keywords;
 mod lexer;
 
+pub use constants::without_constants;
 use grammar::Parser;
 pub use identifier::{
     MAX_IDENTIFIER_BYTES, parse_qualified_name, quote_identifier, split_identifiers, truncate_identifier,

@@ -26,6 +26,7 @@ pub struct Interrupt {
     deadline: Mutex<Option<Instant>>,
     termination: OnceLock<Error>,
     pub(crate) changed: Notify,
+    pub status: crate::status::Status,
 }
 
 impl Interrupt {

@@ -10,6 +10,7 @@ mod interrupt;
 pub mod memory;
 mod pace;
 mod parallel;
+pub mod status;
 mod temp_file;
 mod waiting;
 mod worker;

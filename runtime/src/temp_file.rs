@@ -10,6 +10,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 use types::{Error, Result};
 
+use crate::status::{Count, count};
+
 static DIRECTORY: Mutex<Option<PathBuf>> = Mutex::new(None);
 
 /// It has no name, so it vanishes when dropped and after a crash. It goes through the kernel's cache, and is not
@@ -29,6 +31,7 @@ impl TempFile {
     pub fn new() -> Result<Self> {
         let directory = DIRECTORY.lock().clone().filter(|path| path.is_dir()).unwrap_or_else(std::env::temp_dir);
         let file = tempfile::tempfile_in(directory).map_err(|error| failed("create", error))?;
+        count(Count::TempFiles, 1);
         Ok(Self { file, len: AtomicU64::new(0) })
     }
 
@@ -36,6 +39,7 @@ impl TempFile {
     pub fn append(&self, bytes: &[u8]) -> Result<u64> {
         let offset = self.len.fetch_add(bytes.len() as u64, Relaxed);
         self.file.write_all_at(bytes, offset).map_err(|error| failed("write to", error))?;
+        count(Count::TempBytes, bytes.len());
         Ok(offset)
     }
 

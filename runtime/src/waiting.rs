@@ -12,6 +12,7 @@ use types::Result;
 
 use crate::fiber::{self, NoWait};
 use crate::interrupt::Scope;
+use crate::status::{Wait, waiting};
 
 /// Threads for system calls that block. They start on demand and end when idle.
 pub(crate) static BLOCKING_THREADS: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
@@ -84,7 +85,7 @@ pub fn wait_until<F: Future>(deadline: Instant, future: F) -> Result<Option<F::O
 }
 
 pub fn sleep(duration: Duration) -> Result<()> {
-    wait_limited(Instant::now().checked_add(duration), pending::<()>()).map(drop)
+    waiting(Wait::Sleep, || wait_limited(Instant::now().checked_add(duration), pending::<()>())).map(drop)
 }
 
 fn wait_limited<F: Future>(deadline: Option<Instant>, future: F) -> Result<Option<F::Output>> {

@@ -2,23 +2,25 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::{ArgAction, Parser};
-use engine::{Configuration, Source};
+use clap::{ArgAction, Parser, Subcommand};
+use engine::Sources;
 use types::{Result, error};
 
-use crate::authentication::AuthMethod;
-use crate::config_file;
-
-const ENVIRONMENT_HELP: &str = "Environment:
-  POSTGRES_PASSWORD  The password of the user postgres. Without it, a random one is kept in DIR/password";
+const ENVIRONMENT_HELP: &str = "Environment, read at the first start (each also as NAME_FILE):
+  POSTGRES_USER      The superuser [default: postgres]
+  POSTGRES_PASSWORD  Its password. Without it, a random one is kept in DIR/password
+  POSTGRES_DB        A database to create [default: the superuser's name]";
 
 /// A database server for PostgreSQL clients.
 #[derive(Parser)]
-#[command(name = "forerun", version, disable_help_flag = true, after_help = ENVIRONMENT_HELP)]
+#[command(name = "forerun", version, disable_help_flag = true, args_override_self = true, after_help = ENVIRONMENT_HELP)]
 pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
     /// Where the data is kept. A missing or empty directory is initialised
-    #[arg(short = 'D', long, value_name = "DIR", default_value = "forerun-data")]
-    data_directory: PathBuf,
+    #[arg(short = 'D', long, value_name = "DIR", env = "PGDATA", default_value = "forerun-data", global = true)]
+    pub data_directory: PathBuf,
 
     /// The TCP port, which also names the Unix socket; 0 picks a free one [default: 5432]
     #[arg(short, long)]
@@ -33,48 +35,83 @@ pub struct Arguments {
     socket_directory: Option<String>,
 
     /// Sets a configuration parameter. May be repeated
-    #[arg(short = 'c', long = "set", value_name = "NAME=VALUE")]
+    #[arg(short = 'c', long = "set", value_name = "NAME=VALUE", global = true)]
     settings: Vec<String>,
 
-    /// The configuration file [default: DIR/forerun.conf, if it exists]
-    #[arg(long, value_name = "FILE")]
+    /// The configuration file [default: DIR/forerun.conf or DIR/postgresql.conf, if it exists]
+    #[arg(long, value_name = "FILE", global = true)]
     config_file: Option<PathBuf>,
 
-    /// How clients prove who they are
+    /// How clients prove who they are, if there is no pg_hba.conf
     #[arg(long, env = "POSTGRES_HOST_AUTH_METHOD", value_name = "METHOD", default_value = "scram-sha-256")]
-    pub auth_method: AuthMethod,
+    #[arg(value_parser = ["scram-sha-256", "md5", "password", "trust"])]
+    pub auth_method: String,
+
+    /// SQL files and shell scripts to run at the first start
+    #[arg(long, value_name = "DIR", default_value = "/docker-entrypoint-initdb.d")]
+    pub init_directory: PathBuf,
+
+    /// Starts although the log is damaged, which loses the commits after the damage
+    #[arg(long)]
+    pub discard_damaged_log: bool,
 
     /// Prints this help
-    #[arg(long, action = ArgAction::Help)]
+    #[arg(long, action = ArgAction::Help, global = true)]
     help: Option<bool>,
 }
 
+#[derive(Subcommand)]
+pub enum Command {
+    /// Copies the data directory, while its server runs or not, and verifies the copy
+    Backup {
+        /// A missing or empty directory
+        target: PathBuf,
+    },
+    /// Makes the data directory, which must be missing or empty, from a backup
+    Restore {
+        backup: PathBuf,
+        /// A directory with the log since the backup: an archive_directory, or a pg_wal. May be repeated
+        #[arg(long = "archive", value_name = "DIR")]
+        archives: Vec<PathBuf>,
+        /// Leaves out what was committed after this time, which is UTC unless it names a zone
+        #[arg(long, value_name = "TIME")]
+        until: Option<String>,
+    },
+    /// Verifies a backup, or the data directory of a stopped server: checksums, and indexes against tables
+    Check,
+}
+
 impl Arguments {
-    /// Flags override the file, which overrides the defaults.
-    pub fn configuration(&self) -> Result<Configuration> {
-        let mut configuration = Configuration::default();
-        let usual_file = Some(self.data_directory.join(engine::CONFIG_FILE)).filter(|file| file.exists());
-        if let Some(file) = self.config_file.as_ref().or(usual_file.as_ref()) {
-            config_file::load(file, &mut configuration)?;
-            configuration.set("config_file", &absolute(file)?, Source::CommandLine)?;
+    /// A container's command often starts with `postgres`, which here adds nothing.
+    pub fn read() -> Self {
+        let (mut words, mut previous) = (Vec::new(), String::new());
+        for word in std::env::args_os() {
+            let is_value = previous.starts_with('-') && !previous.contains('=');
+            if word != "postgres" || is_value || ["backup", "restore"].contains(&previous.as_str()) || words.is_empty()
+            {
+                words.push(word.clone());
+            }
+            previous = word.to_string_lossy().into_owned();
         }
-        for setting in &self.settings {
-            let (name, value) =
-                setting.split_once('=').ok_or_else(|| error!(SYNTAX_ERROR, "-c {setting} requires a value"))?;
-            configuration.set(&name.replace('-', "_"), value, Source::CommandLine)?;
-        }
+        Self::parse_from(words)
+    }
+
+    pub fn sources(&self) -> Result<Sources> {
         let flags = [
-            ("data_directory", Some(absolute(&self.data_directory)?)),
             ("port", self.port.map(|port| port.to_string())),
             ("listen_addresses", self.host.clone()),
             ("unix_socket_directories", self.socket_directory.clone()),
+            ("config_file", self.config_file.as_deref().map(absolute).transpose()?),
         ];
-        for (name, value) in flags {
-            if let Some(value) = value {
-                configuration.set(name, &value, Source::CommandLine)?;
-            }
+        let mut flags: Vec<_> = flags.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect();
+        for setting in &self.settings {
+            let (name, value) =
+                setting.split_once('=').ok_or_else(|| error!(SYNTAX_ERROR, "-c {setting} requires a value"))?;
+            flags.push((name.replace('-', "_"), value.into()));
         }
-        Ok(configuration)
+        let data_directory = absolute(&self.data_directory)?;
+        flags.push(("data_directory".into(), data_directory.clone()));
+        Ok(Sources { data_directory: data_directory.into(), flags })
     }
 }
 

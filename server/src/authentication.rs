@@ -1,111 +1,103 @@
-//! Who may connect: the server's own user over the Unix socket, and whoever knows the password.
+//! Making a client prove who it is, by the method that the access rules choose.
 
-use std::env::{self, VarError};
-use std::fs;
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::ffi::CStr;
+use std::net::SocketAddr;
+use std::sync::LazyLock;
 
 use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use engine::{SUPERUSER, Settings};
-use pgwire::api::auth::sasl::scram::{ScramSecret, ScramServerAuth, gen_salted_password};
+use base64::prelude::BASE64_STANDARD;
+use engine::{Cluster, Login};
+use md5::Md5;
+use pgwire::api::auth::sasl::scram::{SCRAM_ITERATIONS, ScramSecret, ScramServerAuth, gen_salted_password};
 use pgwire::api::auth::sasl::{SCRAM_SHA_256_METHOD, SCRAM_SHA_256_PLUS_METHOD};
 use pgwire::error::PgWireError;
 use pgwire::messages::startup::{Authentication, PasswordMessageFamily};
+use sha2::{Digest, Sha256};
 use types::{Error, Result, bail, error};
 
-use crate::tls::Tls;
+use crate::Gate;
+use crate::access::{Attempt, ClientCertificate, Method};
 use crate::wire::{Wire, violation};
 
-const ITERATIONS: usize = 4096;
+const SCRAM_PREFIX: &str = "SCRAM-SHA-256$";
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum AuthMethod {
-    /// By password, which never crosses the network
-    #[value(name = "scram-sha-256")]
-    Scram,
-    /// Not at all: anyone who can reach the server gets in
-    Trust,
-}
-
-pub struct Authenticator {
-    /// None if every client is trusted.
-    password: Option<Password>,
-    advice: String,
-}
-
-struct Password {
-    scram: ScramServerAuth,
-    salt: [u8; 16],
-    salted: Vec<u8>,
-}
-
-impl Authenticator {
-    pub fn new(method: AuthMethod, settings: &Settings, tls: Option<&Tls>) -> Result<Self> {
-        if method == AuthMethod::Trust {
-            return Ok(Self { password: None, advice: "no password: every client is trusted".into() });
-        }
-        let (password, advice) = match env::var("POSTGRES_PASSWORD") {
-            Ok(password) if !password.is_empty() => (password, "the password is $POSTGRES_PASSWORD".into()),
-            Err(VarError::NotUnicode(_)) => bail!(CONFIG_FILE_ERROR, "POSTGRES_PASSWORD is not valid UTF-8"),
-            _ => {
-                let file = Path::new(&*settings.data_directory).join("password");
-                let password = kept_password(&file)
-                    .map_err(|cause| error!(CONFIG_FILE_ERROR, "could not use the password file {file:?}: {cause}"))?;
-                (password, format!("the password is in {}", file.display()))
-            }
+/// Returns the name of the method that the client passed.
+pub async fn authenticate(
+    wire: &mut Wire,
+    gate: &Gate,
+    cluster: &Cluster,
+    login: &Login,
+    addresses: Option<[SocketAddr; 2]>,
+) -> Result<String> {
+    let (user, database) = (login.user.as_str(), login.database.as_str());
+    let is_member = |role: &str| cluster.is_member(user, role);
+    let addresses = addresses.map(|both| both.map(|address| address.ip().to_canonical()));
+    let attempt = Attempt { user, database, addresses, is_encrypted: wire.tls().is_some(), is_member: &is_member };
+    let rule = gate.access.find(&attempt)?;
+    let admits = |outside: Option<String>| outside.is_some_and(|outside| gate.access.admits(rule, &outside, &attempt));
+    if rule.certificate != ClientCertificate::NotNeeded {
+        let Some(certificate) = wire.tls().and_then(|tls| tls.peer_certificates()?.first()) else {
+            bail!(INVALID_AUTHORIZATION_SPECIFICATION, "connection requires a valid client certificate");
         };
-        let mut scram = ScramServerAuth::new();
-        scram.set_iterations(ITERATIONS);
-        if let Some(Err(cause)) = tls.map(|tls| scram.configure_certificate(&tls.certificates)) {
-            tracing::warn!("the certificate cannot be used for channel binding: {cause}");
-        }
-        let salt = random()?;
-        let salted = gen_salted_password(&password, &salt, ITERATIONS).map_err(violation)?;
-        Ok(Self { password: Some(Password { scram, salt, salted }), advice })
-    }
-
-    /// Where a user finds the password.
-    pub fn advice(&self) -> &str {
-        &self.advice
-    }
-
-    pub async fn authenticate(&self, wire: &mut Wire, user: &str) -> Result<()> {
-        match &self.password {
-            Some(password) if !wire.peer_is_our_user() => password.challenge(wire, user).await,
-            _ => Ok(()),
+        if rule.certificate == ClientCertificate::Named && !admits(crate::tls::common_name(certificate)) {
+            bail!(INVALID_AUTHORIZATION_SPECIFICATION, "certificate authentication failed for user \"{user}\"");
         }
     }
+    // SAFETY: `geteuid` has no preconditions.
+    if rule.trusts_owner && wire.peer_user() == Some(unsafe { libc::geteuid() }) {
+        return Ok("trust".into());
+    }
+    let stored = cluster.password_of(user);
+    let md5_hash = stored.as_deref().and_then(|stored| stored.strip_prefix("md5"));
+    let secret = stored.as_deref().and_then(parse_verifier).unwrap_or_else(|| decoy(user));
+    let knows_password = match (rule.method, md5_hash) {
+        (Method::Peer, _) if !admits(wire.peer_user().and_then(user_name)) => {
+            bail!(INVALID_AUTHORIZATION_SPECIFICATION, "Peer authentication failed for user \"{user}\"")
+        }
+        (Method::Trust | Method::Peer | Method::Certificate, _) => true,
+        (Method::Reject, _) => false,
+        (Method::Md5, Some(hash)) => {
+            let salt = random::<4>()?;
+            let answer = ask_text(wire, Authentication::MD5Password(salt.to_vec())).await?;
+            is_same(answer.as_bytes(), format!("md5{}", md5(&[hash.as_bytes(), &salt])).as_bytes())
+        }
+        (Method::Scram | Method::Md5, _) => scram(wire, gate, secret).await?,
+        (Method::Password, _) => {
+            let password = ask_text(wire, Authentication::CleartextPassword).await?;
+            let expected = match (md5_hash, secret) {
+                (None, ScramSecret::Verifier { salt, iterations, .. }) => verifier(&password, salt, iterations)?,
+                _ => format!("md5{}", md5(&[password.as_bytes(), user.as_bytes()])),
+            };
+            is_same(expected.as_bytes(), stored.unwrap_or_default().as_bytes())
+        }
+    };
+    if !knows_password {
+        bail!(INVALID_PASSWORD, "password authentication failed for user \"{user}\"");
+    }
+    Ok(rule.shown.method.clone())
 }
 
-impl Password {
-    /// An unknown user goes through the whole exchange, so that a client cannot tell which users exist.
-    async fn challenge(&self, wire: &mut Wire, user: &str) -> Result<()> {
-        let mut scram = self.scram.clone();
-        scram.set_channel_binding_supported(wire.is_encrypted());
-        let plus = scram.supports_channel_binding().then_some(SCRAM_SHA_256_PLUS_METHOD);
-        let methods: Vec<_> = plus.into_iter().chain([SCRAM_SHA_256_METHOD]).map(str::to_owned).collect();
-        let first = ask(wire, Authentication::SASL(methods.clone())).await?;
-        let first = first.into_sasl_initial_response().map_err(violation)?;
-        let data = first.data.unwrap_or_default();
-        let binds_channel = first.auth_method == SCRAM_SHA_256_PLUS_METHOD;
-        if !methods.contains(&first.auth_method) || binds_channel != data.starts_with(b"p=") {
-            bail!(PROTOCOL_VIOLATION, "client selected an invalid SASL authentication mechanism");
+async fn scram(wire: &mut Wire, gate: &Gate, secret: ScramSecret) -> Result<bool> {
+    let mut scram = gate.tls.as_ref().map_or_else(ScramServerAuth::new, |tls| tls.scram.clone());
+    scram.set_channel_binding_supported(wire.tls().is_some());
+    let plus = scram.supports_channel_binding().then_some(SCRAM_SHA_256_PLUS_METHOD);
+    let methods: Vec<_> = plus.into_iter().chain([SCRAM_SHA_256_METHOD]).map(str::to_owned).collect();
+    let first = ask(wire, Authentication::SASL(methods.clone())).await?;
+    let first = first.into_sasl_initial_response().map_err(violation)?;
+    let data = first.data.unwrap_or_default();
+    let binds_channel = first.auth_method == SCRAM_SHA_256_PLUS_METHOD;
+    if !methods.contains(&first.auth_method) || binds_channel != data.starts_with(b"p=") {
+        bail!(PROTOCOL_VIOLATION, "client selected an invalid SASL authentication mechanism");
+    }
+    let (reply, scram) = scram.on_client_first_message_with_secret(&data, secret).map_err(violation)?;
+    let last = ask(wire, Authentication::SASLContinue(reply.into())).await?;
+    match scram.on_client_final_message(&last.into_sasl_response().map_err(violation)?.data) {
+        Ok(signature) => {
+            wire.out.put(&Authentication::SASLFinal(signature.into()));
+            Ok(true)
         }
-        let secret = ScramSecret::SaltedPassword { salt: self.salt.to_vec(), salted_password: self.salted.clone() };
-        let (reply, scram) = scram.on_client_first_message_with_secret(&data, secret).map_err(violation)?;
-        let last = ask(wire, Authentication::SASLContinue(reply.into())).await?;
-        match scram.on_client_final_message(&last.into_sasl_response().map_err(violation)?.data) {
-            Ok(signature) if user == SUPERUSER => {
-                wire.out.put(&Authentication::SASLFinal(signature.into()));
-                Ok(())
-            }
-            Ok(_) | Err(PgWireError::InvalidPassword(_)) => {
-                bail!(INVALID_PASSWORD, "password authentication failed for user \"{user}\"")
-            }
-            Err(cause) => Err(violation(cause)),
-        }
+        Err(PgWireError::InvalidPassword(_)) => Ok(false),
+        Err(cause) => Err(violation(cause)),
     }
 }
 
@@ -115,27 +107,62 @@ async fn ask(wire: &mut Wire, question: Authentication) -> Result<PasswordMessag
     wire.read_password().await.map(PasswordMessageFamily::Raw)
 }
 
-fn kept_password(file: &Path) -> io::Result<String> {
-    match fs::read_to_string(file) {
-        Ok(text) => match text.trim_start_matches('\u{feff}').lines().next() {
-            Some(password) if !password.is_empty() => Ok(password.to_owned()),
-            _ => Err(io::Error::other("its first line is empty")),
-        },
-        Err(cause) if cause.kind() == ErrorKind::NotFound => {
-            let password = BASE64_URL_SAFE_NO_PAD.encode(random::<18>().map_err(io::Error::other)?);
-            let unfinished = file.with_extension("new");
-            let mut out = fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&unfinished)?;
-            writeln!(out, "{password}")?;
-            out.sync_all()?;
-            fs::rename(unfinished, file)?;
-            Ok(password)
-        }
-        Err(cause) => Err(cause),
+async fn ask_text(wire: &mut Wire, question: Authentication) -> Result<String> {
+    Ok(ask(wire, question).await?.into_password().map_err(violation)?.password)
+}
+
+/// In the form of `pg_authid.rolpassword`.
+pub fn new_verifier(password: &str) -> Result<String> {
+    verifier(password, random::<16>()?.to_vec(), SCRAM_ITERATIONS)
+}
+
+fn verifier(password: &str, salt: Vec<u8>, iterations: usize) -> Result<String> {
+    let salted = gen_salted_password(password, &salt, iterations).map_err(violation)?;
+    let ScramSecret::Verifier { salt, stored_key, server_key, .. } =
+        ScramSecret::verifier_from_salted_password(salt, salted, iterations)
+    else {
+        return Err(Error::internal("a salted password gave no verifier"));
+    };
+    let [salt, stored_key, server_key] = [salt, stored_key, server_key].map(|bytes| BASE64_STANDARD.encode(bytes));
+    Ok(format!("{SCRAM_PREFIX}{iterations}:{salt}${stored_key}:{server_key}"))
+}
+
+fn parse_verifier(text: &str) -> Option<ScramSecret> {
+    let mut parts = text.strip_prefix(SCRAM_PREFIX)?.split([':', '$']);
+    let iterations = parts.next()?.parse().ok()?;
+    let mut bytes = || BASE64_STANDARD.decode(parts.next()?).ok();
+    Some(ScramSecret::Verifier { iterations, salt: bytes()?, stored_key: bytes()?, server_key: bytes()? })
+}
+
+/// A user without a password goes through the whole exchange, so that a client cannot tell which users exist. No
+/// password has a hash of zeros.
+fn decoy(user: &str) -> ScramSecret {
+    static SEED: LazyLock<[u8; 32]> = LazyLock::new(|| random().unwrap_or_default());
+    let salt = Sha256::new().chain_update(*SEED).chain_update(user).finalize()[..16].to_vec();
+    ScramSecret::Verifier { salt, iterations: SCRAM_ITERATIONS, stored_key: vec![0; 32], server_key: vec![0; 32] }
+}
+
+fn md5(parts: &[&[u8]]) -> String {
+    Md5::digest(parts.concat()).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// How long it takes says nothing of where they differ.
+fn is_same(a: &[u8], b: &[u8]) -> bool {
+    Sha256::digest(a) == Sha256::digest(b)
+}
+
+fn user_name(id: libc::uid_t) -> Option<String> {
+    let (mut entry, mut strings, mut found) =
+        (std::mem::MaybeUninit::uninit(), vec![0; 16 << 10], std::ptr::null_mut());
+    // SAFETY: the call writes only within the buffers given, and on success the name points into `strings`.
+    unsafe {
+        libc::getpwuid_r(id, entry.as_mut_ptr(), strings.as_mut_ptr(), strings.len(), &raw mut found);
+        found.as_ref().map(|entry| CStr::from_ptr(entry.pw_name).to_string_lossy().into_owned())
     }
 }
 
 pub fn random<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).map_err(|cause| Error::internal(format!("could not get random bytes: {cause}")))?;
+    getrandom::fill(&mut bytes).map_err(|cause| error!(INTERNAL_ERROR, "could not get random bytes: {cause}"))?;
     Ok(bytes)
 }

@@ -39,18 +39,31 @@ impl Drop for SocketFile {
 
 impl Listeners {
     pub fn bind(settings: &Settings) -> Result<Self> {
+        let permissions = settings.operations.socket_permissions;
         let mut listeners = Self { tcp: Vec::new(), unix: Vec::new(), port: settings.port };
         for host in items(&settings.listen_addresses) {
             listeners.bind_host(host).map_err(|cause| unavailable(format!("{host}:{}", settings.port), &cause))?;
         }
         for directory in items(&settings.unix_socket_directories) {
             let path = std::path::absolute(directory)?.join(format!(".s.PGSQL.{}", listeners.port));
-            listeners.unix.push(bind_file(&path).map_err(|cause| unavailable(path.display(), &cause))?);
+            listeners.unix.push(bind_file(&path, permissions).map_err(|cause| unavailable(path.display(), &cause))?);
         }
         if listeners.tcp.is_empty() && listeners.unix.is_empty() {
             bail!(CONFIG_FILE_ERROR, "there is nowhere to listen: give an address or a socket directory");
         }
         Ok(listeners)
+    }
+
+    /// Only a Unix socket, which only this user may open.
+    pub fn private(directory: &Path, port: u16) -> Result<Self> {
+        let path = directory.join(format!(".s.PGSQL.{port}"));
+        let file = bind_file(&path, 0o700).map_err(|cause| unavailable(path.display(), &cause))?;
+        Ok(Self { tcp: Vec::new(), unix: vec![file], port })
+    }
+
+    /// Whether other machines may be able to connect.
+    pub fn is_exposed(&self) -> bool {
+        self.tcp.iter().any(|listener| !listener.local_addr().is_ok_and(|address| address.ip().is_loopback()))
     }
 
     /// One address is enough: a name may also stand for an IPv6 address that this machine lacks.
@@ -90,11 +103,13 @@ impl Listeners {
     }
 
     /// Serves until `stop`, and then until every connection has ended.
-    pub async fn serve(self, server: Arc<Server>, workers: &Runtime, stop: impl Future<Output = ()>) {
+    pub async fn serve<R>(self, server: &Arc<Server>, workers: &Runtime, stop: impl Future<Output = R>) -> R {
         // Each connection holds a receiver, so a worker's load is its count of them.
         let stopping: Vec<_> = (0..workers.workers()).map(|_| watch::Sender::new(false)).collect();
         let accept = async {
-            for turn in 0.. {
+            let mut turn = 0;
+            loop {
+                turn += 1;
                 match std::future::poll_fn(|task| self.poll_accept(task, turn)).await {
                     Ok(socket) => {
                         let worker = (0..stopping.len()).min_by_key(|&worker| stopping[worker].receiver_count());
@@ -109,11 +124,10 @@ impl Listeners {
                 }
             }
         };
-        tokio::select! {
-            () = accept => {}
-            () = stop => {}
-        }
-        tracing::info!("shutting down");
+        let outcome = tokio::select! {
+            never = accept => never,
+            outcome = stop => outcome,
+        };
         drop(self);
         server.cluster.end_connections();
         for worker in &stopping {
@@ -122,6 +136,7 @@ impl Listeners {
         for worker in &stopping {
             worker.closed().await;
         }
+        outcome
     }
 
     /// Starts from a different listener on each turn, so that none starves the others.
@@ -166,7 +181,7 @@ fn bind_address(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-fn bind_file(path: &Path) -> io::Result<SocketFile> {
+fn bind_file(path: &Path, permissions: u32) -> io::Result<SocketFile> {
     let is_socket = fs::symlink_metadata(path).is_ok_and(|file| file.file_type().is_socket());
     let is_refused = |cause: io::Error| cause.kind() == ErrorKind::ConnectionRefused;
     if is_socket && std::os::unix::net::UnixStream::connect(path).is_err_and(is_refused) {
@@ -174,8 +189,7 @@ fn bind_file(path: &Path) -> io::Result<SocketFile> {
         fs::remove_file(path)?;
     }
     let file = SocketFile { listener: UnixListener::bind(path)?, path: path.to_owned() };
-    // Other users may connect, and are asked for the password.
-    fs::set_permissions(path, fs::Permissions::from_mode(0o777))?;
+    fs::set_permissions(path, fs::Permissions::from_mode(permissions))?;
     Ok(file)
 }
 

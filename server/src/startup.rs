@@ -15,9 +15,9 @@ use tokio::net::{TcpStream, UnixStream};
 use tokio::time::{Instant, timeout_at};
 use types::{Error, Result, Severity, SqlState, bail, error};
 
-use crate::Server;
-use crate::authentication::random;
+use crate::authentication::{authenticate, random};
 use crate::wire::{Wire, violation};
+use crate::{Gate, Server, tls};
 
 const NEWEST_MINOR_VERSION: u16 = 2;
 
@@ -28,17 +28,21 @@ pub enum Socket {
 }
 
 pub async fn admit(socket: Socket, server: &Server) -> Option<(Wire, Connection)> {
-    let deadline = Instant::now() + server.cluster.settings().authentication_timeout;
-    let mut wire = timeout_at(deadline, secure(socket, server)).await.ok()?.unwrap_or_else(|cause| {
+    // Past the limit a client is dropped, since not even a refusal can be sent before it has spoken.
+    let _turn = server.handshakes.try_acquire().ok()?;
+    let (gate, settings) = (server.gate(), server.cluster.current_settings());
+    let deadline = Instant::now() + settings.authentication_timeout;
+    let mut wire = timeout_at(deadline, secure(socket, &gate)).await.ok()?.unwrap_or_else(|cause| {
         tracing::info!("could not accept a TLS connection: {cause}");
         None
     })?;
-    match timeout_at(deadline, log_in(&mut wire, server)).await.ok()? {
+    match timeout_at(deadline, log_in(&mut wire, server, &gate, settings.operations.log_connections)).await.ok()? {
         Ok(connection) => Some((wire, connection?)),
         // Health checks connect and leave.
         Err(error) if error.state == SqlState::CONNECTION_FAILURE => None,
         Err(error) => {
-            tracing::warn!(client = ?wire.peer_address(), reason = error.message, "connection refused");
+            let client = wire.addresses().ok().flatten().map(|[client, _]| client.to_string());
+            tracing::warn!(client, reason = error.message, "connection refused");
             wire.out.report(&error.severity(Severity::Fatal));
             wire.close().await;
             None
@@ -46,18 +50,20 @@ pub async fn admit(socket: Socket, server: &Server) -> Option<(Wire, Connection)
     }
 }
 
-async fn secure(socket: Socket, server: &Server) -> io::Result<Option<Wire>> {
+async fn secure(socket: Socket, gate: &Gate) -> io::Result<Option<Wire>> {
     Ok(match socket {
         Socket::Unix(socket) => Some(Wire::new(MaybeTls::Unix(UnixStream::from_std(socket)?), &[])),
         Socket::Tcp(socket) => {
-            let framed = negotiate_tls::<()>(TcpStream::from_std(socket)?, server.tls.clone()).await?;
+            let framed =
+                negotiate_tls::<()>(TcpStream::from_std(socket)?, gate.tls.as_ref().map(|tls| tls.acceptor.clone()))
+                    .await?;
             framed.map(|framed| framed.into_parts()).map(|parts| Wire::new(parts.io, &parts.read_buf))
         }
     })
 }
 
 /// None if the client only came to cancel another's statement.
-async fn log_in(wire: &mut Wire, server: &Server) -> Result<Option<Connection>> {
+async fn log_in(wire: &mut Wire, server: &Server, gate: &Gate, is_logged: bool) -> Result<Option<Connection>> {
     let mut packet = wire.read_startup().await?;
     // Over TCP these were answered already. A Unix socket is never encrypted.
     for _ in 0..2 {
@@ -87,12 +93,18 @@ async fn log_in(wire: &mut Wire, server: &Server) -> Result<Option<Connection>> 
     };
     let database = take_name("database").unwrap_or_else(|| user.clone());
 
-    server.authenticator.authenticate(wire, &user).await?;
-    wire.out.put(&Authentication::Ok);
     let secret = random::<32>()?[..if minor >= 2 { 32 } else { 4 }].to_vec();
-    let key = SecretKey::Bytes(secret.clone().into());
-    let login = Login { user, database, client: wire.peer_address(), secret, settings: settings(parameters)? };
+    let (key, addresses) = (SecretKey::Bytes(secret.clone().into()), wire.addresses()?);
+    let (client, encryption) = (addresses.map(|[client, _]| client), wire.tls().map(tls::describe));
+    let mut login = Login { client, encryption, secret, ..Login::new(&user, &database) };
+    let method = authenticate(wire, gate, &server.cluster, &login, addresses).await?;
+    wire.out.put(&Authentication::Ok);
+    login.settings = settings(parameters)?;
     let mut connection = server.cluster.connect(login)?;
+    if is_logged {
+        let client = client.map(|client| client.to_string());
+        tracing::info!(pid = connection.pid(), user, database, client, method, "connection authorized");
+    }
     connection.report_changes(wire);
     wire.out.put(&BackendKeyData::new(connection.pid() as i32, key));
     wire.out.ready(connection.status());

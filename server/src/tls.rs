@@ -1,48 +1,106 @@
-//! The server's certificate.
+//! The server's certificate, and those of its clients.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use engine::{Configuration, Source};
+use engine::{Encryption, Settings, replace_file};
+use pgwire::api::auth::sasl::scram::ScramServerAuth;
 use pgwire::tokio::TlsAcceptor;
-use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer};
+use rustls::server::WebPkiClientVerifier;
+use rustls::{ProtocolVersion, RootCertStore, ServerConfig, ServerConnection, version};
 use types::{Error, Result, error};
+use x509_cert::Certificate;
+use x509_cert::der::Decode;
 
 pub struct Tls {
     pub acceptor: TlsAcceptor,
-    /// In PEM, for SCRAM's channel binding.
-    pub certificates: Vec<u8>,
+    /// Knows the certificate, for channel binding.
+    pub scram: ScramServerAuth,
 }
 
 impl Tls {
-    /// Naming a certificate turns TLS on, unless `ssl` is set to off.
-    pub fn load(configuration: &mut Configuration) -> Result<Option<Self>> {
-        if !configuration.is_set("ssl") && configuration.is_set("ssl_cert_file") {
-            configuration.set("ssl", "on", Source::CommandLine)?;
+    /// With `may_generate`, a self-signed certificate is made if there is none.
+    pub fn load(settings: &Settings, may_generate: bool) -> Result<Self> {
+        let (directory, operations) = (Path::new(&*settings.data_directory), &settings.operations);
+        let [chain_file, key_file] =
+            [&settings.ssl_cert_file, &settings.ssl_key_file].map(|name| directory.join(&**name));
+        if may_generate && !chain_file.exists() {
+            generate(&chain_file, &key_file)?;
         }
-        let settings = configuration.settings();
-        if !settings.ssl {
-            return Ok(None);
-        }
-        let directory = Path::new(&*settings.data_directory);
-        let (chain_file, key_file) =
-            (directory.join(&*settings.ssl_cert_file), directory.join(&*settings.ssl_key_file));
-        let certificates = std::fs::read(&chain_file).map_err(|cause| unusable(&chain_file, cause))?;
-        let chain = CertificateDer::pem_slice_iter(&certificates).collect::<Result<_, _>>();
-        let chain = chain.map_err(|cause| unusable(&chain_file, cause))?;
-        let key = PrivateKeyDer::from_pem_file(&key_file).map_err(|cause| unusable(&key_file, cause))?;
+        let key = PrivateKeyDer::from_pem_file(&key_file);
+        let chain = read_all::<CertificateDer>(&chain_file)?;
+        let key = key.map_err(|cause| unusable(&key_file, cause))?;
         #[expect(deprecated, reason = "ring has no post-quantum key exchange, but SCRAM uses it and it needs no CMake")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let mut clients = WebPkiClientVerifier::no_client_auth();
+        if !operations.ssl_ca_file.is_empty() {
+            let (file, mut roots) = (directory.join(&*operations.ssl_ca_file), RootCertStore::empty());
+            read_all(&file)?
+                .into_iter()
+                .try_for_each(|root| roots.add(root))
+                .map_err(|cause| unusable(&file, cause))?;
+            let revoked = match &*operations.ssl_crl_file {
+                "" => Vec::new(),
+                name => read_all::<CertificateRevocationListDer>(&directory.join(name))?,
+            };
+            // The access rules say who needs a certificate.
+            let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone());
+            clients =
+                verifier.with_crls(revoked).allow_unauthenticated().build().map_err(|cause| unusable(&file, cause))?;
+        }
+        let versions = [&version::TLS13, &version::TLS12];
         let mut config = ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+            .with_protocol_versions(&versions[..if operations.needs_tls_1_3 { 1 } else { 2 }])
+            .and_then(|builder| builder.with_client_cert_verifier(clients).with_single_cert(chain, key))
             .map_err(|cause| unusable(&chain_file, cause))?;
         config.alpn_protocols = vec![b"postgresql".to_vec()];
         // PostgreSQL's clients never resume a session.
         config.send_tls13_tickets = 0;
-        Ok(Some(Self { acceptor: Arc::new(config).into(), certificates }))
+        let mut scram = ScramServerAuth::new();
+        if let Err(cause) = scram.configure_certificate(&std::fs::read(&chain_file)?) {
+            tracing::warn!("the certificate cannot be used for channel binding: {cause}");
+        }
+        Ok(Self { acceptor: Arc::new(config).into(), scram })
+    }
+}
+
+fn read_all<T: PemObject>(file: &Path) -> Result<Vec<T>> {
+    match T::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
+        Ok(items) if items.is_empty() => Err(unusable(file, "it has nothing of the right kind in PEM form")),
+        items => items.map_err(|cause| unusable(file, cause)),
+    }
+}
+
+/// A key that is there already is kept, since it may be the user's.
+fn generate(chain_file: &Path, key_file: &Path) -> Result<()> {
+    let failed = |cause: rcgen::Error| unusable(key_file, cause);
+    if !key_file.exists() {
+        replace_file(key_file, &rcgen::KeyPair::generate().map_err(failed)?.serialize_pem())?;
+    }
+    let key = rcgen::KeyPair::from_pem(&std::fs::read_to_string(key_file)?).map_err(failed)?;
+    let mut parameters = rcgen::CertificateParams::new(["localhost".into()]).map_err(failed)?;
+    parameters.distinguished_name.push(rcgen::DnType::CommonName, "Forerun, self-signed");
+    tracing::info!("made the self-signed certificate {}; name your own with ssl_cert_file", chain_file.display());
+    replace_file(chain_file, &parameters.self_signed(&key).map_err(failed)?.pem())
+}
+
+pub fn common_name(certificate: &CertificateDer<'_>) -> Option<String> {
+    let certificate = Certificate::from_der(certificate).ok()?;
+    Some(certificate.tbs_certificate().subject().common_name().ok()??.value().into_owned())
+}
+
+pub fn describe(connection: &ServerConnection) -> Encryption {
+    let certificate = connection.peer_certificates().and_then(|chain| Certificate::from_der(chain.first()?).ok());
+    let contents = certificate.as_ref().map(Certificate::tbs_certificate);
+    let cipher = connection.negotiated_cipher_suite().and_then(|suite| suite.suite().as_str()).unwrap_or_default();
+    Encryption {
+        version: if connection.protocol_version() == Some(ProtocolVersion::TLSv1_3) { "TLSv1.3" } else { "TLSv1.2" },
+        cipher: cipher.replace("TLS13", "TLS"),
+        bits: if cipher.contains("AES_128") { 128 } else { 256 },
+        client: contents.map(|contents| contents.subject().to_string()),
+        issuer: contents.map(|contents| contents.issuer().to_string()),
     }
 }
 

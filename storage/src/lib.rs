@@ -20,6 +20,7 @@ mod recovery;
 mod storage;
 mod sync;
 mod txn;
+mod usage;
 
 pub use checkpoint::CheckpointStats;
 pub use config::Config;
@@ -37,6 +38,7 @@ pub use txn::{
     ChangedKeys, Fate, Horizon, LockMode, LockReport, LockTag, Locked, RowLockMode, Savepoint, Snapshot, Transaction,
     WriteStatus,
 };
+pub use usage::{Usage, Use, Used};
 
 #[cfg(test)]
 mod tests;

@@ -9,6 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use runtime::TempFile;
 use runtime::disk::FakeDisk;
+use runtime::status::{Wait, waiting};
 use types::{Error, Result, error};
 
 use crate::background::Background;
@@ -152,7 +153,7 @@ impl Storage {
     }
 
     pub fn checkpoint(&self) -> Result<()> {
-        runtime::blocking(|| self.checkpointer.checkpoint(false))
+        waiting(Wait::Checkpoint, || runtime::blocking(|| self.checkpointer.checkpoint(false)))
     }
 
     /// Makes every commit so far durable.
@@ -204,6 +205,11 @@ impl Storage {
 
     pub fn relation(&self, file: FileId, fork: u8) -> Result<Arc<Relation>> {
         self.shared.files.relation(file, fork)
+    }
+
+    /// Those that have been used since the start. A dropped file has none.
+    pub fn open_forks(&self, file: FileId) -> Vec<Arc<Relation>> {
+        self.shared.files.get(file).map(|file| file.relations().cloned().collect()).unwrap_or_default()
     }
 
     pub fn files(&self) -> Vec<FileId> {

@@ -1,6 +1,7 @@
 //! A server process on a scratch directory and a free loopback port.
 
 use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
@@ -17,7 +18,9 @@ pub struct Launch {
     binary: PathBuf,
     root: TempDir,
     settings: Vec<String>,
-    variables: Vec<(&'static str, &'static str)>,
+    flags: Vec<String>,
+    variables: Vec<(String, String)>,
+    is_confined: bool,
 }
 
 pub struct Server {
@@ -29,9 +32,16 @@ pub struct Server {
 impl Launch {
     /// `scratch` should be on a real disk, where direct I/O works.
     pub fn new(binary: &str, scratch: &str) -> Self {
-        let variables = vec![("POSTGRES_HOST_AUTH_METHOD", "trust")];
+        let variables = vec![("POSTGRES_HOST_AUTH_METHOD".into(), "trust".into())];
         let root = TempDir::new_in(scratch).unwrap();
-        Self { binary: binary.into(), root, settings: vec!["worker_threads=2".into()], variables }
+        Self {
+            binary: binary.into(),
+            root,
+            settings: vec!["worker_threads=2".into()],
+            flags: Vec::new(),
+            variables,
+            is_confined: false,
+        }
     }
 
     pub fn set(mut self, setting: &str) -> Self {
@@ -40,9 +50,32 @@ impl Launch {
     }
 
     /// Replaces the environment variables.
-    pub fn variables(mut self, variables: &[(&'static str, &'static str)]) -> Self {
-        self.variables = variables.to_vec();
+    pub fn variables(mut self, variables: &[(&str, &str)]) -> Self {
+        self.variables = variables.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         self
+    }
+
+    pub fn flag(mut self, flag: &str) -> Self {
+        self.flags.push(flag.into());
+        self
+    }
+
+    /// As in a container: not as root, and with io_uring refused.
+    pub fn confined(mut self) -> Self {
+        // The build's directory may be closed to other users.
+        self.root = TempDir::new().unwrap();
+        fs::set_permissions(self.root.path(), fs::Permissions::from_mode(0o777)).unwrap();
+        let copy = self.root.path().join("forerun");
+        // Another process copies, so that no child of this one inherits the file while it is open for writing.
+        assert!(Command::new("install").args([&self.binary, &copy]).status().unwrap().success());
+        Self { binary: copy, is_confined: true, ..self }
+    }
+
+    /// Runs a command such as `backup` on the data directory, and returns all that it printed.
+    pub fn tool(&self, arguments: &[&str]) -> Result<String, String> {
+        let output = Command::new(&self.binary).env("PGDATA", self.data()).args(arguments).output().unwrap();
+        let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        if output.status.success() { Ok(said) } else { Err(said) }
     }
 
     /// Puts a file in the data directory.
@@ -62,11 +95,11 @@ impl Launch {
         self.spawn().map(|(mut process, _)| process.kill()).expect_err("the server started")
     }
 
-    fn data(&self) -> PathBuf {
+    pub fn data(&self) -> PathBuf {
         self.root.path().join("data")
     }
 
-    fn log(&self) -> String {
+    pub fn log(&self) -> String {
         fs::read_to_string(self.root.path().join("log")).unwrap_or_default()
     }
 
@@ -75,6 +108,10 @@ impl Launch {
         command.arg("-D").arg(self.data()).args(["-p", "0", "-h", "127.0.0.1", "-k"]).arg(std::env::temp_dir());
         command.args(self.settings.iter().flat_map(|setting| ["-c", setting]));
         command.env_remove("POSTGRES_PASSWORD").env_remove("POSTGRES_HOST_AUTH_METHOD").envs(self.variables.clone());
+        command.args(&self.flags);
+        if self.is_confined {
+            confine(&mut command);
+        }
         // SAFETY: `prctl` is a plain system call. It ends the server with the test's thread, however that ends.
         unsafe { command.pre_exec(|| Ok(_ = libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL))) };
         let mut process = command.stderr(File::create(self.root.path().join("log")).unwrap()).spawn().unwrap();
@@ -89,6 +126,32 @@ impl Launch {
         _ = process.kill();
         _ = process.wait();
         Err(self.log())
+    }
+}
+
+/// Answers `io_uring_setup` as Docker's default seccomp profile does.
+fn confine(command: &mut Command) {
+    const NOBODY: u32 = 65534;
+    let step = |code: u32, k, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let mut filter = [
+        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        step(libc::BPF_JMP | libc::BPF_JEQ, libc::SYS_io_uring_setup as u32, 1),
+        step(libc::BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0),
+        step(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
+    ];
+    // SAFETY: these are plain system calls, and the program outlives the one that reads it.
+    unsafe {
+        if libc::geteuid() == 0 {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        command.pre_exec(move || {
+            let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+            match libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &raw const program) {
+                0 => Ok(()),
+                _ => Err(std::io::Error::last_os_error()),
+            }
+        });
     }
 }
 
@@ -122,12 +185,16 @@ impl Server {
         &self.launch
     }
 
-    /// Signals the process and waits for its end.
-    pub fn signal(&mut self, signal: i32) -> ExitStatus {
+    pub fn send_signal(&mut self, signal: i32) {
         if self.process.try_wait().unwrap().is_none() {
             // SAFETY: the child has not been reaped, so the pid is still its own.
             unsafe { libc::kill(self.process.id() as i32, signal) };
         }
+    }
+
+    /// Signals the process and waits for its end.
+    pub fn signal(&mut self, signal: i32) -> ExitStatus {
+        self.send_signal(signal);
         let status = self.process.wait().unwrap();
         if !status.success() {
             _ = fs::remove_file(self.socket_file());

@@ -10,7 +10,7 @@ use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use crate::launch;
 
 /// The SQLSTATE, if the login is refused.
-async fn log_in(server: &Server, user: &str, password: &str) -> Option<String> {
+pub async fn log_in(server: &Server, user: &str, password: &str) -> Option<String> {
     let mut config = tokio_postgres::Config::new();
     config.host("127.0.0.1").port(server.port).user(user).password(password).dbname("postgres");
     config.connect(tokio_postgres::NoTls).await.err().map(|error| error.code().unwrap().code().into())

@@ -1,10 +1,15 @@
 //! Tests that start the real server and talk to it as clients do.
 
+mod access;
 mod access_paths;
 mod authentication;
+mod backup;
+mod configuration;
 mod definitions;
 mod driver;
 mod durability;
+mod first_start;
+mod monitoring;
 mod operators;
 mod optimizer;
 mod protocol;

@@ -12,7 +12,7 @@ fn a_server_that_cannot_start_says_why() {
     let said = launch().file("forerun.conf", "\nwork_mem = 7mb").refusal();
     assert!(said.contains("invalid value for parameter \"work_mem\"") && said.contains("line 2"), "{said}");
     assert!(launch().set("no_such=1").refusal().contains("unrecognized configuration parameter"));
-    assert!(launch().set("ssl=on").refusal().contains("server.crt"));
+    assert!(launch().set("ssl_cert_file=absent.crt").refusal().contains("absent.crt"));
     assert!(launch().file("thesis.tex", "").refusal().contains("is not a Forerun data directory"));
     assert!(launch().start().launch().refusal().contains("another server is using the data directory"));
 }

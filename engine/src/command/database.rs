@@ -17,7 +17,7 @@ use crate::{Context, SUPERUSER};
 const PATIENCE: Duration = Duration::from_secs(5);
 
 impl Context<'_> {
-    pub(super) fn create_database(&mut self, name: &str, options: &[NamedOption]) -> Result<()> {
+    pub(crate) fn create_database(&mut self, name: &str, options: &[NamedOption]) -> Result<()> {
         self.require_top_level("CREATE DATABASE")?;
         let mut info = DatabaseInfo::new(Oid::INVALID, name);
         let template = read_options(options, &mut info)?;

@@ -4,6 +4,7 @@ mod database;
 mod explain;
 mod lock;
 mod set;
+mod system;
 mod vacuum;
 
 use std::sync::Arc;
@@ -195,6 +196,7 @@ impl Context<'_> {
             Statement::Vacuum(vacuum) => done(self.vacuum(vacuum), if vacuum.is_vacuum { "VACUUM" } else { "ANALYZE" }),
             Statement::Call(call) => done(self.call(call, sink), "CALL"),
             Statement::Do(block) => done(self.do_block(block), "DO"),
+            Statement::AlterSystem { name, value } => done(self.alter_system(name.as_deref(), value), "ALTER SYSTEM"),
             Statement::Checkpoint => done(self.storage().checkpoint(), "CHECKPOINT"),
             Statement::Definition(definition) => self.define(definition),
             Statement::Query(_)

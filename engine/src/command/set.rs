@@ -90,7 +90,7 @@ impl Context<'_> {
     }
 }
 
-fn join(name: &str, arguments: &[SetArgument]) -> Result<String> {
+pub(super) fn join(name: &str, arguments: &[SetArgument]) -> Result<String> {
     let form = Settings::list_form(name);
     if form == ListForm::Single && arguments.len() > 1 {
         bail!(INVALID_PARAMETER_VALUE, "SET {name} takes only one argument");

@@ -3,8 +3,11 @@
 use catalog::{Relation, Table, TableKind};
 use parser::ast::{NamedOption, Vacuum};
 use storage::LockMode;
+use storage::am::Table as _;
 use types::{Error, Oid, Result, Severity, SqlState, bail, error};
 
+use crate::environment::relation_tag;
+use crate::monitor::{Chore, Work};
 use crate::transaction::warning;
 use crate::{Context, ddl, maintenance};
 
@@ -16,6 +19,7 @@ struct Options {
     verbose: bool,
     skip_locked: bool,
     no_tables: bool,
+    keep_size: bool,
 }
 
 impl Options {
@@ -30,15 +34,13 @@ impl Options {
                     return Err(error!(SYNTAX_ERROR, "unrecognized ANALYZE option \"{name}\"").at(option.at));
                 }
                 "analyze" => options.analyze = option.boolean()?,
+                "truncate" => options.keep_size = !option.boolean()?,
                 "full" => options.full = option.boolean()?,
                 "only_database_stats" => options.no_tables = option.boolean()?,
                 // These tune how PostgreSQL goes about it, and leave the same rows.
-                "freeze"
-                | "disable_page_skipping"
-                | "process_main"
-                | "process_toast"
-                | "truncate"
-                | "skip_database_stats" => _ = option.boolean()?,
+                "freeze" | "disable_page_skipping" | "process_main" | "process_toast" | "skip_database_stats" => {
+                    _ = option.boolean()?
+                }
                 "index_cleanup" | "parallel" => {}
                 name => return Err(error!(SYNTAX_ERROR, "unrecognized VACUUM option \"{name}\"").at(option.at)),
             }
@@ -122,10 +124,21 @@ impl Context<'_> {
     fn maintain(&mut self, table: &Table, options: &Options) -> Result<()> {
         let (cluster, prefetcher) = (self.connection.cluster.clone(), self.prefetcher().clone());
         let heap = cluster.open_heap(self.database(), table)?;
-        let mut said = Vec::new();
+        let (mut said, which, changes) = (Vec::new(), (self.database(), table.oid), heap.size().changes);
         if options.vacuum {
             let memory = self.settings().maintenance_work_mem;
-            let report = maintenance::vacuum(&cluster.storage, table, &heap, &prefetcher, memory)?;
+            let shown = self.show_progress(Work::Vacuum, table.oid, heap.size().pages);
+            let vacuum = || maintenance::vacuum(&cluster.storage, table, &heap, &prefetcher, memory);
+            let report = cluster.visit(which, Chore::Vacuum, changes, vacuum)?;
+            drop(shown);
+            if !options.keep_size
+                && heap.surplus_pages()? > 0
+                && self.try_lock_relation(table.oid, LockMode::AccessExclusive)?
+            {
+                let shrunk = heap.shrink();
+                self.transaction().unlock(relation_tag(self.database(), table.oid), LockMode::AccessExclusive);
+                shrunk?;
+            }
             said.push(format!(
                 "vacuumed \"{}\": {} pages visited, {} dead rows removed, {} not yet removable",
                 table.name, report.pages_visited, report.slots_freed, report.rows_kept
@@ -133,7 +146,8 @@ impl Context<'_> {
         }
         if options.analyze {
             let state = cluster.tables.state(self.database(), table);
-            let rows = state.sample(table, &heap, &self.transaction().snapshot(), &prefetcher)?.rows;
+            let sample = || state.sample(table, &heap, &self.transaction().snapshot(), &prefetcher);
+            let rows = cluster.visit(which, Chore::Analyze, changes, sample)?.rows;
             said.push(format!("analyzed \"{}\": about {rows} rows", table.name));
         }
         for message in said.into_iter().filter(|_| options.verbose) {

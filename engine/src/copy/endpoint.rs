@@ -6,6 +6,7 @@ use std::path::Path;
 
 use bytes::Bytes;
 use parser::ast::CopyEndpoint;
+use runtime::status::{Count, count};
 use types::{Error, Result, bail};
 
 use crate::Client;
@@ -49,14 +50,19 @@ impl Endpoint {
     }
 
     pub fn read(&mut self, client: &mut dyn Client) -> Result<Option<Bytes>> {
-        let Some(file) = &mut self.0 else { return client.copy_read() };
+        let Some(file) = &mut self.0 else {
+            return client.copy_read().inspect(|bytes| count(Count::Bytes, bytes.as_ref().map_or(0, Bytes::len)));
+        };
         let mut bytes = Vec::with_capacity(FILE_BUFFER);
         runtime::blocking(|| file.take(FILE_BUFFER as u64).read_to_end(&mut bytes))?;
+        count(Count::Bytes, bytes.len());
         Ok((!bytes.is_empty()).then(|| bytes.into()))
     }
 
     /// `ends` has the end of each row, because a client gets one message for each.
     pub fn write(&mut self, client: &mut dyn Client, bytes: &[u8], ends: &[usize]) -> Result<()> {
+        count(Count::Bytes, bytes.len());
+        count(Count::Rows, ends.len());
         if let Some(file) = &mut self.0 {
             return Ok(runtime::blocking(|| file.write_all(bytes))?);
         }

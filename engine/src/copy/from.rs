@@ -55,6 +55,8 @@ pub(super) fn load(
     let mut inserter = Inserter::new(cx, copy, table, columns, options)?;
     let statement = inserter.statement.clone();
     let mut endpoint = Endpoint::open(&copy.endpoint, true, cx.storage().directory())?;
+    let _shown =
+        cx.show_progress(crate::monitor::Work::Copy { is_from: true, is_file: !endpoint.is_client() }, table.oid, 0);
     if endpoint.is_client() {
         cx.client().copy_in(options.form == Form::Binary, columns.len())?;
     }
@@ -247,6 +249,7 @@ impl<'a> Inserter<'a> {
             self.locate(Fault { error: failure.error, line, column: None, value: None }, bytes)
         })?;
         self.inserted += rows.len as u64;
+        runtime::status::count(runtime::status::Count::Rows, rows.len);
         Ok(())
     }
 

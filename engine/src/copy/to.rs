@@ -62,6 +62,8 @@ fn dump(
     let force_quote = options.force_quote.flags(&names, table)?;
     let encoder = Encoder::new(options, results.iter().map(|column| column.ty), force_quote);
     let endpoint = Endpoint::open(endpoint, false, cx.storage().directory())?;
+    let work = crate::monitor::Work::Copy { is_from: false, is_file: !endpoint.is_client() };
+    let _shown = cx.show_progress(work, table.map(|table| table.oid).unwrap_or_default(), 0);
     if endpoint.is_client() {
         cx.client().copy_out(options.form == Form::Binary, results.len())?;
     }

@@ -157,13 +157,15 @@ pub(super) fn check_key_types(index: &Index) -> Result<()> {
 }
 
 /// Fills an index's empty file. The caller keeps writers out of the table.
-pub(super) fn build(cx: &mut Context, table: Oid, index: Oid) -> Result<()> {
+pub(crate) fn build(cx: &mut Context, table: Oid, index: Oid) -> Result<()> {
     let table = lookup::table(cx, table)?;
     let Some(index) = table.all_indexes().find(|each| each.oid == index) else { return Ok(()) };
     if cx.storage().file_bytes(storage::FileId(table.file))? == 0 {
         return Ok(());
     }
     cx.next_command();
+    let rows = storage::am::Table::size(&crate::tables::open_heap(cx.storage(), &table)?).rows;
+    let _shown = cx.show_progress(crate::monitor::Work::CreateIndex(index.oid), table.oid, rows);
     let built_at = executor::modify::build_index(&*cx.statement()?, &table, index, cx.settings().maintenance_work_mem)?;
     cx.put(Index { built_at, ..Index::clone(index) })
 }

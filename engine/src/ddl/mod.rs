@@ -41,7 +41,7 @@ use parser::ast::Definition;
 
 pub(crate) use self::types::put_checked;
 pub(crate) use dependents::describe;
-pub(crate) use index::column_names as index_column_names;
+pub(crate) use index::{build as build_index, column_names as index_column_names};
 pub(crate) use lineage::descendants;
 pub(crate) use lookup::undefined_relation;
 pub(crate) use lookup::{role, undefined_column};

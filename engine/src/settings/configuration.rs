@@ -1,11 +1,55 @@
-//! The settings that a server starts with.
+//! The settings that a server starts with, and taking up new ones while it runs.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use runtime::IoMethod;
-use types::Result;
+use types::{Result, SqlState};
 
-use super::{Settings, Source, check_permission, table};
+use super::{Scope, Settings, Source, check_permission, file, table};
 
-pub struct Configuration(Settings);
+pub const AUTO_CONFIG_FILE: &str = "postgresql.auto.conf";
+const USUAL_FILES: [&str; 2] = ["forerun.conf", "postgresql.conf"];
+
+/// Where the settings come from, so that they can be read again.
+#[derive(Clone)]
+pub struct Sources {
+    pub data_directory: PathBuf,
+    pub flags: Vec<(String, String)>,
+}
+
+/// The first superuser.
+#[derive(Clone)]
+pub struct Founder {
+    pub name: String,
+    pub verifier: Option<String>,
+}
+
+pub struct Configuration {
+    settings: Settings,
+    /// Used only if the data directory is new.
+    pub founder: Option<Founder>,
+    pub discard_damaged_log: bool,
+}
+
+impl Sources {
+    /// Flags override what `ALTER SYSTEM` wrote, which overrides the file, which overrides the defaults.
+    pub fn load(&self) -> Result<Configuration> {
+        let mut configuration = Configuration::default();
+        let named = self.flags.iter().rev().find(|(name, _)| name == "config_file").map(|(_, file)| file.into());
+        let usual = USUAL_FILES.map(|name| self.data_directory.join(name)).into_iter().find(|file| file.exists());
+        let (main, auto): (Option<PathBuf>, _) = (named.or(usual), self.data_directory.join(AUTO_CONFIG_FILE));
+        for path in main.iter().chain(auto.exists().then_some(&auto)) {
+            file::read(path, &mut |name, value| configuration.set(name, value, Source::File))?;
+        }
+        if let Some(main) = main {
+            configuration.set("config_file", &main.to_string_lossy(), Source::CommandLine)?;
+        }
+        self.flags.iter().try_for_each(|(name, value)| configuration.set(name, value, Source::CommandLine))?;
+        Ok(configuration)
+    }
+}
 
 /// Some defaults follow the machine.
 impl Default for Configuration {
@@ -24,26 +68,83 @@ impl Default for Configuration {
         ] {
             settings.put(name, &value, Source::Default).expect("every default is valid");
         }
-        Self(settings)
+        Self { settings, founder: None, discard_damaged_log: false }
     }
 }
 
 impl Configuration {
     pub fn set(&mut self, name: &str, value: &str, source: Source) -> Result<()> {
-        check_permission(name, source)?;
-        self.0.put(name, value, source)
+        self.settings.configure(name, value, source)
     }
 
     /// Whether a file or a flag gave it a value.
     pub fn is_set(&self, name: &str) -> bool {
-        self.0.source(name) != Source::Default
+        self.settings.source(name) != Source::Default
+    }
+
+    /// The names of those that were given a value which changes nothing.
+    pub fn without_effect(&self) -> Vec<&'static str> {
+        let unused = table::all()
+            .map(|(_, definition)| definition)
+            .filter(|definition| definition.description == table::NO_EFFECT);
+        unused.map(|definition| definition.name).filter(|name| self.is_set(name)).collect()
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.0
+        &self.settings
     }
 
     pub(crate) fn into_settings(self) -> Settings {
-        self.0
+        self.settings
+    }
+}
+
+impl Settings {
+    /// Sets a value as a file or a flag does. A misspelt name gets the nearest as a hint.
+    pub(crate) fn configure(&mut self, name: &str, value: &str, source: Source) -> Result<()> {
+        check_permission(name, source)?;
+        self.put(name, value, source).map_err(|error| {
+            let distance = |known: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &known.to_lowercase());
+            let names =
+                table::all().map(|(_, definition)| definition.name).filter(|known| known.len() * 2 > name.len());
+            match names.min_by_key(|known| distance(known)) {
+                Some(nearest)
+                    if error.state == SqlState::UNDEFINED_OBJECT && distance(nearest) <= nearest.len() / 2 =>
+                {
+                    error.hint(format!("Perhaps you meant \"{nearest}\"."))
+                }
+                _ => error,
+            }
+        })
+    }
+
+    fn differences(&self, other: &Self) -> BTreeSet<Arc<str>> {
+        let entry = |settings: &Self, name: &str| {
+            (settings.get(name).ok().map(|(_, text)| text.to_owned()), settings.source(name))
+        };
+        let names = self.assigned.keys().chain(other.assigned.keys());
+        names.filter(|name| entry(self, name) != entry(other, name)).cloned().collect()
+    }
+
+    /// These with the values of `new`, and the names of those that only a restart can change.
+    pub(crate) fn reloaded(&self, new: &Self) -> (Self, Vec<Arc<str>>) {
+        let (mut settings, mut pending) = (self.clone(), Vec::new());
+        for name in self.differences(new) {
+            if table::find(&name).is_none_or(|definition| definition.scope != Scope::ServerStart) {
+                _ = settings.copy_from(new, &name);
+            } else if self.get(&name).ok() != new.get(&name).ok() {
+                pending.push(name);
+            }
+        }
+        (settings, pending)
+    }
+
+    /// Takes over what changed in the server's settings, unless a role or the client chose a value.
+    pub(super) fn follow(&mut self, old: &Self, new: &Self) {
+        for name in old.differences(new) {
+            if self.source(&name) <= Source::CommandLine {
+                _ = self.copy_from(new, &name);
+            }
+        }
     }
 }

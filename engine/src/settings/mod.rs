@@ -1,7 +1,9 @@
 //! Configuration parameters. Each is one row of [`table`], which gives its type, limits, default and description.
 
 mod configuration;
+pub(crate) mod file;
 mod kind;
+mod operations;
 mod state;
 mod table;
 
@@ -14,7 +16,8 @@ use runtime::IoMethod;
 use types::format::FormatSettings;
 use types::{Error, Result, Severity, bail, error};
 
-pub use configuration::Configuration;
+pub use configuration::{AUTO_CONFIG_FILE, Configuration, Founder, Sources};
+pub use file::replace_file;
 use kind::{Kind, Parsed};
 pub(crate) use state::{Saved, SettingsState};
 
@@ -33,6 +36,8 @@ pub enum Source {
 enum Scope {
     Nobody,
     ServerStart,
+    /// The configuration files, whenever they are read.
+    Reload,
     User,
     /// It lasts for one transaction.
     Transaction,
@@ -76,7 +81,8 @@ pub struct Settings {
     pub worker_threads: usize,
     pub io_method: IoMethod,
     pub log_min_messages: Severity,
-    pub(crate) max_connections: usize,
+    pub operations: operations::Operations,
+    pub max_connections: usize,
     pub(crate) shared_buffers: usize,
     pub(crate) query_memory_limit: usize,
     pub(crate) max_wal_size: usize,
@@ -99,7 +105,7 @@ pub struct Settings {
     /// `session_replication_role`
     pub(crate) is_replica: bool,
     pub(crate) client_min_messages: Severity,
-    pub(crate) log_statements: bool,
+    pub(crate) log_statement: Logged,
     pub(crate) log_min_duration_statement: Option<Duration>,
     pub(crate) force_generic_plan: bool,
     pub(crate) force_custom_plan: bool,
@@ -118,6 +124,15 @@ pub(crate) struct Characteristics {
     pub isolation: IsolationLevel,
     pub read_only: bool,
     pub deferrable: bool,
+}
+
+/// Which statements are logged before they run.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Logged {
+    Nothing,
+    Definitions,
+    Changes,
+    Everything,
 }
 
 /// A row of `pg_settings`.
@@ -154,6 +169,7 @@ impl Settings {
             worker_threads: 0,
             io_method: IoMethod::Worker,
             log_min_messages: Severity::Warning,
+            operations: Default::default(),
             max_connections: 0,
             shared_buffers: 0,
             query_memory_limit: 0,
@@ -175,7 +191,7 @@ impl Settings {
             transaction: characteristics,
             is_replica: false,
             client_min_messages: Severity::Notice,
-            log_statements: false,
+            log_statement: Logged::Nothing,
             log_min_duration_statement: None,
             force_generic_plan: false,
             force_custom_plan: false,
@@ -260,6 +276,7 @@ impl Settings {
                 context: match definition.scope {
                     Scope::Nobody => "internal",
                     Scope::ServerStart => "postmaster",
+                    Scope::Reload => "sighup",
                     Scope::User | Scope::Transaction => "user",
                 }
                 .into(),
@@ -323,6 +340,9 @@ fn check_permission(name: &str, source: Source) -> Result<Scope> {
         Scope::Nobody => bail!(CANT_CHANGE_RUNTIME_PARAM, "parameter \"{name}\" cannot be changed"),
         Scope::ServerStart if source >= Source::Client => {
             bail!(CANT_CHANGE_RUNTIME_PARAM, "parameter \"{name}\" cannot be changed without restarting the server")
+        }
+        Scope::Reload if source > Source::CommandLine => {
+            bail!(CANT_CHANGE_RUNTIME_PARAM, "parameter \"{name}\" cannot be changed now")
         }
         _ => Ok(*scope),
     }

@@ -44,6 +44,15 @@ impl SettingsState {
         &self.now.current
     }
 
+    /// Takes up a reload of the server's settings. Call it between transactions.
+    pub fn follow(&mut self, old: &Settings, new: &Settings) {
+        for settings in [&mut self.reset, &mut self.committed] {
+            Arc::make_mut(settings).follow(old, new);
+            follow_defaults(settings);
+        }
+        self.now = Saved { current: self.committed.clone(), lasting: self.committed.clone() };
+    }
+
     pub fn rows(&self) -> Vec<SettingRow> {
         self.now.current.rows(&self.reset)
     }

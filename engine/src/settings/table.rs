@@ -8,7 +8,7 @@ use types::{Error, Result, Severity, bail};
 
 use super::kind::Kind::{self, Bool, Choice, Integer, Real, Special, Text};
 use super::kind::{KILOBYTES, MEGABYTES, MILLISECONDS, PAGES, Parsed, SECONDS, Unit, invalid};
-use super::{Definition, ListForm, Scope, Settings};
+use super::{Definition, ListForm, Logged, Scope, Settings};
 use crate::SUPERUSER;
 
 pub(super) const MOST_WORKERS: usize = 1024;
@@ -22,7 +22,8 @@ const LEVEL: Kind = Choice(&[
     "debug5", "debug4", "debug3", "debug2", "debug1", "debug", "info", "log", "notice", "warning", "error", "fatal",
     "panic",
 ]);
-const C_LOCALES: &[&str] = &["C", "POSIX", "C.UTF-8", "C.utf8", ""];
+const C_LOCALES: &[&str] = &["C", "POSIX", "C.UTF-8", "C.utf8", "en_US.UTF-8", "en_US.utf8", ""];
+pub(super) const NO_EFFECT: &str = "Accepted for compatibility. It has no effect.";
 
 const CATEGORIES: &[(&str, &[Definition])] = &[
     ("Connections and Authentication", CONNECTIONS),
@@ -30,6 +31,7 @@ const CATEGORIES: &[(&str, &[Definition])] = &[
     ("Query Tuning", PLANNING),
     ("Client Connection Defaults", BEHAVIOUR),
     ("Reporting and Logging", LOGGING),
+    ("Operation", super::operations::OPERATIONS),
     ("Preset Options", FACTS),
     ("Version and Platform Compatibility", COMPATIBILITY),
 ];
@@ -40,10 +42,10 @@ const CONNECTIONS: &[Definition] = &[
     server("port", "5432", Integer(0, 65535, Unit::None), "The TCP port.").store(|s, v| s.port = v.size() as u16),
     server("unix_socket_directories", "/tmp", Text, "Where the Unix sockets are made.").store(|s, v| s.unix_socket_directories = v.shared()),
     server("max_connections", "1000", Integer(1, 262_143, Unit::None), "The most connections at once.").store(|s, v| s.max_connections = v.size()),
-    server("authentication_timeout", "1min", Integer(1, 600, SECONDS), "The time that a client has to log in.").store(|s, v| s.authentication_timeout = v.duration()),
-    server("ssl", "off", Bool, "Offers TLS to clients.").store(|s, v| s.ssl = v.is_on()),
-    server("ssl_cert_file", "server.crt", Text, "The certificate chain, in PEM.").store(|s, v| s.ssl_cert_file = v.shared()),
-    server("ssl_key_file", "server.key", Text, "The certificate's private key, in PEM.").store(|s, v| s.ssl_key_file = v.shared()),
+    reloaded("authentication_timeout", "1min", Integer(1, 600, SECONDS), "The time that a client has to log in.").store(|s, v| s.authentication_timeout = v.duration()),
+    reloaded("ssl", "off", Bool, "Offers TLS to clients.").store(|s, v| s.ssl = v.is_on()),
+    reloaded("ssl_cert_file", "server.crt", Text, "The certificate chain, in PEM.").store(|s, v| s.ssl_cert_file = v.shared()),
+    reloaded("ssl_key_file", "server.key", Text, "The certificate's private key, in PEM.").store(|s, v| s.ssl_key_file = v.shared()),
     server("data_directory", "", Text, "Where the data is kept.").store(|s, v| s.data_directory = v.shared()),
     server("config_file", "", Text, "The configuration file that was read."),
     user("password_encryption", "scram-sha-256", Choice(&["md5", "scram-sha-256"]), "How passwords are hashed.").only(&["scram-sha-256"]),
@@ -65,8 +67,8 @@ const RESOURCES: &[Definition] = &[
     server("max_wal_size", "4GB", Integer(2, MAX, MEGABYTES), "The size of log that starts a checkpoint.").store(|s, v| s.max_wal_size = v.size()),
     server("checkpoint_timeout", "5min", Integer(1, 86_400, SECONDS), "The longest time between checkpoints.").store(|s, v| s.checkpoint_timeout = v.duration()),
     user("synchronous_commit", "on", Choice(&["local", "remote_write", "remote_apply", "on", "off"]), "Whether COMMIT waits for the disk.").store(|s, v| s.synchronous_commit = v.is_on()),
-    server("autovacuum", "on", Bool, "Vacuums and analyzes tables in the background.").store(|s, v| s.autovacuum = v.is_on()),
-    server("autovacuum_naptime", "1s", Integer(1, MAX / 1000, SECONDS), "The pause between looks for tables that are due.").store(|s, v| s.autovacuum_naptime = v.duration()),
+    reloaded("autovacuum", "on", Bool, "Vacuums and analyzes tables in the background.").store(|s, v| s.autovacuum = v.is_on()),
+    reloaded("autovacuum_naptime", "1s", Integer(1, MAX / 1000, SECONDS), "The pause between looks for tables that are due.").store(|s, v| s.autovacuum_naptime = v.duration()),
 ];
 
 #[rustfmt::skip]
@@ -124,8 +126,8 @@ const BEHAVIOUR: &[Definition] = &[
 
 #[rustfmt::skip]
 const LOGGING: &[Definition] = &[
-    server("log_min_messages", "warning", LEVEL, "Debug levels log more; fatal leaves out statements' errors.").store(|s, v| s.log_min_messages = severity(v)),
-    user("log_statement", "none", Choice(&["none", "ddl", "mod", "all"]), "Logs statements before they run.").only(&["none", "all"]).store(|s, v| s.log_statements = v.text == "all"),
+    reloaded("log_min_messages", "warning", LEVEL, "Debug levels log more; fatal leaves out statements' errors.").store(|s, v| s.log_min_messages = severity(v)),
+    user("log_statement", "none", Choice(&["none", "ddl", "mod", "all"]), "Logs statements before they run.").store(|s, v| s.log_statement = logged(v)),
     user("log_min_duration_statement", "-1", Integer(-1, MAX, MILLISECONDS), "Logs statements that take this long.").store(|s, v| s.log_min_duration_statement = (v.number >= 0.0).then(|| v.duration())),
 ];
 
@@ -161,8 +163,8 @@ const COMPATIBILITY: &[Definition] = &[
     fixed("lc_monetary", C_LOCALES, Text),
     fixed("lc_numeric", C_LOCALES, Text),
     fixed("lc_time", C_LOCALES, Text),
-    fixed("fsync", &["on"], Bool).scope(Scope::ServerStart),
-    fixed("wal_level", &["replica"], Choice(&["minimal", "replica", "logical"])).scope(Scope::ServerStart),
+    hint("fsync", "on", Bool).scope(Scope::Reload),
+    hint("wal_level", "replica", Choice(&["minimal", "replica", "logical"])).scope(Scope::ServerStart),
     fixed("max_prepared_transactions", &["0"], COUNT).scope(Scope::ServerStart),
     hint("restrict_nonsystem_relation_kind", "", Text).list(ListForm::Plain),
     hint("xmloption", "content", Choice(&["content", "document"])),
@@ -221,7 +223,9 @@ const COMPATIBILITY: &[Definition] = &[
 static BY_NAME: LazyLock<Vec<(&str, &Definition)>> = LazyLock::new(|| {
     let in_category = |&(category, rows): &(_, &'static [Definition])| rows.iter().map(move |row| (category, row));
     let mut all: Vec<_> = CATEGORIES.iter().flat_map(in_category).collect();
+    all.extend(super::operations::UNUSED.iter().map(|row| ("Version and Platform Compatibility", row)));
     all.sort_by(|a, b| folded(a.1.name).cmp(folded(b.1.name)));
+    all.dedup_by_key(|(_, row)| row.name);
     all
 });
 
@@ -235,7 +239,9 @@ pub(super) fn all() -> impl Iterator<Item = (&'static str, &'static Definition)>
 }
 
 pub(super) fn reported() -> impl Iterator<Item = &'static Definition> {
-    all().map(|(_, definition)| definition).filter(|definition| definition.reported)
+    static REPORTED: LazyLock<Vec<&Definition>> =
+        LazyLock::new(|| all().map(|(_, definition)| definition).filter(|definition| definition.reported).collect());
+    REPORTED.iter().copied()
 }
 
 pub(super) fn find(name: &str) -> Option<&'static Definition> {
@@ -248,8 +254,22 @@ const fn user(name: &'static str, default: &'static str, kind: Kind, description
     Definition { name, default, kind, description, scope, list, reported: false, supported: &[], store: None }
 }
 
-const fn server(name: &'static str, default: &'static str, kind: Kind, description: &'static str) -> Definition {
+pub(super) const fn server(
+    name: &'static str,
+    default: &'static str,
+    kind: Kind,
+    description: &'static str,
+) -> Definition {
     user(name, default, kind, description).scope(Scope::ServerStart)
+}
+
+pub(super) const fn reloaded(
+    name: &'static str,
+    default: &'static str,
+    kind: Kind,
+    description: &'static str,
+) -> Definition {
+    user(name, default, kind, description).scope(Scope::Reload)
 }
 
 const fn transaction(name: &'static str, default: &'static str, kind: Kind, description: &'static str) -> Definition {
@@ -260,16 +280,16 @@ const fn fact(name: &'static str, value: &'static str, kind: Kind, description: 
     user(name, value, kind, description).scope(Scope::Nobody)
 }
 
-const fn fixed(name: &'static str, values: &'static [&'static str], kind: Kind) -> Definition {
+pub(super) const fn fixed(name: &'static str, values: &'static [&'static str], kind: Kind) -> Definition {
     user(name, values[0], kind, "Only PostgreSQL's usual behaviour is supported.").only(values)
 }
 
-const fn hint(name: &'static str, default: &'static str, kind: Kind) -> Definition {
-    user(name, default, kind, "Accepted for compatibility. It has no effect.")
+pub(super) const fn hint(name: &'static str, default: &'static str, kind: Kind) -> Definition {
+    user(name, default, kind, NO_EFFECT)
 }
 
 impl Definition {
-    const fn scope(self, scope: Scope) -> Self {
+    pub(super) const fn scope(self, scope: Scope) -> Self {
         Self { scope, ..self }
     }
 
@@ -285,7 +305,7 @@ impl Definition {
         Self { supported, ..self }
     }
 
-    const fn store(self, store: fn(&mut Settings, &Parsed)) -> Self {
+    pub(super) const fn store(self, store: fn(&mut Settings, &Parsed)) -> Self {
         Self { store: Some(store), ..self }
     }
 }
@@ -358,6 +378,15 @@ fn severity(level: &Parsed) -> Severity {
         "error" => Severity::Error,
         "fatal" | "panic" => Severity::Fatal,
         _ => Severity::Debug,
+    }
+}
+
+fn logged(choice: &Parsed) -> Logged {
+    match choice.text.as_str() {
+        "ddl" => Logged::Definitions,
+        "mod" => Logged::Changes,
+        "all" => Logged::Everything,
+        _ => Logged::Nothing,
     }
 }
 

@@ -33,8 +33,10 @@ pub(crate) struct AvailableExtension {
 }
 
 /// Their functions are built in, and refuse to run in a database that has not created the extension.
-pub(crate) const EXTENSIONS: &[AvailableExtension] =
-    &[AvailableExtension { name: "pg_buffercache", version: "1.6", comment: "evict pages from the buffer pool" }];
+pub(crate) const EXTENSIONS: &[AvailableExtension] = &[
+    AvailableExtension { name: "pg_stat_statements", version: "1.12", comment: "count and time statements" },
+    AvailableExtension { name: "pg_buffercache", version: "1.6", comment: "evict pages from the buffer pool" },
+];
 
 struct SystemTable {
     oid: u32,

@@ -39,6 +39,7 @@ pub fn build_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Index>
         let mut sorter = EntrySorter::new(share);
         while let Some(batch) = scan.next(BATCH_ROWS)? {
             runtime::check_interrupt()?;
+            runtime::status::count(runtime::status::Count::Rows, batch.len);
             let keys = index_keys.compute(statement, &batch)?;
             for (number, key) in keys.entries().iter().enumerate() {
                 tree.check_key(key, &index.name).map_err(|error| about_table(error, statement, table))?;

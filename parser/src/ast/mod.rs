@@ -75,6 +75,11 @@ pub enum Statement {
     /// `VACUUM` or `ANALYZE`.
     Vacuum(Vacuum),
     Checkpoint,
+    /// No name stands for `RESET ALL`.
+    AlterSystem {
+        name: Option<String>,
+        value: SetValue,
+    },
     Call(Box<FunctionCall>),
     Do(DoBlock),
 

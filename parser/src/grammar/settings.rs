@@ -173,6 +173,18 @@ impl Parser<'_> {
         }
     }
 
+    pub(super) fn alter_system(&mut self) -> Result<crate::ast::Statement> {
+        self.expect_all(&["alter", "system"])?;
+        let (name, value) = match self.expect_one_of(&[("set", true), ("reset", false)])? {
+            true => (
+                Some(self.setting_name()?),
+                if self.peek() == "from" { return Err(self.unexpected()) } else { self.setting_value()? },
+            ),
+            false => (if self.eat("all") { None } else { Some(self.setting_name()?) }, SetValue::Default),
+        };
+        Ok(crate::ast::Statement::AlterSystem { name, value })
+    }
+
     /// What follows `RESET` or `SHOW`.
     pub(super) fn setting_or_all(&mut self) -> Result<Option<String>> {
         self.advance();

@@ -8,7 +8,7 @@ use crate::lexer::Kind;
 
 /// Statements of PostgreSQL's that have no tree. One that begins with another comes before it.
 const UNSUPPORTED_STATEMENTS: &str = "grant,import foreign schema,load,reassign owned,\
-    revoke,security label,alter default privileges,alter large object,alter system,\
+    revoke,security label,alter default privileges,alter large object,\
     drop owned";
 
 /// Kinds of object that `CREATE`, `ALTER` or `DROP` cannot handle, in the same order.
@@ -65,6 +65,7 @@ impl Parser<'_> {
             "copy" => self.copy(),
             "explain" => self.explain(),
             "vacuum" | "analyze" | "analyse" => self.vacuum(),
+            "alter" if self.peek_at(1) == "system" => self.alter_system(),
             "checkpoint" => {
                 self.advance();
                 Ok(Statement::Checkpoint)

@@ -5,6 +5,7 @@ use engine::{Client, Formats, ResultColumn, Rows, Tag};
 use pgwire::messages::PgWireFrontendMessage as Request;
 use pgwire::messages::copy::{CopyDone, CopyInResponse, CopyOutResponse};
 use pgwire::messages::response::EmptyQueryResponse;
+use runtime::status::{Wait, waiting};
 use runtime::wait_interruptible;
 use types::{Error, Result, Severity, bail, error};
 
@@ -13,7 +14,7 @@ use super::outgoing::put_string;
 
 impl Wire {
     fn send(&mut self) -> Result<()> {
-        wait_interruptible(self.flush())?
+        waiting(Wait::Client, || wait_interruptible(self.flush()))?
     }
 }
 

@@ -42,23 +42,27 @@ impl Wire {
         Self { stream, input, read_size: IDLE_BUFFER_BYTES, input_ended: false, out }
     }
 
-    pub fn is_encrypted(&self) -> bool {
-        matches!(self.stream, MaybeTls::Tls(_))
+    pub fn tls(&self) -> Option<&rustls::ServerConnection> {
+        if let MaybeTls::Tls(tls) = &self.stream { Some(tls.get_ref().1) } else { None }
     }
 
-    pub fn peer_address(&self) -> Option<SocketAddr> {
+    fn tcp(&self) -> Option<&tokio::net::TcpStream> {
         match &self.stream {
-            MaybeTls::Plain(socket) => socket.peer_addr().ok(),
-            MaybeTls::Tls(tls) => tls.get_ref().0.peer_addr().ok(),
+            MaybeTls::Plain(socket) => Some(socket),
+            MaybeTls::Tls(tls) => Some(tls.get_ref().0),
             _ => None,
         }
     }
 
-    /// Whether the kernel vouches that the client runs as the same user as the server.
-    pub fn peer_is_our_user(&self) -> bool {
-        // SAFETY: `geteuid` has no preconditions.
-        let ours = unsafe { libc::geteuid() };
-        matches!(&self.stream, MaybeTls::Unix(socket) if socket.peer_cred().is_ok_and(|peer| peer.uid() == ours))
+    /// The client's and the server's, unless it is a Unix socket.
+    pub fn addresses(&self) -> Result<Option<[SocketAddr; 2]>> {
+        let both = |socket: &tokio::net::TcpStream| Ok([socket.peer_addr()?, socket.local_addr()?]);
+        self.tcp().map(both).transpose().map_err(|cause| lost(&cause))
+    }
+
+    /// The user that the kernel says a client on a Unix socket runs as.
+    pub fn peer_user(&self) -> Option<libc::uid_t> {
+        if let MaybeTls::Unix(socket) = &self.stream { socket.peer_cred().ok().map(|peer| peer.uid()) } else { None }
     }
 
     /// The buffer grows with what arrives, never with what a header announces.

@@ -11,7 +11,7 @@ use super::node::{Node, OwnedPoint, Point, Position, step_past};
 use super::sieve::{Sieve, Skip};
 use super::walk::{Start, Walker};
 use crate::index::{Direction, IndexBatch, IndexScan, IndexScanOptions, IndexScanStats};
-use crate::{Access, Prefetcher, ReadGuard, Tid};
+use crate::{Access, Prefetcher, ReadGuard, Tid, Use};
 
 /// A sieve that refuses this many keys in a row is followed by a search, and not by a step to the next key.
 const STEPS_BEFORE_SEARCH: usize = 4;
@@ -309,6 +309,7 @@ impl IndexScan for Scan {
         cursor.ascending = cursor.ascending
             && cursor.ranges.last().is_none_or(|[previous, _]| cursor.gap_at(previous) <= cursor.gap_at(&low));
         cursor.ranges.push([low, high]);
+        self.walker.tree.relation.usage.add(Use::Scans, 1);
     }
 
     fn sift(&mut self, sieve: Arc<Sieve>) {
@@ -351,6 +352,7 @@ impl IndexScan for Scan {
             self.start = self.read_leaf(&leaf);
             self.output.note_visibility();
         }
+        self.walker.tree.relation.usage.add(Use::Scanned, self.output.batch.tids.len());
         Ok(&self.output.batch)
     }
 

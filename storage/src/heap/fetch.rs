@@ -219,7 +219,9 @@ impl Fetch for HeapFetch {
         let filled = self.fill(wanted_rows.max(1), source, &mut Visibility::new(&snapshot));
         self.snapshot = Some(snapshot);
         filled?;
-        self.collector.take_batch(&self.store, wanted_rows.max(1))
+        let batch = self.collector.take_batch(&self.store, wanted_rows.max(1))?;
+        self.store.relation.usage.add(crate::Use::Fetched, batch.as_ref().map_or(0, |batch| batch.len));
+        Ok(batch)
     }
 
     fn rescan(&mut self, snapshot: &Snapshot, keys: &[ScanKey]) -> Result<()> {

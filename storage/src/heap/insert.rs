@@ -10,7 +10,7 @@ use super::page::{PageBuilder, State};
 use super::store::Store;
 use super::stored::StoredColumn;
 use super::writer::{PageWriter, logged_id};
-use crate::{PAGE_SIZE, Tid, WriteId};
+use crate::{PAGE_SIZE, Tid, Use, WriteId};
 
 /// After this many pages refuse one row, it gets a new page, so that one odd row does not discard every roomy page.
 const MAX_REFUSALS: usize = 4;
@@ -26,6 +26,7 @@ impl Store {
         self.move_out_of_line(by, &mut columns, rows.len)?;
         let tids = self.place(by, &columns, rows.len)?;
         self.state().activity.count(rows.len, 0, 0);
+        self.relation.usage.add(Use::Inserted, rows.len);
         Ok(tids)
     }
 

@@ -16,7 +16,7 @@ use super::stored::StoredColumn;
 use super::toast::Pointer;
 use super::writer::PageWriter;
 use crate::am::{Outcome, Update, Updated};
-use crate::{RowLockMode, Tid, Transaction};
+use crate::{RowLockMode, Tid, Transaction, Use};
 
 /// What an update does to one row.
 #[derive(Clone, Copy)]
@@ -54,6 +54,7 @@ impl Store {
         )?;
         self.release_values(txn, &pointers)?;
         self.state().activity.count(0, 0, count_done(&outcomes));
+        self.relation.usage.add(Use::Deleted, count_done(&outcomes));
         Ok(outcomes)
     }
 
@@ -114,6 +115,10 @@ impl Store {
         }
         self.release_values(txn, &unshared_values(&old, &new, &outcomes))?;
         self.state().activity.count(0, count_done(&outcomes), 0);
+        let in_place =
+            outcomes.iter().filter(|each| matches!(each, Outcome::Done(Updated { needs_index_entries: false, .. })));
+        self.relation.usage.add(Use::UpdatedInPlace, in_place.count());
+        self.relation.usage.add(Use::Updated, count_done(&outcomes));
         Ok(outcomes)
     }
 

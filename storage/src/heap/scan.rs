@@ -20,7 +20,7 @@ use super::store::Store;
 use super::summary::{RUN_PAGES, existing_pages, page_bit, pages_of};
 use super::visibility::Visibility;
 use crate::am::{Sample, Scan, ScanColumn, ScanKey, ScanRequest, ScanStats};
-use crate::{Access, PageNo, PageStream, PinnedPage, Prefetcher, Snapshot};
+use crate::{Access, PageNo, PageStream, PinnedPage, Prefetcher, Snapshot, Use};
 
 /// How many pages ahead the processor is told which bytes will be read.
 const CACHE_AHEAD: usize = 2;
@@ -232,11 +232,14 @@ fn is_sampled(sample: Sample, page: PageNo) -> bool {
 impl Scan for HeapScan {
     fn next(&mut self, wanted_rows: usize) -> Result<Option<Batch>> {
         let Some(snapshot) = self.snapshot.take() else { return Ok(None) };
+        let removed_before = self.stats.rows_removed;
         let filled = self.fill(wanted_rows.max(1), &mut Visibility::new(&snapshot));
         self.collector.settle(&self.store);
         self.snapshot = Some(snapshot);
         filled?;
         self.last_batch_rows = self.collector.rows();
+        let (usage, removed) = (&self.store.relation.usage, self.stats.rows_removed - removed_before);
+        usage.add(Use::Scanned, self.last_batch_rows + removed as usize);
         self.collector.take_batch(&self.store, usize::MAX)
     }
 
@@ -244,6 +247,7 @@ impl Scan for HeapScan {
         self.release();
         self.snapshot = Some(snapshot.clone());
         self.filter.reset(keys, &self.store.columns);
+        self.store.relation.usage.add(Use::Scans, 1);
         self.page_count = self.store.relation.page_count();
         match Arc::get_mut(&mut self.next_run) {
             Some(next_run) => *next_run.get_mut() = 0,

@@ -5,6 +5,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use runtime::status::{Count, count};
 use types::Result;
 
 use super::Heap;
@@ -98,11 +99,13 @@ impl Store {
             pass.live += summary.row_count(existing);
             unmarked.extend(pages_of(run, existing & !summary.marked));
         }
+        count(Count::Pages, pages as usize - unmarked.len());
         let mut rest = &unmarked[..];
         while !rest.is_empty() {
             rest = &rest[pass.prune_pages(rest, vacuum.memory_bytes / size_of::<Tid>())?..];
             if !pass.dead.is_empty() {
                 (vacuum.sweep_indexes)(&pass.dead)?;
+                count(Count::Sweeps, 1);
                 pass.free_slots()?;
             }
         }
@@ -184,6 +187,7 @@ impl Pass<'_> {
             self.dead.extend(dead.iter().map(|slot| Tid::new(number, slot as u16)));
         }
 
+        count(if swept.is_none() { Count::Pages } else { Count::PagesFreed }, 1);
         self.visited |= page_bit(number);
         // A page comes back into use only with a good share free, or inserts would keep undoing its mark.
         if self.store.is_within_fillfactor(page.taken_slots() + page.capacity() / 8, page.capacity())

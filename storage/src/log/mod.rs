@@ -25,6 +25,7 @@ pub use record::Change;
 use record::Mark;
 pub(crate) use record::{Cursor, Event, PageChange, Record};
 use runtime::disk::{AlignedBuffer, BLOCK};
+use runtime::status::{Wait, waiting};
 use segments::SegmentWriter;
 pub(crate) use segments::{DIRECTORY, LogIdentity, Segments};
 use tokio::sync::Notify;
@@ -172,7 +173,7 @@ impl Log {
                 }
                 self.starved.store(true, SeqCst);
                 self.checkpointer.demand();
-                runtime::wait(progress);
+                waiting(Wait::LogRoom, || runtime::wait(progress));
                 continue;
             }
             let (buffered, kept) = (self.durable().0 + MAX_UNWRITTEN, redo + self.max_bytes);
@@ -185,7 +186,7 @@ impl Log {
                 self.checkpointer.demand();
             }
             self.writer.demand();
-            runtime::wait(progress);
+            waiting(Wait::LogRoom, || runtime::wait(progress));
         }
     }
 
@@ -246,7 +247,7 @@ impl Log {
             if !std::mem::replace(&mut asked, true) {
                 self.writer.demand();
             }
-            runtime::wait(progress);
+            waiting(Wait::LogWrite, || runtime::wait(progress));
         };
         self.waiting.fetch_sub(1, Relaxed);
         result
@@ -300,7 +301,7 @@ impl Log {
     }
 
     fn wanted_on_disk(&self) -> u64 {
-        self.end().0 + 2 * self.segments.size()
+        self.end().0 + self.segments.size() * 3 / 2
     }
 
     pub fn prepare_segments(&self) {

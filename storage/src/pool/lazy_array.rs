@@ -6,7 +6,7 @@ const FIRST_CHUNK_BITS: u32 = 4;
 
 /// Each chunk is twice the size of the one before, and is allocated when first touched. A lookup is one bit scan and
 /// one load, with no atomic write.
-pub(super) struct LazyArray<T> {
+pub(crate) struct LazyArray<T> {
     chunks: [OnceLock<Box<[T]>>; (u32::BITS + 1 - FIRST_CHUNK_BITS) as usize],
 }
 

@@ -31,11 +31,12 @@ use data_file::DataDirectory;
 pub(crate) use data_file::{DIRECTORY, offset_of, path_of};
 use hashbrown::HashMap;
 pub use inspect::{Buffer, IoTotals};
-use lazy_array::LazyArray;
+pub(crate) use lazy_array::LazyArray;
 use memory::Memory;
 pub use page::{PinnedPage, ReadGuard, SpareFrame, WriteGuard, log_pages};
 pub(crate) use read::{MAX_RUN, damaged_page};
 pub use relation::{Evicted, Relation};
+use runtime::status::{Wait, waiting};
 use slot::{DIRTY, Frame, MAX_FRAMES, State};
 use smallvec::SmallVec;
 use tokio::sync::Notify;
@@ -208,7 +209,9 @@ impl Pool {
             }
             self.cleaner.demand();
             // Unpinning signals nobody, which keeps it cheap, so this also polls.
-            if runtime::wait_until(Instant::now() + Duration::from_millis(1), cleaned)?.is_some() {
+            if waiting(Wait::Frame, || runtime::wait_until(Instant::now() + Duration::from_millis(1), cleaned))?
+                .is_some()
+            {
                 self.cleaning_failure.lock().clone().map_or(Ok(()), Err)?;
                 stuck_since = None;
             } else if self.to_clean.lock().is_empty()

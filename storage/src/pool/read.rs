@@ -11,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use runtime::disk::{Read, submit_reads};
+use runtime::status::{Wait, waiting};
 use smallvec::SmallVec;
 use types::{Error, Result, bail, error};
 
@@ -18,7 +19,7 @@ use super::data_file::offset_of;
 use super::slot::{AWAITED, Frame, READING, State};
 use super::{PAGE_SIZE, Page, PinnedPage, Pool, Relation, checksum};
 use crate::storage::io_error;
-use crate::{IoStats, PageNo, Persistence, Prefetcher, sync};
+use crate::{IoStats, PageNo, Persistence, Prefetcher, Use, sync};
 
 /// The most pages in one read: 256 KiB.
 pub(crate) const MAX_RUN: usize = 16;
@@ -99,6 +100,7 @@ impl PageRead {
             pool.release(frame);
             return false;
         }
+        relation.usage.add(Use::Reads, 1);
         relation.cached.fetch_add(1, Relaxed);
         pool.frames_reading.fetch_add(1, Relaxed);
         self.frames.push(frame);
@@ -169,7 +171,7 @@ impl Relation {
             }
             started.get_or_insert_with(Instant::now);
             submit_reads();
-            sync::wait(done);
+            waiting(Wait::Read, || sync::wait(done));
         }
         if let Some(started) = started {
             stats.waits += 1;

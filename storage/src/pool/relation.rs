@@ -16,7 +16,9 @@ use crate::log::{Event, shutting_down};
 use crate::storage::io_error;
 use crate::sync::{AtomicBool, AtomicU32, Mutex, RwLock};
 use crate::txn::{RowLocks, Statuses};
-use crate::{Access, Change, FileId, Horizon, IoStats, PageNo, PageStream, Persistence, Prefetcher, WriteId, files};
+use crate::{
+    Access, Change, FileId, Horizon, IoStats, PageNo, PageStream, Persistence, Prefetcher, Usage, Use, WriteId, files,
+};
 
 const CACHE_LINE: usize = 64;
 
@@ -45,6 +47,7 @@ pub struct Relation {
     dropped: AtomicBool,
     pub(super) handle: Mutex<Option<Arc<dyn File>>>,
     attachment: RwLock<Option<Arc<dyn Any + Send + Sync>>>,
+    pub usage: Usage,
     pub(crate) row_locks: Arc<RowLocks>,
     pub(super) this: Weak<Self>,
     pub(super) pool: Arc<Pool>,
@@ -73,6 +76,7 @@ impl Relation {
             dropped: false.into(),
             handle: Mutex::default(),
             attachment: RwLock::default(),
+            usage: Usage::default(),
             row_locks: Arc::default(),
             this: this.clone(),
             pool,
@@ -177,6 +181,7 @@ impl Relation {
         let slot = self.existing_slot(page)?;
         let pin = |state: State| if counts_as_use { state.pinned().used() } else { state.pinned() };
         let state = slot.update(|state| state.is_readable().then(|| pin(state))).ok()?;
+        self.usage.add(Use::Pins, 1);
         self.pool.totals.count_pin();
         // SAFETY: the update took a pin on that frame.
         Some(unsafe { PinnedPage::adopt(self, slot, page, state.frame()) })

@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
+use runtime::status::{Wait as WaitEvent, waiting};
 use smallvec::SmallVec;
 use tokio::sync::Notify;
 use types::{Error, Result, bail, error};
@@ -61,6 +62,16 @@ pub enum LockTag {
     Name { database: u32, hash: u64 },
     Advisory { database: u32, key: u64, pair: bool },
     File(FileId),
+}
+
+impl LockTag {
+    fn wait(self) -> WaitEvent {
+        match self {
+            Self::Relation { .. } => WaitEvent::RelationLock,
+            Self::Advisory { .. } => WaitEvent::AdvisoryLock,
+            _ => WaitEvent::ObjectLock,
+        }
+    }
 }
 
 /// A transaction, as the lock table knows it.
@@ -224,7 +235,7 @@ impl Locks {
             Some(_) if try_grant() => Ok(true),
             Some(timeouts) => self
                 .check_for_rival_upgrade(ticket)
-                .and_then(|()| self.wait(ticket, timeouts, &retry, try_grant))
+                .and_then(|()| waiting(tag.wait(), || self.wait(ticket, timeouts, &retry, try_grant)))
                 .map(|()| true),
             None => Ok(try_grant()),
         };
@@ -268,7 +279,9 @@ impl Locks {
         }
         let ticket = queue.add(owner, Target::Release { tag, holders, retry: retry.clone() });
         drop(queue);
-        let result = self.wait(ticket, timeouts, &retry, || self.blockers(&self.queue.lock(), ticket).is_empty());
+        let result = waiting(tag.wait(), || {
+            self.wait(ticket, timeouts, &retry, || self.blockers(&self.queue.lock(), ticket).is_empty())
+        });
         self.queue.lock().waits.remove(&ticket);
         self.strong_count(tag).fetch_sub(1, SeqCst);
         result
@@ -285,7 +298,9 @@ impl Locks {
         let turn = writer.line_up(xid);
         let ticket =
             self.queue.lock().add(owner, Target::Write { xid, holder: writer.owner, statuses: statuses.clone() });
-        let result = self.wait(ticket, timeouts, &turn.called, || turn.is_next() && statuses.writer_of(xid).is_none());
+        let result = waiting(WaitEvent::RowLock, || {
+            self.wait(ticket, timeouts, &turn.called, || turn.is_next() && statuses.writer_of(xid).is_none())
+        });
         self.queue.lock().waits.remove(&ticket);
         result.map(|()| Some(turn))
     }

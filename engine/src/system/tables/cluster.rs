@@ -29,17 +29,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         columns: "oid oid, spcname name, spcowner oid = 10, spcacl _aclitem, spcoptions _text",
         rows: tablespaces,
     },
-    SystemTable {
-        oid: 12226,
-        name: "pg_stat_activity",
-        columns: "datid oid, datname name, pid int4, leader_pid int4 = null, usesysid oid, usename name,
-                  application_name text, client_addr text, client_hostname text, client_port int4,
-                  backend_start timestamptz, xact_start timestamptz, query_start timestamptz,
-                  state_change timestamptz, wait_event_type text, wait_event text, state text,
-                  backend_xid xid = null, backend_xmin xid = null, query_id int8 = null, query text,
-                  backend_type text",
-        rows: activity,
-    },
 ];
 
 fn databases(rows: &mut Rows) -> Result<()> {
@@ -76,28 +65,5 @@ fn roles(rows: &mut Rows) -> Result<()> {
 fn tablespaces(rows: &mut Rows) -> Result<()> {
     row!(rows, oid: 1663, spcname: "pg_default");
     row!(rows, oid: 1664, spcname: "pg_global");
-    Ok(())
-}
-
-fn activity(rows: &mut Rows) -> Result<()> {
-    for backend in rows.environment.cluster.backends() {
-        let activity = backend.activity();
-        row!(rows,
-            datid: backend.database,
-            datname: &backend.database_name,
-            pid: backend.pid,
-            usesysid: rows.environment.cluster_catalog().role_named(&backend.user).map(|role| role.oid),
-            usename: &backend.user,
-            application_name: &*activity.application_name,
-            client_addr: backend.client.map(|address| address.ip().to_string()),
-            client_port: backend.client.map_or(-1, |address| i32::from(address.port())),
-            backend_start: backend.started,
-            xact_start: activity.xact_start,
-            query_start: activity.query_start,
-            state: activity.state,
-            query: &*activity.query,
-            backend_type: "client backend",
-        );
-    }
     Ok(())
 }

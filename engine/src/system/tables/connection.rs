@@ -31,8 +31,10 @@ pub(super) const TABLES: &[SystemTable] = &[
 ];
 
 fn settings(rows: &mut Rows) -> Result<()> {
+    let pending = rows.environment.cluster.operation.loaded.read().pending_restart.clone();
     for setting in rows.environment.setting_rows() {
         row!(rows,
+            pending_restart: pending.iter().any(|name| **name == setting.name),
             name: setting.name,
             setting: setting.setting,
             unit: setting.unit,

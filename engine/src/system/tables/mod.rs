@@ -10,6 +10,7 @@ mod constraints;
 mod dependencies;
 mod lineage;
 mod locks;
+mod monitoring;
 mod relations;
 mod statistics;
 mod types;
@@ -30,6 +31,7 @@ const GROUPS: &[&[SystemTable]] = &[
     cluster::TABLES,
     connection::TABLES,
     locks::TABLES,
+    monitoring::TABLES,
     statistics::TABLES,
     absent::TABLES,
 ];

@@ -1,20 +1,73 @@
 //! Configuration files, in the syntax of `postgresql.conf`.
 
-use std::path::Path;
+use std::fmt::Write as _;
+use std::fs;
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
 
-use engine::{Configuration, Source};
 use types::{Error, Result, bail, error};
 
-pub fn load(path: &Path, configuration: &mut Configuration) -> Result<()> {
-    let text = std::fs::read_to_string(path)
-        .map_err(|cause| error!(CONFIG_FILE_ERROR, "could not read configuration file {path:?}: {cause}"))?;
+const DEEPEST_INCLUDE: usize = 10;
+
+type Visit<'a> = dyn FnMut(&str, &str) -> Result<()> + 'a;
+
+/// Visits each name and value, those of included files too.
+pub(crate) fn read(path: &Path, visit: &mut Visit<'_>) -> Result<()> {
+    read_nested(path, 0, visit)
+}
+
+fn read_nested(path: &Path, depth: usize, visit: &mut Visit<'_>) -> Result<()> {
+    if depth > DEEPEST_INCLUDE {
+        bail!(CONFIG_FILE_ERROR, "configuration files are nested too deeply at {path:?}");
+    }
+    let unreadable = |path: &Path, cause| error!(CONFIG_FILE_ERROR, "could not read {path:?}: {cause}");
+    let text = fs::read_to_string(path).map_err(|cause| unreadable(path, cause))?;
+    let mut read_line = |line| {
+        let Some((name, value)) = parse_line(line)? else { return Ok(()) };
+        let named = path.with_file_name("").join(&value);
+        let mut included: Vec<PathBuf> = match name.to_ascii_lowercase().as_str() {
+            "include" => vec![named],
+            "include_if_exists" => named.exists().then_some(named).into_iter().collect(),
+            "include_dir" => {
+                let entries = fs::read_dir(&named).map_err(|cause| unreadable(&named, cause))?.flatten();
+                let is_wanted = |name: &str| name.ends_with(".conf") && !name.starts_with('.');
+                entries
+                    .filter(|entry| is_wanted(&entry.file_name().to_string_lossy()))
+                    .map(|entry| entry.path())
+                    .collect()
+            }
+            _ => return visit(name, &value),
+        };
+        included.sort();
+        included.iter().try_for_each(|file| read_nested(file, depth + 1, visit))
+    };
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
-        let locate = |error: Error| error.context(format_args!("line {number} of configuration file {path:?}"));
-        if let Some((name, value)) = parse_line(line).map_err(locate)? {
-            configuration.set(name, &value, Source::File).map_err(locate)?;
-        }
+        read_line(line)
+            .map_err(|error: Error| error.context(format_args!("line {number} of configuration file {path:?}")))?;
     }
     Ok(())
+}
+
+pub(crate) fn write(path: &Path, heading: &str, entries: &[(String, String)]) -> Result<()> {
+    let mut text = format!("# {heading}\n");
+    for (name, value) in entries {
+        _ = writeln!(text, "{name} = '{}'", value.replace('\\', "\\\\").replace('\'', "''"));
+    }
+    replace_file(path, &text)
+}
+
+/// Atomically and durably.
+pub fn replace_file(path: &Path, contents: &str) -> Result<()> {
+    let (directory, name) = (path.with_file_name(""), path.file_name().unwrap_or_default().to_string_lossy());
+    let draft = directory.join(format!(".{name}.new"));
+    let replace = || {
+        let mut file = fs::File::create(&draft)?;
+        file.write_all(contents.as_bytes())?;
+        file.sync_all()?;
+        fs::rename(&draft, path)?;
+        fs::File::open(&directory)?.sync_all()
+    };
+    replace().map_err(|cause| std::io::Error::new(cause.kind(), format!("could not write {path:?}: {cause}")).into())
 }
 
 fn is_blank(text: &str) -> bool {
@@ -71,6 +124,7 @@ fn unquote(text: &str) -> Result<(String, &str)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{Configuration, Source};
 
     #[test]
     fn lines_take_optional_equals_signs_quotes_and_comments() {
@@ -87,7 +141,7 @@ mod tests {
 
     #[test]
     fn every_line_of_the_sample_file_is_a_valid_setting() {
-        let sample = include_str!("../../config/forerun.conf");
+        let sample = include_str!("../../../config/forerun.conf");
         let lines = sample.lines().filter_map(|line| line.strip_prefix('#'));
         let settings: Vec<_> = lines.filter(|line| line.starts_with(char::is_alphabetic)).collect();
         assert!(settings.len() > 20);

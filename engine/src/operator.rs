@@ -1,0 +1,207 @@
+//! What the program around a cluster does with it apart from serving queries, and what it is asked in return.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use catalog::oids;
+use parking_lot::RwLock;
+use types::{Error, Result};
+
+use crate::{Client, Cluster, Configuration, Connection, Context, Formats, Login, ResultColumn, Rows, Settings, Tag};
+
+pub trait Operator: Send + Sync {
+    /// Reads the configuration files again. It blocks the thread.
+    fn reload(&self);
+    fn access_rules(&self) -> Vec<AccessRule>;
+}
+
+/// A row of `pg_hba_file_rules`.
+#[derive(Clone, Debug, Default)]
+pub struct AccessRule {
+    pub file: Option<String>,
+    pub line: u32,
+    pub kind: String,
+    pub databases: Vec<String>,
+    pub users: Vec<String>,
+    pub address: Option<String>,
+    pub netmask: Option<String>,
+    pub method: String,
+    pub options: Vec<String>,
+}
+
+/// A connection's TLS.
+#[derive(Clone, Debug)]
+pub struct Encryption {
+    pub version: &'static str,
+    pub cipher: String,
+    pub bits: i32,
+    /// The subject of the client's certificate.
+    pub client: Option<String>,
+    pub issuer: Option<String>,
+}
+
+/// What may change while the server runs.
+pub(crate) struct Operation {
+    pub operator: OnceLock<Box<dyn Operator>>,
+    pub loaded: RwLock<Loaded>,
+    /// Counts the reloads, so that a connection can tell with one load that there has been none.
+    generation: AtomicU64,
+}
+
+#[derive(Clone)]
+pub(crate) struct Loaded {
+    pub settings: Arc<Settings>,
+    pub pending_restart: Arc<[Arc<str>]>,
+    pub at: i64,
+    generation: u64,
+}
+
+impl Operation {
+    pub fn new(settings: Arc<Settings>) -> Self {
+        let loaded = Loaded { settings, pending_restart: Arc::default(), at: types::datetime::now(), generation: 0 };
+        Self { operator: OnceLock::new(), loaded: loaded.into(), generation: 0.into() }
+    }
+}
+
+impl Cluster {
+    pub fn set_operator(&self, operator: impl Operator + 'static) {
+        self.operation.operator.get_or_init(|| Box::new(operator));
+    }
+
+    /// As of the last reload, where [`Self::settings`] are those of the start.
+    pub fn current_settings(&self) -> Arc<Settings> {
+        self.operation.loaded.read().settings.clone()
+    }
+
+    /// Each connection takes up the new values before its next transaction.
+    pub fn reload(&self, configuration: Configuration) {
+        let mut loaded = self.operation.loaded.write();
+        let (settings, pending_restart) = loaded.settings.reloaded(configuration.settings());
+        for name in &pending_restart {
+            tracing::warn!("parameter \"{name}\" cannot be changed without restarting the server");
+        }
+        let generation = loaded.generation + 1;
+        *loaded = Loaded {
+            settings: Arc::new(settings),
+            pending_restart: pending_restart.into(),
+            at: types::datetime::now(),
+            generation,
+        };
+        self.operation.generation.store(generation, Release);
+    }
+
+    pub fn founder_name(&self) -> String {
+        self.catalog().role(oids::SUPERUSER).map(|role| role.name.clone()).unwrap_or_default()
+    }
+
+    /// In the form of `pg_authid.rolpassword`. None if the role has none that is valid now.
+    pub fn password_of(&self, user: &str) -> Option<String> {
+        self.catalog().role_named(user)?.verifier.clone()
+    }
+
+    /// Directly or not. Being a superuser does not count.
+    pub fn is_member(&self, user: &str, role: &str) -> bool {
+        user == role
+    }
+
+    /// Makes every commit so far durable.
+    pub fn flush(&self) {
+        self.storage.flush();
+    }
+
+    /// Call it on a fiber.
+    pub fn ensure_database(self: &Arc<Self>, name: &str) -> Result<()> {
+        if self.catalog().database_named(parser::truncate_identifier(name)).is_some() {
+            return Ok(());
+        }
+        self.with_own_connection("postgres", |cx| cx.create_database(parser::truncate_identifier(name), &[]))
+    }
+
+    /// Works as the first superuser, in a transaction that is rolled back unless `work` commits it.
+    pub(crate) fn with_own_connection<R>(
+        self: &Arc<Self>,
+        database: &str,
+        work: impl FnOnce(&mut Context) -> Result<R>,
+    ) -> Result<R> {
+        let mut connection = self.connect(Login::new(&self.founder_name(), database))?;
+        connection.ensure_transaction();
+        let result = work(&mut Context::new(&mut connection, &mut Nobody));
+        connection.close(&mut Nobody);
+        result
+    }
+}
+
+impl crate::Environment {
+    pub(crate) fn is_superuser(&self) -> bool {
+        self.cluster_catalog().role_named(&self.connection.user).is_some_and(|role| role.superuser)
+    }
+
+    /// Whether the user may see what this role's connections are doing.
+    pub(crate) fn may_watch(&self, role: Option<types::Oid>) -> bool {
+        self.is_superuser()
+            || role.is_some() && role == self.cluster_catalog().role_named(&self.connection.user).map(|own| own.oid)
+    }
+}
+
+impl Connection {
+    /// Call it between transactions.
+    #[inline]
+    pub(crate) fn follow_reload(&mut self) {
+        if self.cluster.operation.generation.load(Acquire) != self.server.generation {
+            let new = self.cluster.operation.loaded.read().clone();
+            let old = std::mem::replace(&mut self.server, new);
+            _ = self.backend.change_settings(|state| {
+                state.follow(&old.settings, &self.server.settings);
+                Ok(())
+            });
+            let settings = self.backend.local.lock().settings.current().clone();
+            self.adopt(settings);
+        }
+    }
+}
+
+/// The client of a connection that the server makes for itself.
+struct Nobody;
+
+fn no_client<T>() -> Result<T> {
+    Err(Error::internal("this connection has no client"))
+}
+
+impl Client for Nobody {
+    fn describe(&mut self, _: &[ResultColumn], _: &Formats) {}
+    fn complete(&mut self, _: Tag) {}
+    fn empty_query(&mut self) {}
+    fn notice(&mut self, _: &Error) {}
+    fn parameter_status(&mut self, _: &str, _: &str) {}
+    fn notification(&mut self, _: u32, _: &str, _: &str) {}
+
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn rows(&mut self, _: &Rows<'_>) -> Result<()> {
+        no_client()
+    }
+
+    fn copy_in(&mut self, _: bool, _: usize) -> Result<()> {
+        no_client()
+    }
+
+    fn copy_read(&mut self) -> Result<Option<Bytes>> {
+        no_client()
+    }
+
+    fn copy_out(&mut self, _: bool, _: usize) -> Result<()> {
+        no_client()
+    }
+
+    fn copy_write(&mut self, _: &[u8]) -> Result<()> {
+        no_client()
+    }
+
+    fn copy_done(&mut self) -> Result<()> {
+        no_client()
+    }
+}
