@@ -35,6 +35,11 @@ pub trait Environment: Any + Send + Sync {
         no_connection()
     }
 
+    /// A text search configuration or dictionary that a user has defined.
+    fn search_definition(&self, _oid: Oid) -> Option<crate::search::Definition> {
+        None
+    }
+
     fn notice(&self, notice: Error);
     fn random(&self) -> &Random;
 }

@@ -13,6 +13,7 @@ pub struct Registry {
     by_name: HashMap<&'static str, Vec<FunctionRef>>,
     by_symbol: HashMap<&'static str, Vec<FunctionRef>>,
     hidden: HashMap<&'static str, Vec<FunctionRef>>,
+    extensions: HashMap<FunctionRef, &'static str>,
     pub(crate) casts: HashMap<(Oid, Oid), Cast>,
     pub(crate) operator_classes: Vec<crate::index::OperatorClass>,
 }
@@ -48,6 +49,19 @@ impl Registry {
     /// A prefix operator has one argument.
     pub fn operators(&self, symbol: &str) -> &[FunctionRef] {
         self.by_symbol.get(symbol).map_or(&[], Vec::as_slice)
+    }
+
+    /// The extension without which a database does not have the function.
+    pub fn extension_of(&self, function: FunctionRef) -> Option<&'static str> {
+        self.extensions.get(&function).copied()
+    }
+
+    /// Marks all that `register` declares as the extension's.
+    pub fn within_extension(&mut self, name: &'static str, register: fn(&mut Self)) {
+        let (functions, classes) = (self.functions.len(), self.operator_classes.len());
+        register(self);
+        self.extensions.extend(self.functions[functions..].iter().map(|function| (*function, name)));
+        self.operator_classes[classes..].iter_mut().for_each(|class| class.extension = Some(name));
     }
 
     /// Panics if there is none.

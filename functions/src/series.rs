@@ -101,7 +101,7 @@ fn numerics(call: &Call<'_>) -> Result<Box<dyn RowSource>> {
     let (mut current, stop, step) = (argument(0)?, argument(1)?, argument(2)?);
     let past = direction(step.signum().into())?;
     let next = move || {
-        let following = current.plus(&step)?;
+        let following = current.plus_unbounded(&step);
         Ok((current.compare(&stop) != past).then(|| std::mem::replace(&mut current, following)))
     };
     Ok(Box::new(Successors { ty: NUMERIC, next }))

@@ -15,15 +15,20 @@ use crate::{Call, Groups, Registry};
 pub(super) fn register(registry: &mut Registry) {
     extreme::<false>(registry, "min");
     extreme::<true>(registry, "max");
+    for ty in [FLOAT4, FLOAT8, NUMERIC, INTERVAL, TIMETZ, XID8, INET, TEXT, BPCHAR, BYTEA, ANYARRAY, ANYENUM, RECORD] {
+        extremes(registry, ty);
+    }
+}
+
+pub(crate) fn extremes(registry: &mut Registry, ty: Type) {
+    registry.aggregate("min", [ty], ty).fold(Best::<false>::update, |best, _| best.value.clone());
+    registry.aggregate("max", [ty], ty).fold(Best::<true>::update, |best, _| best.value.clone());
 }
 
 fn extreme<const MAX: bool>(registry: &mut Registry, name: &'static str) {
     integers::<i16, MAX>(registry, name, &[INT2]);
     integers::<i32, MAX>(registry, name, &[INT4, DATE]);
-    integers::<i64, MAX>(registry, name, &[INT8, OID, TID, XID8, TIME, TIMESTAMP, TIMESTAMPTZ]);
-    for ty in [FLOAT4, FLOAT8, NUMERIC, INTERVAL, TEXT, BPCHAR, BYTEA, ANYARRAY, ANYENUM, RECORD] {
-        registry.aggregate(name, [ty], ty).fold(Best::<MAX>::update, |best, _| best.value.clone());
-    }
+    integers::<i64, MAX>(registry, name, &[INT8, OID, TID, MONEY, PG_LSN, TIME, TIMESTAMP, TIMESTAMPTZ]);
 }
 
 fn integers<T: Native + Ord + Output, const MAX: bool>(registry: &mut Registry, name: &'static str, types: &[Type]) {

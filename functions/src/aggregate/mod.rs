@@ -5,16 +5,19 @@ mod collect;
 mod extreme;
 mod fold;
 mod ordered;
+mod scalar;
 mod simple;
 mod statistics;
 mod sum;
 
+pub(crate) use extreme::extremes;
 use types::named::*;
 
 use crate::{Body, Registry, WindowFunction};
 
 pub(crate) fn register(registry: &mut Registry) {
     simple::register(registry);
+    scalar::register(registry);
     sum::register(registry);
     extreme::register(registry);
     any_value::register(registry);

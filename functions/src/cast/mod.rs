@@ -111,6 +111,10 @@ impl Registry {
         }
         let cast = self.cast(from, to).filter(|cast| cast.context <= context)?;
         let modifier = self.modifier_cast(to, context == CastContext::Explicit).filter(|_| from.base() != to.base());
+        if to.is(BIT) && from.is_integer() && to.domain().is_none() {
+            // The length decides which of the integer's bits are kept.
+            return Some(vec![(cast.method, to)]);
+        }
         let checks_elements = !from.is(to) && to.element().is_some_and(|element| element.domain().is_some());
         if !from.is(to) || modifier.is_none() && to.domain().is_none() {
             steps.push((cast.method, if from.is(to) { to } else { to.plain() }));

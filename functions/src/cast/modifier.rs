@@ -11,6 +11,7 @@ use crate::{Call, Registry, number};
 
 pub(super) fn register(registry: &mut Registry) {
     registry.scalar("apply_modifier", [ANY], ANY).hidden().strict_batch(|call| fit(call, false));
+    registry.scalar("collate", [ANY], ANY).hidden().infallible().strict_batch(|call| Ok(spread(call, 0).into_owned()));
     registry.scalar("force_modifier", [ANY], ANY).hidden().strict_batch(|call| fit(call, true));
 }
 
@@ -20,6 +21,10 @@ fn fit(call: &Call<'_>, explicit: bool) -> Result<Vector> {
         (oid::NUMERIC, ..) => number::fit_numeric(call),
         (oid::TIME | oid::TIMESTAMP | oid::TIMESTAMPTZ, ..) => {
             Ok(kernel::map(call, |micros| datetime::fit(micros, ty)))
+        }
+        (oid::TIMETZ, ..) => map_rows(call, |row| Some(row.take::<datetime::TimeTz>()?.fit(ty))),
+        (oid::BIT | oid::VARBIT, ..) => {
+            map_rows(call, |row| Some(row.take::<types::scalar::Bits>()?.fit(ty, explicit)))
         }
         (oid::INTERVAL, ..) => map_rows(call, |row| Some(row.take::<Interval>()?.fit(ty))),
         (_, Some(limit), _) => {

@@ -168,7 +168,7 @@ pub(crate) fn shift(mut at: i64, span: Interval, zone: Option<&TimeZone>) -> Res
     checked_timestamp(i128::from(at) + i128::from(span.micros))
 }
 
-fn shift_time(time: i64, span: Interval, sign: i64) -> Result<i64> {
+pub(super) fn shift_time(time: i64, span: Interval, sign: i64) -> Result<i64> {
     match sign {
         _ if span.is_finite() => Ok((time + sign * (span.micros % MICROS_PER_DAY)).rem_euclid(MICROS_PER_DAY)),
         1 => bail!(DATETIME_FIELD_OVERFLOW, "cannot add infinite interval to time"),
@@ -176,7 +176,7 @@ fn shift_time(time: i64, span: Interval, sign: i64) -> Result<i64> {
     }
 }
 
-fn difference(a: i64, b: i64) -> Result<Interval> {
+pub(crate) fn difference(a: i64, b: i64) -> Result<Interval> {
     match is_finite(a) && is_finite(b) {
         true => Interval::checked(0, 0, i128::from(a) - i128::from(b))?.justified(true, false),
         false if a == b => Err(out_of_range("interval")),
@@ -202,7 +202,7 @@ fn age(a: i64, b: i64, negative: bool) -> Result<Interval> {
 type Period = (Option<i64>, Option<i64>);
 
 /// The ends of a period may come in either order, and one may be unknown.
-fn overlaps(first: Period, second: Period) -> Option<bool> {
+pub(super) fn overlaps(first: Period, second: Period) -> Option<bool> {
     let ordered = |(a, b): Period| match (a, b) {
         (Some(a), Some(b)) => Some((a.min(b), Some(a.max(b)))),
         _ => Some((a.or(b)?, None)),

@@ -35,6 +35,10 @@ fn clock(registry: &mut Registry) {
         .stable()
         .rows(|call: &Call| call.environment.statement_time());
     registry.scalar("clock_timestamp", [], TIMESTAMPTZ).volatile().rows(now);
+    registry.scalar("timeofday", [], TEXT).volatile().rows(|format: &Format| {
+        let (at, zone) = (now(), &format.settings.time_zone);
+        crate::template::print_timestamp(at, zone, "Dy Mon DD HH24:MI:SS.US YYYY TZ")
+    });
     registry.scalar("current_date", [], DATE).stable().rows(today);
     registry.scalar("localtimestamp", [], TIMESTAMP).stable().rows(local_now);
     registry.scalar("localtime", [], TIME).stable().rows(|format: &Format| split(local_now(format)).1);
@@ -54,6 +58,16 @@ fn casts(registry: &mut Registry) {
     registry.conversion(DATE, TIMESTAMPTZ, Implicit).stable().rows(|date: i32, format: &Format| {
         format.settings.time_zone.to_instant(date_to_timestamp(date)?).map_err(|_| date_too_late())
     });
+    // To be compared, a time beyond the range of timestamps needs only to fall between them and infinity.
+    let beyond = |early: bool| if early { TIMESTAMP_NEG_INFINITY + 1 } else { TIMESTAMP_INFINITY - 1 };
+    let bound = move |date: i32| if let (at, false) = midnight(date) { at } else { beyond(false) };
+    registry.scalar("date_as_bound", [DATE], TIMESTAMP).hidden().map(bound);
+    registry
+        .scalar("timestamp_as_bound", [TIMESTAMP], TIMESTAMPTZ)
+        .hidden()
+        .stable()
+        .infallible()
+        .rows(move |at: i64, format: &Format| format.settings.time_zone.to_instant(at).unwrap_or(beyond(at < 0)));
     registry.conversion(TIMESTAMP, DATE, Assignment).map(date_of);
     registry
         .conversion(TIMESTAMPTZ, DATE, Assignment)
@@ -109,7 +123,7 @@ fn at_named_zone(call: &Call<'_>, convert: fn(&TimeZone, i64) -> Result<i64>) ->
     })
 }
 
-fn fixed_zone(offset: Interval) -> Result<TimeZone> {
+pub(super) fn fixed_zone(offset: Interval) -> Result<TimeZone> {
     let shown = || types::format::to_text(INTERVAL, &offset.to_bits().into(), &Format::default()).unwrap_or_default();
     match i32::try_from(offset.micros / MICROS_PER_SECOND) {
         _ if !offset.is_finite() => bail!(INVALID_PARAMETER_VALUE, "interval time zone \"{}\" must be finite", shown()),
@@ -168,7 +182,7 @@ fn iso_or_named_zone(name: &str) -> Result<TimeZone> {
 /// A negative year is BC.
 fn make_date(year: i32, month: i32, day: i32) -> Result<i32> {
     let civil = Civil { year: year + i32::from(year < 0), month, day };
-    if year == 0 || !civil.is_valid() {
+    if year == 0 || year == i32::MIN || !civil.is_valid() {
         bail!(DATETIME_FIELD_OVERFLOW, "date field value out of range: {year}-{month:02}-{day:02}");
     }
     checked_date(civil.to_days())
@@ -192,6 +206,9 @@ fn make_interval(
     minutes: i32,
     seconds: f64,
 ) -> Result<Interval> {
+    if seconds.is_finite() && (seconds * 1e6).is_infinite() {
+        return Err(crate::number::float_overflow());
+    }
     if seconds.is_nan() || seconds.abs() > 1e20 {
         return Err(out_of_range("interval"));
     }

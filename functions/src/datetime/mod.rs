@@ -3,9 +3,10 @@
 mod arithmetic;
 mod conversion;
 mod field;
+mod time_tz;
 mod truncate;
 
-pub(crate) use arithmetic::shift;
+pub(crate) use arithmetic::{difference, shift};
 
 use crate::Registry;
 
@@ -13,5 +14,6 @@ pub(crate) fn register(registry: &mut Registry) {
     arithmetic::register(registry);
     conversion::register(registry);
     field::register(registry);
+    time_tz::register(registry);
     truncate::register(registry);
 }

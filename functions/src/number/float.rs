@@ -53,7 +53,7 @@ pub(super) fn register(registry: &mut Registry) {
     registry.scalar("sign", [FLOAT8], FLOAT8).map(|x: f64| f64::from(i8::from(x > 0.0) - i8::from(x < 0.0)));
     registry.scalar("pi", [], FLOAT8).infallible().rows(|| std::f64::consts::PI);
 
-    let partial: [(&str, Partial); 28] = [
+    let partial: [(&str, Partial); 32] = [
         ("sqrt", square_root),
         ("cbrt", |x| Ok(x.cbrt())),
         ("exp", |x| in_range(x.exp(), x.is_finite())),
@@ -76,6 +76,16 @@ pub(super) fn register(registry: &mut Registry) {
         ("asind", |x| within_domain(x, arcsine_in_degrees(x))),
         ("acosd", |x| within_domain(x, 90.0 - arcsine_in_degrees(x))),
         ("atand", |x| Ok(x.atan() / 1f64.atan() * 45.0)),
+        ("erf", |x| Ok(libm::erf(x))),
+        ("erfc", |x| Ok(libm::erfc(x))),
+        ("gamma", |x| {
+            if libm::tgamma(x).is_nan() && !x.is_nan() {
+                Err(float_overflow())
+            } else {
+                in_range(libm::tgamma(x), x.is_finite())
+            }
+        }),
+        ("lgamma", |x| in_range(libm::lgamma(x), x.is_finite() && x != 1.0 && x != 2.0)),
         ("sinh", |x| Ok(x.sinh())),
         ("cosh", |x| Ok(x.cosh())),
         ("tanh", |x| Ok(x.tanh())),

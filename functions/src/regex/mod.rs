@@ -201,3 +201,28 @@ impl Regex {
         })
     }
 }
+
+/// For each alternative of the pattern, pieces of text that its every match holds.
+pub fn required_texts(pattern: &str) -> Result<Vec<Vec<String>>> {
+    fn gather(node: &Node, pieces: &mut Vec<String>) {
+        match node {
+            Node::Set(set)
+                if let ([only], Some(piece)) = (set.ranges(), pieces.last_mut())
+                    && only.start() == only.end() =>
+            {
+                piece.push(only.start());
+            }
+            Node::Sequence(_) | Node::Capture(..) => node.children().iter().for_each(|child| gather(child, pieces)),
+            Node::Assert(_) | Node::Around { .. } => {}
+            _ => pieces.push(String::new()),
+        }
+    }
+    let root = syntax::parse(pattern, Options::default())?.root;
+    let branches = if let Node::Choice(branches) = root { branches } else { vec![root] };
+    let pieces_of = |branch: &Node| {
+        let mut pieces = vec![String::new()];
+        gather(branch, &mut pieces);
+        pieces
+    };
+    Ok(branches.iter().map(pieces_of).collect())
+}

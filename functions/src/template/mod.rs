@@ -43,6 +43,11 @@ pub(crate) fn register(registry: &mut Registry) {
         .strict_batch(|call| read_times(call, |reading, _, format| reading.instant(&format.settings.time_zone)));
 }
 
+pub(crate) fn print_timestamp(at: i64, zone: &types::datetime::TimeZone, template: &str) -> Result<Vec<u8>> {
+    let mut text = Vec::new();
+    TimeTemplate::new(template, false)?.print(&Moment::of_timestamp(at, Some(zone)), &mut text).map(|()| text)
+}
+
 fn print_times(call: &Call<'_>) -> Result<Vector> {
     let (ty, mut parsed) = (call.arg_types[0].plain(), Memo::default());
     write_rows(call, |row, out| {

@@ -2,13 +2,15 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use crc_fast::CrcAlgorithm;
 use md5::{Digest, Md5};
 use sha2::{Sha224, Sha256, Sha384, Sha512};
-use types::format::{bytea, check_utf8};
+use types::format::bytea;
 use types::named::*;
 use types::{Error, Result, bail, error};
 
 use super::part::put;
+use crate::CastContext::Explicit;
 use crate::Registry;
 
 pub(super) fn register(registry: &mut Registry) {
@@ -24,14 +26,19 @@ pub(super) fn register(registry: &mut Registry) {
     registry.scalar("sha512", [BYTEA], BYTEA).writes(digest::<Sha512>);
     registry.scalar("encode", [BYTEA, TEXT], TEXT).writes(encode);
     registry.scalar("decode", [TEXT, TEXT], BYTEA).writes(decode);
-    for (name, from, to) in [("convert_to", TEXT, BYTEA), ("convert_from", BYTEA, TEXT)] {
-        registry.scalar(name, [from, NAME], to).stable().writes(|bytes: &[u8], encoding: &str, out: &mut Vec<u8>| {
-            if !["utf8", "utf-8", "unicode"].iter().any(|name| name.eq_ignore_ascii_case(encoding)) {
-                return Err(Error::unsupported(format_args!("conversion with encoding \"{encoding}\"")));
-            }
-            put(check_utf8(bytes)?.as_bytes(), out)
-        });
+    for (name, algorithm) in [("crc32", CrcAlgorithm::Crc32IsoHdlc), ("crc32c", CrcAlgorithm::Crc32Iscsi)] {
+        registry.scalar(name, [BYTEA], INT8).rows(move |bytes: &[u8]| crc_fast::checksum(algorithm, bytes) as i64);
     }
+    macro_rules! integer_casts {
+        ($($ty:ident $native:ty),*) => {$(
+            registry.conversion($ty, BYTEA, Explicit).rows(|value: $native| value.to_be_bytes().to_vec());
+            registry.conversion(BYTEA, $ty, Explicit).rows(|bytes: &[u8]| match bytes.len() <= size_of::<$native>() {
+                true => Ok(bytes.iter().fold(0u64, |sum, &byte| sum << 8 | u64::from(byte)) as $native),
+                false => Err(crate::number::out_of_range($ty)),
+            });
+        )*};
+    }
+    integer_casts!(INT2 i16, INT4 i32, INT8 i64);
     registry.scalar("reverse", [BYTEA], BYTEA).rows(|bytes: &[u8]| Vec::from_iter(bytes.iter().rev().copied()));
     registry
         .scalar("bit_count", [BYTEA], INT8)

@@ -1,6 +1,6 @@
-//! Makes new text: joined, padded, recased, quoted or formatted.
+//! Makes new text: joined, padded, quoted or formatted.
 
-use types::character::{self, check_size, to_lower, to_upper};
+use types::character::{self, check_size};
 use types::format::{Writer, to_text};
 use types::named::*;
 use types::quote::quote_literal;
@@ -30,15 +30,6 @@ pub(super) fn register(registry: &mut Registry) {
     registry.scalar("format", [TEXT], TEXT).stable().batch(format);
     registry.scalar("format", [TEXT, ANY], TEXT).variadic().stable().batch(format);
 
-    registry
-        .scalar("lower", [TEXT], TEXT)
-        .infallible()
-        .writes(|text: &str, out: &mut Vec<u8>| recase(text, u8::to_ascii_lowercase, to_lower, out));
-    registry
-        .scalar("upper", [TEXT], TEXT)
-        .infallible()
-        .writes(|text: &str, out: &mut Vec<u8>| recase(text, u8::to_ascii_uppercase, to_upper, out));
-    registry.scalar("initcap", [TEXT], TEXT).infallible().rows(initcap);
     registry.scalar("reverse", [TEXT], TEXT).infallible().rows(|text: &str| String::from_iter(text.chars().rev()));
     registry.scalar("repeat", [TEXT, INT4], TEXT).writes(repeat);
     registry.scalar("replace", [TEXT, TEXT, TEXT], TEXT).writes(replace);
@@ -105,22 +96,6 @@ fn concat(row: &mut Row<'_>, separator: &[u8], out: &mut Vec<u8>) -> Option<Resu
         }
     }
     Some(Ok(()))
-}
-
-#[inline]
-fn recase(text: &str, ascii: impl Fn(&u8) -> u8, any: fn(char) -> char, out: &mut Vec<u8>) -> Result<()> {
-    if text.is_ascii() {
-        out.extend(text.as_bytes().iter().map(ascii));
-        return Ok(());
-    }
-    put(String::from_iter(text.chars().map(any)).as_bytes(), out)
-}
-
-fn initcap(text: &str) -> String {
-    let mut in_word = false;
-    let recase =
-        |it: char| if std::mem::replace(&mut in_word, it.is_alphanumeric()) { to_lower(it) } else { to_upper(it) };
-    text.chars().map(recase).collect()
 }
 
 fn repeat(text: &[u8], count: i32, out: &mut Vec<u8>) -> Result<()> {

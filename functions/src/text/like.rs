@@ -38,7 +38,7 @@ fn byte_characters(bytes: &[u8]) -> String {
     bytes.iter().copied().map(char::from).collect()
 }
 
-fn like(call: &Call<'_>, negated: bool, ignore_case: bool) -> Result<Vector> {
+pub(crate) fn like(call: &Call<'_>, negated: bool, ignore_case: bool) -> Result<Vector> {
     if call.args[1].len() == 1
         && let Some(Ok(pattern)) = call.args[1].value(0).as_str().map(|pattern| Pattern::new(pattern, ignore_case))
     {

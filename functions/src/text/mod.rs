@@ -2,9 +2,12 @@
 
 mod binary;
 mod build;
-mod like;
+mod case;
+mod identifier;
+pub(crate) mod like;
 mod part;
 pub(crate) mod pattern;
+mod unicode;
 
 use crate::Registry;
 
@@ -12,6 +15,9 @@ pub(crate) fn register(registry: &mut Registry) {
     part::register(registry);
     build::register(registry);
     binary::register(registry);
+    case::register(registry);
+    identifier::register(registry);
+    unicode::register(registry);
     like::register(registry);
     pattern::register(registry);
 }

@@ -4,7 +4,7 @@
 //! given those already filled. To fill a field twice is an error.
 
 use super::tokens::{Clock, Fault, Kind, Parsed, Token, fraction, fraction_micros, leading_number, tokenize};
-use super::{Civil, DAY_NAMES, JULIAN_EPOCH, MICROS_PER_SECOND, MONTH_NAMES, TimeZone, UNIX_EPOCH_MICROS};
+use super::{Civil, DAY_NAMES, JULIAN_EPOCH, MICROS_PER_SECOND, MONTH_NAMES, TimeTz, TimeZone, UNIX_EPOCH_MICROS};
 use super::{DATE_INFINITY, DATE_NEG_INFINITY, TIMESTAMP_INFINITY, TIMESTAMP_NEG_INFINITY};
 use super::{checked_date, checked_timestamp, join, split};
 use crate::format::{DateOrder, Format};
@@ -37,6 +37,18 @@ pub(crate) fn parse_time(text: &str, format: &Format<'_>) -> Result<i64> {
     match read(text, true, format).map_err(|fault| fault.into_error("time", text))? {
         Moment::Local { time, .. } => Ok(time),
         Moment::Fixed(_) => Err(Fault::Syntax.into_error("time", text)),
+    }
+}
+
+pub(super) fn parse_time_tz(text: &str, format: &Format<'_>) -> Result<TimeTz> {
+    let refuse = |fault: Fault| fault.into_error("time with time zone", text);
+    match read(text, true, format).map_err(refuse)? {
+        Moment::Local { time, offset: Some(offset), .. } => Ok(TimeTz { time, offset }),
+        Moment::Local { days, time, .. } => {
+            let local = days.saturating_mul(MICROS_PER_DAY).saturating_add(time);
+            Ok(TimeTz { time, offset: format.settings.time_zone.offset_of_local(local) })
+        }
+        Moment::Fixed(_) => Err(refuse(Fault::Syntax)),
     }
 }
 
@@ -458,7 +470,7 @@ impl<'a> Fields<'a> {
             (None, None, None)
                 if self.time_only && !matches!(&self.zone, Some(Zone::Named(zone)) if !zone.is_fixed()) =>
             {
-                0
+                split(format.settings.time_zone.clock_at(format.now)).0
             }
             _ => return Err(Fault::Syntax),
         };

@@ -19,8 +19,13 @@ pub struct TimeZone {
 
 #[derive(Clone, Debug)]
 enum Rules {
-    Fixed { offset: i32, abbreviation: Arc<str> },
+    Fixed {
+        offset: i32,
+        abbreviation: Arc<str>,
+    },
     Changing(tz::TimeZone),
+    /// Such as MSK. A skipped local time already has the new offset.
+    Abbreviation(tz::TimeZone),
 }
 
 /// POSIX allows a week, less a second.
@@ -79,7 +84,10 @@ impl TimeZone {
     pub fn abbreviated(word: &str) -> Option<Self> {
         match abbreviations::fixed(word) {
             Some(offset) => Some(Self::fixed(offset)),
-            None => Self::named(abbreviations::moving(word)?),
+            None => match Self::named(abbreviations::moving(word)?)? {
+                Self { name, rules: Rules::Changing(zone) } => Some(Self { name, rules: Rules::Abbreviation(zone) }),
+                zone => Some(zone),
+            },
         }
     }
 
@@ -93,7 +101,7 @@ impl TimeZone {
     pub fn offset_at(&self, instant: i64) -> i32 {
         match &self.rules {
             Rules::Fixed { offset, .. } => *offset,
-            Rules::Changing(zone) => zone.to_offset(within_rules(instant)).seconds(),
+            Rules::Changing(zone) | Rules::Abbreviation(zone) => zone.to_offset(within_rules(instant)).seconds(),
         }
     }
 
@@ -104,7 +112,9 @@ impl TimeZone {
     pub fn abbreviation_at(&self, instant: i64) -> String {
         match &self.rules {
             Rules::Fixed { abbreviation, .. } => abbreviation.to_string(),
-            Rules::Changing(zone) => zone.to_offset_info(within_rules(instant)).abbreviation().into(),
+            Rules::Changing(zone) | Rules::Abbreviation(zone) => {
+                zone.to_offset_info(within_rules(instant)).abbreviation().into()
+            }
         }
     }
 
@@ -133,8 +143,11 @@ impl TimeZone {
     pub fn offset_of_local(&self, local: i64) -> i32 {
         match &self.rules {
             Rules::Fixed { offset, .. } => *offset,
-            Rules::Changing(zone) => {
+            Rules::Changing(zone) | Rules::Abbreviation(zone) => {
                 match zone.to_ambiguous_timestamp(Offset::UTC.to_datetime(within_rules(local))).offset() {
+                    AmbiguousOffset::Gap { after, .. } if matches!(self.rules, Rules::Abbreviation(_)) => {
+                        after.seconds()
+                    }
                     AmbiguousOffset::Unambiguous { offset }
                     | AmbiguousOffset::Gap { before: offset, .. }
                     | AmbiguousOffset::Fold { after: offset, .. } => offset.seconds(),

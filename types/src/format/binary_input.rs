@@ -5,10 +5,11 @@ use super::text_input::{fit_decimal, push_numeric};
 use super::{Format, check_utf8, fill, fill_bytes, read_text_column, refuse_input, single_value, uuid_from_bytes};
 use crate::interval::{Interval, MICROS_PER_DAY};
 use crate::numeric::Numeric;
+use crate::scalar::Codec;
 use crate::{Physical, Result, Type, Value, Vector, array, bail, datetime, error, oid};
 
 /// What is left of one value's bytes.
-pub(crate) struct Message<'a>(pub &'a [u8]);
+pub struct Message<'a>(pub &'a [u8]);
 
 impl<'a> Message<'a> {
     #[inline]
@@ -93,6 +94,7 @@ pub fn read_binary_column(ty: Type, fields: &[Option<&[u8]>], format: &Format<'_
             Ok(())
         }),
         oid::TEXT
+        | oid::CITEXT
         | oid::VARCHAR
         | oid::BPCHAR
         | oid::UNKNOWN
@@ -107,6 +109,7 @@ pub fn read_binary_column(ty: Type, fields: &[Option<&[u8]>], format: &Format<'_
                 fields.iter().try_for_each(|field| field.map(check_utf8).transpose().map(|text| texts.push(text)));
             read_text_column(ty, &texts, format, out).and(checked)
         }
+        _ if let Some(codec) = Codec::find(ty) => codec.read_binary(ty, fields, out),
         _ if containers::is_container(ty) => containers::read_binary(ty, fields, format, out),
         _ if ty.physical() == Physical::I64 => {
             fill(fields, out, |bytes| exactly(bytes).map(|bytes| i64::from(u32::from_be_bytes(bytes))))

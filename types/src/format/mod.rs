@@ -13,7 +13,7 @@ mod text_input;
 
 use std::sync::Arc;
 
-pub(crate) use binary_input::Message;
+pub use binary_input::Message;
 pub use binary_input::{parse_binary, read_binary, read_binary_column};
 pub use containers::TypeCatalog;
 pub use identifier::{parse_char, uuid_from_bytes, uuid_to_bytes};
@@ -45,7 +45,7 @@ pub trait ObjectNames: TypeCatalog {
 
 /// Whether the value that a text stands for can depend on the [`Format`].
 pub fn input_is_stable(ty: Type) -> bool {
-    matches!(ty.oid(), oid::DATE | oid::TIME | oid::TIMESTAMP | oid::TIMESTAMPTZ | oid::INTERVAL)
+    matches!(ty.oid(), oid::DATE | oid::TIME | oid::TIMETZ | oid::TIMESTAMP | oid::TIMESTAMPTZ | oid::INTERVAL)
         || ty.is_object_reference()
         || ty.is_enum()
         || ty.is_composite()

@@ -4,6 +4,7 @@ use super::{ByteaOutput, Format, bytea, containers, float, identifier, uuid_to_b
 use crate::array::{self, Array};
 use crate::interval::Interval;
 use crate::numeric::{self, Numeric};
+use crate::scalar::Codec;
 use crate::{Data, Physical, Type, Value, Vector, datetime, oid};
 
 /// Writes the values of one type in one form.
@@ -73,6 +74,7 @@ impl Writer {
                         bytea::write_hex(bytes, out);
                     }
                 }),
+                _ if let Some(codec) = Codec::find(ty) => codec.write_text,
                 _ if containers::is_container(ty) => containers::writer(ty, false),
                 oid::INT2VECTOR | oid::OIDVECTOR => {
                     each!(|bytes: &[u8], format, out| array::text::write_spaced(&Array::decode(bytes), format, out))
@@ -108,6 +110,7 @@ impl Writer {
                     out.extend(interval.days.to_be_bytes());
                     out.extend(interval.months.to_be_bytes());
                 }),
+                _ if let Some(codec) = Codec::find(ty) => codec.send,
                 _ if containers::is_container(ty) => containers::writer(ty, true),
                 _ if is_array(ty) => |ty, vector, row, format, out| {
                     let array = Array::decode(vector.strings().get(row));

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::datetime::TimeZone;
+use crate::encoding::Encoding;
 use crate::{Error, Result, error};
 
 #[derive(Clone, Debug)]
@@ -12,6 +13,7 @@ pub struct FormatSettings {
     pub interval_style: IntervalStyle,
     pub extra_float_digits: i32,
     pub bytea_output: ByteaOutput,
+    pub client_encoding: Encoding,
 }
 
 impl Default for FormatSettings {
@@ -22,6 +24,7 @@ impl Default for FormatSettings {
             interval_style: IntervalStyle::default(),
             extra_float_digits: 1,
             bytea_output: ByteaOutput::default(),
+            client_encoding: Encoding::UTF8,
         }
     }
 }

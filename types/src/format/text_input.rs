@@ -4,6 +4,7 @@ use super::{Format, bytea, containers, fill, fill_bytes, float, identifier, inte
 use super::{invalid_syntax, push_fitted, refuse_input, single_value};
 use crate::interval::Interval;
 use crate::numeric::{self, Numeric};
+use crate::scalar::Codec;
 use crate::{Physical, Result, StringsWriter, Type, Value, Vector, array, character, datetime, oid};
 
 /// Appends a value for each field to `out`, which has `ty`'s physical form. `None` is NULL.
@@ -48,12 +49,18 @@ pub fn read_text_column(ty: Type, fields: &[Option<&str>], format: &Format<'_>, 
         oid::VARCHAR | oid::BPCHAR if let Some(limit) = ty.max_characters() => {
             fill_bytes(fields, out, |text, writer| push_fitted(text.as_bytes(), ty, limit, false, writer))
         }
-        oid::TEXT | oid::VARCHAR | oid::BPCHAR | oid::UNKNOWN | oid::REFCURSOR | oid::CSTRING | oid::ACLITEM => {
-            copy(fields, out, Ok)
-        }
+        oid::TEXT
+        | oid::CITEXT
+        | oid::VARCHAR
+        | oid::BPCHAR
+        | oid::UNKNOWN
+        | oid::REFCURSOR
+        | oid::CSTRING
+        | oid::ACLITEM => copy(fields, out, Ok),
         oid::NAME => copy(fields, out, |text| Ok(character::clip_name(text))),
         oid::JSON => copy(fields, out, |text| json::validate(text).map(|()| text)),
         oid::VOID => copy(fields, out, |_| Ok("")),
+        _ if let Some(codec) = Codec::find(ty) => codec.read_text(ty, fields, format, out),
         _ if containers::is_container(ty) => containers::read_text(ty, fields, format, out),
         _ if ty.is_object_reference() => fill(fields, out, |text| identifier::parse_reference(ty, text, format)),
         _ => fill_bytes(fields, out, |text, writer| {

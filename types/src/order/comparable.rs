@@ -4,22 +4,30 @@ use std::borrow::Cow;
 
 use super::sort_key::write_value;
 use crate::array::Array;
-use crate::character::trim_padding;
+use crate::character::{to_lower, trim_padding};
+use crate::collation::Collation;
 use crate::interval::Interval;
 use crate::json::{self, Jsonb};
 use crate::numeric::Numeric;
 use crate::record::Record;
+use crate::scalar::{Bits, Scalar};
+use crate::search::{Document, TsQuery};
 use crate::{Category, Data, Physical, Strings, Type, Vector, oid, range};
 
 /// Whether the type has equality and an order at all.
 pub fn is_comparable(ty: Type) -> bool {
-    !matches!(ty.oid(), oid::JSON | oid::JSONPATH | oid::VOID) && ty.element().is_none_or(is_comparable)
+    !matches!(ty.oid(), oid::JSON | oid::JSONPATH | oid::VOID)
+        && ty.info().category != Category::Geometric
+        && !matches!(ty.oid(), oid::PG_SNAPSHOT | oid::TXID_SNAPSHOT)
+        && ty.element().is_none_or(is_comparable)
 }
 
 /// Whether stored values are already comparable, so that equal values are also identical.
 pub fn compares_as_stored(ty: Type) -> bool {
     match ty.oid() {
         oid::FLOAT4 | oid::FLOAT8 | oid::INTERVAL | oid::BPCHAR | oid::JSONB | oid::RECORD => false,
+        oid::XID8 | oid::BIT | oid::VARBIT | oid::TSVECTOR | oid::TSQUERY | oid::CITEXT => false,
+        _ if !ty.collation().orders_by_bytes() => false,
         oid::NUMERIC => ty.physical() != Physical::Bytes,
         _ => ty.element().is_none() && !matches!(ty.info().category, Category::Composite | Category::Range),
     }
@@ -44,6 +52,24 @@ pub fn comparable(ty: Type, vector: &Vector) -> Cow<'_, Vector> {
             return vector.conform(ty.physical()).expect("a value fits its type's modifier");
         }
         oid::NUMERIC => each_row(vector, |row, out| Numeric::at(vector, row).write_comparable(out)),
+        oid::XID8 => Data::I64(vector.values::<i64>().iter().map(|value| value ^ i64::MIN).collect()),
+        oid::BIT | oid::VARBIT => {
+            each_row(vector, |row, out| out.extend(Bits::at(vector, row).iter().map(|bit| b'0' + u8::from(bit))))
+        }
+        oid::TSVECTOR => each_row(vector, |row, out| Document::new(vector.strings().get(row)).write_comparable(out)),
+        oid::TSQUERY => each_row(vector, |row, out| TsQuery::at(vector, row).write_comparable(out)),
+        oid::CITEXT => each_row(vector, |row, out| match vector.strings().get(row) {
+            text if text.is_ascii() && ty.collation().orders_by_bytes() => {
+                out.extend(text.iter().map(u8::to_ascii_lowercase))
+            }
+            text => ty
+                .collation()
+                .write_key(String::from_iter(String::from_utf8_lossy(text).chars().map(to_lower)).as_bytes(), out),
+        }),
+        own if !ty.collation().orders_by_bytes() && ty.element().is_none() => each_row(vector, |row, out| {
+            let text = vector.strings().get(row);
+            ty.collation().write_key(if own == oid::BPCHAR { trim_padding(text) } else { text }, out);
+        }),
         oid::BPCHAR if is_padded(vector.strings()) => Data::Bytes(vector.strings().iter().map(trim_padding).collect()),
         oid::JSONB => each_row(vector, |row, out| json::write_comparable(Jsonb(vector.strings().get(row)), out)),
         _ if ty.is_row() => each_row(vector, |row, out| write_record(Record::decode(vector.strings().get(row)), out)),
@@ -52,7 +78,7 @@ pub fn comparable(ty: Type, vector: &Vector) -> Cow<'_, Vector> {
             each_row(vector, |row, out| write_spans(subtype, &range::decode(vector.strings().get(row)), out))
         }
         _ if ty.element().is_some() => {
-            each_row(vector, |row, out| write_array(&Array::decode(vector.strings().get(row)), out))
+            each_row(vector, |row, out| write_array(&Array::decode(vector.strings().get(row)), ty.collation(), out))
         }
         _ => return Cow::Borrowed(vector),
     };
@@ -67,7 +93,8 @@ pub fn comparable_pair<'a>(ty: Type, left: &'a Vector, right: &'a Vector) -> (Co
             return (left, right);
         }
     }
-    (comparable(ty.plain(), left), comparable(ty.plain(), right))
+    let ty = ty.with_typmod(-1);
+    (comparable(ty, left), comparable(ty, right))
 }
 
 fn scale_up(vector: &Vector, digits: u8) -> Option<Cow<'_, Vector>> {
@@ -95,8 +122,8 @@ fn is_padded(strings: &Strings) -> bool {
 }
 
 /// Elements first, then the shape, as PostgreSQL orders arrays.
-fn write_array(array: &Array, out: &mut Vec<u8>) {
-    let elements = comparable(array.element, &array.values);
+fn write_array(array: &Array, collation: Collation, out: &mut Vec<u8>) {
+    let elements = comparable(array.element.with_collation(collation), &array.values);
     (0..elements.len()).for_each(|row| write_value(&elements, row, out));
     out.extend([0, array.dimensions.len() as u8]);
     let (lens, lowers) = (array.dimensions.iter().map(|d| d.len), array.dimensions.iter().map(|d| d.lower));

@@ -164,6 +164,8 @@ builtin_types! {
     ANYCOMPATIBLE 5077 "anycompatible" "anycompatible" (4) Bytes Pseudo false;
     ANYCOMPATIBLEARRAY 5078 "anycompatiblearray" "anycompatiblearray" (-1) Bytes Pseudo false;
     ANYCOMPATIBLENONARRAY 5079 "anycompatiblenonarray" "anycompatiblenonarray" (4) Bytes Pseudo false;
+    CITEXT 16100 "citext" "citext" (-1) Bytes String false [CITEXT_ARRAY 16101];
+    HSTORE 16102 "hstore" "hstore" (-1) Bytes User false [HSTORE_ARRAY 16103];
 }
 
 impl Type {
@@ -181,6 +183,15 @@ impl Type {
         Self::REGROLE,
         Self::REGCOLLATION,
     ];
+
+    /// The extension without which a database does not have this type.
+    pub fn extension(self) -> Option<&'static str> {
+        match self.oid {
+            oid::CITEXT | oid::CITEXT_ARRAY => Some("citext"),
+            oid::HSTORE | oid::HSTORE_ARRAY => Some("hstore"),
+            _ => None,
+        }
+    }
 
     pub fn is_object_reference(self) -> bool {
         Self::OBJECT_REFERENCES.contains(&self.plain())

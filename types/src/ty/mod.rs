@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 pub use builtin::{named, oid};
 use defined::Structure;
 
+use crate::collation::Collation;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Oid(pub u32);
 
@@ -103,6 +105,7 @@ pub struct Type {
     /// [`Oid::INVALID`] unless this is a domain over the type that the other fields describe.
     domain: Oid,
     structure: Structure,
+    collation: Collation,
 }
 
 /// PostgreSQL adds the size of a length word to the modifiers of `numeric` and the character types.
@@ -110,7 +113,7 @@ const TYPMOD_OFFSET: i32 = 4;
 
 impl Type {
     const fn builtin(oid: Oid) -> Self {
-        Self { oid, typmod: -1, domain: Oid::INVALID, structure: Structure::BUILT_IN }
+        Self { oid, typmod: -1, domain: Oid::INVALID, structure: Structure::BUILT_IN, collation: Collation::DEFAULT }
     }
 
     /// Of a built-in type. The catalog knows the others.
@@ -145,10 +148,23 @@ impl Type {
         Self { typmod, ..self }
     }
 
-    /// Without the modifier, and for a domain its base type.
+    pub fn collation(self) -> Collation {
+        self.collation
+    }
+
+    #[must_use]
+    pub const fn with_collation(self, collation: Collation) -> Self {
+        Self { collation, ..self }
+    }
+
+    pub fn is_collatable(self) -> bool {
+        self.element().unwrap_or(self).info().category == Category::String
+    }
+
+    /// Without the modifier and the collation, and for a domain its base type.
     #[must_use]
     pub const fn plain(self) -> Self {
-        self.base().with_typmod(-1)
+        self.base().with_typmod(-1).with_collation(Collation::DEFAULT)
     }
 
     /// Whether the two are one type, whatever their modifiers and domains.
@@ -185,14 +201,14 @@ impl Type {
     /// An array's modifier is its elements'.
     pub fn element(self) -> Option<Self> {
         match self.structure {
-            Structure::BUILT_IN => self.info().element.map(|oid| Self::builtin(oid).with_typmod(self.typmod)),
+            Structure::BUILT_IN => self.info().element.map(|oid| Self { oid, ..self.base() }),
             _ => self.defined_element(),
         }
     }
 
     pub fn array(self) -> Option<Self> {
         match self.is_built_in() {
-            true => self.info().array.map(|oid| Self::builtin(oid).with_typmod(self.typmod)),
+            true => self.info().array.map(|oid| Self { oid, ..self.base() }),
             false => self.defined_array(),
         }
     }

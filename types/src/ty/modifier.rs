@@ -3,6 +3,7 @@
 use super::{TYPMOD_OFFSET, Type, oid};
 use crate::interval::range;
 use crate::numeric::MAX_PRECISION;
+use crate::scalar::Bits;
 use crate::{Result, bail};
 
 const MAX_CHARACTERS: i32 = 10_485_760;
@@ -26,6 +27,14 @@ impl Type {
                 }
                 length + TYPMOD_OFFSET
             }
+            (oid::BIT | oid::VARBIT, &[length]) => match base.info().name {
+                name if length < 1 => bail!(INVALID_PARAMETER_VALUE, "length for type {name} must be at least 1"),
+                name if length as usize > Bits::MAX_LEN => {
+                    bail!(INVALID_PARAMETER_VALUE, "length for type {name} cannot exceed {}", Bits::MAX_LEN)
+                }
+                _ => length,
+            },
+            (oid::TIMETZ, &[digits]) => second_digits("TIME", digits, " WITH TIME ZONE")?,
             (oid::NUMERIC, &[precision]) => numeric_typmod(precision, 0)?,
             (oid::NUMERIC, &[precision, scale]) => numeric_typmod(precision, scale)?,
             (oid::NUMERIC, _) => bail!(INVALID_PARAMETER_VALUE, "invalid NUMERIC type modifier"),
@@ -38,7 +47,17 @@ impl Type {
                 mask << 16 | second_digits("INTERVAL", digits, "")?
             }
             (oid::INTERVAL, _) => bail!(INVALID_PARAMETER_VALUE, "invalid INTERVAL type modifier"),
-            (oid::VARCHAR | oid::BPCHAR | oid::TIME | oid::TIMESTAMP | oid::TIMESTAMPTZ, _) => {
+            (
+                oid::VARCHAR
+                | oid::BPCHAR
+                | oid::BIT
+                | oid::VARBIT
+                | oid::TIMETZ
+                | oid::TIME
+                | oid::TIMESTAMP
+                | oid::TIMESTAMPTZ,
+                _,
+            ) => {
                 bail!(INVALID_PARAMETER_VALUE, "invalid type modifier")
             }
             _ => bail!(SYNTAX_ERROR, "type modifier is not allowed for type \"{}\"", base.info().name),
@@ -69,6 +88,9 @@ impl Type {
         match (self.oid, self.max_characters(), self.precision_and_scale()) {
             (_, Some(length), _) => format!("{self}({length})"),
             (_, _, Some((precision, scale))) => format!("{self}({precision},{scale})"),
+            (oid::BIT | oid::VARBIT, ..) if self.typmod >= 0 => format!("{self}({})", self.typmod),
+            (oid::BIT, ..) => "\"bit\"".into(),
+            (oid::TIMETZ, ..) => format!("time{digits} with time zone"),
             (oid::BPCHAR, ..) => "bpchar".into(),
             (oid::TIME, ..) => format!("time{digits} without time zone"),
             (oid::TIMESTAMP, ..) => format!("timestamp{digits} without time zone"),

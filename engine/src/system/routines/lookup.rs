@@ -9,8 +9,6 @@ use types::{Batch, Oid, Result, SqlState, Type, Value};
 use super::{environment, table};
 use crate::system::{EXTENSIONS, names};
 
-const UTF8: i32 = 6;
-
 const KEYWORD_COLUMNS: [(&str, Type); 5] =
     [("word", TEXT), ("catcode", CHAR), ("barelabel", BOOL), ("catdesc", TEXT), ("baredesc", TEXT)];
 const EXTENSION_COLUMNS: [(&str, Type); 3] = [("name", NAME), ("default_version", TEXT), ("comment", TEXT)];
@@ -35,12 +33,6 @@ pub(super) fn register(registry: &mut Registry) {
         .stable()
         .rows(|call: &Call| -> Result<Oid> { Ok(environment(call)?.search_path().temporary.unwrap_or_default()) });
     registry.scalar("pg_is_other_temp_schema", [OID], BOOL).stable().rows(is_other_temporary_schema);
-    registry.scalar("pg_encoding_to_char", [INT4], NAME).stable().rows(|number: i32| match number {
-        0 => "SQL_ASCII",
-        UTF8 => "UTF8",
-        8 => "LATIN1",
-        _ => "",
-    });
     registry.set_returning("pg_get_keywords", [], RECORD).columns(KEYWORD_COLUMNS).stable().table(keywords);
     registry.set_returning("pg_available_extensions", [], RECORD).columns(EXTENSION_COLUMNS).stable().table(extensions);
 }
