@@ -85,6 +85,10 @@ impl Database {
         self.objects.get(&oid)
     }
 
+    pub fn trigger(&self, oid: Oid) -> Option<&Arc<crate::Trigger>> {
+        if let Object::Trigger(found) = self.objects.get(&oid)? { Some(found) } else { None }
+    }
+
     pub fn statistics(&self, oid: Oid) -> Option<&Arc<StatisticsHint>> {
         if let Object::Statistics(found) = self.objects.get(&oid)? { Some(found) } else { None }
     }
@@ -189,6 +193,11 @@ impl Database {
         }
         self.list_references(old.as_ref(), new.as_ref());
         match new.as_ref().or(old.as_ref()) {
+            Some(Object::Table(_) | Object::View(_)) => self.list_triggers(oid),
+            Some(Object::Trigger(trigger)) => self.list_triggers(trigger.relation),
+            _ => {}
+        }
+        match new.as_ref().or(old.as_ref()) {
             Some(Object::Table(table)) => self.list_indexes(table.oid),
             Some(Object::Index(index)) => self.list_indexes(index.table),
             _ => {}
@@ -206,6 +215,7 @@ impl Database {
                 self.overloads.entry(object.name().into()).or_default().insert(oid);
                 return;
             }
+            Object::Trigger(_) => return,
             Object::Comment(comment) => {
                 self.comments.insert(comment.on, oid);
                 return;
@@ -294,6 +304,23 @@ impl Database {
     fn change_references(&mut self, table: Oid, change: impl FnOnce(&mut OrdMap<Oid, Reference>)) {
         if let Some(Object::Table(table)) = self.objects.get_mut(&table) {
             change(&mut Arc::make_mut(table).referenced_by);
+        }
+    }
+
+    fn list_triggers(&mut self, relation: Oid) {
+        let triggers = self.mentioning(relation).filter_map(|object| match object {
+            Object::Trigger(trigger) if trigger.relation == relation => Some(trigger.clone()),
+            _ => None,
+        });
+        let mut triggers: Vec<_> = triggers.collect();
+        triggers.sort_by(|a, b| a.name.cmp(&b.name));
+        if triggers.is_empty() && self.relation(relation).is_none_or(|relation| relation.triggers().is_empty()) {
+            return;
+        }
+        match self.objects.get_mut(&relation) {
+            Some(Object::Table(table)) => Arc::make_mut(table).triggers = triggers,
+            Some(Object::View(view)) => Arc::make_mut(view).triggers = triggers,
+            _ => {}
         }
     }
 

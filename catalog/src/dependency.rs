@@ -159,7 +159,28 @@ impl Dependencies {
         }
     }
 
+    fn add_trigger(&mut self, trigger: &crate::Trigger) {
+        let (this, relation) = (Address::Object(trigger.oid), trigger.relation);
+        for owner in [relation].into_iter().chain(trigger.constraint.and_then(|constraint| constraint.other_table)) {
+            self.add(this, Address::Object(owner), DependencyKind::Automatic);
+        }
+        trigger.parent.into_iter().for_each(|parent| self.add(this, Address::Object(parent), DependencyKind::Internal));
+        if trigger.function >= Oid::FIRST_USER {
+            self.add(this, Address::Object(trigger.function), DependencyKind::Normal);
+        }
+        trigger
+            .used_columns()
+            .for_each(|position| self.add(this, Address::Column { relation, position }, DependencyKind::Normal));
+        if let Some(mut condition) = trigger.condition.clone() {
+            condition.substitute(&|id| crate::TriggerColumn::of(id).map(|_| Expr::boolean(true)));
+            self.add_expression(this, &condition, relation, DependencyKind::Normal);
+        }
+    }
+
     fn add_constraints(&mut self, table: &Table) {
+        let guards = table.foreign_keys().filter(|(_, key)| !key.checks_child());
+        let sources: std::collections::HashMap<_, _> =
+            guards.filter_map(|(it, key)| Some((it.oid, key.derivation?.constraint))).collect();
         let relation = table.oid;
         if let Some(composite) = table.of_type {
             self.add(Address::Object(relation), Address::Object(composite), DependencyKind::Normal);
@@ -175,10 +196,22 @@ impl Dependencies {
                 ConstraintKind::NotNull { column } => self.add(this, on_column(*column), DependencyKind::Automatic),
                 ConstraintKind::ForeignKey(key) => {
                     key.columns.iter().for_each(|&it| self.add(this, on_column(it), DependencyKind::Automatic));
-                    for &position in &key.parent_columns {
-                        self.add(this, Address::Column { relation: key.parent, position }, DependencyKind::Normal);
+                    if let Some(source) = key.derivation {
+                        self.add(
+                            this,
+                            Address::Constraint { table: source.table, oid: source.constraint },
+                            DependencyKind::Internal,
+                        );
                     }
-                    self.add(this, Address::Object(key.index), DependencyKind::Normal);
+                    // A referenced partition cannot go without the whole foreign key.
+                    let guarded = |oid: &Oid| sources.get(oid).copied();
+                    let declared =
+                        std::iter::successors(Some(constraint.oid), guarded).last().unwrap_or(constraint.oid);
+                    let declared = Address::Constraint { table: relation, oid: declared };
+                    for &position in &key.parent_columns {
+                        self.add(declared, Address::Column { relation: key.parent, position }, DependencyKind::Normal);
+                    }
+                    self.add(declared, Address::Object(key.index), DependencyKind::Normal);
                 }
                 ConstraintKind::PrimaryKey { index } | ConstraintKind::Unique { index } => {
                     self.add(Address::Object(*index), this, DependencyKind::Internal);
@@ -243,6 +276,7 @@ impl Object {
                 index.expressions().for_each(|expr| all.add_expression(this, expr, index.table, Automatic));
             }
             Self::View(view) => all.add_query(this, &view.query),
+            Self::Trigger(trigger) => all.add_trigger(trigger),
             Self::Comment(comment) => all.add(this, comment.on, Automatic),
             Self::Statistics(hint) => {
                 all.add(this, Address::Object(hint.schema), Normal);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use types::Oid;
 
-use crate::{Constraint, ConstraintKind, Table};
+use crate::{Constraint, ConstraintKind, Database, Table};
 
 /// Whether a check may wait for the end of the transaction, and whether it does so unless told otherwise.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +28,22 @@ pub struct ForeignKey {
     pub on_delete: ReferentialAction,
     /// Those of `columns` that `ON DELETE SET` names. None stands for all.
     pub delete_sets: Vec<usize>,
+    pub derivation: Option<Derivation>,
+}
+
+/// The foreign key that another one carries out for a partition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Derivation {
+    pub table: Oid,
+    pub constraint: Oid,
+    /// Which of the key's two tables the partition is of.
+    pub side: Side,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Side {
+    Child,
+    Parent,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,6 +109,27 @@ impl ReferentialAction {
 
     pub fn changes_rows(self) -> bool {
         !matches!(self, Self::NoAction | Self::Restrict)
+    }
+}
+
+impl ForeignKey {
+    /// Whether its table's new rows are checked against it.
+    pub fn checks_child(&self) -> bool {
+        self.derivation.is_none_or(|derivation| derivation.side == Side::Child)
+    }
+
+    /// Whether it acts when its parent's keys go.
+    pub fn guards_parent(&self) -> bool {
+        self.derivation.is_none_or(|derivation| derivation.side == Side::Parent)
+    }
+}
+
+impl Database {
+    /// The foreign key that was declared, for one that is derived from it.
+    pub fn root_constraint(&self, derived: &Constraint) -> Option<&Constraint> {
+        let source =
+            |constraint: &Constraint| Some(self.constraint(constraint.foreign_key()?.derivation?.constraint)?.1);
+        std::iter::successors(source(derived), |constraint| source(constraint)).last()
     }
 }
 

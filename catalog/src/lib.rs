@@ -22,6 +22,7 @@ mod search_path;
 mod sequence;
 mod statistics;
 mod table;
+mod trigger;
 mod type_lookup;
 mod user_type;
 mod view;
@@ -35,7 +36,7 @@ pub use database::Database;
 pub use delta::Delta;
 pub use dependency::{Address, Dependency, DependencyKind};
 pub use family::{ColumnMap, Family, Member};
-pub use foreign_key::{Deferral, ForeignKey, Reference, ReferentialAction};
+pub use foreign_key::{Deferral, Derivation, ForeignKey, Reference, ReferentialAction, Side};
 pub use object::{DatabaseInfo, Extension, Object, ObjectKey, Role, Schema, oids};
 pub use partition::{PartitionBound, PartitionKey, Partitions, RangeEnd, Span, Strategy, hash_rows};
 pub use relation::{Persistence, Relation};
@@ -50,5 +51,6 @@ pub use table::{
     Column, ColumnTuning, Constraint, ConstraintKind, Generated, Identity, Index, IndexKey, IndexState,
     Materialization, OnCommit, Options, ReplicaIdentity, Table, TableKind,
 };
+pub use trigger::{Firing, RowPart, Trigger, TriggerColumn, TriggerConstraint, TriggerEvent, TriggerTiming};
 pub use user_type::{Domain, NamedType, RangeDefinition, TypeKind, UserType};
 pub use view::{FrozenLiteral, FrozenRelation, View, ViewQuery};

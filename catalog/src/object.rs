@@ -79,6 +79,7 @@ pub enum Object {
     Routine(Arc<crate::Routine>),
     Operator(Arc<crate::Operator>),
     Cast(Arc<crate::Cast>),
+    Trigger(Arc<crate::Trigger>),
 }
 
 /// Ordered so that a database comes before its contents.
@@ -125,6 +126,7 @@ objects!(
     Routine(crate::Routine),
     Operator(crate::Operator),
     Cast(crate::Cast),
+    Trigger(crate::Trigger),
     Index(Index),
     View(View),
     Comment(Comment),
@@ -168,6 +170,7 @@ impl Object {
             Self::Routine(routine) => !routine.temporary,
             Self::Operator(operator) => !operator.temporary,
             Self::Comment(comment) => !comment.temporary,
+            Self::Trigger(trigger) => !trigger.temporary,
             Self::Statistics(hint) => !hint.temporary,
             _ => !self.as_relation().is_some_and(|relation| relation.is_temporary()),
         }

@@ -74,6 +74,14 @@ impl Relation {
         }
     }
 
+    pub fn triggers(&self) -> &[Arc<crate::Trigger>] {
+        match self {
+            Self::Table(table) => &table.triggers,
+            Self::View(view) => &view.triggers,
+            Self::Index(_) | Self::Sequence(_) => &[],
+        }
+    }
+
     /// What messages call it.
     pub fn noun(&self) -> &'static str {
         match self {

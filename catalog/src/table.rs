@@ -36,6 +36,9 @@ pub struct Table {
     /// By the constraint's OID. The catalog fills this in.
     #[serde(skip)]
     pub referenced_by: imbl::OrdMap<Oid, Reference>,
+    /// In the order of their names. The catalog fills this in.
+    #[serde(skip)]
+    pub triggers: Vec<Arc<crate::Trigger>>,
     /// In the order of their OIDs. The catalog fills this in: indexes are objects of their own, because several
     /// transactions may add one at once.
     #[serde(skip)]
@@ -58,6 +61,8 @@ pub enum TableKind {
     Heap,
     /// A system table, whose rows are computed. It cannot be changed.
     Virtual,
+    /// Never in the catalog: a view, as its INSTEAD OF triggers change it.
+    View,
     /// Only the attributes of a composite type. It has no rows.
     Composite,
 }
@@ -214,6 +219,11 @@ impl Table {
     /// With their positions.
     pub fn live_columns(&self) -> impl Iterator<Item = (usize, &Column)> {
         self.columns.iter().enumerate().filter(|(_, column)| !column.dropped)
+    }
+
+    #[inline]
+    pub fn stands_for_view(&self) -> bool {
+        self.kind == TableKind::View
     }
 
     pub fn column_position(&self, name: &str) -> Option<usize> {

@@ -16,6 +16,28 @@ pub struct View {
     /// They match the query's by position.
     pub columns: Vec<Column>,
     pub query: ViewQuery,
+    /// In the order of their names. The catalog fills this in.
+    #[serde(skip)]
+    pub triggers: Vec<std::sync::Arc<crate::Trigger>>,
+}
+
+impl View {
+    /// What stands for it where its triggers change it.
+    pub fn as_table(&self) -> crate::Table {
+        let Self { oid, schema, owner, persistence, .. } = *self;
+        let (name, columns, triggers) = (self.name.clone(), self.columns.clone(), self.triggers.clone());
+        crate::Table {
+            oid,
+            name,
+            schema,
+            owner,
+            persistence,
+            columns,
+            triggers,
+            kind: crate::TableKind::View,
+            ..Default::default()
+        }
+    }
 }
 
 /// A query's text, with everything that its meaning took from outside the text. Binding it again with these gives the

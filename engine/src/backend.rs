@@ -42,6 +42,7 @@ pub struct Backend {
     pub(crate) cursors: Mutex<Vec<std::sync::Weak<CursorListing>>>,
     pub(crate) advisory_locks: Mutex<AdvisoryLocks>,
     pub(crate) deferred_events: Mutex<DeferredEvents>,
+    pub(crate) trigger_depth: std::sync::atomic::AtomicI32,
     pub(crate) mailbox: Mailbox,
     pub(crate) local: Mutex<Local>,
     /// `local` has notices or changed settings that the connection has not taken yet.
@@ -88,6 +89,7 @@ impl Backend {
             cursors: Mutex::default(),
             advisory_locks: Mutex::default(),
             deferred_events: Mutex::default(),
+            trigger_depth: 0.into(),
             mailbox: Mailbox::default(),
             local: Mutex::new(Local { settings, requests: Vec::new(), exported: Vec::new(), notices: Vec::new() }),
             has_news: AtomicBool::new(false),

@@ -2,18 +2,22 @@
 
 use std::sync::Arc;
 
-use catalog::{Database, Relation};
-use executor::modify::{DeferredEvents, Session, fire_deferred_events};
+use catalog::{Address, Database, Deferral, DependencyKind, Relation};
+use executor::modify::{DeferredEvents, Session, TriggerCall, fire_deferred_events};
 use parking_lot::Mutex;
 use parser::ast::QualifiedName;
 use storage::LockMode;
-use types::{Oid, Result, bail};
+use types::{Oid, Result, Value, bail};
 
 use crate::{Context, Environment};
 
 impl Session for Environment {
     fn lock_table(&self, table: Oid, mode: LockMode) -> Result<Arc<Database>> {
         self.lock_relation(table, mode)
+    }
+
+    fn call_trigger(&self, call: &TriggerCall<'_>) -> Result<Option<Vec<Value>>> {
+        crate::trigger::call(self, call)
     }
 
     fn is_replica(&self) -> bool {
@@ -32,7 +36,8 @@ impl Context<'_> {
             return Ok(());
         }
         self.next_command();
-        fire_deferred_events(&*self.statement()?, all)
+        let statement = self.statement()?;
+        self.lend(|| fire_deferred_events(&statement, all))
     }
 
     /// No names stand for all.
@@ -59,16 +64,13 @@ impl Context<'_> {
             None => path.effective(&database).collect(),
         };
         for schema in schemas {
-            let found = database.relations_in(schema).filter_map(|relation| match relation {
-                Relation::Table(table) => table.constraint(&name.name).map(|it| (it.oid, it.deferral)),
-                _ => None,
-            });
+            let found = database.relations_in(schema).filter_map(|relation| constraint_named(&relation, &name.name));
             let found: Vec<_> = found.collect();
             if deferred && found.iter().any(|(_, deferral)| !deferral.is_deferrable()) {
                 bail!(WRONG_OBJECT_TYPE, "constraint \"{}\" is not deferrable", name.name);
             }
             if !found.is_empty() {
-                return Ok(found.into_iter().map(|(oid, _)| oid).collect());
+                return Ok(with_derived(&database, found.into_iter().map(|(address, _)| address).collect()));
             }
         }
         bail!(UNDEFINED_OBJECT, "constraint \"{}\" does not exist", name.name)
@@ -81,4 +83,36 @@ impl Context<'_> {
         }
         Ok(())
     }
+}
+
+/// A constraint, or a constraint trigger.
+fn constraint_named(relation: &Relation, name: &str) -> Option<(Address, Deferral)> {
+    let Relation::Table(table) = relation else { return None };
+    let trigger = || {
+        let trigger = table.triggers.iter().find(|trigger| trigger.name == name)?;
+        Some((Address::Object(trigger.oid), trigger.constraint?.deferral))
+    };
+    let constraint =
+        table.constraint(name).map(|it| (Address::Constraint { table: table.oid, oid: it.oid }, it.deferral));
+    constraint.or_else(trigger)
+}
+
+/// The OIDs of these constraints, and of those that stand for them in partitions.
+fn with_derived(database: &Database, mut pending: Vec<Address>) -> Vec<Oid> {
+    let mut all = Vec::new();
+    while let Some(address) = pending.pop() {
+        all.extend(match address {
+            Address::Constraint { oid, .. } => Some(oid),
+            _ => match database.index(address.object()) {
+                Some(index) => {
+                    let mut constraints = database.table(index.table).into_iter().flat_map(|table| &table.constraints);
+                    constraints.find(|it| it.index() == Some(index.oid)).map(|it| it.oid)
+                }
+                None => database.trigger(address.object()).and_then(|trigger| Some(trigger.constraint?.oid)),
+            },
+        });
+        let parts = database.dependents(address).into_iter().filter(|it| it.kind == DependencyKind::Internal);
+        pending.extend(parts.map(|it| it.dependent));
+    }
+    all
 }

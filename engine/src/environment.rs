@@ -121,6 +121,7 @@ impl Relations for Environment {
         match table.kind {
             TableKind::Heap => Ok(Arc::new(self.cluster.open_heap(self.connection.database, table)?)),
             TableKind::Composite => bail!(WRONG_OBJECT_TYPE, "\"{}\" is a composite type", table.name),
+            TableKind::View => Err(Error::internal("a view stores no rows")),
             TableKind::Virtual => system::open(table, &self.this.upgrade().expect("it is in use")),
         }
     }

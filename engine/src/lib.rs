@@ -33,6 +33,7 @@ mod store;
 mod system;
 mod tables;
 mod transaction;
+mod trigger;
 mod type_catalog;
 
 pub use backend::Backend;

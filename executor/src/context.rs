@@ -23,6 +23,8 @@ pub(crate) struct Context {
     pub ctes: Ctes,
     /// For the command tag.
     pub rows_changed: u64,
+    /// The commands in which the statement itself has ended rows, in order. Routines that it calls have others.
+    pub writes: Vec<storage::WriteId>,
     /// A worker does not split its work further.
     is_worker: bool,
 }
@@ -38,6 +40,7 @@ impl Context {
         self.parameters.extend(values.map(|(ty, value)| Arc::new(Vector::single(ty.physical(), value))));
         self.statement = Some(statement);
         self.rows_changed = 0;
+        self.writes.clear();
     }
 
     /// Runs data-modifying WITH clauses to their ends, and returns the main statement's count.

@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use catalog::Table;
 use executor::Statement;
-use executor::modify::TableWriter;
+use executor::modify::{StatementTriggers, TableWriter};
 use expr::{ColumnId, Predicate, Program, Standalone};
 use parser::ast::CopyStatement;
-use planner::bind::{Purpose, bind_expression, column_default};
+use planner::bind::{Purpose, RelationLock, bind_expression, column_default};
 use storage::FileId;
 use storage::am::InsertMode;
 use types::{Batch, Column, Error, Result, SqlState, Vector, bail, error};
@@ -21,6 +21,7 @@ use super::convert::{Converted, Converter, Fault, InputColumn, Line, Part};
 use super::endpoint::Endpoint;
 use super::options::{Form, Options, Verbosity};
 use crate::Context;
+use crate::routine::as_query;
 
 const CHUNK_BYTES: usize = 512 << 10;
 const CHUNKS_PER_WORKER: usize = 4;
@@ -54,6 +55,14 @@ pub(super) fn load(
     let converter = converter(table, columns, options)?;
     let mut inserter = Inserter::new(cx, copy, table, columns, options)?;
     let statement = inserter.statement.clone();
+    let (triggers, in_use) =
+        (StatementTriggers::new(table, catalog::TriggerEvent::Insert), [(table.oid, RelationLock::RowExclusive)]);
+    cx.lend(|| as_query(&statement.snapshot, &in_use, || triggers.begin(&statement)))?;
+    // Triggers that run for each row need the connection.
+    let family = cx.catalog().family(table);
+    let mut tables = [table].into_iter().chain(family.iter().flat_map(|family| family.descendants()));
+    let inserts_here = tables
+        .any(|table| table.triggers.iter().any(|it| it.for_each_row && it.timing != catalog::TriggerTiming::After));
     let mut endpoint = Endpoint::open(&copy.endpoint, true, cx.storage().directory())?;
     let _shown =
         cx.show_progress(crate::monitor::Work::Copy { is_from: true, is_file: !endpoint.is_client() }, table.oid, 0);
@@ -62,7 +71,7 @@ pub(super) fn load(
     }
     let mut chunker = Chunker::new(options, columns.len(), CHUNK_BYTES);
     let per_round = CHUNKS_PER_WORKER * runtime::workers().min(8);
-    let mut read_round = || {
+    let mut read_round = |cx: &mut Context| {
         let mut read = || endpoint.read(cx.client());
         let (mut chunks, mut bytes) = (Vec::new(), 0);
         while bytes < per_round * CHUNK_BYTES
@@ -74,8 +83,12 @@ pub(super) fn load(
         Ok((chunks, bytes < per_round * CHUNK_BYTES))
     };
 
-    let ((mut chunks, mut all_read), mut converted) = (read_round()?, Vec::new());
+    let ((mut chunks, mut all_read), mut converted) = (read_round(cx)?, Vec::new());
     while !chunks.is_empty() || !converted.is_empty() {
+        if inserts_here {
+            let insert = || converted.drain(..).try_for_each(|chunk| inserter.insert(chunk));
+            cx.lend(|| as_query(&statement.snapshot, &in_use, insert))?;
+        }
         let insert = (!converted.is_empty()).then_some(Task::Insert(&mut inserter, converted));
         let tasks = insert.into_iter().chain(chunks.into_iter().map(Task::Convert)).collect();
         let work = |task: Task<'_, '_>| match task {
@@ -87,11 +100,12 @@ pub(super) fn load(
         let results;
         ((chunks, all_read), results) = match all_read {
             true => ((Vec::new(), true), runtime::parallel(tasks, work)?),
-            false => runtime::parallel_beside(&mut read_round, tasks, work)?,
+            false => runtime::parallel_beside(|| read_round(cx), tasks, work)?,
         };
         converted = results.into_iter().flatten().collect();
     }
-    statement.fire_after_events()?;
+    triggers.end(&statement)?;
+    cx.lend(|| as_query(&statement.snapshot, &in_use, || statement.fire_after_events()))?;
     if inserter.rejected > 0 && options.verbosity != Verbosity::Silent {
         let rows = if inserter.rejected == 1 { "row was" } else { "rows were" };
         let message = format!("{} {rows} skipped due to data type incompatibility", inserter.rejected);
@@ -243,12 +257,12 @@ impl<'a> Inserter<'a> {
             return Ok(());
         }
         let mode = if self.options.freeze { InsertMode::Frozen } else { InsertMode::Normal };
-        self.writer.insert(&self.statement, &rows, mode).map_err(|failure| {
+        let inserted = self.writer.insert(&self.statement, &rows, mode).map_err(|failure| {
             let Some(mut line) = failure.row.map(|row| lines[row].clone()) else { return failure.error };
             line.text.take_if(|_| failure.error.state == SqlState::UNIQUE_VIOLATION);
             self.locate(Fault { error: failure.error, line, column: None, value: None }, bytes)
         })?;
-        self.inserted += rows.len as u64;
+        self.inserted += inserted as u64;
         runtime::status::count(runtime::status::Count::Rows, rows.len);
         Ok(())
     }

@@ -56,7 +56,15 @@ fn open_table(cx: &mut Context, name: &QualifiedName, is_from: bool) -> Result<A
             bail!(FEATURE_NOT_SUPPORTED, "cannot copy from unpopulated materialized view \"{}\"", table.name)
         }
         Relation::Table(table) => Ok(table),
-        Relation::View(_) if is_from => Err(refuse("view")),
+        Relation::View(view) if is_from => {
+            let takes_rows = |it: &Arc<catalog::Trigger>| {
+                it.is_for(catalog::TriggerTiming::InsteadOf, catalog::TriggerEvent::Insert, true)
+            };
+            match view.triggers.iter().any(takes_rows) {
+                true => Ok(Arc::new(view.as_table())),
+                false => Err(refuse("view").hint("To enable copying to a view, provide an INSTEAD OF INSERT trigger.")),
+            }
+        }
         Relation::View(_) => Err(refuse("view").hint("Try the COPY (SELECT ...) TO variant.")),
         Relation::Sequence(_) => Err(refuse("sequence")),
         Relation::Index(_) => Err(refuse("non-table relation")),

@@ -62,7 +62,7 @@ pub(super) fn apply(
             actions.sort_by_key(|action| pass(action));
             for action in &actions {
                 lineage::check_action(cx, &mut edit, action, only)?;
-                alter_table(cx, &mut edit, action)?;
+                alter_table(cx, &mut edit, action, only)?;
             }
             edit.finish(cx)?;
             lineage::alter_children(cx, table, &actions, only, mode)?;
@@ -86,6 +86,7 @@ fn lock_mode(kind: ObjectKind, action: &AlterAction) -> LockMode {
             LockMode::ShareUpdateExclusive
         }
         AlterAction::Rename(_) if kind == ObjectKind::Index => LockMode::ShareUpdateExclusive,
+        AlterAction::SwitchTriggers(_) => LockMode::ShareRowExclusive,
         AlterAction::AddConstraint(ast::Constraint { kind: ast::ConstraintKind::ForeignKey(_), .. }) => {
             LockMode::ShareRowExclusive
         }
@@ -154,8 +155,10 @@ fn pass(action: &AlterAction) -> u8 {
     }
 }
 
-fn alter_table(cx: &mut Context, edit: &mut TableEdit, action: &AlterAction) -> Result<()> {
+fn alter_table(cx: &mut Context, edit: &mut TableEdit, action: &AlterAction, only: bool) -> Result<()> {
+    foreign_key::check_action(cx, edit, action, only)?;
     match action {
+        AlterAction::SwitchTriggers(switch) => super::trigger::switch(cx, edit, switch, only),
         AlterAction::AddColumn { column, if_not_exists } => alter_column::add(cx, edit, column, *if_not_exists),
         AlterAction::DropColumn { name, if_exists, cascade } => {
             alter_column::drop(cx, edit, name, *if_exists, *cascade)
@@ -291,6 +294,8 @@ pub(super) fn cannot_perform(action: &AlterAction, relation: &Relation) -> Error
         AlterAction::DropConstraint { .. } => "DROP CONSTRAINT",
         AlterAction::ValidateConstraint(_) => "VALIDATE CONSTRAINT",
         AlterAction::AlterConstraint(_) => "ALTER CONSTRAINT",
+        AlterAction::SwitchTriggers(switch) if switch.firing == ast::TriggerFiring::Disabled => "DISABLE TRIGGER",
+        AlterAction::SwitchTriggers(_) => "ENABLE TRIGGER",
         AlterAction::SetOptions(_) => "SET",
         AlterAction::ResetOptions(_) => "RESET",
         AlterAction::SetLogged(true) => "SET LOGGED",

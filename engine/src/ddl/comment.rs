@@ -83,6 +83,9 @@ fn find(cx: &mut Context, on: &ObjectName) -> Result<Address> {
             let position = position.ok_or_else(|| lookup::undefined_column(&owner.to_string(), name))?;
             return Ok(Address::Column { relation: relation.oid(), position });
         }
+        ObjectName::Trigger { name, relation: owner } => {
+            return Ok(Address::Object(super::trigger::require(&relation(cx, owner)?, name)?.oid));
+        }
         ObjectName::Constraint { table, name } => {
             let table = relation(cx, table)?.oid();
             let database = cx.catalog();

@@ -52,6 +52,7 @@ pub(super) fn collect(cx: &mut Context, targets: &[Address]) -> Result<Vec<Doome
 fn lock(cx: &mut Context, oid: Oid) -> Result<()> {
     match cx.catalog().object(oid) {
         Some(Object::Index(index)) => cx.lock_relation(index.table, LockMode::AccessExclusive),
+        Some(Object::Trigger(trigger)) => cx.lock_relation(trigger.relation, LockMode::AccessExclusive),
         Some(
             Object::Routine(_)
             | Object::Operator(_)
@@ -84,6 +85,13 @@ pub(crate) fn describe(database: &Database, path: &SearchPath, address: Address)
     let whole = match database.object(address.object()) {
         Some(object) if let Some(callable) = crate::system::describe_callable(database, path, object) => {
             return callable;
+        }
+        Some(Object::Trigger(trigger)) => {
+            return format!(
+                "trigger {} on {}",
+                trigger.name,
+                describe(database, path, Address::Object(trigger.relation))
+            );
         }
         Some(Object::Schema(schema)) => return format!("schema {}", schema.name),
         Some(Object::Statistics(hint)) => return format!("statistics object {}", hint.name),

@@ -30,6 +30,7 @@ mod sequence_values;
 mod statistics;
 mod table_edit;
 mod temporary;
+mod trigger;
 mod truncate;
 mod tuning;
 mod typed_table;
@@ -84,6 +85,7 @@ pub(crate) fn execute(cx: &mut Context, definition: &Definition) -> Result<Tag> 
         Definition::AlterRelation(alter) => alter_relation::alter(cx, alter)?,
         Definition::AlterSequence { name, if_exists, options } => sequence::alter(cx, name, *if_exists, options)?,
         Definition::RenameSchema { name, new_name } => schema::rename(cx, name, new_name)?,
+        Definition::Trigger(definition) => trigger::execute(cx, definition)?,
         Definition::Drop(objects) => drop::drop_named(cx, objects)?,
         Definition::Truncate { tables, restart_identity, cascade } => {
             truncate::truncate(cx, tables, *restart_identity, *cascade)?;

@@ -62,6 +62,7 @@ fn placed_name(definition: &mut Definition) -> Option<&mut QualifiedName> {
         Definition::CreateTableAs(create) => &mut create.table.name,
         Definition::CreateView(create) => &mut create.name,
         Definition::CreateIndex(create) => &mut create.table,
+        Definition::Trigger(ast::TriggerDefinition::Create(create)) => &mut create.relation,
         _ => return None,
     })
 }

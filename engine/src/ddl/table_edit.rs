@@ -88,6 +88,7 @@ impl TableEdit {
         if let Some(stored) = &self.stored {
             foreign_key::validate_changed(cx, stored, &self.new_values.keys().copied().collect::<Vec<_>>())?;
         }
+        foreign_key::derive(cx, self.table.oid)?;
         lookup::table(cx, self.table.oid)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use catalog::{Address, Table};
+use catalog::{Address, Table, TriggerEvent};
+use executor::modify::StatementTriggers;
 use hashbrown::HashSet;
 use parser::ast::{QualifiedName, SequenceOption};
 use storage::LockMode;
@@ -29,7 +30,10 @@ pub(super) fn truncate(cx: &mut Context, names: &[QualifiedName], restart_identi
     while let Some(&oid) = tables.get(done) {
         cx.require_unused(oid, "TRUNCATE")?;
         let parent = lookup::table(cx, oid)?;
-        for (child, ..) in parent.references().filter(|(child, ..)| listed.insert(*child)) {
+        for (child, ..) in parent.references() {
+            if !listed.insert(child) {
+                continue;
+            }
             if !cascade {
                 let child = lookup::table(cx, child)?;
                 return Err(error!(
@@ -43,9 +47,18 @@ pub(super) fn truncate(cx: &mut Context, names: &[QualifiedName], restart_identi
             let name = &lookup::table(cx, child)?.name;
             cx.notice(Error::notice(format!("truncate cascades to table \"{name}\"")));
             tables.push(child);
+            if lookup::table(cx, child)?.is_partitioned() {
+                let partitions = super::descendants(cx, child, LockMode::AccessExclusive)?;
+                tables.extend(partitions.iter().map(|partition| partition.oid).filter(|&oid| listed.insert(oid)));
+            }
         }
         done += 1;
     }
+    let triggers = |&oid: &Oid| Ok(StatementTriggers::new(&lookup::table(cx, oid)?, TriggerEvent::Truncate));
+    let (triggers, statement) = (tables.iter().map(triggers).collect::<Result<Vec<_>>>()?, cx.statement()?);
+    let in_use: Vec<_> = tables.iter().map(|&oid| (oid, planner::bind::RelationLock::RowExclusive)).collect();
+    let begin = || triggers.iter().try_for_each(|each| each.begin(&statement));
+    cx.lend(|| crate::routine::as_query(&statement.snapshot, &in_use, begin))?;
     for oid in tables {
         let table = lookup::table(cx, oid)?;
         cx.transaction().note_write(oid, &mut |_| Ok(None))?;
@@ -56,7 +69,8 @@ pub(super) fn truncate(cx: &mut Context, names: &[QualifiedName], restart_identi
             }
         }
     }
-    Ok(())
+    triggers.iter().try_for_each(|each| each.end(&statement))?;
+    cx.lend(|| statement.fire_after_events())
 }
 
 /// For `ON COMMIT DELETE ROWS`: a table's children must be emptied along with it.

@@ -33,7 +33,17 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateView) -> Result<()> {
     }
     let lookup::Place { schema, persistence } = lookup::place_for(cx, &create.name, persistence)?;
     let options = options::parse(ObjectKind::View, &create.options)?;
-    let mut view = View { oid: Oid::INVALID, name, schema, owner: cx.user(), persistence, options, columns, query };
+    let mut view = View {
+        triggers: Vec::new(),
+        oid: Oid::INVALID,
+        name,
+        schema,
+        owner: cx.user(),
+        persistence,
+        options,
+        columns,
+        query,
+    };
     match replaced(cx, create, schema)? {
         Some(Relation::View(old)) => take_place_of(&cx.catalog(), &mut view, &old)?,
         Some(other) => return Err(lookup::wrong_kind(&other, ObjectKind::View)),

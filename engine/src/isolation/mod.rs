@@ -25,6 +25,7 @@ pub(crate) struct ExportedSnapshot {
 
 pub(crate) fn register(registry: &mut Registry) {
     transaction_ids::register(registry);
+    crate::trigger::register(registry);
     let pids = INT4.array().expect("it has one");
     registry.scalar("pg_export_snapshot", [], TEXT).volatile().rows(export_snapshot);
     registry.scalar("pg_safe_snapshot_blocking_pids", [INT4], pids).volatile().rows(safe_snapshot_blocking_pids);

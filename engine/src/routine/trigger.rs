@@ -28,7 +28,6 @@ pub(crate) struct TriggerCall<'a> {
     pub transitions: &'a [(String, Arc<Spool>)],
 }
 
-#[allow(dead_code)]
 pub(crate) fn find_trigger_function(cx: &mut Context<'_>, name: &QualifiedName) -> Result<Arc<Routine>> {
     let written = RoutineRef::Routine { noun: RoutineNoun::Function, name: name.clone(), parameters: Some(Vec::new()) };
     match ddl::find_callee(cx, &written)? {
@@ -38,7 +37,6 @@ pub(crate) fn find_trigger_function(cx: &mut Context<'_>, name: &QualifiedName) 
 }
 
 /// Gives the row that it returns, or None for NULL.
-#[allow(dead_code)]
 pub(crate) fn call_trigger(
     environment: &Environment,
     function: Oid,

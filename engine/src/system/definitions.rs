@@ -18,6 +18,7 @@ pub(super) enum StoredExpression {
     Keys { index: Oid },
     DomainDefault { domain: Oid },
     Predicate { index: Oid },
+    When { trigger: Oid },
     PartitionKey { table: Oid },
     PartitionBound { table: Oid },
     ParameterDefaults { routine: Oid },
@@ -35,6 +36,7 @@ impl fmt::Display for StoredExpression {
             Self::PartitionBound { table } => write!(f, "{{PARTBOUND {table}}}"),
             Self::ParameterDefaults { routine } => write!(f, "{{DEFAULTS {routine}}}"),
             Self::Keys { index } => write!(f, "{{KEYS {index}}}"),
+            Self::When { trigger } => write!(f, "{{WHEN {trigger}}}"),
             Self::Predicate { index } => write!(f, "{{PREDICATE {index}}}"),
         }
     }
@@ -54,6 +56,7 @@ impl StoredExpression {
             "PARTBOUND" => Self::PartitionBound { table: Oid(number()?) },
             "DEFAULTS" => Self::ParameterDefaults { routine: Oid(number()?) },
             "KEYS" => Self::Keys { index: Oid(number()?) },
+            "WHEN" => Self::When { trigger: Oid(number()?) },
             "PREDICATE" => Self::Predicate { index: Oid(number()?) },
             _ => return None,
         })
@@ -155,6 +158,8 @@ impl Printer<'_> {
                 let hint = database.statistics(hint)?;
                 Some((database.table(hint.table)?, hint.expressions.iter().collect()))
             }
+            // It has two rows, so it is printed only as part of its trigger.
+            StoredExpression::When { .. } => None,
             StoredExpression::Predicate { index } => {
                 let index = database.index(index)?;
                 Some((database.table(index.table)?, vec![index.predicate.as_ref()?]))

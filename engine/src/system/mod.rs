@@ -11,6 +11,7 @@ mod routines;
 mod rows;
 mod scan;
 mod tables;
+mod trigger_definition;
 mod views;
 
 use std::sync::Arc;

@@ -3,19 +3,20 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use catalog::TriggerEvent;
 use expr::{ColumnId, Expr, Program};
-use planner::plan::{Assignment, Attribute};
 use storage::am::{self, InsertMode, Outcome, Update, Updated, WaitPolicy};
 use storage::{RowLockMode, Tid};
-use types::{Batch, Error, Result, Vector};
+use types::{Batch, Error, Result, error};
 
 use super::TableWriter;
 use super::after::Change;
+use super::assignments::{Assignments, Written};
 use super::found::{Found, moved_away, serialization_failure};
-use super::generated::GeneratedColumns;
 use super::returning::{Deed, Returning, Rows};
 use super::serializable::{explain_duplicate, note_changes};
-use super::writer::{Refusal, Uniqueness};
+use super::trigger::whole_rows;
+use super::writer::Refusal;
 use crate::Context;
 use crate::build::{compile_all, evaluate_all};
 
@@ -47,79 +48,13 @@ impl Values {
     }
 }
 
-/// A SET list.
-pub(super) struct Assignments {
-    /// Those in the list, and then the generated ones that depend on them.
-    columns: Vec<usize>,
-    generated: GeneratedColumns,
-    values: Values,
-    /// Where each column of the new row comes from.
-    origins: Vec<Origin>,
-    /// For each index.
-    uniqueness: Vec<Uniqueness>,
-    pub lock: RowLockMode,
-    /// Whether the table's reactions care about any of these columns.
-    is_watched: bool,
-}
-
-enum Origin {
-    Assigned(usize),
-    Input(usize),
-    /// A dropped or a virtual column.
-    Null(types::Physical),
-}
-
-impl Assignments {
-    pub fn compile(list: &[Assignment], layout: &[ColumnId], writer: &TableWriter, found: &Found) -> Result<Self> {
-        let mut columns: Vec<usize> = list.iter().map(|assignment| assignment.position).collect();
-        let origins = writer.table.columns.iter().enumerate().map(|(position, column)| {
-            match columns.iter().position(|&assigned| assigned == position) {
-                Some(assigned) => Ok(Origin::Assigned(assigned)),
-                None if column.dropped || column.generated == Some(catalog::Generated::Virtual) => {
-                    Ok(Origin::Null(column.ty.physical()))
-                }
-                None => found.position(Attribute::User(position)).map(Origin::Input),
-            }
-        });
-        let origins = origins.collect::<Result<_>>()?;
-        let generated = GeneratedColumns::depending_on(&writer.table, &columns);
-        columns.extend(generated.positions());
-        let uniqueness = writer.indexes.iter().map(|keys| {
-            let may_change = keys.index.unique && keys.index.columns().any(|column| columns.contains(&column));
-            if may_change { Uniqueness::Enforced } else { Uniqueness::Unchanged }
-        });
-        let changes_key = writer.key_columns.iter().any(|column| columns.contains(column));
-        Ok(Self {
-            values: Values::compile(list.iter().map(|assignment| &assignment.value), layout),
-            origins,
-            generated,
-            uniqueness: uniqueness.collect(),
-            lock: if changes_key { RowLockMode::Update } else { RowLockMode::NoKeyUpdate },
-            is_watched: writer.reactions.watch(&columns),
-            columns,
-        })
-    }
-
-    pub fn may_change_unique_key(&self) -> bool {
-        self.uniqueness.contains(&Uniqueness::Enforced)
-    }
-
-    fn new_rows(&self, cx: &mut Context, input: &Batch) -> Result<Batch> {
-        let values = self.values.evaluate(cx, input)?;
-        let columns = self.origins.iter().map(|origin| match *origin {
-            Origin::Assigned(position) => values.columns[position].clone(),
-            Origin::Input(position) => input.columns[position].clone(),
-            Origin::Null(physical) => Arc::new(Vector::all_null(physical, input.len)),
-        });
-        self.generated.fill(cx.statement(), Batch::new(columns.collect(), input.len))
-    }
-}
-
 /// Why a row was not changed.
 #[derive(Clone, Copy)]
 pub(super) enum Miss {
     /// By this very statement.
     AlreadyChanged,
+    /// By a trigger or a function that this statement called.
+    ChangedWithin,
     Superseded(Tid),
     Deleted,
 }
@@ -130,7 +65,8 @@ impl Miss {
         let repeatable_read = cx.statement().repeatable_read;
         match outcome {
             Outcome::Done(_) => Ok(None),
-            Outcome::AlreadyChanged => Ok(Some(Self::AlreadyChanged)),
+            Outcome::AlreadyChanged(by) if cx.writes.binary_search(by).is_ok() => Ok(Some(Self::AlreadyChanged)),
+            Outcome::AlreadyChanged(_) => Ok(Some(Self::ChangedWithin)),
             Outcome::Superseded(_) | Outcome::Moved if repeatable_read => Err(serialization_failure("update")),
             Outcome::Deleted if repeatable_read => Err(serialization_failure("delete")),
             Outcome::Superseded(newer) => Ok(Some(Self::Superseded(*newer))),
@@ -141,18 +77,22 @@ impl Miss {
     }
 }
 
+/// The error for [`Miss::ChangedWithin`]. To go on would lose either that change or this one.
+#[cold]
+pub(super) fn changed_within(fate: &str) -> Error {
+    error!(
+        TRIGGERED_DATA_CHANGE_VIOLATION,
+        "tuple to be {fate} was already modified by an operation triggered by the current command"
+    )
+    .hint("Consider using an AFTER trigger instead of a BEFORE trigger to propagate changes to other rows.")
+}
+
 /// Decides what to do about one row of the batch, given by its number, before any later row is touched.
 pub(super) type OnMiss<'a> = &'a mut dyn FnMut(&mut Changer, &mut Context, u32, Miss) -> Result<()>;
 
 impl Changer {
     pub fn heap(&self, cx: &Context) -> Result<Arc<dyn am::Table>> {
         cx.statement().relations.table(&self.writer.table)
-    }
-
-    /// The whole rows that an insert would write.
-    pub fn proposed(&self, cx: &mut Context, rows: &Rows, values: &Values) -> Result<Batch> {
-        let new = values.evaluate(cx, &rows.batch)?;
-        self.writer.generated.fill(cx.statement(), new)
     }
 
     pub fn insert(&mut self, cx: &mut Context, rows: &Rows, values: &Values) -> Result<()> {
@@ -166,19 +106,48 @@ impl Changer {
 
     /// `new` has a whole row for each of `rows`, but for the generated columns.
     pub fn insert_rows(&mut self, cx: &mut Context, rows: &Rows, new: Batch, deed: Deed) -> Result<()> {
-        let new = self.writer.generated.fill(cx.statement(), new)?;
-        let tids = self.writer.insert_complete(cx.statement(), &new, InsertMode::Normal)?;
+        if self.writer.table.stands_for_view() {
+            return self.change_view(cx, rows, Some(new), deed);
+        }
+        let Some(new) = self.writer.complete(cx.statement(), new)? else { return Ok(()) };
+        let tids = self.writer.insert_complete(cx.statement(), &new, InsertMode::Normal, deed == Deed::Update)?;
         self.returning.add(cx.statement(), deed, rows, Some((&new, &tids)));
         Ok(())
     }
 
     pub fn delete(&mut self, cx: &mut Context, rows: &Rows, on_miss: OnMiss<'_>) -> Result<()> {
+        if self.writer.table.stands_for_view() {
+            return self.change_view(cx, rows, None, Deed::Delete);
+        }
         self.remove(cx, rows, None, on_miss)
+    }
+
+    /// Locks the one row that BEFORE triggers are about to be given, so that they see the version that will be changed.
+    fn lock_for_triggers(
+        &mut self,
+        cx: &mut Context,
+        row: &Rows,
+        mode: RowLockMode,
+        on_miss: OnMiss<'_>,
+    ) -> Result<bool> {
+        let tid = self.found.tids(&row.batch)?[0];
+        let outcome = self.heap(cx)?.lock(cx.statement().transaction(), tid, mode, WaitPolicy::Wait)?;
+        match Miss::of(cx, &outcome)? {
+            Some(Miss::ChangedWithin) => Err(changed_within("updated")),
+            Some(miss) => on_miss(self, cx, 0, miss).map(|()| false),
+            None => Ok(true),
+        }
     }
 
     /// Deletes rows. Those that are `moving` to another partition have their new values there.
     fn remove(&mut self, cx: &mut Context, rows: &Rows, moving: Option<&Batch>, on_miss: OnMiss<'_>) -> Result<()> {
         let (heap, tids) = (self.heap(cx)?, self.found.tids(&rows.batch)?);
+        if self.writer.triggers.has(TriggerEvent::Delete)
+            && (!self.lock_for_triggers(cx, rows, RowLockMode::Update, on_miss)?
+                || self.writer.triggers.fire(cx.statement(), &[], Some(&whole_rows(&*heap, &tids)?), None)?.is_none())
+        {
+            return Ok(());
+        }
         self.in_steps(cx, tids.len(), on_miss, |changer, cx, step| {
             let (transaction, part) = (cx.statement().transaction(), &tids[step.clone()]);
             let outcomes =
@@ -187,8 +156,13 @@ impl Changer {
             if changer.writer.reactions.watch_deletes() || cx.statement().transaction().is_serializable() {
                 let deleted: Vec<Tid> = done.iter().map(|&row| tids[row as usize]).collect();
                 note_changes(cx.statement(), &changer.writer.table, &*heap, &deleted, &[])?;
-                let change = Change { old: Some((&Batch::default(), &deleted)), new: None };
-                changer.writer.reactions.queue(cx.statement(), change);
+                let (reactions, moved) = (&changer.writer.reactions, moving.map(|new| new.gather(&done)));
+                let needs_values = !deleted.is_empty() && (moved.is_some() || reactions.test_deleted_rows());
+                let old = if needs_values { whole_rows(&*heap, &deleted)? } else { Batch::default() };
+                reactions.queue(
+                    cx.statement(),
+                    Change { old: Some((&old, &deleted)), moved: moved.as_ref(), ..Change::default() },
+                )?;
             }
             let rows = rows.pick(&done);
             match moving.zip(changer.outbox.as_mut()) {
@@ -207,9 +181,39 @@ impl Changer {
         deed: Deed,
         on_miss: OnMiss<'_>,
     ) -> Result<()> {
-        let new = set.new_rows(cx, &rows.batch)?;
+        let assigned = &set.written.columns;
+        if !self.writer.triggers.has(TriggerEvent::Update) {
+            let new = set.new_rows(cx, &rows.batch)?;
+            return self.write(cx, rows, new, (&set.written, assigned), deed, on_miss);
+        }
+        if self.writer.table.stands_for_view() {
+            let new = set.new_rows(cx, &rows.batch)?;
+            return self.change_view(cx, rows, Some(new), deed);
+        }
+        if !self.lock_for_triggers(cx, rows, set.lock, on_miss)? {
+            return Ok(());
+        }
+        let (old, proposed) = (self.found.whole_rows(&rows.batch), set.new_rows(cx, &rows.batch)?);
+        let Some(new) = self.writer.triggers.fire(cx.statement(), assigned, Some(&old), Some(proposed.clone()))? else {
+            return Ok(());
+        };
+        let widened = set.written.widened(&proposed, &new, &self.writer);
+        self.write(cx, rows, new, (widened.as_ref().unwrap_or(&set.written), assigned), deed, on_miss)
+    }
+
+    /// Gives rows their new values, here or in another partition. `set` also has the columns that the statement named.
+    fn write(
+        &mut self,
+        cx: &mut Context,
+        rows: &Rows,
+        new: Batch,
+        set: (&Written, &[usize]),
+        deed: Deed,
+        on_miss: OnMiss<'_>,
+    ) -> Result<()> {
+        let new = set.0.generated.fill(cx.statement(), new)?;
         let bounds = self.writer.bounds(cx.statement())?;
-        let bounds = bounds.filter(|bounds| bounds.columns().iter().any(|column| set.columns.contains(column)));
+        let bounds = bounds.filter(|bounds| bounds.columns().iter().any(|column| set.0.columns.contains(column)));
         let leaving = bounds.map_or(Ok(Vec::new()), |bounds| bounds.misfits(cx.statement(), &new))?;
         let Some((bounds, &first)) = bounds.zip(leaving.first()) else {
             return self.replace(cx, rows, &new, set, deed, on_miss);
@@ -236,7 +240,7 @@ impl Changer {
         cx: &mut Context,
         rows: &Rows,
         new: &Batch,
-        set: &Assignments,
+        (set, assigned): (&Written, &[usize]),
         deed: Deed,
         on_miss: OnMiss<'_>,
     ) -> Result<()> {
@@ -287,7 +291,7 @@ impl Changer {
                     let old_tids: Vec<Tid> = done.iter().map(|&row| tids[row as usize]).collect();
                     note_changes(statement, &writer.table, &*heap, &old_tids, &new_tids)?;
                     let old = Some((&changer.found.whole_rows(&rows.batch), &old_tids[..]));
-                    writer.reactions.queue(statement, Change { old, new });
+                    writer.reactions.queue(statement, Change { old, new, assigned, moved: None })?;
                 }
                 changer.returning.add(statement, deed, &rows, new);
             }
@@ -308,6 +312,10 @@ impl Changer {
         while start < len {
             let step = start..len.min(start + size);
             let outcomes = change(self, cx, step.clone())?;
+            let command = cx.statement().transaction().write_id();
+            if cx.writes.last() != Some(&command) {
+                cx.writes.push(command);
+            }
             for (row, outcome) in (start as u32..).zip(&outcomes) {
                 if let Some(miss) = Miss::of(cx, outcome)? {
                     on_miss(self, cx, row, miss)?;

@@ -151,7 +151,7 @@ impl Members {
             let member = &self.family.members[place];
             let translation = Translation { member, sources: sources_in_root(member) };
             let (node, extra) = translation.node(&self.node, &*cx.statement().relations.database()?)?;
-            let mut task = Task::new(&node, &self.output)?;
+            let mut task = Task::new(&node, &self.output, self.family.root())?;
             task.changer.writer.rows_are_routed = true;
             task.changer.outbox = matches!(self.source, Source::Found(_)).then(Vec::new);
             self.tasks[place] = Some(Box::new(MemberTask { task, sources: translation.sources, extra }));

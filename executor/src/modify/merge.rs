@@ -6,7 +6,8 @@ use storage::RowLockMode;
 use types::{Result, error};
 
 use super::TableWriter;
-use super::changer::{Assignments, Changer, Miss, Values};
+use super::assignments::Assignments;
+use super::changer::{Changer, Miss, Values};
 use super::found::{Found, blank_column};
 use super::returning::{Deed, Rows};
 use crate::Context;
@@ -117,6 +118,7 @@ impl Merge {
         let miss =
             if let Miss::Superseded(newer) = miss { changer.follow(cx, &mut row, newer, lock)? } else { Some(miss) };
         match miss {
+            Some(Miss::ChangedWithin) => return Err(super::changer::changed_within("updated or deleted")),
             Some(Miss::AlreadyChanged) => {
                 return Err(error!(CARDINALITY_VIOLATION, "MERGE command cannot affect row a second time")
                     .hint("Ensure that not more than one source row matches any one target row."));

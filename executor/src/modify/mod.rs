@@ -7,6 +7,7 @@
 //! That version replaces the old one in the input row, and then the conditions and the new values are computed again.
 
 mod after;
+mod assignments;
 mod build_index;
 mod changer;
 mod complete_index;
@@ -23,6 +24,7 @@ mod operator;
 mod returning;
 mod routing;
 mod serializable;
+mod trigger;
 mod unique;
 mod upsert;
 mod writer;
@@ -34,10 +36,11 @@ use types::{Batch, Error, Result};
 pub use after::{AfterEvents, DeferredEvents, Session, fire_deferred_events};
 pub use build_index::build_index;
 pub use complete_index::complete_index;
-pub use foreign_key::validate_foreign_key;
+pub use foreign_key::{check_unreferenced, validate_foreign_key};
 pub(crate) use lock_rows::RowLocker;
 pub(crate) use operator::Modifier;
 pub use routing::Bounds;
+pub use trigger::{StatementTriggers, TriggerCall};
 pub use writer::TableWriter;
 
 use crate::Statement;

@@ -6,11 +6,13 @@ use storage::RowLockMode;
 use types::{BATCH_ROWS, Batch, Physical, Result};
 
 use super::TableWriter;
-use super::changer::{Assignments, Changer, Miss, Values};
+use super::assignments::Assignments;
+use super::changer::{Changer, Miss, Values, changed_within};
 use super::family::Members;
 use super::found::Found;
 use super::merge::Merge;
 use super::returning::{Deed, Returning, Rows};
+use super::trigger::StatementTriggers;
 use super::upsert::Upsert;
 use crate::Context;
 use crate::operator::{BoxedOperator, Operator};
@@ -26,6 +28,11 @@ pub(crate) struct Modifier {
     task: Task,
     /// If the target has descendants, they do the work, and the task only collects what they return.
     members: Option<Box<Members>>,
+    triggers: StatementTriggers,
+    /// Triggers would show it if rows were changed together.
+    goes_row_by_row: bool,
+    has_begun: bool,
+    has_ended: bool,
     at_end: bool,
 }
 
@@ -44,8 +51,10 @@ enum Work {
 }
 
 impl Task {
-    pub fn new(node: &Modify, output: &[(ColumnId, Physical)]) -> Result<Self> {
-        let writer = TableWriter::new(&node.target.table);
+    /// `named` is the table that the statement names, whose transition tables get the rows.
+    pub fn new(node: &Modify, output: &[(ColumnId, Physical)], named: &std::sync::Arc<catalog::Table>) -> Result<Self> {
+        let mut writer = TableWriter::new(&node.target.table);
+        writer.reactions.collect_for(named);
         let mut layout = node.input.output.clone();
         let mut found = Found::new(&node.target, &layout);
         let work = match &node.action {
@@ -69,6 +78,14 @@ impl Task {
         Ok(Self { changer, work })
     }
 
+    fn has_before_triggers(&self) -> bool {
+        self.changer.writer.triggers.has(match self.work {
+            Work::Update(_) => catalog::TriggerEvent::Update,
+            Work::Delete => catalog::TriggerEvent::Delete,
+            _ => catalog::TriggerEvent::Insert,
+        })
+    }
+
     pub fn run(&mut self, cx: &mut Context, rows: Rows) -> Result<()> {
         let changer = &mut self.changer;
         match &self.work {
@@ -85,12 +102,30 @@ impl Modifier {
     pub fn new(input: BoxedOperator, node: &Modify, output: &[ColumnId], query: &Query) -> Result<Self> {
         let output: Vec<_> = output.iter().map(|&id| (id, query.type_of(id).physical())).collect();
         let members = node.target.family.as_ref().map(|family| Members::new(node, family, &output).map(Box::new));
-        Ok(Self { input, task: Task::new(node, &output)?, members: members.transpose()?, at_end: false })
+        let (task, members) = (Task::new(node, &output, &node.target.table)?, members.transpose()?);
+        let has_row_triggers = |table: &catalog::Table| table.triggers.iter().any(|trigger| trigger.for_each_row);
+        let goes_row_by_row = match &node.target.family {
+            Some(family) => family.members.iter().any(|member| has_row_triggers(&member.table)),
+            None if matches!(task.work, Work::Merge(_) | Work::Upsert(_)) => has_row_triggers(&node.target.table),
+            None => task.has_before_triggers(),
+        };
+        let triggers = StatementTriggers::for_action(&node.target.table, &node.action);
+        Ok(Self { input, task, members, triggers, goes_row_by_row, has_begun: false, has_ended: false, at_end: false })
+    }
+
+    fn run(&mut self, cx: &mut Context, rows: Rows) -> Result<()> {
+        match &mut self.members {
+            Some(members) => members.run(cx, rows, &mut self.task.changer.returning),
+            None => self.task.run(cx, rows),
+        }
     }
 
     fn next_input(&mut self, cx: &mut Context) -> Result<Option<Batch>> {
         if self.at_end {
             return Ok(None);
+        }
+        if self.goes_row_by_row {
+            return self.input.next(cx, 1);
         }
         let first = self.input.next(cx, BATCH_ROWS)?;
         let is_bulk = |batch: &&Batch| {
@@ -113,13 +148,18 @@ impl Modifier {
 /// Updates the rows, or with no assignments deletes them. A row that the input gives twice is changed once.
 fn change(changer: &mut Changer, cx: &mut Context, rows: &Rows, set: Option<&Assignments>) -> Result<()> {
     let on_miss = &mut |changer: &mut Changer, cx: &mut Context, row, miss| {
-        let Miss::Superseded(newer) = miss else { return Ok(()) };
+        let give_up = |miss| match miss {
+            Miss::ChangedWithin => Err(changed_within(if set.is_some() { "updated" } else { "deleted" })),
+            _ => Ok(()),
+        };
+        let Miss::Superseded(newer) = miss else { return give_up(miss) };
         let mut row = rows.pick(&[row]);
         let lock = set.map_or(RowLockMode::Update, |set| set.lock);
-        if changer.follow(cx, &mut row, newer, lock)?.is_none() && changer.found.still_matches(cx, &row.batch)? {
-            change(changer, cx, &row, set)?;
+        match changer.follow(cx, &mut row, newer, lock)? {
+            Some(miss) => give_up(miss),
+            None if changer.found.still_matches(cx, &row.batch)? => change(changer, cx, &row, set),
+            None => Ok(()),
         }
-        Ok(())
     };
     match set {
         Some(set) => changer.update(cx, rows, set, Deed::Update, on_miss),
@@ -129,15 +169,23 @@ fn change(changer: &mut Changer, cx: &mut Context, rows: &Rows, set: Option<&Ass
 
 impl Operator for Modifier {
     fn open(&mut self, cx: &mut Context) -> Result<()> {
-        self.at_end = false;
+        (self.has_begun, self.has_ended, self.at_end) = (false, false, false);
         self.input.open(cx)
     }
 
     fn next(&mut self, cx: &mut Context, _wanted: usize) -> Result<Option<Batch>> {
+        if self.has_ended {
+            return Ok(None);
+        }
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.triggers.begin(cx.statement())?;
+        }
         while let Some(batch) = self.next_input(cx)? {
-            match &mut self.members {
-                Some(members) => members.run(cx, Rows::new(batch), &mut self.task.changer.returning)?,
-                None => self.task.run(cx, Rows::new(batch))?,
+            let rows = Rows::new(batch);
+            if self.goes_row_by_row {
+                (0..rows.batch.len as u32).try_for_each(|row| self.run(cx, rows.pick(&[row])))?;
+            } else {
+                self.run(cx, rows)?;
             }
             let changed = self.task.changer.returning.take();
             if changed.len > 0 {
@@ -146,7 +194,8 @@ impl Operator for Modifier {
             }
             runtime::check_interrupt()?;
         }
-        Ok(None)
+        self.has_ended = true;
+        self.triggers.end(cx.statement()).map(|()| None)
     }
 
     fn close(&mut self) {

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 use catalog::{ColumnMap, Family, Member, Table};
 use expr::{Expr, Program};
 use hashbrown::HashMap;
-use storage::Tid;
 use storage::am::InsertMode;
 use types::{Batch, Error, Result, Vector, error};
 
@@ -97,6 +96,8 @@ pub(super) struct Router {
     bounds: Bounds,
     /// By member.
     keys: Vec<OnceLock<KeyValues>>,
+    /// Triggers show the order of the rows.
+    keeps_order: bool,
 }
 
 /// Some rows of a batch, in order, and their member.
@@ -105,7 +106,8 @@ pub(super) type Group = (usize, Vec<u32>);
 impl Router {
     pub fn new(database: &catalog::Database, family: Arc<Family>) -> Result<Self> {
         let keys = family.members.iter().map(|_| OnceLock::new()).collect();
-        Ok(Self { bounds: Bounds::new(database, family.root())?, keys, family })
+        let keeps_order = family.members.iter().any(|member| !member.table.triggers.is_empty());
+        Ok(Self { bounds: Bounds::new(database, family.root())?, keys, keeps_order, family })
     }
 
     /// If a row has no partition, gives the rows before it, whose own errors come first, and then its error.
@@ -138,7 +140,7 @@ impl Router {
 
     /// Gathers the rows of each member, given the member of each row.
     pub fn group(&self, places: &[usize]) -> Vec<Group> {
-        group((0..).zip(places.iter().copied()), false)
+        group((0..).zip(places.iter().copied()), self.keeps_order)
     }
 }
 
@@ -158,15 +160,16 @@ impl Partitioned {
         })
     }
 
-    pub fn insert(&self, statement: &Statement, rows: &Batch, mode: InsertMode) -> Result<Vec<Tid>, RowError> {
+    pub fn insert(&self, statement: &Statement, rows: &Batch, mode: InsertMode) -> Result<usize, RowError> {
         let (groups, failure) = self.router.route(statement, rows)?;
-        let mut tids = vec![Tid::new(0, 0); rows.len];
+        let mut count = 0;
         for (place, chosen) in groups {
             runtime::check_interrupt()?;
             let member = &self.router.family.members[place];
             let (writer, sources) = &**self.writers[place].get_or_init(|| {
                 let mut writer = TableWriter::new(&member.table);
                 writer.rows_are_routed = true;
+                writer.reactions.collect_for(self.router.family.root());
                 Box::new((writer, sources_in_root(member)))
             });
             let own = rearranged(
@@ -174,12 +177,11 @@ impl Partitioned {
                 sources,
                 &member.table,
             );
-            let placed = writer
+            count += writer
                 .insert(statement, &own, mode)
                 .map_err(|failure| RowError { row: failure.row.map(|row| chosen[row] as usize), ..failure })?;
-            chosen.iter().zip(placed).for_each(|(&row, tid)| tids[row as usize] = tid);
         }
-        failure.map_or(Ok(tids), Err)
+        failure.map_or(Ok(count), Err)
     }
 }
 

@@ -17,7 +17,8 @@ use types::{Batch, Result, error};
 
 use super::TableWriter;
 use super::after::Change;
-use super::changer::{Assignments, Changer, Miss, Values};
+use super::assignments::Assignments;
+use super::changer::{Changer, Miss, Values};
 use super::found::{Found, serialization_failure};
 use super::returning::{Deed, Rows};
 use super::serializable::note_changes;
@@ -86,7 +87,11 @@ impl Upsert {
     }
 
     pub fn run(&self, changer: &mut Changer, cx: &mut Context, mut rows: Rows) -> Result<()> {
-        let proposed = changer.proposed(cx, &rows, &self.values)?;
+        let proposed = self.values.evaluate(cx, &rows.batch)?;
+        if changer.writer.table.stands_for_view() {
+            return changer.insert_rows(cx, &rows, proposed, Deed::Insert);
+        }
+        let Some(proposed) = changer.writer.complete(cx.statement(), proposed)? else { return Ok(()) };
         changer.writer.constraints.check(cx.statement(), &proposed)?;
         changer.writer.check_bounds(cx.statement(), &proposed)?;
         let mut groups = self.independent_groups(changer, cx, &proposed)?;
@@ -188,7 +193,7 @@ impl Upsert {
         let rows = rows.pick(&(0..kept as u32).collect::<Vec<_>>());
         note_changes(statement, &changer.writer.table, &*heap, &[], &tids[..kept])?;
         let new = Some((&new.slice(0..kept), &tids[..kept]));
-        changer.writer.reactions.queue(statement, Change { old: None, new });
+        changer.writer.reactions.queue(statement, Change { new, ..Change::default() })?;
         changer.returning.add(statement, Deed::Insert, &rows, new);
         Ok(kept)
     }
@@ -209,6 +214,7 @@ impl Upsert {
         let mut note_miss = |row, miss| match miss {
             // A WITH clause changed it while the new values were computed. Any earlier change is caught above.
             Miss::AlreadyChanged => Ok(()),
+            Miss::ChangedWithin => Err(super::changer::changed_within("updated")),
             Miss::Superseded(_) | Miss::Deleted => {
                 again.push(row);
                 Ok(())

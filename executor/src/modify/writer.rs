@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use catalog::{Index, Table};
+use catalog::{Index, Table, TriggerEvent};
 use storage::Tid;
 use storage::am::{self, InsertMode};
 use storage::index::UniqueCheck;
@@ -14,6 +14,7 @@ use super::generated::GeneratedColumns;
 use super::index_keys::IndexKeys;
 use super::routing::{Bounds, Partitioned};
 use super::serializable::{explain_duplicate, note_changes};
+use super::trigger::RowTriggers;
 use super::unique::{Judge, Suspects, violation};
 use super::{RowError, row_layout};
 use crate::Statement;
@@ -27,6 +28,7 @@ pub struct TableWriter {
     /// The columns that any index uses, and those of them that a foreign key could refer to.
     pub(super) indexed: Vec<usize>,
     pub(super) key_columns: Vec<usize>,
+    pub(super) triggers: RowTriggers,
     pub(super) reactions: Reactions,
     /// New rows come from the router of a table above, so they are within this partition's bounds.
     pub(super) rows_are_routed: bool,
@@ -64,6 +66,7 @@ impl TableWriter {
             table: table.clone(),
             generated: GeneratedColumns::all(table),
             constraints: Constraints::new(table),
+            triggers: RowTriggers::new(table),
             reactions: Reactions::new(table),
             rows_are_routed: false,
             bounds: OnceLock::new(),
@@ -98,32 +101,68 @@ impl TableWriter {
     }
 
     /// `rows` has every column of the table, dropped and generated ones too. After an error the statement must be
-    /// rolled back.
-    pub fn insert(&self, statement: &Statement, rows: &Batch, mode: InsertMode) -> Result<Vec<Tid>, RowError> {
+    /// rolled back. Gives the number of rows that no trigger skipped.
+    pub fn insert(&self, statement: &Statement, rows: &Batch, mode: InsertMode) -> Result<usize, RowError> {
         if self.table.is_partitioned() && self.partitions.get().is_none() {
             _ = self.partitions.set(Box::new(Partitioned::new(&*statement.relations.database()?, &self.table)?));
         }
         if let Some(partitions) = self.partitions.get() {
             return partitions.insert(statement, rows, mode);
         }
+        if self.triggers.has(TriggerEvent::Insert) {
+            let insert = |row| self.insert_through_triggers(statement, rows.slice(row..row + 1), mode);
+            return (0..rows.len)
+                .map(|row| insert(row).map(usize::from).map_err(|error| RowError::at(row, error)))
+                .sum();
+        }
         let generate = |rows: &Batch| self.generated.fill(statement, rows.clone());
         let complete = generate(rows).map_err(|error| RowError::locate(error, rows, generate))?;
-        self.insert_complete(statement, &complete, mode)
+        self.insert_complete(statement, &complete, mode, false).map(|tids| tids.len())
     }
 
-    /// For rows whose generated columns are filled in.
+    fn insert_through_triggers(&self, statement: &Statement, row: Batch, mode: InsertMode) -> Result<bool> {
+        runtime::check_interrupt()?;
+        if self.table.stands_for_view() {
+            return Ok(self.triggers.fire(statement, &[], None, Some(row))?.is_some());
+        }
+        let Some(row) = self.complete(statement, row)? else { return Ok(false) };
+        Ok(self.insert_complete(statement, &row, mode, false).map(|_| true)?)
+    }
+
+    /// Passes new rows through the BEFORE triggers, one alone if there are any, and fills in the generated columns.
+    pub(super) fn complete(&self, statement: &Statement, mut rows: Batch) -> Result<Option<Batch>> {
+        if self.triggers.has(TriggerEvent::Insert) {
+            let fit_before = self.rows_are_routed || self.check_bounds(statement, &rows).is_ok();
+            let Some(row) = self.triggers.fire(statement, &[], None, Some(rows))? else { return Ok(None) };
+            if let Some(bounds) = self.bounds(statement)?.filter(|_| fit_before)
+                && !bounds.misfits(statement, &row)?.is_empty()
+            {
+                return Err(match self.triggers.inherits(TriggerEvent::Insert) {
+                    true => types::Error::unsupported(
+                        "moving row to another partition during a BEFORE FOR EACH ROW trigger",
+                    ),
+                    false => bounds.violation(statement, &row, 0),
+                });
+            }
+            rows = row;
+        }
+        self.generated.fill(statement, rows).map(Some)
+    }
+
+    /// For rows whose generated columns are filled in. They `have_moved` if an update took them from another partition.
     pub(super) fn insert_complete(
         &self,
         statement: &Statement,
         rows: &Batch,
         mode: InsertMode,
+        have_moved: bool,
     ) -> Result<Vec<Tid>, RowError> {
         debug_assert!(!self.table.is_partitioned());
         if let Err(failure) = self.constraints.check(statement, rows).and_then(|()| self.check_bounds(statement, rows))
         {
             // An earlier row may be a duplicate.
             if let Some(row @ 1..) = failure.row.filter(|_| self.indexes.iter().any(|keys| keys.index.unique)) {
-                self.insert_complete(statement, &rows.slice(0..row), mode)?;
+                self.insert_complete(statement, &rows.slice(0..row), mode, have_moved)?;
             }
             return Err(failure);
         }
@@ -136,7 +175,10 @@ impl TableWriter {
             }
             _ => {
                 note()?;
-                self.reactions.queue(statement, Change { old: None, new: Some((rows, &tids)) });
+                self.reactions.queue(
+                    statement,
+                    Change { new: Some((rows, &tids)), moved: have_moved.then_some(rows), ..Change::default() },
+                )?;
                 Ok(tids)
             }
         }

@@ -23,6 +23,10 @@ pub enum ObjectName {
         domain: TypeName,
         name: String,
     },
+    Trigger {
+        name: String,
+        relation: QualifiedName,
+    },
     Database(String),
     Role(String),
     Routine(Box<super::RoutineRef>),

@@ -63,6 +63,7 @@ pub enum Definition {
         new_name: String,
     },
     Drop(DropObjects),
+    Trigger(super::TriggerDefinition),
     Truncate {
         tables: Vec<QualifiedName>,
         restart_identity: bool,
@@ -120,6 +121,7 @@ impl Definition {
                 ObjectKind::Extension => "DROP EXTENSION",
             },
             Self::Truncate { .. } => "TRUNCATE TABLE",
+            Self::Trigger(definition) => definition.tag(),
             Self::Reindex { .. } => "REINDEX",
         }
     }
@@ -423,6 +425,7 @@ pub enum AlterAction {
     },
     ValidateConstraint(String),
     AlterConstraint(ConstraintChange),
+    SwitchTriggers(super::TriggerSwitch),
     SetOptions(Vec<NamedOption>),
     ResetOptions(Vec<NamedOption>),
     SetOwner(RoleName),

@@ -11,6 +11,7 @@ mod name;
 mod partition;
 mod query;
 mod routine;
+mod trigger;
 mod user_type;
 mod utility;
 
@@ -24,6 +25,7 @@ pub use name::*;
 pub use partition::*;
 pub use query::*;
 pub use routine::*;
+pub use trigger::*;
 pub use user_type::*;
 pub use utility::*;
 

@@ -6,8 +6,8 @@ use super::Parser;
 use crate::ast::{AlterAction, AlterRelation, ColumnChange, Definition, ObjectKind};
 
 const UNSUPPORTED_ACTIONS: &str = "depends on extension,\
-    disable row level security,disable rule,disable trigger,enable always,enable replica,enable row level security,\
-    enable rule,enable trigger,force row level security,no depends on extension,no force row level security,\
+    disable row level security,disable rule,enable always,enable replica,enable row level security,\
+    enable rule,force row level security,no depends on extension,no force row level security,\
     options";
 
 impl Parser<'_> {
@@ -17,6 +17,9 @@ impl Parser<'_> {
             let name = self.name()?;
             self.expect_all(&["rename", "to"])?;
             return Ok(Definition::RenameSchema { name, new_name: self.name()? });
+        }
+        if self.eat("trigger") {
+            return self.alter_trigger();
         }
         if let Some(definition) = self.alter_container()? {
             return Ok(definition);
@@ -72,6 +75,8 @@ impl Parser<'_> {
         } else if self.eat("drop") {
             self.eat("column");
             AlterAction::DropColumn { if_exists: self.if_exists(), name: self.name()?, cascade: self.cascade() }
+        } else if let Some(switch) = self.trigger_switch()? {
+            AlterAction::SwitchTriggers(switch)
         } else if self.eat_all(&["alter", "constraint"]) {
             AlterAction::AlterConstraint(self.constraint_change()?)
         } else if self.eat("alter") {

@@ -185,7 +185,7 @@ impl Parser<'_> {
         Ok(self.written_attributes(on_column, |attribute| check_attribute(kind, attribute, on_column))?.0)
     }
 
-    fn written_attributes(
+    pub(super) fn written_attributes(
         &mut self,
         on_column: bool,
         check: impl Fn(&str) -> Result<()>,

@@ -21,6 +21,7 @@ mod sequence;
 mod settings;
 mod statement;
 mod table;
+mod trigger;
 mod type_name;
 mod user_type;
 mod utility;

@@ -32,6 +32,7 @@ pub enum Clause {
     PartitionBound,
     Transform,
     CopyWhere,
+    TriggerWhen,
     ExecuteArgument,
     CallArgument,
 }
@@ -65,6 +66,7 @@ impl Clause {
             Self::PartitionKey => "partition key expressions",
             Self::PartitionBound => "partition bound",
             Self::Transform => "transform expressions",
+            Self::TriggerWhen => "trigger WHEN conditions",
             Self::CopyWhere => "COPY FROM WHERE conditions",
             Self::ExecuteArgument => "EXECUTE parameters",
             Self::CallArgument => "CALL arguments",
@@ -111,6 +113,7 @@ impl Clause {
             | Self::PartitionKey
             | Self::Transform
             | Self::CopyWhere
+            | Self::TriggerWhen
             | Self::CallArgument
             | Self::ExecuteArgument => self.name().strip_suffix('s'),
             Self::PartitionBound => Some(self.name()),

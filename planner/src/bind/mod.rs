@@ -22,6 +22,7 @@ mod scope;
 mod select;
 mod stored;
 pub(crate) mod trace;
+mod trigger;
 mod type_name;
 mod variables;
 mod view;
@@ -42,6 +43,7 @@ pub use body::{
     BoundCall, Expect, bind_body, bind_call, bind_conversion, bind_parameter_default, bind_simple, define_body,
     no_final_rows, routine_variables,
 };
+pub use expression::built_in;
 pub use expression::{assignment_cast, check_sortable, column_name};
 pub use expression::{
     callee_for, choose_signature, is_built_in_operator, is_polymorphic, schema_rank, variadic_element,
@@ -49,6 +51,7 @@ pub use expression::{
 pub use foreign_key::foreign_key_type;
 pub use modify::{insert_from, writable_columns};
 pub use stored::{Purpose, bind_expression, column_default, next_value};
+pub use trigger::bind_trigger_condition;
 pub use type_name::{find_type, resolve_collation, resolve_type};
 pub use variables::{Conflict, Variable, Variables};
 pub use view::{bind_view, define_view};

@@ -18,8 +18,8 @@ pub enum InsertMode {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome<T = ()> {
     Done(T),
-    /// This transaction has already updated or deleted it.
-    AlreadyChanged,
+    /// This transaction has already updated or deleted it, in this command.
+    AlreadyChanged(WriteId),
     /// A committed transaction replaced it with this version.
     Superseded(Tid),
     /// A committed transaction deleted it.
@@ -34,7 +34,7 @@ impl<T> Outcome<T> {
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Outcome<U> {
         match self {
             Self::Done(value) => Outcome::Done(convert(value)),
-            Self::AlreadyChanged => Outcome::AlreadyChanged,
+            Self::AlreadyChanged(by) => Outcome::AlreadyChanged(by),
             Self::Superseded(tid) => Outcome::Superseded(tid),
             Self::Deleted => Outcome::Deleted,
             Self::Moved => Outcome::Moved,

@@ -27,7 +27,7 @@ pub fn claim<T>(txn: &Transaction, page: &HeapPage<impl Deref<Target = Page>>, s
     match txn.status(deleter) {
         WriteStatus::Aborted => Claim::Open,
         WriteStatus::Running => Claim::Pending(deleter),
-        WriteStatus::Own => Claim::Closed(Outcome::AlreadyChanged),
+        WriteStatus::Own => Claim::Closed(Outcome::AlreadyChanged(deleter)),
         WriteStatus::Committed if state.has(State::REPLACED) => {
             Claim::Closed(Outcome::Superseded(page.successor(slot)))
         }

@@ -145,6 +145,8 @@ fn attach(cx: &mut Context, parent: &Arc<Table>, partition: &Table, written: &as
 pub(super) fn complete_partition(cx: &mut Context, parent: &Table, partition: Oid) -> Result<()> {
     let indexes: Vec<_> = parent.all_indexes().cloned().collect();
     indexes::give_indexes(cx, parent, &indexes, partition)?;
+    crate::ddl::trigger::give_triggers(cx, parent, partition)?;
+    crate::ddl::foreign_key::attach(cx, parent.oid, partition)?;
     bound::check_rows(cx, partition)
 }
 
@@ -169,6 +171,8 @@ fn detach(cx: &mut Context, parent: &Table, partition: &Table) -> Result<()> {
     let mut table = Table { bound: None, ..partition.clone() };
     leave(cx, &mut table, parent.oid);
     cx.put(table)?;
+    crate::ddl::trigger::take_triggers(cx, partition)?;
+    crate::ddl::foreign_key::detach(cx, partition.oid)?;
     share_identities(cx, partition.oid, None)
 }
 
@@ -228,6 +232,7 @@ fn join(child: &mut Table, parent: &Table) -> Result<()> {
         }
         constraint_mut(child, oid).inherited |= is_partition;
     }
+    crate::ddl::trigger::check_can_have_parent(child)?;
     child.parents.push(parent.oid);
     Ok(())
 }
@@ -239,6 +244,6 @@ fn leave(cx: &Context, child: &mut Table, parent: Oid) {
     child.columns.iter_mut().for_each(|column| column.inherited &= database.column_sources(&left, &column.name) > 0);
     for constraint in &mut child.constraints {
         let has_source = database.constraint_sources(&left, constraint).next().is_some();
-        constraint.inherited &= has_source;
+        constraint.inherited &= has_source || constraint.foreign_key().is_some();
     }
 }

@@ -29,7 +29,7 @@ use super::lookup;
 use crate::Context;
 
 /// Locked, and as they are then.
-fn children(cx: &mut Context, parent: Oid, mode: LockMode) -> Result<Vec<Oid>> {
+pub(super) fn children(cx: &mut Context, parent: Oid, mode: LockMode) -> Result<Vec<Oid>> {
     let listed = |cx: &Context| cx.catalog().children(parent).map(|child| child.oid).collect::<Vec<_>>();
     listed(cx).into_iter().try_for_each(|child| cx.lock_relation(child, mode))?;
     Ok(listed(cx))

@@ -3,7 +3,7 @@
 use catalog::{Address, Relation};
 use functions::signature::*;
 use functions::{Call, Registry};
-use types::{Oid, Result, Value, Vector, error};
+use types::{Oid, Result, Value, error};
 
 use super::environment;
 use crate::ddl::undefined_column;
@@ -32,16 +32,12 @@ pub(super) fn register(registry: &mut Registry) {
     );
     registry.scalar("pg_get_serial_sequence", [TEXT, TEXT], TEXT).stable().rows(serial_sequence);
     registry.scalar("pg_get_userbyid", [OID], NAME).stable().rows(user_name);
-    register_absent(registry);
+    registry.scalar("pg_get_triggerdef", [OID, BOOL], TEXT).stable().defaults(plain).rows(trigger);
 }
 
-/// Functions about kinds of object that cannot be created, so that every OID names none.
-fn register_absent(registry: &mut Registry) {
-    let nothing = |call: &Call| Ok(Vector::all_null(TEXT.physical(), call.len));
-    for name in ["pg_get_triggerdef"] {
-        registry.scalar(name, [OID], TEXT).stable().batch(nothing);
-    }
-    registry.scalar("pg_get_triggerdef", [OID, BOOL], TEXT).stable().batch(nothing);
+fn trigger(call: &Call, oid: Oid, pretty: bool) -> Result<Option<String>> {
+    let environment = environment(call)?;
+    environment.catalog().trigger(oid).map(|trigger| Printer { environment, pretty }.trigger(trigger)).transpose()
 }
 
 fn expression(call: &Call, tree: &str, _relation: Oid, pretty: bool) -> Result<Option<String>> {

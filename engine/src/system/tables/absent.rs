@@ -106,15 +106,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: none,
     },
     SystemTable {
-        oid: 2620,
-        name: "pg_trigger",
-        columns: "oid oid, tgrelid oid, tgparentid oid, tgname name, tgfoid oid, tgtype int2, tgenabled char,
-                  tgisinternal bool, tgconstrrelid oid, tgconstrindid oid, tgconstraint oid, tgdeferrable bool,
-                  tginitdeferred bool, tgnargs int2, tgattr int2vector, tgargs bytea, tgqual pg_node_tree,
-                  tgoldtable name, tgnewtable name",
-        rows: none,
-    },
-    SystemTable {
         oid: 3602,
         name: "pg_ts_config",
         columns: "oid oid, cfgname name, cfgnamespace oid, cfgowner oid, cfgparser oid",

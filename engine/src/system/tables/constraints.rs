@@ -107,15 +107,37 @@ fn domain_constraints(rows: &mut Rows) {
     }
 }
 
+fn constraint_triggers(rows: &mut Rows, table: &Table) {
+    for (trigger, constraint) in table.triggers.iter().filter_map(|trigger| Some((trigger, trigger.constraint?))) {
+        row!(rows,
+            oid: constraint.oid,
+            conname: &trigger.name,
+            connamespace: table.schema,
+            contype: 't',
+            condeferrable: constraint.deferral.is_deferrable(),
+            condeferred: constraint.deferral == Deferral::InitiallyDeferred,
+            convalidated: true,
+            conrelid: table.oid,
+            confupdtype: ' ',
+            confdeltype: ' ',
+            confmatchtype: ' ',
+            connoinherit: true,
+        );
+    }
+}
+
 fn constraints(rows: &mut Rows) -> Result<()> {
     domain_constraints(rows);
     let database = rows.database;
     let relations = match rows.fixed_oid("oid") {
-        Some(oid) => database.constraint(oid).and_then(|(owner, _)| owner.as_relation()).into_iter().collect(),
-        None => rows.relations("conrelid"),
+        // A trigger's is found only by looking.
+        Some(oid) if let Some((owner, _)) = database.constraint(oid) => owner.as_relation().into_iter().collect(),
+        Some(Oid::INVALID) => Vec::new(),
+        _ => rows.relations("conrelid"),
     };
     for relation in relations {
         let Relation::Table(table) = relation else { continue };
+        constraint_triggers(rows, &table);
         let key_columns =
             |index| database.index(index).iter().flat_map(|index| &index.keys).filter_map(IndexKey::column).collect();
         for constraint in &table.constraints {
@@ -130,7 +152,8 @@ fn constraints(rows: &mut Rows) -> Result<()> {
             positions.retain(|position| seen.insert(*position) || foreign.is_some());
             let numbers = |positions: &[usize]| array_or_null(Type::INT2_ARRAY, positions.iter().map(|it| it + 1));
             let sources = || database.constraint_sources(&table, constraint);
-            let parent = || sources().find(|_| !matches!(kind, 'c' | 'n')).map(|source| source.oid);
+            let source_key = foreign.and_then(|key| key.derivation).map(|source| source.constraint);
+            let parent = || sources().find(|_| !matches!(kind, 'c' | 'n')).map(|source| source.oid).or(source_key);
             let tree = StoredExpression::Check { table: table.oid, constraint: constraint.oid };
             row!(rows,
                 oid: constraint.oid,
@@ -149,7 +172,7 @@ fn constraints(rows: &mut Rows) -> Result<()> {
                 confmatchtype: foreign.map_or(' ', |key| if key.match_full { 'f' } else { 's' }),
                 connoinherit: constraint.no_inherit || !matches!(kind, 'c' | 'n') && !table.is_partitioned() && sources().next().is_none(),
                 conislocal: !constraint.inherited && parent().is_none(),
-                coninhcount: sources().count(),
+                coninhcount: sources().count() + usize::from(source_key.is_some()),
                 conparentid: parent().unwrap_or_default(),
                 conkey: numbers(&positions),
                 confkey: foreign.and_then(|key| numbers(&key.parent_columns)),

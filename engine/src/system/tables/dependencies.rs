@@ -20,6 +20,7 @@ const PG_ATTRDEF: Oid = Oid(2604);
 const PG_CONSTRAINT: Oid = Oid(2606);
 const PG_NAMESPACE: Oid = Oid(2615);
 const PG_REWRITE: Oid = Oid(2618);
+const PG_TRIGGER: Oid = Oid(2620);
 const PG_EXTENSION: Oid = Oid(3079);
 const PG_STATISTIC_EXT: Oid = Oid(3381);
 
@@ -36,6 +37,7 @@ pub(in crate::system) fn entry(database: &Database, address: Address) -> Entry {
             Some(Object::Routine(_)) => (Oid(1255), oid, 0),
             Some(Object::Operator(_)) => (Oid(2617), oid, 0),
             Some(Object::Cast(_)) => (Oid(2605), oid, 0),
+            Some(Object::Trigger(_)) => (PG_TRIGGER, oid, 0),
             Some(Object::Schema(_)) => (PG_NAMESPACE, oid, 0),
             Some(Object::Extension(_)) => (PG_EXTENSION, oid, 0),
             Some(Object::Statistics(_)) => (PG_STATISTIC_EXT, oid, 0),

@@ -13,6 +13,7 @@ mod locks;
 mod monitoring;
 mod relations;
 mod statistics;
+mod triggers;
 mod types;
 
 pub(super) use dependencies::entry;
@@ -31,6 +32,7 @@ const GROUPS: &[&[SystemTable]] = &[
     cluster::TABLES,
     connection::TABLES,
     locks::TABLES,
+    triggers::TABLES,
     monitoring::TABLES,
     statistics::TABLES,
     absent::TABLES,

@@ -181,6 +181,8 @@ fn classes(rows: &mut Rows) -> Result<()> {
             },
             relnatts: columns_of(rows, &relation).len(),
             relchecks: constraints.filter(|constraint| matches!(constraint.kind, ConstraintKind::Check(_))).count(),
+            relhastriggers: !relation.triggers().is_empty()
+                || table.is_some_and(|table| table.foreign_keys().next().is_some() || !table.referenced_by.is_empty()),
             relhasrules: kind == 'v' || kind == 'm',
             relispopulated: table.and_then(|table| table.materialization.as_ref()).is_none_or(|view| view.populated),
             relreplident: match table.filter(|table| table.oid >= Oid::FIRST_USER).map(|table| table.replica_identity) {

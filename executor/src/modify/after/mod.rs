@@ -13,13 +13,14 @@ mod reactions;
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
-use catalog::{Database, Table};
+use catalog::{Database, Table, TriggerEvent};
 use parking_lot::Mutex;
 use storage::{LockMode, Tid};
-use types::{Oid, Result};
+use types::{Batch, Oid, Result, Value};
 
 pub use self::deferred::{DeferredEvents, fire_deferred_events};
 pub(super) use self::reactions::{Change, Reaction, Reactions};
+use super::trigger::{Closing, Effects, TriggerCall};
 use crate::{Relations, Statement};
 
 /// The most rows that a reaction is given at once.
@@ -34,17 +35,35 @@ pub trait Session: Relations {
     fn is_replica(&self) -> bool;
 
     fn deferred_events(&self) -> &Mutex<DeferredEvents>;
+
+    /// Gives the row that the function returns, or `None` for NULL.
+    fn call_trigger(&self, call: &TriggerCall<'_>) -> Result<Option<Vec<Value>>>;
 }
 
 /// One statement's queue. It costs nothing until it is used.
 #[derive(Default)]
-pub struct AfterEvents(OnceLock<Arc<Mutex<VecDeque<Event>>>>);
+pub struct AfterEvents(OnceLock<Arc<Mutex<Queue>>>);
+
+#[derive(Default)]
+struct Queue {
+    entries: VecDeque<Entry>,
+    effects: Vec<Arc<Effects>>,
+}
+
+enum Entry {
+    Rows(Event),
+    Statement(Closing),
+}
 
 /// Some changes to one table. `old` is empty for inserted rows, and `new` for deleted ones.
 pub(super) struct Versions {
     pub table: Arc<Table>,
     pub old: Vec<Tid>,
     pub new: Vec<Tid>,
+    /// For rows that an update took to other partitions, their values there.
+    pub moved: Option<Batch>,
+    /// For triggers' transition tables.
+    pub effects: Option<Arc<Effects>>,
 }
 
 /// A reaction, and the rows of some [`Versions`] that call for it, in order.
@@ -73,6 +92,9 @@ impl Event {
         self.tasks.len() == later.tasks.len()
             && self.tasks.iter().zip(&later.tasks).all(same_reaction)
             && self.versions.len() < ROWS_AT_A_TIME
+            && self.versions.moved.is_none()
+            && later.versions.moved.is_none()
+            && self.versions.effects.as_ref().map(Arc::as_ptr) == later.versions.effects.as_ref().map(Arc::as_ptr)
             && (!is_update || goes_row_by_row(self.tasks.iter()))
     }
 
@@ -87,20 +109,28 @@ impl Event {
 }
 
 impl AfterEvents {
-    fn queue(&self) -> &Arc<Mutex<VecDeque<Event>>> {
+    fn queue(&self) -> &Arc<Mutex<Queue>> {
         self.0.get_or_init(Arc::default)
     }
 
     pub(super) fn push(&self, event: Event) {
-        let mut queue = self.queue().lock();
-        match queue.back_mut() {
-            Some(last) if last.can_absorb(&event) => last.absorb(event),
-            _ => queue.push_back(event),
+        let entries = &mut self.queue().lock().entries;
+        match entries.back_mut() {
+            Some(Entry::Rows(last)) if last.can_absorb(&event) => last.absorb(event),
+            _ => entries.push_back(Entry::Rows(event)),
         }
     }
 
-    fn pop(&self) -> Option<Event> {
-        self.0.get()?.lock().pop_front()
+    pub(super) fn push_closing(&self, closing: Closing) {
+        self.queue().lock().entries.push_back(Entry::Statement(closing));
+    }
+
+    fn pop(&self) -> Option<Entry> {
+        let mut queue = self.0.get()?.lock();
+        if queue.entries.is_empty() {
+            queue.effects.clear();
+        }
+        queue.entries.pop_front()
     }
 }
 
@@ -113,7 +143,14 @@ impl Statement {
 
     fn drain_after_events(&self) -> Result<()> {
         let session = self.relations.session()?;
-        while let Some(Event { versions, mut tasks }) = self.after.pop() {
+        while let Some(entry) = self.after.pop() {
+            let Event { versions, mut tasks } = match entry {
+                Entry::Rows(event) => event,
+                Entry::Statement(closing) => {
+                    closing.fire(&*session)?;
+                    continue;
+                }
+            };
             tasks.retain(|task| !task.rows.is_empty() && task.reaction.applies(&*session));
             let versions = Arc::new(versions);
             if tasks.iter().any(|task| task.reaction.deferrable().is_some()) {
@@ -143,6 +180,16 @@ impl Statement {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn effects(&self, table: &Arc<Table>, event: TriggerEvent) -> Arc<Effects> {
+        let all = &mut self.after.queue().lock().effects;
+        all.retain(|effects| effects.is_open());
+        let known = all.iter().find(|effects| effects.table.oid == table.oid && effects.event == event).cloned();
+        known.unwrap_or_else(|| {
+            all.push(Arc::new(Effects::new(self, table, event)));
+            all[all.len() - 1].clone()
+        })
     }
 
     /// For a change that a reaction makes. It sees the changes so far, and shares this statement's queue.

@@ -2,15 +2,19 @@
 
 use std::sync::Arc;
 
-use catalog::{Deferral, Table};
+use catalog::{Deferral, ReferentialAction, Table, TriggerEvent, TriggerTiming};
 use smallvec::SmallVec;
 use storage::Tid;
 use types::{Batch, Oid, Result};
 
 use super::{Event, Session, Task, Versions};
 use crate::Statement;
-use crate::modify::foreign_key::{ChildSide, ParentSide};
+use crate::modify::foreign_key::{ChildSide, NewKeys, ParentSide};
+use crate::modify::trigger::{Armed, Effects};
 use crate::modify::unique::DeferredUniqueness;
+
+/// Triggers fire in the order of their names, and foreign keys where PostgreSQL's triggers for them would.
+const FOREIGN_KEYS_PLACE: &str = "RI_ConstraintTrigger";
 
 pub(in crate::modify) enum Reaction {
     /// New keys must have a parent.
@@ -18,6 +22,7 @@ pub(in crate::modify) enum Reaction {
     /// Old keys have gone, and may have children.
     Parent(ParentSide),
     Unique(DeferredUniqueness),
+    Trigger(Armed),
 }
 
 /// A table's, for each kind of change, in the order in which they run.
@@ -28,13 +33,20 @@ pub(in crate::modify) struct Reactions {
     on_delete: Vec<Arc<Reaction>>,
     /// By index, for the deferrable ones.
     unique: Vec<(Oid, Arc<Reaction>)>,
+    /// The table that the statement names, if it has triggers with transition tables.
+    collector: Option<Arc<Table>>,
 }
 
-/// Whole rows and their places, before and after a change. Old rows have their values only in an update.
+/// Whole rows and their places, before and after a change.
 #[derive(Clone, Copy, Default)]
 pub(in crate::modify) struct Change<'a> {
+    /// Deleted rows have values only if [`Reactions::test_deleted_rows`] or they move.
     pub old: Option<(&'a Batch, &'a [Tid])>,
     pub new: Option<(&'a Batch, &'a [Tid])>,
+    /// The columns that an update names.
+    pub assigned: &'a [usize],
+    /// An update takes the rows out of one partition and puts them in another. There they are these.
+    pub moved: Option<&'a Batch>,
 }
 
 impl Reactions {
@@ -43,81 +55,145 @@ impl Reactions {
             let index = table.index(constraint.index()?).filter(|index| index.deferrable)?;
             Some((index.oid, Arc::new(Reaction::Unique(DeferredUniqueness::new(table, constraint, index)))))
         });
-        let (on_insert, on_update, on_delete) = Default::default();
-        let mut all = Self { table: table.clone(), on_insert, on_update, on_delete, unique: unique.collect() };
-        if table.foreign_keys_disabled {
-            return all;
-        }
-        for (child, constraint, key) in table.references().filter(|(_, constraint, _)| constraint.enforced) {
-            let side = |action| Arc::new(Reaction::Parent(ParentSide::new(child, constraint, key, action)));
-            all.on_update.push(side(key.on_update));
-            all.on_delete.push(side(key.on_delete));
-        }
-        for (constraint, key) in table.foreign_keys().filter(|(constraint, _)| constraint.enforced) {
-            let side = || Arc::new(Reaction::Child(ChildSide::new(constraint, key)));
-            all.on_insert.push(side());
-            all.on_update.push(side());
-        }
+        let [on_insert, on_update, on_delete] =
+            [TriggerEvent::Insert, TriggerEvent::Update, TriggerEvent::Delete].map(|event| for_event(table, event));
+        let mut all =
+            Self { table: table.clone(), on_insert, on_update, on_delete, unique: unique.collect(), collector: None };
+        all.collect_for(table);
         all
     }
 
-    /// Whether an update of these columns could call for any.
-    pub fn watch(&self, assigned: &[usize]) -> bool {
-        self.on_update.iter().any(|reaction| reaction.key_columns().iter().any(|column| assigned.contains(column)))
+    /// For a member of a family that is changed through this table.
+    pub fn collect_for(&mut self, table: &Arc<Table>) {
+        self.collector = table.triggers.iter().any(|trigger| trigger.has_transition_table()).then(|| table.clone());
+    }
+
+    /// Whether an update that writes these columns could call for any.
+    pub fn watch(&self, written: &[usize]) -> bool {
+        self.collects()
+            || self.on_update.iter().any(|reaction| match &**reaction {
+                Reaction::Trigger(armed) => armed.watches(written),
+                _ => reaction.key_columns().iter().any(|column| written.contains(column)),
+            })
+    }
+
+    fn collects(&self) -> bool {
+        self.collector.is_some()
     }
 
     pub fn watch_deletes(&self) -> bool {
-        !self.on_delete.is_empty()
+        !self.on_delete.is_empty() || self.collects()
+    }
+
+    pub fn test_deleted_rows(&self) -> bool {
+        self.on_delete.iter().any(|it| matches!(&**it, Reaction::Trigger(armed) if armed.trigger.condition.is_some()))
     }
 
     #[inline]
-    pub fn queue(&self, statement: &Statement, change: Change<'_>) {
-        let reactions = match change {
-            Change { old: None, .. } => &self.on_insert,
-            Change { new: None, .. } => &self.on_delete,
-            _ => &self.on_update,
+    pub fn queue(&self, statement: &Statement, change: Change<'_>) -> Result<()> {
+        let (event, reactions) = match change {
+            Change { old: None, .. } => (TriggerEvent::Insert, &self.on_insert),
+            Change { new: None, .. } => (TriggerEvent::Delete, &self.on_delete),
+            _ => (TriggerEvent::Update, &self.on_update),
         };
-        if reactions.is_empty() {
-            return;
+        if reactions.is_empty() && !self.collects() {
+            Ok(())
+        } else {
+            self.queue_for(statement, event, reactions, change)
         }
-        let task =
-            |reaction: &Arc<Reaction>| Task { reaction: reaction.clone(), rows: self.rows_for(reaction, change) };
-        let tasks: Vec<_> = reactions.iter().map(task).collect();
+    }
+
+    fn queue_for(
+        &self,
+        statement: &Statement,
+        event: TriggerEvent,
+        reactions: &[Arc<Reaction>],
+        change: Change<'_>,
+    ) -> Result<()> {
+        let [old, new] = [change.old, change.new].map(|side| side.map_or(&[][..], |(_, tids)| tids));
+        if old.is_empty() && new.is_empty() {
+            return Ok(());
+        }
+        let effects =
+            self.collect(statement, if change.moved.is_some() { TriggerEvent::Update } else { event }, old, new);
+        // To its children, a row that leaves has been updated.
+        let moved = change.moved.filter(|_| event == TriggerEvent::Delete);
+        let is_for_children = |reaction: &&Arc<Reaction>| matches!(***reaction, Reaction::Parent(_));
+        let as_update = self.on_update.iter().filter(|reaction| moved.is_some() && is_for_children(reaction));
+        let mut tasks = Vec::new();
+        for reaction in
+            as_update.chain(reactions.iter().filter(|reaction| moved.is_none() || !is_for_children(reaction)))
+        {
+            tasks.push(Task { reaction: reaction.clone(), rows: self.rows_for(statement, reaction, change)? });
+        }
         if tasks.iter().any(|task| !task.rows.is_empty()) {
-            let places = |side: Option<(_, &[Tid])>| side.map(|(_, tids)| tids.to_vec()).unwrap_or_default();
-            let versions = Versions { table: self.table.clone(), old: places(change.old), new: places(change.new) };
+            let versions = Versions {
+                table: self.table.clone(),
+                old: old.to_vec(),
+                new: new.to_vec(),
+                moved: moved.cloned(),
+                effects,
+            };
             statement.after.push(Event { versions, tasks });
         }
+        Ok(())
+    }
+
+    fn collect(&self, statement: &Statement, event: TriggerEvent, old: &[Tid], new: &[Tid]) -> Option<Arc<Effects>> {
+        let table = self.collector.as_ref()?;
+        let wanted = table.triggers.iter().any(|trigger| trigger.has_transition_table() && trigger.events == [event]);
+        wanted.then(|| statement.effects(table, event)).inspect(|effects| effects.add(&self.table, old, new))
     }
 
     /// For new versions that may break a deferrable unique constraint.
     pub fn queue_suspects(&self, statement: &Statement, index: Oid, new: Vec<Tid>) {
         if let Some((_, reaction)) = self.unique.iter().find(|(oid, _)| *oid == index && !new.is_empty()) {
             let tasks = vec![Task { reaction: reaction.clone(), rows: (0..new.len() as u32).collect() }];
-            statement.after.push(Event { versions: Versions { table: self.table.clone(), old: vec![], new }, tasks });
+            let versions = Versions { table: self.table.clone(), old: Vec::new(), new, moved: None, effects: None };
+            statement.after.push(Event { versions, tasks });
         }
     }
 
-    fn rows_for(&self, reaction: &Reaction, change: Change<'_>) -> Vec<u32> {
+    fn rows_for(&self, statement: &Statement, reaction: &Reaction, change: Change<'_>) -> Result<Vec<u32>> {
         let len = change.old.or(change.new).map_or(0, |(_, tids)| tids.len());
+        let [old, new] = [change.old, change.new].map(|side| side.map(|(rows, _)| rows));
         let (columns, mut rows) = (reaction.key_columns(), (0..len as u32).collect::<Vec<_>>());
-        if let (Some((old, _)), Some((new, _))) = (change.old, change.new) {
+        match reaction {
+            Reaction::Trigger(armed) if !armed.watches(change.assigned) => return Ok(Vec::new()),
+            Reaction::Trigger(armed) => return Ok(armed.select(statement, old, new)?.unwrap_or(rows)),
+            _ => {}
+        }
+        if let (Some(old), Some(new)) = (old, new.or(change.moved)) {
             let mut changed = vec![false; len];
             for &column in columns.iter().filter(|&&column| !Arc::ptr_eq(&old.columns[column], &new.columns[column])) {
                 // Values are compared as they are stored, so that a cascade passes on a change from -0 to 0.
                 let physical = self.table.columns[column].ty.physical();
-                match (old.columns[column].conform(physical), new.columns[column].conform(physical)) {
-                    (Ok(old), Ok(new)) => (0..len).for_each(|row| changed[row] |= old.value(row) != new.value(row)),
-                    _ => changed.fill(true),
-                }
+                let (old, new) = (old.columns[column].conform(physical)?, new.columns[column].conform(physical)?);
+                (0..len).for_each(|row| changed[row] |= old.value(row) != new.value(row));
             }
             rows.retain(|&row| changed[row as usize]);
         }
-        if let (Reaction::Child(_), Some((new, _))) = (reaction, change.new) {
+        if let (Reaction::Child(_), Some(new)) = (reaction, new) {
             rows.retain(|&row| columns.iter().any(|&column| !new.columns[column].is_null(row as usize)));
         }
-        rows
+        Ok(rows)
     }
+}
+
+fn for_event(table: &Arc<Table>, event: TriggerEvent) -> Vec<Arc<Reaction>> {
+    let mut triggers = Armed::all(table, TriggerTiming::After, event, true);
+    let later = triggers.split_off(triggers.partition_point(|armed| armed.trigger.name.as_str() < FOREIGN_KEYS_PLACE));
+    let is_on = |constraint: &catalog::Constraint| constraint.enforced && !table.foreign_keys_disabled;
+    let references =
+        table.references().filter(|(_, it, key)| event != TriggerEvent::Insert && is_on(it) && key.guards_parent());
+    let as_parent = references.map(|(child, constraint, key)| {
+        let action = if event == TriggerEvent::Update { key.on_update } else { key.on_delete };
+        Reaction::Parent(ParentSide::new(child, constraint, key, action))
+    });
+    let own = table.foreign_keys().filter(|(it, key)| event != TriggerEvent::Delete && is_on(it) && key.checks_child());
+    let as_child = own.map(|(constraint, key)| Reaction::Child(ChildSide::new(constraint, key)));
+    let [first, last] = [triggers, later].map(|triggers| triggers.into_iter().map(Reaction::Trigger));
+    first.chain(as_parent).chain(as_child).chain(last).map(Arc::new).collect()
 }
 
 impl Reaction {
@@ -125,29 +201,35 @@ impl Reaction {
         match self {
             Self::Child(side) => &side.key.columns,
             Self::Parent(side) => &side.key.parent_columns,
-            Self::Unique(_) => &[],
+            Self::Unique(_) | Self::Trigger(_) => &[],
         }
     }
 
     pub(super) fn applies(&self, session: &dyn Session) -> bool {
-        matches!(self, Self::Unique(_)) || !session.is_replica()
+        match self {
+            Self::Child(_) | Self::Parent(_) => !session.is_replica(),
+            Self::Unique(_) => true,
+            Self::Trigger(armed) => armed.trigger.firing.applies(session.is_replica()),
+        }
     }
 
     /// Its constraint, if that lets it wait.
     pub(super) fn deferrable(&self) -> Option<(Oid, Deferral)> {
+        let of = |constraint: &catalog::Constraint| Some((constraint.oid, constraint.deferral));
         let constraint = match self {
-            Self::Child(side) => &side.constraint,
-            Self::Parent(side) if side.action == catalog::ReferentialAction::NoAction => &side.constraint,
-            Self::Parent(_) => return None,
-            Self::Unique(check) => &check.constraint,
+            Self::Child(side) => of(&side.constraint),
+            Self::Parent(side) => of(&side.constraint).filter(|_| side.action == ReferentialAction::NoAction),
+            Self::Unique(check) => of(&check.constraint),
+            Self::Trigger(armed) => armed.trigger.constraint.map(|constraint| (constraint.oid, constraint.deferral)),
         };
-        constraint.deferral.is_deferrable().then_some((constraint.oid, constraint.deferral))
+        constraint.filter(|(_, deferral)| deferral.is_deferrable())
     }
 
     /// Whether running it for one row could change what earlier reactions find for the next. `checked` collects the
     /// tables that those search.
     pub(super) fn depends_on_order(&self, checked: &mut SmallVec<[Oid; 4]>) -> bool {
         match self {
+            Self::Trigger(_) => return true,
             Self::Parent(side) if side.action.changes_rows() => return checked.contains(&side.child),
             Self::Parent(side) => checked.push(side.child),
             Self::Child(_) | Self::Unique(_) => {}
@@ -169,8 +251,18 @@ impl Reaction {
         let (table, old, new) = (&versions.table, pick(&versions.old), pick(&versions.new));
         match self {
             Self::Child(side) => side.check(statement, session, table, &new),
-            Self::Parent(side) => side.act(statement, session, table, &old, &new),
+            Self::Parent(side) => {
+                let new = match &versions.moved {
+                    Some(moved) => NewKeys::Moved(moved.project(&side.key.parent_columns).gather(rows)),
+                    None if new.is_empty() => NewKeys::None,
+                    None => NewKeys::At(&new),
+                };
+                side.act(statement, session, table, &old, &new)
+            }
             Self::Unique(check) => check.run(statement, &**session, table, &new),
+            Self::Trigger(armed) => {
+                armed.fire(&**session, old.first().copied(), new.first().copied(), versions.effects.as_deref())
+            }
         }
     }
 }

@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use catalog::{Constraint, ForeignKey, Table};
+use catalog::{Constraint, Database, ForeignKey, Table};
 use parking_lot::Mutex;
 use storage::am::{Outcome, WaitPolicy};
 use storage::{LockMode, RowLockMode, Tid};
 use types::{Batch, Error, Result, error};
 
-use super::finder::{Finder, KeyReader, Keys, Match};
+use super::finder::{KeyReader, Keys, Match};
+use super::search::Search;
 use super::{describe_key, key_types};
+use crate::Statement;
 use crate::modify::after::Session;
 use crate::modify::constraints::about_table;
 use crate::modify::found::serialization_failure;
-use crate::{Relations, Statement};
 
 pub(in crate::modify) struct ChildSide {
     pub constraint: Constraint,
@@ -25,7 +26,7 @@ pub(in crate::modify) struct ChildSide {
 /// From a child's keys to its parent's rows.
 pub(super) struct ParentSearch {
     pub child: KeyReader,
-    pub parent: Finder,
+    pub parent: Search,
 }
 
 impl ChildSide {
@@ -47,8 +48,8 @@ impl ChildSide {
         else {
             return Ok(());
         };
-        let kept = self.kept.lock().take().filter(|kept| Arc::ptr_eq(&kept.parent.reader.table, parent));
-        let mut search = kept.map_or_else(|| ParentSearch::new(&**session, child, parent, &self.key), Ok)?;
+        let kept = self.kept.lock().take().filter(|kept| kept.parent.is_for(&database, parent));
+        let mut search = kept.map_or_else(|| ParentSearch::new(&**session, &database, child, parent, &self.key), Ok)?;
         let stored = search.child.read(rows)?;
         let keys = search.child.keys(statement, &stored)?;
         let found = lock_parents(statement, &**session, &mut search.parent, &keys)?;
@@ -66,11 +67,17 @@ impl ChildSide {
 }
 
 impl ParentSearch {
-    pub fn new(relations: &dyn Relations, child: &Arc<Table>, parent: &Arc<Table>, key: &ForeignKey) -> Result<Self> {
+    pub fn new(
+        session: &dyn Session,
+        database: &Database,
+        child: &Arc<Table>,
+        parent: &Arc<Table>,
+        key: &ForeignKey,
+    ) -> Result<Self> {
         let types = key_types(child, parent, key)?;
         Ok(Self {
-            child: KeyReader::new(relations, child, &key.columns, &types)?,
-            parent: Finder::new(KeyReader::new(relations, parent, &key.parent_columns, &types)?),
+            child: KeyReader::new(session, child, &key.columns, &types)?,
+            parent: Search::new(session, database, parent, (&key.parent_columns, &types), LockMode::RowShare)?,
         })
     }
 
@@ -81,7 +88,7 @@ impl ParentSearch {
             "MATCH FULL does not allow mixing of null and nonnull key values.".into()
         } else {
             let key = describe_key(statement, child, &self.child.columns, stored, row);
-            format!("{key} is not present in table \"{}\".", self.parent.reader.table.name)
+            format!("{key} is not present in table \"{}\".", self.parent.reader().table.name)
         };
         let error = error!(
             FOREIGN_KEY_VIOLATION,
@@ -104,12 +111,12 @@ pub(super) fn orphans<'a>(key: &ForeignKey, keys: &'a Keys, found: &'a [bool]) -
 /// Which of the keys have a row in the parent. Those rows keep their keys until the transaction ends.
 pub(super) fn lock_parents(
     statement: &Statement,
-    relations: &dyn Relations,
-    parent: &mut Finder,
+    session: &dyn Session,
+    parent: &mut Search,
     keys: &Keys,
 ) -> Result<Vec<bool>> {
     let mut found = vec![false; keys.len()];
-    parent.find(statement, relations, &statement.current_snapshot(), keys, &mut |reader, matches| {
+    parent.find(statement, session, &statement.current_snapshot(), keys, &mut |reader, matches| {
         for &each in matches {
             found[each.key as usize] |= lock_match(statement, reader, keys, each)?;
         }
@@ -129,7 +136,8 @@ pub(super) fn lock_match(statement: &Statement, reader: &KeyReader, keys: &Keys,
         Outcome::Done(newest) => {
             Ok(newest == found.tid || reader.has_key(statement, newest, keys, keys.row(found.key))?)
         }
-        Outcome::AlreadyChanged => Ok(false),
+        Outcome::AlreadyChanged(_) => Ok(false),
+        Outcome::Moved if !statement.repeatable_read => Err(crate::modify::found::moved_away()),
         _ if statement.repeatable_read => Err(serialization_failure("update")),
         _ => Ok(false),
     }

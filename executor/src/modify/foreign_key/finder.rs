@@ -45,6 +45,9 @@ pub(super) struct Match {
     pub tid: Tid,
 }
 
+/// Takes some of the rows that were found in one table. It may wait.
+pub(super) type Take<'a> = &'a mut dyn FnMut(&KeyReader, &[Match]) -> Result<()>;
+
 pub(super) struct Finder {
     pub reader: KeyReader,
     probe: Option<Probe>,
@@ -103,7 +106,7 @@ impl KeyReader {
     }
 
     /// Whether a key's value can be turned into the one value of the column that equals it.
-    fn can_narrow(&self, part: usize) -> bool {
+    pub fn can_narrow(&self, part: usize) -> bool {
         let (column, compared) = (self.table.columns[self.columns[part]].ty, self.casts[part].ty);
         matches!(self.casts[part].op, Op::Column(_) | Op::Relabel(_)) && !compared.is(Type::BPCHAR)
             || column.is(compared)
@@ -123,10 +126,14 @@ impl KeyReader {
         Ok(narrowed)
     }
 
-    /// The distinct keys' values for one column, in that column's type.
-    fn wanted_values(&self, part: usize, keys: &Keys) -> Result<Column> {
+    /// The values of the `chosen` keys, or else of all, for one column and in that column's type.
+    pub fn wanted_values(&self, part: usize, keys: &Keys, chosen: Option<&[u32]>) -> Result<Column> {
         let all = &keys.values.columns[part];
-        let values = if all.len() == 1 { all.clone() } else { Arc::new(all.gather(&keys.distinct)) };
+        let values = match chosen {
+            Some(chosen) => Arc::new(all.gather(&chosen.iter().map(|&key| keys.row(key) as u32).collect::<Vec<_>>())),
+            None if all.len() == 1 => all.clone(),
+            None => Arc::new(all.gather(&keys.distinct)),
+        };
         let exact = is_exact(self.table.columns[self.columns[part]].ty, &values, self.casts[part].ty);
         Ok(if exact { values } else { Arc::new(self.narrow(part, &values)?) })
     }
@@ -173,14 +180,15 @@ impl Finder {
         Self { reader, probe }
     }
 
-    /// Gives the matches to `take`, some at a time. It may wait.
+    /// Looks for the `chosen` keys, or else for all.
     pub fn find(
         &mut self,
         statement: &Statement,
         relations: &dyn Relations,
         snapshot: &Snapshot,
         keys: &Keys,
-        take: &mut dyn FnMut(&KeyReader, &[Match]) -> Result<()>,
+        chosen: Option<&[u32]>,
+        take: Take<'_>,
     ) -> Result<()> {
         if keys.len() == 0 {
             return Ok(());
@@ -201,9 +209,10 @@ impl Finder {
             }
             if matches.is_empty() { Ok(()) } else { take(reader, &matches) }
         };
+        let wanted = &|part| reader.wanted_values(part, keys, chosen);
         match self.probe.as_mut().filter(|probe| probe.keys.index.built_at <= snapshot.position().0) {
-            Some(probe) => probe.run(statement, relations, reader, request, keys, &mut examine),
-            None => scan(reader, request, keys, &mut examine),
+            Some(probe) => probe.run(statement, relations, reader, request, wanted, &mut examine),
+            None => scan(reader, request, wanted, &mut examine),
         }
     }
 }
@@ -211,13 +220,13 @@ impl Finder {
 fn scan(
     reader: &KeyReader,
     request: ScanRequest<'_>,
-    keys: &Keys,
+    wanted: &dyn Fn(usize) -> Result<Column>,
     examine: &mut dyn FnMut(Batch) -> Result<()>,
 ) -> Result<()> {
     request.snapshot.note_table_read(reader.table.oid);
     let mut filters = Vec::new();
     for (part, &column) in reader.columns.iter().enumerate().filter(|(part, _)| reader.can_narrow(*part)) {
-        let set = ValueSet::new(reader.table.columns[column].ty, &*reader.wanted_values(part, keys)?);
+        let set = ValueSet::new(reader.table.columns[column].ty, &*wanted(part)?);
         filters.push(ScanKey::In { column, set: Arc::new(set), negated: false });
     }
     let mut scan = reader.heap.begin_scan(ScanRequest { keys: &filters, ..request })?;
@@ -234,11 +243,11 @@ impl Probe {
         relations: &dyn Relations,
         reader: &KeyReader,
         request: ScanRequest<'_>,
-        keys: &Keys,
+        wanted: &dyn Fn(usize) -> Result<Column>,
         examine: &mut dyn FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
-        let values = self.parts.iter().map(|&part| reader.wanted_values(part, keys)).collect::<Result<_>>()?;
-        let values = Batch::new(values, keys.len());
+        let columns: Vec<_> = self.parts.iter().map(|&part| wanted(part)).collect::<Result<_>>()?;
+        let values = Batch { len: columns[0].len(), columns };
         let starts = self.keys.compute(statement, &values)?.keys;
         let mut order = if starts.len() == 1 { vec![0] } else { starts.sorted_rows() };
         order.retain(|&key| !values.columns.iter().any(|column| column.is_null(key as usize)));

@@ -8,14 +8,15 @@ mod action;
 mod child;
 mod finder;
 mod parent;
+mod search;
 mod validate;
 
 use catalog::{ForeignKey, Table};
 use types::{Batch, Error, Result, Type};
 
 pub(super) use self::child::ChildSide;
-pub(super) use self::parent::ParentSide;
-pub use self::validate::validate_foreign_key;
+pub(super) use self::parent::{NewKeys, ParentSide};
+pub use self::validate::{check_unreferenced, validate_foreign_key};
 use super::constraints::show;
 use crate::Statement;
 

@@ -9,7 +9,8 @@ use types::{Batch, Error, Oid, Result, error};
 
 use super::action::Orphans;
 use super::child::{lock_match, lock_parents};
-use super::finder::{Finder, KeyReader, Keys};
+use super::finder::Keys;
+use super::search::Search;
 use super::{describe_key, key_types};
 use crate::Statement;
 use crate::modify::after::Session;
@@ -24,9 +25,18 @@ pub(in crate::modify) struct ParentSide {
     kept: Mutex<Option<ChildSearch>>,
 }
 
+/// What the rows that had the keys have now.
+pub(in crate::modify) enum NewKeys<'a> {
+    /// They were deleted.
+    None,
+    At(&'a [Tid]),
+    /// They are in other partitions, with these keys.
+    Moved(Batch),
+}
+
 struct ChildSearch {
-    parent: Finder,
-    child: Finder,
+    parent: Search,
+    child: Search,
 }
 
 impl ParentSide {
@@ -34,62 +44,74 @@ impl ParentSide {
         Self { child, constraint: constraint.clone(), key: key.clone(), action, kept: Mutex::default() }
     }
 
-    /// `new` is empty if the rows were deleted.
     pub fn act(
         &self,
         statement: &Statement,
         session: &Arc<dyn Session>,
         parent: &Arc<Table>,
         old: &[Tid],
-        new: &[Tid],
+        new: &NewKeys<'_>,
     ) -> Result<()> {
         let mode = if self.action.changes_rows() { LockMode::RowExclusive } else { LockMode::RowShare };
         let database = session.lock_table(self.child, mode)?;
-        let is_in_force =
-            |child: &&Arc<Table>| child.constraints.iter().any(|it| it.oid == self.constraint.oid && it.enforced);
-        let Some(child) = database.table(self.child).filter(is_in_force) else { return Ok(()) };
-        let kept = self.kept.lock().take().filter(|kept| Arc::ptr_eq(&kept.child.reader.table, child));
+        let is_in_force = database.constraint(self.constraint.oid).is_some_and(|(_, now)| now.enforced);
+        let Some(child) = database.table(self.child).filter(|_| is_in_force) else { return Ok(()) };
+        let kept = self.kept.lock().take().filter(|kept| kept.child.is_for(&database, child));
         let mut search = match kept {
             Some(kept) => kept,
             None => {
                 let types = key_types(child, parent, &self.key)?;
-                let finder = |table, columns| KeyReader::new(&**session, table, columns, &types).map(Finder::new);
+                let search = |table, columns| Search::new(&**session, &database, table, (columns, &types), mode);
                 ChildSearch {
-                    parent: finder(parent, &self.key.parent_columns)?,
-                    child: finder(child, &self.key.columns)?,
+                    parent: search(parent, &self.key.parent_columns)?,
+                    child: search(child, &self.key.columns)?,
                 }
             }
         };
-        let stored = search.parent.reader.read(old)?;
-        let keys = search.parent.reader.keys(statement, &stored)?;
+        let reader = search.parent.reader();
+        let stored = reader.read(old)?;
+        let keys = reader.keys(statement, &stored)?;
         if self.action.changes_rows() {
-            let mut matches = Vec::new();
-            search.child.find(statement, &**session, &statement.snapshot.latest(), &keys, &mut |_, found| {
-                matches.extend_from_slice(found);
-                Ok(())
-            })?;
-            let new_keys = (!new.is_empty()).then(|| search.parent.reader.read(new)).transpose()?;
-            let (parent, child) = (&search.parent.reader, &search.child.reader);
-            Orphans { side: self, parent, child, keys: &keys, new_keys, matches }.change(statement, session)?;
+            let new_keys = match new {
+                NewKeys::None => None,
+                NewKeys::At(tids) => Some(reader.read(tids)?),
+                NewKeys::Moved(keys) => Some(keys.clone()),
+            };
+            Orphans { side: self, parent: reader, keys: &keys, new_keys }.change(
+                statement,
+                session,
+                &mut search.child,
+            )?;
             statement.transaction().next_command();
         }
         // A default may be the very key that has gone.
-        if !matches!(self.action, ReferentialAction::Cascade | ReferentialAction::SetNull) {
-            self.refuse_children(statement, &**session, &mut search, &stored, &keys)?;
+        if !matches!(self.action, ReferentialAction::Cascade | ReferentialAction::SetNull)
+            && let Some(row) = self.find_referenced(statement, &**session, &mut search, &keys)?
+        {
+            // A row that moves has been updated in the table at the top.
+            let top = database.root_constraint(&self.constraint).filter(|_| matches!(new, NewKeys::Moved(_)));
+            let top = top.and_then(|root| Some((root, database.table(root.foreign_key()?.parent)?)));
+            let (constraint, table) = top.unwrap_or((&self.constraint, parent));
+            let key = describe_key(statement, parent, &self.key.parent_columns, &stored, row);
+            return Err(about_table(
+                self.violation(&constraint.name, &table.name, &child.name, &key),
+                statement,
+                child,
+            ));
         }
         *self.kept.lock() = Some(search);
         Ok(())
     }
 
-    fn refuse_children(
+    /// A row whose key still has a child.
+    fn find_referenced(
         &self,
         statement: &Statement,
         session: &dyn Session,
         search: &mut ChildSearch,
-        stored: &Batch,
         keys: &Keys,
-    ) -> Result<()> {
-        let ChildSearch { parent, child } = search;
+    ) -> Result<Option<usize>> {
+        let (ChildSearch { parent, child }, mut first) = (search, None);
         // Under NO ACTION another row may have taken over a key. That is asked only once some key has a child.
         let mut replaced = (self.action == ReferentialAction::Restrict).then(|| vec![false; keys.len()]);
         child.find(statement, session, &statement.snapshot.latest(), keys, &mut |child, matches| {
@@ -97,35 +119,27 @@ impl ParentSide {
                 Some(known) => known,
                 unknown => unknown.insert(lock_parents(statement, session, parent, keys)?),
             };
-            let mut unclaimed: Vec<_> = matches.iter().filter(|found| !replaced[found.key as usize]).collect();
-            unclaimed.sort_by_key(|found| keys.row(found.key));
-            for &found in unclaimed {
-                if lock_match(statement, child, keys, found)? {
-                    return Err(self.violation(
-                        statement,
-                        &parent.reader.table,
-                        &child.table,
-                        stored,
-                        keys.row(found.key),
-                    ));
+            for &found in matches.iter().filter(|found| !replaced[found.key as usize]) {
+                let row = keys.row(found.key);
+                if first.is_none_or(|first| row < first) && lock_match(statement, child, keys, found)? {
+                    first = Some(row);
                 }
             }
             Ok(())
-        })
+        })?;
+        Ok(first)
     }
 
     #[cold]
-    fn violation(&self, statement: &Statement, parent: &Table, child: &Table, stored: &Batch, row: usize) -> Error {
-        let key = describe_key(statement, parent, &self.key.parent_columns, stored, row);
-        let (name, from) = (&self.constraint.name, &child.name);
-        let subject = format!("update or delete on table \"{}\" violates", parent.name);
-        let object = format!("foreign key constraint \"{name}\" on table \"{from}\"");
+    fn violation(&self, name: &str, parent: &str, child: &str, key: &str) -> Error {
+        let subject = format!("update or delete on table \"{parent}\" violates");
+        let object = format!("foreign key constraint \"{name}\" on table \"{child}\"");
         let error = match self.action {
             ReferentialAction::Restrict => error!(RESTRICT_VIOLATION, "{subject} RESTRICT setting of {object}")
-                .detail(format!("{key} is referenced from table \"{from}\".")),
+                .detail(format!("{key} is referenced from table \"{child}\".")),
             _ => error!(FOREIGN_KEY_VIOLATION, "{subject} {object}")
-                .detail(format!("{key} is still referenced from table \"{from}\".")),
+                .detail(format!("{key} is still referenced from table \"{child}\".")),
         };
-        about_table(error.constraint(name), statement, child)
+        error.constraint(name)
     }
 }

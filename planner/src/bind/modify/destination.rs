@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use catalog::{Relation, TableKind, View};
+use catalog::{Relation, TableKind, TriggerEvent, View};
 use expr::Expr;
 use parser::ast::{self, FromItem, QueryBody};
 use types::{Error, Result, bail, error};
 
+use super::instead::{events_of, is_changed_by_triggers};
 use crate::bind::binder::{Binder, reject};
 use crate::bind::clause::Clause;
 use crate::bind::from::{cannot_open_index, named_relation, range_name};
@@ -26,6 +27,8 @@ pub struct Destination {
     pub columns: Vec<Writable>,
     /// Those between the statement and the table, innermost first.
     pub views: Vec<ViewFilter>,
+    /// The rows of a view that its triggers change.
+    pub found: Option<crate::plan::Plan>,
 }
 
 /// What a view asks of a row.
@@ -69,7 +72,8 @@ fn not_updatable(view: &View, command: Command, reason: &str) -> Error {
 /// Which of a view's columns a command could assign to, or `None` if the view refuses the command.
 pub fn writable_columns(host: &dyn crate::bind::Host, view: &Arc<View>, command: Command) -> Option<Vec<bool>> {
     let mut binder = Binder::new(host, crate::bind::Parameters::NONE);
-    let (_, destination) = binder.in_view(view, |this, query| this.look_through(view, query, command)).ok()?;
+    let (_, destination) =
+        binder.in_view(view, |this, query| this.look_through(view, query, command, events_of(command))).ok()?;
     Some(destination.columns.iter().map(|column| column.position.is_some()).collect())
 }
 
@@ -99,6 +103,16 @@ fn simple_form(query: &ast::Query) -> Result<(&ast::Select, &ast::TableRef), &'s
 impl Binder<'_> {
     /// Adds its range to the current level, but not to the scope.
     pub fn destination(&mut self, written: &ast::TableRef, command: Command) -> Result<Destination> {
+        self.destination_for(written, command, events_of(command))
+    }
+
+    /// `events` are the kinds of change that the statement makes.
+    pub fn destination_for(
+        &mut self,
+        written: &ast::TableRef,
+        command: Command,
+        events: &[TriggerEvent],
+    ) -> Result<Destination> {
         let relation = self.open(written, RelationLock::RowExclusive)?;
         let name = relation.name().to_owned();
         let (mut range, destination) = match &relation {
@@ -118,9 +132,13 @@ impl Binder<'_> {
                 let columns = table.live_columns().take(range.width());
                 let columns =
                     columns.map(|(position, _)| Writable { position: Some(position), default: None }).collect();
-                (range, Destination { row, name, range: 0, columns, views: Vec::new() })
+                (range, Destination { row, name, range: 0, columns, views: Vec::new(), found: None })
             }
-            Relation::View(view) => self.view_destination(view, written, command)?,
+            Relation::View(view) if is_changed_by_triggers(view, events)? => {
+                self.note_write(&relation, command.name());
+                self.trigger_destination(view, written, command)?
+            }
+            Relation::View(view) => self.view_destination(view, written, command, events)?,
             Relation::Sequence(_) => bail!(WRONG_OBJECT_TYPE, "cannot change sequence \"{name}\""),
             Relation::Index(_) => return Err(cannot_open_index(&name).at(written.name.at)),
         };
@@ -133,9 +151,10 @@ impl Binder<'_> {
         view: &Arc<View>,
         written: &ast::TableRef,
         command: Command,
+        events: &[TriggerEvent],
     ) -> Result<(Range, Destination)> {
         let (mut columns, mut destination) =
-            self.in_view(view, |this, query| this.look_through(view, query, command))?;
+            self.in_view(view, |this, query| this.look_through(view, query, command, events))?;
         for id in destination.row.ids() {
             self.facts_mut(id).level = self.depth();
         }
@@ -153,9 +172,10 @@ impl Binder<'_> {
         view: &View,
         query: &ast::Query,
         command: Command,
+        events: &[TriggerEvent],
     ) -> Result<(Vec<RangeColumn>, Destination)> {
         let (select, table) = simple_form(query).map_err(|reason| not_updatable(view, command, reason))?;
-        let mut base = self.destination(table, command)?;
+        let mut base = self.destination_for(table, command, events)?;
         self.level_mut().scope.push(Visible::whole(base.range));
         self.named_windows(&select.windows)?;
         let mut list = self.in_clause(Clause::SelectList, |this| this.select_list(&select.items))?;

@@ -9,7 +9,7 @@ use super::insert::InsertColumns;
 use crate::bind::Command;
 use crate::bind::binder::Binder;
 use crate::bind::clause::Clause;
-use crate::bind::from::{Source, join_plans, range_name};
+use crate::bind::from::{join_plans, range_name};
 use crate::bind::scope::Visible;
 use crate::bind::select::Rows;
 use crate::plan::{Action, JoinKind, MergeAction, MergeClause, MergeWhen};
@@ -17,7 +17,13 @@ use crate::plan::{Action, JoinKind, MergeAction, MergeClause, MergeWhen};
 impl Binder<'_> {
     pub fn merge(&mut self, written: &ast::Merge) -> Result<Rows> {
         check_reachable(written)?;
-        let destination = self.destination(&written.table, Command::Merge)?;
+        let events = written.clauses.iter().filter_map(|clause| match clause.action {
+            ast::MergeAction::Insert { .. } => Some(catalog::TriggerEvent::Insert),
+            ast::MergeAction::Update(_) => Some(catalog::TriggerEvent::Update),
+            ast::MergeAction::Delete => Some(catalog::TriggerEvent::Delete),
+            ast::MergeAction::Nothing => None,
+        });
+        let destination = self.destination_for(&written.table, Command::Merge, &events.collect::<Vec<_>>())?;
         let (source, source_names) = self.source(&written.source)?;
         let target_name = [Visible::whole(destination.range)];
         if self.level().check_distinct_names(&source_names, &target_name).is_err() {
@@ -67,7 +73,7 @@ impl Binder<'_> {
         let visible = destination.conditions();
         let target = self.target(&destination, [&visible[..], &conditions].concat());
         let source = self.lower(source)?.project(vec![(has_source, Expr::boolean(true))]);
-        let table = self.lower(Source::table(destination.range))?.filter(visible);
+        let table = self.lower(destination.source())?.filter(visible);
         let input = join_plans(kind, false, source, table, conditions);
         Ok(self.modify(input, target, Action::Merge { clauses, has_source, action_name }, returning))
     }

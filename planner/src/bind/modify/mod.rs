@@ -4,6 +4,7 @@ mod assignment;
 mod conflict;
 mod destination;
 mod insert;
+mod instead;
 mod merge;
 mod returning;
 mod update;

@@ -44,7 +44,7 @@ impl Binder<'_> {
     ) -> Result<Found> {
         let destination = self.destination(table, command)?;
         self.level_mut().scope.push(Visible { reach: Reach::Target, ..Visible::whole(destination.range) });
-        let source = self.sources(others, Some(Source::table(destination.range)))?;
+        let source = self.sources(others, Some(destination.source()))?;
         let mut conditions = destination.conditions();
         match filter {
             None => {}

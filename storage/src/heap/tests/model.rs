@@ -111,7 +111,8 @@ impl History {
     fn delete(&mut self, txn: &Arc<Transaction>, count: usize, changes: &mut Vec<(i64, Option<Row>)>) {
         let (tids, rows) = self.pick(txn, count);
         assert_eq!(self.table.heap.delete(txn, &tids).unwrap(), vec![Outcome::Done(()); tids.len()]);
-        assert_eq!(self.table.heap.delete(txn, &tids).unwrap(), vec![Outcome::AlreadyChanged; tids.len()]);
+        let again = self.table.heap.delete(txn, &tids).unwrap();
+        assert_eq!(again, vec![Outcome::AlreadyChanged(txn.write_id()); tids.len()]);
         changes.extend(rows.iter().map(|row| (id_of(row), None)));
     }
 

@@ -1,6 +1,6 @@
 //! Defining foreign keys, and checking the rows that are there against them.
 
-use std::sync::Arc;
+mod partitions;
 
 use catalog::{
     Address, Constraint, ConstraintKind, Deferral, ForeignKey, Generated, Index, Persistence, ReferentialAction,
@@ -11,6 +11,7 @@ use planner::bind::foreign_key_type;
 use storage::LockMode;
 use types::{Oid, Result, bail, error};
 
+pub(super) use self::partitions::{attach, derive, detach};
 use super::table_edit::TableEdit;
 use super::{column, constraint, lookup};
 use crate::Context;
@@ -30,9 +31,6 @@ pub(super) fn add(
         other => bail!(WRONG_OBJECT_TYPE, "referenced relation \"{}\" is not a table", other.name()),
     };
     let child = &edit.table;
-    if child.is_partitioned() || parent.is_partitioned() {
-        return Err(types::Error::unsupported("a foreign key from or to a partitioned table"));
-    }
     check_persistence(child, &parent)?;
     let columns = positions(child, &key.columns)?;
     let (on_delete, delete_sets) = action(&key.on_delete);
@@ -48,6 +46,7 @@ pub(super) fn add(
         on_update,
         on_delete,
         delete_sets,
+        derivation: None,
     };
     check_generated_columns(child, &defined)?;
     if defined.columns.len() != defined.parent_columns.len() {
@@ -203,6 +202,36 @@ fn check_types(name: &str, child: &Table, parent: &Table, key: &ForeignKey) -> R
     Ok(())
 }
 
+/// Refuses what would leave a partitioned table and its partitions with different foreign keys.
+pub(super) fn check_action(cx: &Context, edit: &TableEdit, action: &ast::AlterAction, only: bool) -> Result<()> {
+    let (database, table) = (cx.catalog(), &edit.table.name);
+    let root_of = |name| database.root_constraint(edit.table.constraint(name)?);
+    match action {
+        ast::AlterAction::AddConstraint(ast::Constraint { kind: ast::ConstraintKind::ForeignKey(key), .. })
+            if only && edit.table.is_partitioned() =>
+        {
+            let parent = &key.referenced_table.name;
+            bail!(
+                WRONG_OBJECT_TYPE,
+                "cannot use ONLY for foreign key on partitioned table \"{table}\" referencing relation \"{parent}\""
+            )
+        }
+        ast::AlterAction::DropConstraint { name, .. } if root_of(name).is_some() => {
+            bail!(INVALID_TABLE_DEFINITION, "cannot drop inherited constraint \"{name}\" of relation \"{table}\"")
+        }
+        ast::AlterAction::AlterConstraint(ast::ConstraintChange { name, .. }) if let Some(root) = root_of(name) => {
+            let owner = database.constraint(root.oid).map_or("", |(owner, _)| owner.name());
+            Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "cannot alter constraint \"{name}\" on relation \"{table}\"")
+                .detail(format!(
+                    "Constraint \"{name}\" is derived from constraint \"{}\" of relation \"{owner}\".",
+                    root.name
+                ))
+                .hint("You may alter the constraint it derives from instead."))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// `ALTER CONSTRAINT`
 pub(super) fn alter(cx: &mut Context, edit: &mut TableEdit, change: &ast::ConstraintChange) -> Result<()> {
     let (name, table) = (&change.name, &edit.table.name);
@@ -240,30 +269,38 @@ pub(super) fn validate_changed(cx: &mut Context, before: &Table, rewritten: &[us
         rewritten.contains(&position)
             || before.columns.get(position).is_none_or(|old| old.ty != table.columns[position].ty)
     };
-    for (constraint, key) in table.foreign_keys() {
+    for (constraint, key) in table.foreign_keys().filter(|(_, key)| key.checks_child()) {
         let was_valid = before.constraints.iter().any(|old| old.oid == constraint.oid && old.validated);
         if key.columns.iter().any(differs) || constraint.validated && !was_valid {
-            cx.lock_relation(key.parent, LockMode::RowShare)?;
-            let parent = lookup::table(cx, key.parent)?;
-            validate(cx, &table, &parent, constraint)?;
+            validate(cx, table.oid, constraint)?;
         }
     }
-    for (child, constraint, _) in table.references().filter(|(.., key)| key.parent_columns.iter().any(differs)) {
+    let (database, mut affected) = (cx.catalog(), Vec::new());
+    for parent in [&table].into_iter().chain(database.partition_ancestors(&table)) {
+        let columns = catalog::ColumnMap::between(parent, &table);
+        let is_affected =
+            |key: &ForeignKey| key.parent_columns.iter().filter_map(|&at| columns.0[at]).any(|at| differs(&at));
+        affected.extend(parent.references().filter(|(.., key)| key.checks_child() && is_affected(key)));
+    }
+    for (child, constraint, _) in affected {
         cx.lock_relation(child, LockMode::AccessExclusive)?;
         let child = lookup::table(cx, child)?;
         cx.require_no_pending_events(&child, "ALTER TABLE")?;
-        validate(cx, &child, &table, constraint)?;
+        validate(cx, child.oid, constraint)?;
     }
     Ok(())
 }
 
-fn validate(cx: &mut Context, child: &Arc<Table>, parent: &Arc<Table>, constraint: &Constraint) -> Result<()> {
-    constraint.foreign_key().into_iter().try_for_each(|key| check_types(&constraint.name, child, parent, key))?;
+fn validate(cx: &mut Context, child: Oid, constraint: &Constraint) -> Result<()> {
+    let Some(key) = constraint.foreign_key() else { return Ok(()) };
+    cx.lock_relation(key.parent, LockMode::RowShare)?;
+    let child = lookup::table(cx, child)?;
+    check_types(&constraint.name, &child, &*lookup::table(cx, key.parent)?, key)?;
     if !constraint.validated {
         return Ok(());
     }
     cx.next_command();
-    executor::modify::validate_foreign_key(&*cx.statement()?, child, parent, constraint)
+    executor::modify::validate_foreign_key(&*cx.statement()?, &child, constraint)
 }
 
 /// The parent's writers act on a foreign key too, so it cannot be dropped beneath them.
