@@ -16,6 +16,7 @@ pub mod extension;
 mod function;
 mod geometry;
 pub mod index;
+pub mod json;
 pub mod kernel;
 mod number;
 mod random;
@@ -54,6 +55,7 @@ fn register_builtins(registry: &mut Registry) {
     aggregate::register(registry);
     array::register(registry);
     enumeration::register(registry);
+    json::register(registry);
     range::register(registry);
     record::register(registry);
     series::register(registry);

@@ -5,6 +5,7 @@ mod access_paths;
 mod authentication;
 mod backup;
 mod configuration;
+mod containers;
 mod definitions;
 mod driver;
 mod durability;

@@ -2,6 +2,7 @@
 
 mod any_value;
 mod collect;
+mod containers;
 mod extreme;
 mod fold;
 mod ordered;
@@ -22,6 +23,7 @@ pub(crate) fn register(registry: &mut Registry) {
     extreme::register(registry);
     any_value::register(registry);
     collect::register(registry);
+    containers::register(registry);
     statistics::register(registry);
     ordered::register(registry);
     windows(registry);

@@ -6,6 +6,7 @@ mod search;
 mod shape;
 mod subscript;
 mod text;
+mod variadic;
 
 use types::array::Array;
 use types::{Batch, Result, Type, Vector, bail, order};
@@ -20,6 +21,7 @@ pub(crate) fn register(registry: &mut Registry) {
     search::register(registry);
     rearrange::register(registry);
     text::register(registry);
+    variadic::register(registry);
 }
 
 pub(crate) fn one_column(values: Vector) -> Batch {

@@ -8,6 +8,8 @@ use types::named::*;
 use types::range::{Bound, RangeType, Span, Spans, decode, encode};
 use types::{Batch, Result, Strings, Type, Value, bail, error};
 
+pub(crate) use sets::intersection;
+
 use crate::array::one_column;
 use crate::kernel::{arguments, write_rows};
 use crate::{Call, Registry};

@@ -116,6 +116,7 @@ pub enum ExprKind {
     Grouping(Vec<Expr>),
     SqlValue(SqlValue),
     MergeAction,
+    Json(Box<super::JsonExpr>),
     /// The keyword `DEFAULT`, which the grammar accepts anywhere.
     Default,
 }

@@ -6,6 +6,7 @@
 mod annotation;
 mod definition;
 mod expression;
+mod json;
 mod modification;
 mod name;
 mod partition;
@@ -20,6 +21,7 @@ use std::ops::Range;
 pub use annotation::*;
 pub use definition::*;
 pub use expression::*;
+pub use json::*;
 pub use modification::*;
 pub use name::*;
 pub use partition::*;

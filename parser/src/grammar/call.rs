@@ -57,7 +57,7 @@ impl Parser<'_> {
         Ok(Argument { name, value: self.expr()? })
     }
 
-    fn aggregate_clauses(&mut self, call: &mut FunctionCall) -> Result<()> {
+    pub(super) fn aggregate_clauses(&mut self, call: &mut FunctionCall) -> Result<()> {
         let at = self.at();
         if self.eat_phrase(&["within", "group", "(", "order", "by"])? {
             let conflicts = [
@@ -195,7 +195,8 @@ impl Parser<'_> {
             "json_object" if self.has_plain_arguments() => {
                 |parser, at| Ok(system_call("json_object", parser.list(Self::expr)?, at).kind)
             }
-            _ if name == "treat" || name.starts_with("json") || (name.starts_with("xml") && name != "xml") => {
+            _ if name.starts_with("json") => return self.json_call(),
+            _ if name == "treat" || (name.starts_with("xml") && name != "xml") => {
                 return Err(self.unsupported(name.to_uppercase()));
             }
             _ => return Ok(None),

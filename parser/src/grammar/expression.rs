@@ -248,8 +248,11 @@ impl Parser<'_> {
             let right = Box::new(self.right_operand(Precedence::Is, syntax)?);
             return Ok(ExprKind::IsDistinctFrom { left: operand, right, negated });
         }
-        if matches!(self.peek(), "document" | "json") {
-            return Err(self.unsupported(format!("IS {}", self.peek().to_uppercase())));
+        if self.eat("json") {
+            return Ok(negated_if(negated, self.is_json(*operand)?, at));
+        }
+        if self.peek() == "document" {
+            return Err(self.unsupported("IS DOCUMENT"));
         }
         let mut arguments = vec![*operand];
         arguments.extend(self.normal_form());

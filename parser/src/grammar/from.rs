@@ -72,7 +72,8 @@ impl Parser<'_> {
             })?;
             return self.table_functions(functions, true, lateral);
         }
-        if let Some(call) = self.optional_call()? {
+        let json_table = self.sees(&["json_table", "("]).then(|| self.json_table().map(Some));
+        if let Some(call) = json_table.unwrap_or_else(|| self.optional_call())? {
             return self.table_functions(vec![FromFunction { call, column_types: Vec::new() }], false, lateral);
         }
         let (name, only) = self.relation()?;

@@ -11,6 +11,7 @@ mod copy;
 mod create;
 mod expression;
 mod from;
+mod json;
 mod modification;
 mod name;
 mod partition;

@@ -2,6 +2,7 @@
 
 mod constant;
 mod forms;
+mod json;
 mod layout;
 mod query;
 mod sources;
@@ -152,6 +153,12 @@ impl Printer<'_> {
             Op::Call(function, _) if function.hidden && matches!(function.name, "make_range" | "make_multirange") => {
                 return call(&self.type_name(expr.ty));
             }
+            Op::Call(function, _)
+                if function.hidden
+                    && let Some(sql) = self.json(function.name, expr)? =>
+            {
+                sql
+            }
             Op::Call(function, _) => self.function(*function, args)?,
             Op::Compare(op) => self.operator(op.symbol(), expr)?,
             Op::And | Op::Or => {
@@ -250,6 +257,11 @@ impl Printer<'_> {
             }
             ("array_element" | "jsonb_element", [_, subscripts @ ..]) => {
                 subscripts.iter().try_fold(subscripted()?, |text, each| Ok(format!("{text}[{}]", self.print(each)?)))
+            }
+            ("variadic_call" | "stable_variadic_call", [name, fixed @ .., array]) => {
+                let name = quote_identifier(name.as_constant().and_then(Value::as_str).unwrap_or_default());
+                let comma = if fixed.is_empty() { "" } else { ", " };
+                Ok(format!("{name}({}{comma}VARIADIC {})", self.list(fixed)?, self.print(array)?))
             }
             ("array_slice", [_, bounds @ ..]) => {
                 let bound = |bound: &Expr| match bound.as_constant() {

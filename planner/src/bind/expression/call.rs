@@ -112,7 +112,7 @@ impl Binder<'_> {
 
     // Kept apart so that its large frame is not on the stack while the arguments are bound.
     #[inline(never)]
-    fn complete_call(
+    pub(super) fn complete_call(
         &mut self,
         call: &ast::FunctionCall,
         mut operands: Vec<Operand>,
@@ -126,7 +126,15 @@ impl Binder<'_> {
         let names = argument_names(call)?;
         let mut routines = self.routine_fits(call, operands.len(), &names, at);
         if call.variadic && routines.is_empty() && overloads.iter().any(|function| function.variadic) {
-            spread_variadic(&mut operands)?;
+            let Some(array) = spread_variadic(&mut operands)? else {
+                return self.complete_call(
+                    &ast::FunctionCall { variadic: false, ..call.clone() },
+                    operands,
+                    references,
+                    at,
+                );
+            };
+            return self.variadic_call(call, operands, array, at);
         }
         let types: Vec<_> = operands.iter().map(|operand| operand.ty().declared()).collect();
         let mut fits: Vec<_> = overloads.iter().filter_map(|function| fit(*function, types.len(), &names)).collect();
@@ -244,6 +252,31 @@ impl Binder<'_> {
         self.type_named(&call.name).filter(|to| plain && is_cast(to))
     }
 
+    /// For an array whose length is not known yet.
+    fn variadic_call(
+        &mut self,
+        call: &ast::FunctionCall,
+        mut operands: Vec<Operand>,
+        array: Operand,
+        at: usize,
+    ) -> Result<Expr> {
+        operands.push(Operand { expr: Expr::null(array.ty().element().unwrap_or(Type::UNKNOWN)), at: array.at });
+        let single = ast::FunctionCall { variadic: false, ..call.clone() };
+        let Expr { op: Op::Call(function, _), mut args, ty } =
+            self.complete_call(&single, operands, self.references.len(), at)?
+        else {
+            return Err(Error::unsupported("VARIADIC with an array that is not written out").at(at));
+        };
+        let element = args.pop().map_or(Type::UNKNOWN, |element| element.ty);
+        args.push(self.implicit(array, super::overload::array_of(element.plain())?)?);
+        args.insert(0, Expr::constant(function.name, Type::TEXT));
+        Ok(hidden_call(
+            if function.volatility == Volatility::Immutable { "variadic_call" } else { "stable_variadic_call" },
+            args,
+            ty,
+        ))
+    }
+
     /// None if the arguments do not fit.
     fn range_constructor(&mut self, ty: Type, operands: Vec<Operand>) -> Option<Result<Expr>> {
         let (name, declared) = match ty.is_range() {
@@ -339,23 +372,23 @@ impl Binder<'_> {
     }
 }
 
-/// Variadic functions take their arguments one by one, so `VARIADIC` needs an array whose length is known.
-fn spread_variadic(operands: &mut Vec<Operand>) -> Result<()> {
-    let Some(Operand { expr, at }) = operands.pop() else { return Ok(()) };
+/// Variadic functions take their arguments one by one, so an array is spread. It comes back if that must wait.
+fn spread_variadic(operands: &mut Vec<Operand>) -> Result<Option<Operand>> {
+    let Some(Operand { expr, at }) = operands.pop() else { return Ok(None) };
     let Some(element) = expr.ty.element() else { reject!(at, DATATYPE_MISMATCH, "VARIADIC argument must be an array") };
     let elements = match &expr.op {
-        Op::Array if expr.args.iter().all(|arg| arg.ty.is(element)) => expr.args,
+        Op::Array if expr.args.iter().all(|arg| arg.ty.is(element)) => expr.args.clone(),
         Op::Const(types::Value::Bytes(bytes)) => {
             let values = types::array::Array::decode(bytes).values;
             (0..values.len()).map(|row| Expr::constant(values.value(row), element)).collect()
         }
         _ => Vec::new(),
     };
-    if elements.is_empty() {
-        return Err(Error::unsupported("VARIADIC with an array that is empty or not written out").at(at));
+    if elements.is_empty() || operands.len() + elements.len() > MAX_ARGUMENTS {
+        return Ok(Some(Operand { expr, at }));
     }
     operands.extend(elements.into_iter().map(|expr| Operand { expr, at }));
-    Ok(())
+    Ok(None)
 }
 
 fn refuse_aggregate_syntax(call: &ast::FunctionCall) -> Result<()> {

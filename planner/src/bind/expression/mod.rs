@@ -5,6 +5,8 @@ mod array;
 mod call;
 mod coerce;
 mod conditional;
+mod json;
+mod json_query;
 mod name;
 mod operator;
 mod overload;
@@ -131,6 +133,7 @@ impl Binder<'_> {
             ExprKind::NullIf(left, right) => self.null_if(left, right, at),
             ExprKind::Grouping(operands) => self.grouping_call(operands, at),
             ExprKind::SqlValue(value) => self.sql_value(*value, at),
+            ExprKind::Json(json) => self.json(json, at),
             ExprKind::MergeAction => self.merge_action(at),
             ExprKind::Default => reject!(at, SYNTAX_ERROR, "DEFAULT is not allowed in this context"),
         }

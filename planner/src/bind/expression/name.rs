@@ -31,6 +31,7 @@ fn guess(expr: &ast::Expr) -> Option<(&str, bool)> {
         ExprKind::Least(_) => "least",
         ExprKind::NullIf(..) => "nullif",
         ExprKind::Grouping(_) => "grouping",
+        ExprKind::Json(json) => json.name()?,
         ExprKind::MergeAction => "merge_action",
         ExprKind::SqlValue(value) => sql_value_name(*value),
         _ => return None,

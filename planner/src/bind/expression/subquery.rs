@@ -84,14 +84,14 @@ impl Binder<'_> {
         self.level_mut().aggregates.subqueries.entry(key).or_insert(call).clone()
     }
 
-    fn one_column(&mut self, query: &ast::Query, at: usize) -> Result<(Plan, Expr)> {
+    pub fn one_column(&mut self, query: &ast::Query, at: usize) -> Result<(Plan, Expr)> {
         let rows = self.subquery_rows(query, at)?;
         let [column] = &rows.columns[..] else { reject!(at, SYNTAX_ERROR, "subquery must return only one column") };
         Ok((rows.plan, column.value()))
     }
 
     /// `column` is the plan's one output.
-    fn valued_subquery(&mut self, kind: SubqueryKind, plan: Plan, column: &Expr, ty: Type) -> Expr {
+    pub fn valued_subquery(&mut self, kind: SubqueryKind, plan: Plan, column: &Expr, ty: Type) -> Expr {
         let expr = self.add_subquery(kind, plan, Passed::default(), ty);
         self.shapes.extend(self.element_shape(column).map(|shape| (expr.clone(), shape)));
         expr

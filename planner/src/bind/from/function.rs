@@ -111,6 +111,17 @@ impl Binder<'_> {
                 *function = functions::RoutineUse { wanted: wanted.clone(), ..used.clone() }.into_function();
             }
         }
+        let own = if let Op::Call(function, _) = expr.op { Some((function, &mut expr.args)) } else { None };
+        let set_call = self.level_mut().set_calls.first_mut().map(|call| (call.function, &mut call.args));
+        if let Some((function, args)) = own.or(set_call).filter(|_| !wanted.is_empty())
+            && functions::json::takes_column_list(function)
+        {
+            args.push(Expr::constant(
+                types::record::join_names(wanted.iter().map(|(name, _)| name.as_str())),
+                Type::BYTEA,
+            ));
+            args.extend(wanted.iter().map(|(_, ty)| Expr::null(*ty)));
+        }
         match &self.level().set_calls[..] {
             [] => {
                 let id = self.column_for(&expr);
