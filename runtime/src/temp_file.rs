@@ -18,7 +18,8 @@ static DIRECTORY: Mutex<Option<PathBuf>> = Mutex::new(None);
 /// buffered further: append large blocks.
 #[derive(Debug)]
 pub struct TempFile {
-    file: File,
+    /// Present until the drop.
+    file: Option<File>,
     len: AtomicU64,
 }
 
@@ -32,19 +33,23 @@ impl TempFile {
         let directory = DIRECTORY.lock().clone().filter(|path| path.is_dir()).unwrap_or_else(std::env::temp_dir);
         let file = tempfile::tempfile_in(directory).map_err(|error| failed("create", error))?;
         count(Count::TempFiles, 1);
-        Ok(Self { file, len: AtomicU64::new(0) })
+        Ok(Self { file: Some(file), len: AtomicU64::new(0) })
+    }
+
+    fn file(&self) -> &File {
+        self.file.as_ref().expect("only the drop takes it")
     }
 
     /// Returns the offset at which the bytes start.
     pub fn append(&self, bytes: &[u8]) -> Result<u64> {
         let offset = self.len.fetch_add(bytes.len() as u64, Relaxed);
-        self.file.write_all_at(bytes, offset).map_err(|error| failed("write to", error))?;
+        self.file().write_all_at(bytes, offset).map_err(|error| failed("write to", error))?;
         count(Count::TempBytes, bytes.len());
         Ok(offset)
     }
 
     pub fn read_at(&self, offset: u64, into: &mut [u8]) -> Result<()> {
-        self.file.read_exact_at(into, offset).map_err(|error| failed("read from", error))
+        self.file().read_exact_at(into, offset).map_err(|error| failed("read from", error))
     }
 
     pub fn len(&self) -> u64 {
@@ -53,6 +58,14 @@ impl TempFile {
 
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+}
+
+/// The kernel takes a while to free a large file, and a cancelled query should not wait for that.
+impl Drop for TempFile {
+    fn drop(&mut self) {
+        let file = self.file.take();
+        crate::waiting::BLOCKING_THREADS.spawn_blocking(move || drop(file));
     }
 }
 

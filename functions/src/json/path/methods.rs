@@ -81,7 +81,11 @@ impl Run<'_> {
                 return out(Item::Moment(self.moment(method, arguments.first(), &text_of(item))?));
             }
             _ => {
-                return Err(unfit!(INVALID_ARGUMENT_FOR_SQL_JSON_DATETIME_FUNCTION, "{}", only_for(method, "a string")));
+                return Err(unfit!(
+                    INVALID_ARGUMENT_FOR_SQL_JSON_DATETIME_FUNCTION,
+                    "{}",
+                    only_for(method, "a string")
+                ));
             }
         };
         emit(out, |builder| builder.number(&number))
