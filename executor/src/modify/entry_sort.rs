@@ -15,6 +15,8 @@ use types::Result;
 use types::order::SortKeys;
 
 const BLOCK_BYTES: usize = 64 << 10;
+/// Runs are written and read once, in order, so the kernel's cache serves the rest about as fast.
+const MOST_HELD_BYTES: usize = 64 << 20;
 const MOST_RUNS_MERGED: usize = 128;
 /// Bounds the time that one sort takes without noticing a cancellation.
 const MOST_ENTRIES_SORTED: usize = 1 << 20;
@@ -135,7 +137,7 @@ impl EntrySorter {
             scratch: Vec::new(),
             unsorted_limit: (budget / 2).max(8 * BLOCK_BYTES),
             memory: Reservation::new(),
-            writer: RunWriter::new(budget / 2),
+            writer: RunWriter::new((budget / 2).min(MOST_HELD_BYTES)),
             runs: Vec::new(),
         }
     }
