@@ -151,6 +151,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let settings = configuration.settings();
     let metrics = acceptor.block_on(metrics::bind(&settings.operations.metrics_address))?;
     let workers = Runtime::start(settings.worker_threads, settings.io_method)?;
+    crate::allocator::release_when_idle(&workers);
     let handshakes = Semaphore::new(settings.max_connections.max(HANDSHAKES));
     let cluster = Cluster::open(configuration, &workers)?;
     let server = Arc::new(Server { cluster, handshakes, gate: Arc::new(gate).into(), origin: origin.into() });
