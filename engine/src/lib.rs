@@ -17,6 +17,7 @@ mod cursor;
 mod ddl;
 mod deferred;
 mod environment;
+mod forgetting;
 mod isolation;
 mod literals;
 mod maintenance;

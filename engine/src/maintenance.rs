@@ -17,6 +17,7 @@ use types::{Result, Severity, SqlState};
 use crate::Cluster;
 use crate::backend::new_prefetcher;
 use crate::environment::relation_tag;
+use crate::forgetting::Campaign;
 use crate::monitor::{Chore, Progress, Shown, Work};
 use crate::registry::by_administrator;
 use crate::tables::{TableState, open_heap, open_index};
@@ -76,7 +77,7 @@ impl Background {
         if *self.target.lock() == Some(tag) { runtime::wait_interruptible(moved_on) } else { Ok(()) }
     }
 
-    fn aim_at(&self, tag: Option<LockTag>) {
+    pub fn aim_at(&self, tag: Option<LockTag>) {
         let mut target = self.target.lock();
         *target = tag;
         self.interrupt.reset();
@@ -103,7 +104,7 @@ impl<'a> Task<'a> {
     }
 
     fn run(&mut self) {
-        let cluster = self.cluster;
+        let (cluster, mut campaign) = (self.cluster, None);
         while !runtime::sleep(cluster.current_settings().autovacuum_naptime)
             .is_err_and(|error| error.severity == Severity::Fatal)
         {
@@ -120,6 +121,12 @@ impl<'a> Task<'a> {
                 }
             }
             report(catch_panic(|| cluster.save_statistics()));
+            campaign = campaign.or_else(|| Campaign::start(cluster));
+            campaign.take_if(|campaign| {
+                let is_over = catch_panic(|| campaign.advance(cluster, &self.prefetcher));
+                cluster.background.aim_at(None);
+                is_over.inspect_err(|error| _ = report(Err(error.clone()))).unwrap_or(false)
+            });
             if cluster.store.heap.needs_vacuum() {
                 let memory = cluster.settings.maintenance_work_mem;
                 report(catch_panic(|| vacuum_heap(&cluster.store.heap, &[], &self.prefetcher, memory).map(drop)));

@@ -113,6 +113,12 @@ impl Checkpointer {
         Ok(())
     }
 
+    /// Runs `work` while no checkpoint is noting the files and the statuses.
+    pub fn between_steps(&self, work: impl FnOnce()) {
+        let _state = self.state.lock();
+        work();
+    }
+
     /// A step whatever the clock says.
     #[cfg(test)]
     pub fn step_now(&self, pages: usize) -> Result<()> {

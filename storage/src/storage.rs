@@ -167,6 +167,16 @@ impl Storage {
         runtime::blocking(|| self.archiver.as_ref().map_or(Ok(()), |archiver| archiver.catch_up()))
     }
 
+    /// An id below which all have ended, and many were rolled back.
+    pub fn rollbacks_worth_forgetting(&self) -> Option<u64> {
+        Some(self.shared.statuses.ended_before()).filter(|&before| self.shared.statuses.is_worth_forgetting(before))
+    }
+
+    /// Every heap must have been cleared of rollbacks since that id was given out.
+    pub fn forget_rollbacks(&self, before: u64) {
+        runtime::blocking(|| self.checkpointer.between_steps(|| self.shared.statuses.forget(before)));
+    }
+
     pub fn log_end(&self) -> Lsn {
         self.shared.log.end()
     }

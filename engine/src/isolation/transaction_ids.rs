@@ -41,8 +41,9 @@ fn assigned_id(call: &Call) -> Result<Option<i64>> {
 }
 
 fn status_of(call: &Call, id: i64) -> Result<Option<String>> {
-    let status = match call.environment_as::<Environment>()?.transaction.status_of_id(id as u64) {
-        _ if id == 0 => return Ok(None),
+    let transaction = &call.environment_as::<Environment>()?.transaction;
+    let status = match transaction.status_of_id(id as u64) {
+        _ if id == 0 || transaction.is_forgotten(id as u64) => return Ok(None),
         None => bail!(INVALID_PARAMETER_VALUE, "transaction ID {} is in the future", id as u64),
         Some(WriteStatus::Own | WriteStatus::Running) => "in progress",
         Some(WriteStatus::Committed) => "committed",

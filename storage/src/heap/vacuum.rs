@@ -3,6 +3,7 @@
 //! It visits only unmarked pages. Those left with dead slots are visited again once the indexes have been swept, since
 //! a slot must not be reused while an entry points to it. Empty pages at the end go back to the file system.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use runtime::status::{Count, count};
@@ -14,7 +15,7 @@ use super::store::Store;
 use super::summary::{RUN_PAGES, Summary, existing_pages, page_bit, pages_of};
 use super::writer::log_pruning;
 use crate::am::{Vacuum, VacuumReport};
-use crate::{Access, Fate, Horizon, PageNo, PageStream, PinnedPage, Tid, WriteId};
+use crate::{Access, Fate, Horizon, PageNo, PageStream, PinnedPage, Prefetcher, Tid, WriteId};
 
 impl Heap {
     /// How many pages [`Self::shrink`] would give back.
@@ -25,6 +26,25 @@ impl Heap {
     /// Cuts off the pages at the end that vacuum found empty. The table must be locked against all other use.
     pub fn shrink(&self) -> Result<()> {
         self.stores().try_for_each(Store::shrink)
+    }
+
+    /// Takes every write id that has been rolled back off the pages. The caller keeps out [`Self::shrink`].
+    pub fn clear_rollbacks(&self, prefetcher: &Arc<Prefetcher>) -> Result<()> {
+        for store in self.stores() {
+            let (relation, horizon) = (&store.relation, store.relation.horizon());
+            let mut pages = PageStream::new(relation.clone(), prefetcher.clone(), Access::Sequential);
+            (0..relation.page_count())
+                .filter(|&page| !store.state().all_visible.contains(page))
+                .for_each(|page| pages.push(page));
+            while !pages.is_empty() {
+                runtime::check_interrupt()?;
+                relation.prepare_change()?;
+                let mut page = HeapPage(pages.next_page()?.expect("a page is queued").write());
+                let pruned = page.prune(&horizon, Pruning::Versions);
+                log_pruning(&mut page.0, &pruned);
+            }
+        }
+        Ok(())
     }
 
     fn stores(&self) -> impl Iterator<Item = &Store> {

@@ -161,6 +161,11 @@ impl Simulation {
                 Some((snapshot, rows)) if table.rows(&snapshot)? == rows => {}
                 Some(_) => bail!(DATA_CORRUPTED, "an old snapshot's rows have changed"),
             },
+            25 => {
+                let before = storage.shared.statuses.ended_before();
+                table.heap.clear_rollbacks(&Prefetcher::new())?;
+                storage.forget_rollbacks(before);
+            }
             22 if !life.has_faults => {
                 let (full, error_share) = [(true, 0.0), (false, 0.05), (false, 0.4)][self.random.usize(..3)];
                 life.disk.set_faults(Faults { full, error_share, ..self.healthy() });

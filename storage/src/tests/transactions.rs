@@ -125,3 +125,15 @@ fn a_cycle_through_queue_order_is_broken_without_a_victim() {
     });
     assert!(storage.begin().try_lock(TABLE, LockMode::AccessExclusive));
 }
+
+#[test]
+fn rollbacks_are_forgotten_only_below_the_oldest_running_transaction() {
+    let storage = Storage::in_memory(TINY_POOL);
+    let burn = |count| (0..count).map(|_| storage.begin().write_id()).collect::<Vec<_>>();
+    let early = burn(200)[0];
+    let running = storage.begin();
+    let (kept, late) = (running.write_id(), burn(70_000)[0]);
+    storage.forget_rollbacks(storage.shared.statuses.ended_before());
+    assert_eq!([early, kept, late].map(|id| storage.horizon().fate(id)), [Fate::Settled, Fate::Running, Fate::Aborted]);
+    assert_eq!([early, late].map(|id| running.is_forgotten(id.xid())), [true, false]);
+}

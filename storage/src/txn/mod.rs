@@ -192,6 +192,11 @@ impl Transaction {
         (xid < self.shared.statuses.next_xid()).then(|| self.status(WriteId::first_of(xid)))
     }
 
+    /// Whether the id is so old that it passes for committed, whatever became of it.
+    pub fn is_forgotten(&self, xid: u64) -> bool {
+        (WriteId::FIRST_XID..self.shared.statuses.forgotten.load(Acquire)).contains(&xid)
+    }
+
     pub fn has_written(&self) -> bool {
         self.state.lock().last_write != WriteId::NONE
     }

@@ -1,7 +1,8 @@
 //! What became of each transaction id.
 //!
 //! Recent ids have a word each in a ring that is read without locking. An id that falls out of the ring is taken to
-//! have committed long ago, unless it is recorded as an exception: running, aborted, or not yet seen by all.
+//! have committed long ago, unless it is recorded as an exception: running, aborted, or not yet seen by all. Aborted
+//! ids are forgotten once no page has them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,6 +22,8 @@ use crate::{Lsn, WriteId};
 
 const RING: u64 = 1 << 16;
 const FILTER: u64 = 1 << 14;
+/// A set of aborted ids with this many words takes about a megabyte.
+const WORTH_FORGETTING: usize = 1 << 15;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Status {
@@ -81,11 +84,12 @@ impl XidSet {
 pub(crate) struct SavedStatuses {
     next: u64,
     uncommitted: XidSet,
+    forgotten: u64,
 }
 
 impl SavedStatuses {
     pub fn initial() -> Self {
-        Self { next: WriteId::FIRST_XID, uncommitted: XidSet::default() }
+        Self { next: WriteId::FIRST_XID, uncommitted: XidSet::default(), forgotten: 0 }
     }
 
     /// Learns that `xid` was given out, and so were all before it.
@@ -122,6 +126,8 @@ pub(crate) struct Statuses {
     ring: Box<[AtomicU64]>,
     /// The oldest id in the ring.
     oldest: AtomicU64,
+    /// Ids below this pass for committed, whatever became of them.
+    pub(super) forgotten: AtomicU64,
     /// The position of the newest commit that new snapshots see.
     pub(super) visible: AtomicU64,
     /// Held for every change.
@@ -139,6 +145,7 @@ impl Statuses {
         let statuses = Self {
             ring: (0..RING).map(|_| AtomicU64::new(0)).collect(),
             oldest: saved.next.into(),
+            forgotten: saved.forgotten.into(),
             visible: log.end().0.into(),
             assignment: Mutex::new(Assignment { next: saved.next, horizon: Lsn(0), writers: HashMap::new() }),
             exceptions: RwLock::new(Exceptions { aborted: saved.uncommitted.clone(), unsettled: HashMap::new() }),
@@ -260,6 +267,27 @@ impl Statuses {
         self.assignment.lock().writers.iter().map(|(&top, writer)| (top, writer.owner)).collect()
     }
 
+    /// Every id below this has ended, and has left the ring.
+    pub fn ended_before(&self) -> u64 {
+        self.assignment.lock().writers.keys().copied().fold(self.oldest.load(Relaxed), u64::min)
+    }
+
+    pub fn is_worth_forgetting(&self, before: u64) -> bool {
+        let aborted = &self.exceptions.read().aborted.0;
+        aborted.len() >= WORTH_FORGETTING && aborted.range(before / 64..).count() <= aborted.len() / 2
+    }
+
+    /// No page may have an aborted id below `before`.
+    pub fn forget(&self, before: u64) {
+        let exceptions = &mut *self.exceptions.write();
+        self.forgotten.fetch_max(before / 64 * 64, Release);
+        exceptions.aborted.0.retain(|&word, _| word >= before / 64);
+        let mut is_needed = vec![false; FILTER as usize];
+        let words = exceptions.aborted.0.keys().copied().chain(exceptions.unsettled.keys().map(|xid| xid / 64));
+        words.for_each(|word| is_needed[(word % FILTER) as usize] = true);
+        self.filter.iter().zip(is_needed).for_each(|(flag, is_needed)| flag.store(is_needed, Release));
+    }
+
     pub fn save(&self) -> SavedStatuses {
         let horizon = self.horizon_position();
         let assignment = self.assignment.lock();
@@ -272,6 +300,6 @@ impl Statuses {
                 uncommitted.insert(xid);
             }
         }
-        SavedStatuses { next: assignment.next, uncommitted }
+        SavedStatuses { next: assignment.next, uncommitted, forgotten: self.forgotten.load(Relaxed) }
     }
 }
