@@ -57,6 +57,8 @@ impl Catalog {
             let oid = info.oid;
             delta.put(oid, info);
             delta.put(oid, Schema::public());
+            let (on, name) = (crate::Address::Object(oids::PUBLIC), "standard public schema".into());
+            delta.put(oid, crate::Comment { oid: oids::PUBLIC_COMMENT, on, name, temporary: false });
         }
         delta
     }

@@ -19,6 +19,8 @@ pub mod oids {
     pub const PUBLIC: Oid = Oid(2200);
     /// PostgreSQL does not fix this one.
     pub const INFORMATION_SCHEMA: Oid = Oid(13000);
+    pub const PLPGSQL_EXTENSION: Oid = Oid(13990);
+    pub const PUBLIC_COMMENT: Oid = Oid(13992);
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

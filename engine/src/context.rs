@@ -24,11 +24,13 @@ pub(crate) struct Context<'a> {
     pub arguments: (Vec<Option<Type>>, Vec<Value>),
     /// Their names, if the command is part of a routine.
     pub variables: Option<Rc<Variables>>,
+    /// Set while `EXPLAIN ANALYZE` runs a command: its options, and the report on the command's query.
+    pub explaining: Option<(executor::explain::Options, Vec<String>)>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(connection: &'a mut Connection, client: &'a mut dyn Client) -> Self {
-        Self { connection, client, arguments: Default::default(), variables: None }
+        Self { connection, client, arguments: Default::default(), explaining: None, variables: None }
     }
 
     pub fn client(&mut self) -> &mut dyn Client {

@@ -268,16 +268,29 @@ impl Context<'_> {
         Ok(analysis.query.clone())
     }
 
-    /// Gives the number of rows changed, or else returned.
-    pub fn run(&mut self, query: Query, each: &mut dyn FnMut(&mut Context, Batch) -> Result<()>) -> Result<u64> {
+    /// For a query whose relations are locked already.
+    pub fn analyze_bound(&mut self, query: Query) -> Result<Analysis> {
         let command = if query.results.is_some() { Command::Select } else { Command::Insert };
         let bound =
             Bound { query, command, relations: Vec::new(), writes: None, modifying_cte: false, reusable: false };
-        let (analysis, _) = self.analyze(|_| Ok(bound))?;
-        let mut running = self.start(Arc::new(analysis), self.arguments.1.clone())?;
+        Ok(self.analyze(|_| Ok(bound))?.0)
+    }
+
+    /// Gives the number of rows changed, or else returned.
+    pub fn run(&mut self, query: Query, each: &mut dyn FnMut(&mut Context, Batch) -> Result<()>) -> Result<u64> {
+        let analysis = self.analyze_bound(query)?;
+        let (limits, began) = (self.limits(), std::time::Instant::now());
+        let mut running =
+            self.start_with(Arc::new(analysis), self.arguments.1.clone(), limits, self.explaining.is_some())?;
+        let planning = began.elapsed();
         while let Some(batch) = self.lend(|| running.next(usize::MAX))? {
             self.transaction().wait_durable();
             each(self, batch)?;
+        }
+        if let Some((options, _)) = self.explaining.take() {
+            let lines = self.report(&mut running, &options, began, planning)?;
+            self.explaining = Some((options, lines));
+            return Ok(running.returned);
         }
         Ok(self.lend(|| running.finish())?.rows.unwrap_or_default())
     }

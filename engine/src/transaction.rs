@@ -199,6 +199,10 @@ impl Context<'_> {
             }
             TransactionCommand::Commit { chain } => self.end_block(true, *chain)?,
             TransactionCommand::Rollback { chain } => self.end_block(false, *chain)?,
+            // It ends the transaction even when it fails.
+            TransactionCommand::Prepare => {
+                return self.end_block(false, false).and(Err(Error::unsupported("two-phase commit")));
+            }
             TransactionCommand::Savepoint(name) => {
                 self.require_explicit_block("SAVEPOINT")?;
                 self.add_savepoint(name);

@@ -218,6 +218,16 @@ impl Expr {
     /// Parameters and subqueries count as stable. Whether a subquery calls volatile functions is the plan's to say.
     pub fn volatility(&self) -> Volatility {
         let of_node = |node: &Self| match node.op {
+            // Joining text with another value is as steady as that value's text, and no setting changes these.
+            Op::Call(function, _)
+                if matches!(function.name, "textanycat" | "anytextcat")
+                    && node.args.iter().all(|arg| {
+                        arg.ty.is_integer()
+                            || [Type::TEXT, Type::NUMERIC, Type::BOOL, Type::UUID].contains(&arg.ty.plain())
+                    }) =>
+            {
+                Volatility::Immutable
+            }
             Op::Call(function, _) | Op::Quantified { test: Test::Call(function), .. } => function.volatility,
             Op::Parameter(_) | Op::Subquery(_) => Volatility::Stable,
             _ => Volatility::Immutable,

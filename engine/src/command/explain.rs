@@ -63,6 +63,19 @@ pub(super) fn columns(statement: &Explain) -> Result<Columns> {
 }
 
 impl Context<'_> {
+    /// On a measured query that has been read to its end.
+    pub(crate) fn report(
+        &mut self,
+        running: &mut crate::plan::Running,
+        options: &Options,
+        began: Instant,
+        planning: std::time::Duration,
+    ) -> Result<Vec<String>> {
+        let execution = running.execution();
+        self.lend(|| execution.finish())?;
+        let times = Times { planning, execution: Some(began.elapsed() - planning) };
+        explain::explain(execution.query(), execution.profile(), times, options, &*self.environment())
+    }
     pub(super) fn explain(&mut self, statement: &Explain, sink: &mut Sink) -> Result<()> {
         let (options, began) = (options(statement)?, Instant::now());
         let (analysis, values) = match &statement.statement {
@@ -77,6 +90,16 @@ impl Context<'_> {
                     self.analyze(|host| bind::bind(host, query, Parameters { types: &types, open: false }))?;
                 (Arc::new(analysis), values)
             }
+            Statement::Definition(definition) => {
+                if options.analyze {
+                    self.explaining = Some((options, Vec::new()));
+                    let outcome = self.define(definition);
+                    let lines = self.explaining.take().map(|(_, lines)| lines).unwrap_or_default();
+                    return outcome.and_then(|_| sink(self, text_rows(lines.into_iter().map(|line| [line]))));
+                }
+                let query = crate::ddl::source_of(self, definition)?;
+                (Arc::new(self.analyze_bound(query)?), self.arguments.1.clone())
+            }
             _ => return Err(Error::unsupported("EXPLAIN of this statement")),
         };
         let environment = self.environment();
@@ -85,10 +108,7 @@ impl Context<'_> {
             let mut running = self.start_with(analysis, values, limits, true)?;
             let planning = began.elapsed();
             while self.lend(|| running.next(usize::MAX))?.is_some() {}
-            let execution = running.execution();
-            self.lend(|| execution.finish())?;
-            let times = Times { planning, execution: Some(began.elapsed() - planning) };
-            explain::explain(execution.query(), execution.profile(), times, &options, &*environment)?
+            self.report(&mut running, &options, began, planning)?
         } else {
             let plan = self.plan(analysis, &values)?;
             let times = Times { planning: began.elapsed(), execution: None };

@@ -130,6 +130,7 @@ pub(super) fn change(cx: &mut Context, edit: &mut TableEdit, name: &str, change:
         (ColumnChange::SetType { type_name, collation, using }, _) => {
             set_type(cx, edit, position, type_name, collation.as_ref(), using.as_ref())
         }
+        (ColumnChange::AddIdentity { .. }, None) if !column.ty.is_integer() => column::check_identity_type(column.ty),
         (ColumnChange::AddIdentity { .. }, Some(_)) => Err(refuse("is already an identity column")),
         (ColumnChange::AddIdentity { .. }, None) if !column.not_null => {
             Err(refuse("must be declared NOT NULL before identity can be added"))
@@ -223,6 +224,7 @@ fn set_type(
             .detail(format!("Column \"{}\" is a generated column.", old.name)));
     }
     refuse_users(cx, &before, position)?;
+    column::resolve_collation(collation, ty)?;
     let value = converted_value(cx, edit, position, ty, using)?;
     let mut source = &value;
     while matches!(source.op, Op::Call(_, syntax) | Op::Relabel(syntax) if syntax.is_cast())

@@ -27,6 +27,9 @@ pub(super) fn add_all(cx: &mut Context, edit: &mut TableEdit, constraints: &[&as
                 lineage::declare_check(cx, edit, name, condition, attributes)?;
             }
             ast::ConstraintKind::Key(key) => {
+                if key.primary && edit.stored.is_some() {
+                    key.columns.iter().try_for_each(|column| edit.column_position(column).map(drop))?;
+                }
                 let index = key_index(&edit.table, key).map_err(|error| error.at(constraint.at))?;
                 keys.push(Key { name, primary: key.primary, deferral, index, at: constraint.at });
             }
@@ -113,8 +116,15 @@ pub(super) fn check_name_is_free(table: &Table, name: &str) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn choose_name(table: &Table, given: Option<&str>, columns: &[&str], label: &str) -> String {
-    let mut free = naming::candidates(&table.name, columns, label).filter(|name| table.constraint(name).is_none());
+pub(super) fn choose_name(
+    table: &Table,
+    reserved: &[String],
+    given: Option<&str>,
+    columns: &[&str],
+    label: &str,
+) -> String {
+    let is_free = |name: &String| table.constraint(name).is_none() && !reserved.contains(name);
+    let mut free = naming::candidates(&table.name, columns, label).filter(is_free);
     given.map(str::to_owned).or_else(|| free.next()).unwrap_or_default()
 }
 
@@ -138,7 +148,7 @@ pub(super) fn add_not_null(cx: &mut Context, edit: &mut TableEdit, name: Option<
         unvalidated.validated = true;
         return Ok(());
     }
-    let name = choose_name(&edit.table, name, &[&edit.table.columns[column].name], "not_null");
+    let name = choose_name(&edit.table, &edit.reserved_names, name, &[&edit.table.columns[column].name], "not_null");
     push(cx, edit, name, ConstraintKind::NotNull { column }, true)
 }
 
@@ -151,7 +161,7 @@ pub(super) fn add_unvalidated_not_null(
     if edit.table.requires_value(column) {
         return Ok(());
     }
-    let name = choose_name(&edit.table, name, &[&edit.table.columns[column].name], "not_null");
+    let name = choose_name(&edit.table, &edit.reserved_names, name, &[&edit.table.columns[column].name], "not_null");
     push(cx, edit, name, ConstraintKind::NotNull { column }, false)
 }
 
@@ -165,8 +175,8 @@ pub(super) fn add_check(
     let mut positions: Vec<_> = condition.columns().map(|id| id.0 as usize).collect();
     positions.dedup();
     let name = match positions[..] {
-        [only] => choose_name(&edit.table, name, &[&edit.table.columns[only].name], "check"),
-        _ => choose_name(&edit.table, name, &[], "check"),
+        [only] => choose_name(&edit.table, &edit.reserved_names, name, &[&edit.table.columns[only].name], "check"),
+        _ => choose_name(&edit.table, &edit.reserved_names, name, &[], "check"),
     };
     if validate {
         edit.requirements.push(Requirement::Check { name: name.clone(), condition: condition.clone() });

@@ -73,6 +73,7 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateTable) -> Result<()> 
         }
     }
     edit.save(cx)?;
+    edit.reserved_names = constraints.iter().filter_map(|constraint| constraint.name.clone()).collect();
     for copy in &copies {
         copy.copy_defaults(cx, &mut edit)?;
     }
@@ -89,12 +90,16 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateTable) -> Result<()> 
     heritage.finish(cx, edit)
 }
 
+pub(super) fn source(cx: &mut Context, create: &ast::CreateTableAs) -> Result<planner::plan::Query> {
+    match &create.source {
+        TableSource::Query(query) => cx.bind(&ast::Statement::Query(query.clone())),
+        TableSource::Execute(execute) => cx.bind_execute(execute),
+    }
+}
+
 /// Gives the number of rows, unless the query was not run.
 pub(super) fn create_as(cx: &mut Context, create: &ast::CreateTableAs) -> Result<Option<u64>> {
-    let query = match &create.source {
-        TableSource::Query(query) => cx.bind(&ast::Statement::Query(query.clone()))?,
-        TableSource::Execute(execute) => cx.bind_execute(execute)?,
-    };
+    let query = source(cx, create)?;
     let Some(results) = &query.results else { bail!(WRONG_OBJECT_TYPE, "prepared statement is not a SELECT") };
     let Some(mut edit) = begin(cx, &create.table)? else { return Ok(None) };
     if create.columns.len() > results.len() {

@@ -28,6 +28,10 @@ pub(super) fn drop_named(cx: &mut Context, drop: &ast::DropObjects) -> Result<()
 fn find(cx: &mut Context, kind: ObjectKind, name: &QualifiedName) -> Result<Option<Oid>> {
     let database = cx.catalog();
     match kind {
+        ObjectKind::Extension if name.name == "plpgsql" => bail!(
+            DEPENDENT_OBJECTS_STILL_EXIST,
+            "cannot drop extension plpgsql because it is required by the database system"
+        ),
         ObjectKind::Extension => Ok(database.extension_named(&name.name).map(|extension| extension.oid)),
         ObjectKind::Statistics => Ok(super::statistics::find(cx, name).map(|hint| hint.oid)),
         ObjectKind::Schema => match database.schema_named(&name.name) {

@@ -37,7 +37,14 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateMaterializedView) -> 
     create.with_data.then(|| fill(cx, &table)).transpose()
 }
 
-fn bind_query(cx: &mut Context, table: &Table) -> Result<Query> {
+pub(super) fn open(cx: &mut Context, name: &QualifiedName, mode: LockMode) -> Result<Arc<Table>> {
+    match lookup::open_for_change(cx, name, mode)? {
+        Relation::Table(table) if table.materialization.is_some() => Ok(table),
+        other => bail!(FEATURE_NOT_SUPPORTED, "\"{}\" is not a materialized view", other.name()),
+    }
+}
+
+pub(super) fn bind_query(cx: &mut Context, table: &Table) -> Result<Query> {
     let view = Arc::new(table.as_view().expect("a materialized view"));
     Ok(cx.with_host(|host| bind::bind_view(host, &view))?.query)
 }
@@ -50,10 +57,7 @@ fn fill(cx: &mut Context, table: &Table) -> Result<u64> {
 
 pub(super) fn refresh(cx: &mut Context, name: &QualifiedName, concurrently: bool, with_data: bool) -> Result<()> {
     let mode = if concurrently { LockMode::Exclusive } else { LockMode::AccessExclusive };
-    let old = match lookup::open_for_change(cx, name, mode)? {
-        Relation::Table(table) if table.materialization.is_some() => table,
-        other => bail!(FEATURE_NOT_SUPPORTED, "\"{}\" is not a materialized view", other.name()),
-    };
+    let old = open(cx, name, mode)?;
     cx.require_unused(old.oid, "REFRESH MATERIALIZED VIEW")?;
     if concurrently {
         return replace_rows(cx, &old, with_data);

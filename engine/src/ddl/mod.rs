@@ -98,6 +98,19 @@ pub(crate) fn execute(cx: &mut Context, definition: &Definition) -> Result<Tag> 
     Ok(Tag::new(definition.tag()))
 }
 
+/// The query whose rows a statement would store.
+pub(crate) fn source_of(cx: &mut Context, definition: &Definition) -> Result<planner::plan::Query> {
+    match definition {
+        Definition::CreateTableAs(create) => create_table::source(cx, create),
+        Definition::CreateMaterializedView(create) => cx.bind(&parser::parse(&create.sql)?.remove(0).statement),
+        Definition::Refresh { name, .. } => {
+            let view = materialized_view::open(cx, name, storage::LockMode::AccessShare)?;
+            materialized_view::bind_query(cx, &view)
+        }
+        _ => Err(Error::unsupported("EXPLAIN of this statement")),
+    }
+}
+
 /// Sends an error as the notice that `IF EXISTS` or `IF NOT EXISTS` turns it into, or else returns it.
 fn skip_or_fail(cx: &mut Context, skip: bool, error: Error) -> Result<()> {
     if !skip {

@@ -25,11 +25,20 @@ pub(super) struct TableEdit {
     /// What the existing rows have yet to be tested for.
     pub requirements: Vec<Requirement>,
     pub unbuilt_indexes: Vec<Oid>,
+    /// Those that the statement gives to constraints which it has yet to add.
+    pub reserved_names: Vec<String>,
 }
 
 impl TableEdit {
     pub fn create(table: Table) -> Self {
-        Self { table, stored: None, new_values: BTreeMap::new(), requirements: vec![], unbuilt_indexes: vec![] }
+        Self {
+            table,
+            stored: None,
+            new_values: BTreeMap::new(),
+            requirements: vec![],
+            unbuilt_indexes: vec![],
+            reserved_names: vec![],
+        }
     }
 
     pub fn change(table: Arc<Table>) -> Self {

@@ -33,8 +33,13 @@ pub(crate) struct AvailableExtension {
     pub comment: &'static str,
 }
 
+/// Every database has it.
+pub(crate) const PLPGSQL: AvailableExtension =
+    AvailableExtension { name: "plpgsql", version: "1.0", comment: "PL/pgSQL procedural language" };
+
 /// Their functions are built in, and refuse to run in a database that has not created the extension.
 pub(crate) const EXTENSIONS: &[AvailableExtension] = &[
+    PLPGSQL,
     AvailableExtension { name: "pg_stat_statements", version: "1.12", comment: "count and time statements" },
     AvailableExtension { name: "pg_buffercache", version: "1.6", comment: "evict pages from the buffer pool" },
 ];
@@ -75,7 +80,25 @@ pub(crate) fn relations() -> Vec<Object> {
             ..Table::default()
         })
     });
-    tables.chain(views::all().into_iter().map(Object::from)).collect()
+    let (oid, AvailableExtension { name, version, comment }) = (oids::PLPGSQL_EXTENSION, PLPGSQL);
+    let language = [
+        catalog::Extension {
+            oid,
+            name: name.into(),
+            schema: oids::PG_CATALOG,
+            owner: oids::SUPERUSER,
+            version: version.into(),
+        }
+        .into(),
+        catalog::Comment {
+            oid: Oid(oid.0 + 1),
+            on: catalog::Address::Object(oid),
+            name: comment.into(),
+            temporary: false,
+        }
+        .into(),
+    ];
+    tables.chain(views::all().into_iter().map(Object::from)).chain(language).collect()
 }
 
 /// The table as this statement sees it.

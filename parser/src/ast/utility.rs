@@ -15,6 +15,8 @@ pub enum TransactionCommand {
     Rollback {
         chain: bool,
     },
+    /// `PREPARE TRANSACTION`
+    Prepare,
     Savepoint(String),
     Release(String),
     RollbackTo(String),

@@ -10,7 +10,8 @@ impl Parser<'_> {
     pub(super) fn prepare(&mut self) -> Result<Statement> {
         self.advance();
         if self.peek() == "transaction" && self.token(1).kind == Kind::String {
-            return Err(self.unsupported("two-phase commit"));
+            self.advance();
+            return self.string().map(|_| Statement::Transaction(TransactionCommand::Prepare));
         }
         let name = self.name()?;
         let parameter_types = self.optional_parenthesized_list(Self::type_name)?;

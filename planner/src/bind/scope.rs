@@ -264,6 +264,7 @@ impl Binder<'_> {
             None => self.named_row(fields, shape.clone()),
         };
         if !nullable {
+            self.trace_whole_row(address, &row);
             return Ok(row);
         }
         let row = self.where_present(address.0, address.1, row);

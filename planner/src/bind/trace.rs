@@ -30,21 +30,22 @@ pub struct Trace {
     pub keys: HashMap<usize, (usize, Expr)>,
     /// The literals that got their types from a set operation or from the other rows of VALUES.
     pub literals: HashMap<usize, Expr>,
-    pub sources: HashMap<usize, Source>,
-    /// The columns that a natural join merges, by the place of its right side.
-    pub merged: HashMap<usize, Vec<String>>,
+    pub sources: HashMap<RangeId, Source>,
+    /// The columns that each join merges.
+    pub merged: HashMap<RangeId, Vec<String>>,
+    /// Of the ranges of the queries that are being bound.
+    ids: HashMap<RangeAddress, RangeId>,
 }
 
 pub enum Form {
     Column(ColumnName),
     /// All of a range's columns, as one value.
-    WholeRow(String),
+    WholeRow(RangeId),
     Written(ast::Expr),
 }
 
 pub struct ColumnName {
-    /// As the text names it. `None` for a column that only a join has.
-    pub range: Option<String>,
+    pub range: RangeId,
     pub position: usize,
     pub name: String,
 }
@@ -59,8 +60,6 @@ pub struct List {
 pub struct Source {
     pub relation: Option<Oid>,
     pub columns: Vec<String>,
-    /// The positions in the relation of those columns.
-    pub positions: Vec<Option<usize>>,
 }
 
 impl Trace {
@@ -76,13 +75,31 @@ impl Trace {
     }
 }
 
-/// The place of an item's first name or keyword.
-pub fn place_of(item: &FromItem) -> Option<usize> {
-    match item {
-        FromItem::Table { table, .. } => Some(table.name.at),
-        FromItem::Subquery { query, .. } => Some(query.at),
-        FromItem::Functions(item) => Some(item.functions[0].call.at),
-        FromItem::Join(join) => place_of(&join.left),
+/// An item of a FROM clause, by its place in the text. A join has that of its right side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RangeId {
+    Named(usize),
+    Subquery(usize),
+    Join(usize),
+}
+
+impl RangeId {
+    pub fn of(item: &FromItem) -> Option<Self> {
+        match item {
+            FromItem::Table { table, .. } => Some(Self::Named(table.name.at)),
+            FromItem::Subquery { query, .. } => Some(Self::Subquery(query.at)),
+            FromItem::Functions(item) => Some(Self::Named(item.functions.first()?.call.at)),
+            FromItem::Join(join) => Self::of_join(join),
+        }
+    }
+
+    fn of_join(join: &ast::Join) -> Option<Self> {
+        let mut first = &join.right;
+        while let FromItem::Join(inner) = first {
+            first = &inner.left;
+        }
+        let (Self::Named(at) | Self::Subquery(at) | Self::Join(at)) = Self::of(first)?;
+        Some(Self::Join(at))
     }
 }
 
@@ -122,34 +139,46 @@ impl Binder<'_> {
         Ok(value)
     }
 
+    /// A join without an alias is not named: its column is that of a side, unless it is merged from both.
     #[cold]
     pub fn trace_column(&mut self, (level, range): RangeAddress, position: usize) {
+        let Some(trace) = self.trace.as_deref_mut().filter(|_| self.views.len() == 1) else { return };
         let ranges = &self.levels[level].ranges;
         let column = &ranges[range].columns[position];
-        let is_anonymous_join = |range: &super::range::Range| range.kind == RangeKind::Join && range.name.is_none();
-        let beneath = ranges[..range].iter().rev().filter(|each| !is_anonymous_join(each)).find_map(|each| {
-            Some((each, each.columns.iter().position(|other| other.value == *column.value.without_relabel())?))
-        });
-        let owner = if is_anonymous_join(&ranges[range]) { beneath } else { Some((&ranges[range], position)) };
-        let name = match owner {
-            Some((range, position)) => ColumnName {
-                range: Some(range.label().into()),
+        let place_in = |index: usize| {
+            let found = ranges[index].columns.iter().position(|other| other.value == *column.value.without_relabel());
+            let position = if index == range { position } else { found? };
+            Some(ColumnName {
+                range: *trace.ids.get(&(level, index))?,
                 position,
-                name: range.columns[position].name.to_string(),
-            },
-            None => ColumnName { range: None, position, name: column.name.to_string() },
+                name: ranges[index].columns[position].name.to_string(),
+            })
         };
-        let form = (column.value.clone(), Form::Column(name));
-        if let Some(trace) = self.tracing() {
-            trace.forms.push(form);
+        let named =
+            (0..=range).rev().filter(|&index| ranges[index].kind != RangeKind::Join || ranges[index].name.is_some());
+        if let Some(name) =
+            named.chain([range, range + 1].into_iter().filter(|&index| index < ranges.len())).find_map(place_in)
+        {
+            trace.forms.push((column.value.clone(), Form::Column(name)));
         }
     }
 
     pub fn trace_whole_row(&mut self, address: RangeAddress, row: &Expr) {
-        let name = self.range(address).label().to_owned();
         if let Some(trace) = self.tracing() {
-            trace.forms.push((row.clone(), Form::WholeRow(name)));
+            trace.forms.extend(trace.ids.get(&address).map(|id| (row.clone(), Form::WholeRow(*id))));
         }
+    }
+
+    /// `range` is the join's own. The one before it may be that of the alias after `USING`, which has no id.
+    #[cold]
+    pub fn trace_join(&mut self, join: &ast::Join, range: usize, merged: &[String]) {
+        let level = self.depth();
+        let (Some(trace), Some(id)) = (self.tracing(), RangeId::of_join(join)) else { return };
+        if matches!(join.condition, ast::JoinCondition::Using { alias: Some(_), .. }) {
+            trace.ids.remove(&(level, range - 1));
+        }
+        trace.ids.insert((level, range), id);
+        trace.merged.insert(id, merged.to_vec());
     }
 
     #[cold]
@@ -163,19 +192,14 @@ impl Binder<'_> {
 
     #[cold]
     pub fn trace_source(&mut self, item: &FromItem, range: usize) {
-        let range = &self.level().ranges[range];
-        let position = |value: &Expr| Some(self.facts(value.as_column()?).origin?.1 as usize - 1);
+        let (address, range) = ((self.depth(), range), &self.level().ranges[range]);
         let source = Source {
             relation: range.relation.map(|relation| relation.oid),
             columns: range.shown().iter().map(|column| column.name.to_string()).collect(),
-            positions: range
-                .shown()
-                .iter()
-                .map(|column| range.relation.and_then(|_| position(&column.value)))
-                .collect(),
         };
-        if let (Some(trace), Some(at)) = (self.tracing(), place_of(item)) {
-            trace.sources.insert(at, source);
+        if let (Some(trace), Some(id)) = (self.tracing(), RangeId::of(item)) {
+            trace.ids.insert(address, id);
+            trace.sources.insert(id, source);
         }
     }
 }

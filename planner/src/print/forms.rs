@@ -26,14 +26,14 @@ impl Scope for QueryPrinter<'_> {
     fn spelled(&self, expr: &Expr, printer: &Printer<'_>) -> Result<Option<String>> {
         let Some(form) = self.form(expr) else { return Ok(None) };
         Ok(Some(match form {
-            Form::Column(column) => match self.column_name(column) {
+            Form::Column(column) => match self.column_name(column)? {
                 (Some(range), name) if self.qualifies_columns() => {
                     format!("{}.{}", quote_identifier(&range), quote_identifier(&name))
                 }
                 (_, name) => quote_identifier(&name).into(),
             },
             Form::WholeRow(range) => {
-                format!("{}.*", quote_identifier(&self.range_name(range).ok_or_else(unprintable)?))
+                format!("{}.*", quote_identifier(&self.range(*range)?.printed.ok_or_else(unprintable)?))
             }
             Form::Written(written) => self.as_written(written, expr, printer)?,
         }))
@@ -56,7 +56,7 @@ impl<'a> QueryPrinter<'a> {
         self.printer().print(value)
     }
 
-    fn with_value(&self, written: &ast::Expr, print: impl FnOnce(&Expr) -> Result<String>) -> Result<String> {
+    pub fn with_value(&self, written: &ast::Expr, print: impl FnOnce(&Expr) -> Result<String>) -> Result<String> {
         let (value, forms) = self.trace.value(written).ok_or_else(unprintable)?;
         self.within(forms.clone(), || print(&self.typed(value, written.at)))
     }
@@ -219,7 +219,7 @@ fn standard_syntax(name: &str, args: &[Expr], printer: &Printer<'_>) -> Result<O
         ("position", [text, part]) => format!("POSITION(({part}) IN ({text}))"),
         ("btrim" | "ltrim" | "rtrim", [text]) => format!("TRIM({side} FROM {text})"),
         ("btrim" | "ltrim" | "rtrim", [text, characters]) => format!("TRIM({side} {characters} FROM {text})"),
-        ("substring", [text, from]) => format!("SUBSTRING({text} FROM {from})"),
+        ("substring", [text, from]) if is_position(1) => format!("SUBSTRING({text} FROM {from})"),
         ("substring", [text, from, count]) if is_position(1) => format!("SUBSTRING({text} FROM {from} FOR {count})"),
         ("substring", [text, pattern, escape]) => format!("SUBSTRING({text} SIMILAR {pattern} ESCAPE {escape})"),
         ("overlay", [text, part, from]) => format!("OVERLAY({text} PLACING {part} FROM {from})"),

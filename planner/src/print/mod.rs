@@ -4,6 +4,7 @@ mod constant;
 mod forms;
 mod json;
 mod layout;
+mod names;
 mod query;
 mod sources;
 
@@ -50,9 +51,10 @@ pub fn stored_expression(
     pretty: bool,
     environment: &dyn Environment,
 ) -> Result<String> {
-    let expr = without_implicit_casts(expr);
-    let scope = &TableScope(table, Indentation::default());
-    Printer { scope, environment, pretty }.print(expr).map(|text| layout::finish(&text))
+    let (bare, scope) = (without_implicit_casts(expr), &TableScope(table, Indentation::default()));
+    Printer { scope, environment, pretty }
+        .operand(bare, if bare == visible(expr) { Binding::Quantified } else { Binding::Atom })
+        .map(|text| layout::finish(&text))
 }
 
 /// What follows a sort key.
@@ -123,6 +125,16 @@ impl Printer<'_> {
         Ok(exprs.iter().map(|expr| self.print(expr)).collect::<Result<Vec<_>>>()?.join(", "))
     }
 
+    /// For a place where `t.*` would stand for its columns.
+    fn value(&self, expr: &Expr) -> Result<String> {
+        let text = self.print(expr)?;
+        Ok(if text.ends_with(".*") { format!("{text}::{}", self.type_name(expr.ty)) } else { text })
+    }
+
+    fn values(&self, exprs: &[Expr]) -> Result<String> {
+        Ok(exprs.iter().map(|expr| self.value(expr)).collect::<Result<Vec<_>>>()?.join(", "))
+    }
+
     /// In parentheses unless it binds at least as tightly as `least`.
     fn operand(&self, expr: &Expr, least: Binding) -> Result<String> {
         runtime::check_stack()?;
@@ -179,15 +191,20 @@ impl Printer<'_> {
             Op::Row if expr.ty.is_composite() => {
                 let fields =
                     args.iter().filter(|field| field.ty != types::record::DROPPED).cloned().collect::<Vec<_>>();
-                format!("ROW({})::{}", self.list(&fields)?, self.type_name(expr.ty))
+                format!("ROW({})::{}", self.values(&fields)?, self.type_name(expr.ty))
             }
-            Op::Row => return call("ROW"),
+            Op::Row => format!("ROW({})", self.values(args)?),
             Op::Quantified { test, all } => {
                 let symbol = match test {
                     Test::Compare(op) => op.symbol(),
                     Test::Call(function) => function.symbol.unwrap_or(function.name),
                 };
-                format!("{} {symbol} {} ({})", atom(0)?, if *all { "ALL" } else { "ANY" }, self.print(&args[1])?)
+                let mut array = self.print(&args[1])?;
+                // Without the cast it would read as the other kind of ANY.
+                if matches!(visible(&args[1]).op, Op::Subquery(_)) && array.starts_with('(') {
+                    array = format!("({array})::{}", self.type_name(args[1].ty));
+                }
+                format!("{} {symbol} {} ({array})", atom(0)?, if *all { "ALL" } else { "ANY" })
             }
             Op::Array if args.is_empty() => format!("ARRAY[]::{}", self.type_name(expr.ty)),
             Op::Array => format!("ARRAY[{}]", self.list(args)?),

@@ -13,7 +13,7 @@ use parser::quote_identifier;
 use types::{Error, Result, Type};
 
 use super::layout::{Indentation, LINE_BREAK, STEP, finish};
-use super::sources::Names;
+use super::names::Names;
 use crate::bind::trace::{Form, Trace};
 use crate::bind::{self, Host};
 
@@ -180,7 +180,8 @@ impl QueryPrinter<'_> {
     fn values(&self, rows: &[Vec<ast::Expr>]) -> Result<String> {
         self.indentation.shift(STEP);
         let row = |row: &Vec<ast::Expr>| {
-            let values: Result<Vec<_>> = row.iter().map(|value| self.written(value)).collect();
+            let values: Result<Vec<_>> =
+                row.iter().map(|written| self.with_value(written, |value| self.printer().value(value))).collect();
             Ok(format!("({})", values?.join(",")))
         };
         Ok(format!(" VALUES {}", joined(rows, row)?))
@@ -259,15 +260,14 @@ impl QueryPrinter<'_> {
     fn select_list(&self, sql: &mut String, at: usize, results: Results) -> Result<()> {
         let list = self.trace.lists.get(&at).ok_or_else(unprintable)?;
         let mut was_tall = false;
+        let names =
+            list.results.iter().enumerate().map(|(place, (name, ..))| results.names.get(place).unwrap_or(name).clone());
+        self.names.borrow_mut().last_mut().into_iter().for_each(|own| own.results = names.clone().collect());
         for (place, (own_name, value, at)) in list.results.iter().enumerate() {
             let name = results.names.get(place).unwrap_or(own_name);
-            let mut item = self.within(0..list.end, || self.expression(&self.typed(value, *at)))?;
+            let mut item = self.within(0..list.end, || self.printer().value(&self.typed(value, *at)))?;
             let implied = match self.within(0..list.end, || self.form(value)) {
-                Some(Form::Column(column)) => Some(self.column_name(column).1),
-                Some(Form::WholeRow(range)) => {
-                    item += &self.row_type_of(range).map(|name| format!("::{name}")).ok_or_else(unprintable)?;
-                    None
-                }
+                Some(Form::Column(column)) => Some(self.column_name(column)?.1),
                 _ => (!results.visible).then(|| "?column?".to_owned()),
             };
             if implied.as_ref() != Some(name) {
@@ -303,8 +303,13 @@ impl QueryPrinter<'_> {
         self.within(self.trace.value(written).map_or(0..list.end, |(_, forms)| forms.clone()), || {
             // A bare name would mean the result that has it.
             if let Some(Form::Column(column)) = self.form(value)
-                && let (Some(range), name) = self.column_name(column)
-                && list.results.iter().any(|(other, result, _)| *other == name && result != value)
+                && let (Some(range), name) = self.column_name(column)?
+                && self.names.borrow().last().is_some_and(|own| {
+                    own.results
+                        .iter()
+                        .zip(&list.results)
+                        .any(|(other, (_, result, _))| *other == name && result != value)
+                })
             {
                 return Ok(format!("{}.{}", quote_identifier(&range), quote_identifier(&name)));
             }

@@ -81,6 +81,15 @@ impl TimeZone {
         Some(Self { name: name.into(), rules })
     }
 
+    /// Those of the time zone database.
+    pub fn names() -> impl Iterator<Item = String> {
+        tz::db().available().map(|name| name.to_string())
+    }
+
+    pub fn is_daylight_time_at(&self, instant: i64) -> bool {
+        matches!(&self.rules, Rules::Changing(zone) if zone.to_offset_info(within_rules(instant)).dst().is_dst())
+    }
+
     pub fn abbreviated(word: &str) -> Option<Self> {
         match abbreviations::fixed(word) {
             Some(offset) => Some(Self::fixed(offset)),

@@ -7,6 +7,7 @@ mod lookup;
 mod objects;
 mod partitions;
 mod properties;
+mod server;
 mod standard;
 mod storage;
 
@@ -23,6 +24,7 @@ pub(crate) fn register(registry: &mut Registry) {
     partitions::register(registry);
     objects::register(registry);
     properties::register(registry);
+    server::register(registry);
     standard::register(registry);
     storage::register(registry);
 }

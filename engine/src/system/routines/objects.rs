@@ -14,6 +14,11 @@ const PG_REWRITE: Oid = Oid(2618);
 
 pub(super) fn register(registry: &mut Registry) {
     registry.scalar("pg_describe_object", [OID, OID, INT4], TEXT).stable().rows(description);
+    registry.scalar("pg_filenode_relation", [OID, OID], REGCLASS).stable().rows(file_owner);
+    // These kinds of object are all in `pg_catalog`, which is always searched.
+    for name in ["pg_opclass_is_visible", "pg_opfamily_is_visible", "pg_conversion_is_visible"] {
+        registry.scalar(name, [OID], BOOL).stable().rows(|oid: Oid| (oid < Oid::FIRST_USER).then_some(true));
+    }
     registry.scalar("pg_get_ruledef", [OID, BOOL], TEXT).stable().defaults([false.into()]).rows(rule);
 }
 
@@ -43,11 +48,21 @@ fn description(call: &Call, class: Oid, oid: Oid, column: i32) -> Result<Option<
     Ok(found.map(|address| format!("{prefix}{}", describe(database, environment.search_path(), address))))
 }
 
+fn file_owner(call: &Call, _tablespace: Oid, file: Oid) -> Result<Option<Oid>> {
+    let mut relations = environment(call)?.catalog().relations().filter(|relation| !relation.is_temporary());
+    Ok(relations.find(|relation| relation.file().is_some_and(|id| id as u32 == file.0)).map(|relation| relation.oid()))
+}
+
 /// A view's rule shares its OID, and there are no others.
 fn rule(call: &Call, oid: Oid, pretty: bool) -> Result<Option<String>> {
-    let database = environment(call)?.catalog();
+    let environment = environment(call)?;
+    let database = environment.catalog();
     Ok(super::describe::view(call, oid, pretty, 0)?.zip(database.relation(oid)).map(|(query, view)| {
-        let name = crate::system::qualified_name(database, &view);
+        let name = if pretty {
+            crate::system::relation_name(database, environment.search_path(), &view)
+        } else {
+            crate::system::qualified_name(database, &view)
+        };
         format!("CREATE RULE \"_RETURN\" AS\n    ON SELECT TO {name} DO INSTEAD {query}")
     }))
 }

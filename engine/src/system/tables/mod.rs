@@ -13,6 +13,7 @@ mod locks;
 mod monitoring;
 mod relations;
 mod statistics;
+mod time_zones;
 mod triggers;
 mod types;
 
@@ -35,6 +36,7 @@ const GROUPS: &[&[SystemTable]] = &[
     triggers::TABLES,
     monitoring::TABLES,
     statistics::TABLES,
+    time_zones::TABLES,
     absent::TABLES,
 ];
 

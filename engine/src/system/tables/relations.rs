@@ -99,7 +99,10 @@ fn columns_of(rows: &Rows, relation: &Relation) -> Vec<Column> {
                 .zip(types)
                 .map(|(name, ty)| Column::new(name, ty))
                 .collect();
-            columns.iter_mut().zip(&index.keys).for_each(|(column, key)| column.tuning.statistics = key.statistics);
+            for (column, key) in columns.iter_mut().zip(&index.keys) {
+                column.tuning.statistics = key.statistics;
+                column.tuning.storage = key.column().and_then(|position| table.columns[position].tuning.storage);
+            }
             columns
         }
         Relation::Sequence(_) => [("last_value", Type::INT8), ("log_cnt", Type::INT8), ("is_called", Type::BOOL)]

@@ -74,9 +74,7 @@ impl Binder<'_> {
                 JoinCondition::Natural => common_names(&sides),
                 JoinCondition::On(_) | JoinCondition::Cross => Vec::new(),
             };
-            if let Some(trace) = self.tracing() {
-                trace.merged.extend(crate::bind::trace::place_of(&written.right).map(|at| (at, common.clone())));
-            }
+
             let columns = self.merge_columns(kind, sides, &common, &mut conditions)?;
             names.iter_mut().for_each(|name| name.columns = false);
             if let JoinCondition::Using { alias: Some(alias), .. } = &written.condition {
@@ -92,6 +90,9 @@ impl Binder<'_> {
             }
             own_range = Some(self.add_range(range));
             names.extend(own_range.map(Visible::whole));
+            if let Some(range) = own_range.filter(|_| self.trace.is_some()) {
+                self.trace_join(written, range, &common);
+            }
         }
         Ok((Source { range: own_range, ..Source::join(JoinSource { kind, lateral, left, right, conditions }) }, names))
     }

@@ -75,6 +75,10 @@ impl Binder<'_> {
 
     pub fn default_of(&mut self, destination: &Destination, index: Option<usize>, position: usize) -> Result<Expr> {
         match index.and_then(|index| destination.columns[index].default.as_ref()) {
+            Some(_) if let Some(reason) = generated_reason(&destination.row.table.columns[position]) => {
+                let name = &destination.row.table.columns[position].name;
+                Err(error!(GENERATED_ALWAYS, "cannot insert a non-DEFAULT value into column \"{name}\"").detail(reason))
+            }
             Some(default) => Ok(self.instantiate(default, None)),
             None => self.table_default(&destination.row.table.columns[position]),
         }

@@ -1,0 +1,56 @@
+//! Small facts about the server and the connection, which tools ask for as they start.
+
+use functions::signature::*;
+use functions::{Call, Registry};
+use storage::Use;
+use types::format::{Format, parse_text};
+use types::{Oid, Result, Value, Vector};
+
+use super::environment;
+
+/// PostgreSQL counts a length word with each value of varying size.
+const LENGTH_WORD: usize = 4;
+
+pub(super) fn register(registry: &mut Registry) {
+    // Recovery ends before the first connection, and there are no standbys.
+    for name in ["pg_is_in_recovery", "pg_jit_available"] {
+        registry.scalar(name, [], BOOL).volatile().rows(|| false);
+    }
+    registry
+        .scalar("current_query", [], TEXT)
+        .volatile()
+        .rows(|call: &Call| -> Result<String> { Ok(environment(call)?.connection.activity().query) });
+    registry.scalar("inet_client_addr", [], INET).stable().batch(client_address);
+    registry.scalar("inet_client_port", [], INT4).stable().rows(|call: &Call| -> Result<Option<i32>> {
+        Ok(environment(call)?.connection.client.map(|address| address.port().into()))
+    });
+    registry.scalar("inet_server_port", [], INT4).stable().rows(|call: &Call| -> Result<Option<i32>> {
+        Ok(environment(call)?.connection.client.and_then(|_| call.environment.setting("port")?.parse().ok()))
+    });
+    registry.scalar("pg_stat_get_numscans", [OID], INT8).stable().rows(scans);
+    registry.scalar("pg_column_size", [ANY], INT4).stable().strict_batch(value_sizes);
+}
+
+fn client_address(call: &Call) -> Result<Vector> {
+    let text = environment(call)?.connection.client.map(|address| address.ip().to_string());
+    let address = text.map_or(Ok(Value::Null), |text| parse_text(INET, &text, &Format::default()))?;
+    Ok(Vector::from_values(INET.physical(), std::iter::repeat_n(&address, call.len)))
+}
+
+fn scans(call: &Call, oid: Oid) -> Result<i64> {
+    let environment = environment(call)?;
+    let file = environment.catalog().relation(oid).and_then(|relation| relation.file());
+    Ok(file.map_or(0, |file| environment.cluster.used(file, 0..1)[Use::Scans] as i64))
+}
+
+/// Before any compression.
+fn value_sizes(call: &Call) -> Result<Vector> {
+    let (values, fixed) = (call.args[0], call.arg_types[0].info().length);
+    let size = |row: usize| match values.value(if values.len() == 1 { 0 } else { row }) {
+        Value::Null => Value::Null,
+        _ if fixed > 0 => Value::I32(fixed.into()),
+        Value::Bytes(bytes) => Value::I32((bytes.len() + LENGTH_WORD) as i32),
+        _ => Value::I32(size_of::<i64>() as i32),
+    };
+    Ok(Vector::from_values(INT4.physical(), &(0..call.len).map(size).collect::<Vec<_>>()))
+}
