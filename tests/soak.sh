@@ -13,7 +13,7 @@ start() {
     server=$!
     until psql -c '' 2>/dev/null; do kill -0 "$server" && sleep 0.02; done
 }
-trap 'kill -KILL "$server"; rm -r "$root"' EXIT
+trap 'kill -INT "$server"; wait "$server"; rm -r "$root"' EXIT
 start
 
 psql -q <<'SQL'

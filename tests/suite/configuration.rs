@@ -35,7 +35,7 @@ fn a_tuned_postgresql_conf_loads_and_what_has_no_effect_is_named_once() {
         huge_pages = off\nmin_wal_size = 1GB\nmax_worker_processes = 8\nrandom_page_cost = 1.1\nlog_timezone = 'Etc/UTC'
         dynamic_shared_memory_type = posix\ndatestyle = 'iso, mdy'\nlc_messages = 'en_US.utf8'\nlc_monetary = 'en_US.utf8'
         lc_numeric = 'en_US.utf8'\nlc_time = 'en_US.utf8'\nlog_line_prefix = '%m [%p] '\nwal_level = logical\nfsync = off
-        shared_preload_libraries = 'pg_stat_statements'
+        default_text_search_config = 'pg_catalog.english'\nshared_preload_libraries = 'pg_stat_statements'
         log_statement = ddl\ninclude 'more.conf'\ninclude_if_exists 'absent.conf'";
     let server = launch().file("postgresql.conf", tuned).file("more.conf", "work_mem = 11MB").start();
     assert_eq!(server.connect().run("SHOW work_mem; SHOW random_page_cost; SHOW wal_buffers"), "11MB\n1.1\n16MB");

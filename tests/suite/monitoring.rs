@@ -16,6 +16,7 @@ fn activity_shows_what_each_connection_waits_for() {
         "SELECT state, wait_event_type, wait_event FROM pg_stat_activity WHERE pid <> pg_backend_pid() ORDER BY pid",
         "idle in transaction|Client|ClientRead\nactive|Lock|transactionid\nactive|Timeout|PgSleep",
     );
+    assert_eq!(watcher.run("SELECT count(*) FROM pg_stat_activity WHERE client_addr << '127.0.0.0/8'"), "4");
 }
 
 #[test]

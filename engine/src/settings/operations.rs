@@ -50,6 +50,7 @@ pub(super) const OPERATIONS: &[Definition] = &[
     server("shared_preload_libraries", "", Special(libraries), "With pg_stat_statements, statements are counted in every database."),
     reloaded("pg_stat_statements.track", "top", Choice(&["none", "top", "all"]), "Whether clients' statements are counted.").store(|s, v| s.operations.tracks_statements = v.text != "none"),
     server("pg_stat_statements.max", "5000", Integer(100, 1 << 30, Unit::None), "How many statements are counted.").store(|s, v| s.operations.most_statements = v.size()),
+    server("default_text_search_config", "pg_catalog.english", Text, "The text search configuration of functions that are given none.").scope(Scope::User),
     fixed("synchronous_standby_names", &[""], Text).scope(Scope::Reload),
     fixed("primary_conninfo", &[""], Text).scope(Scope::Reload),
     fixed("restore_command", &[""], Text).scope(Scope::Reload),

@@ -44,7 +44,7 @@ pub(super) const TABLES: &[SystemTable] = &[
         oid: 12226,
         name: "pg_stat_activity",
         columns: "datid oid, datname name, pid int4, leader_pid int4 = null, usesysid oid, usename name,
-                  application_name text, client_addr text, client_hostname text, client_port int4 = null,
+                  application_name text, client_addr inet, client_hostname text, client_port int4 = null,
                   backend_start timestamptz, xact_start timestamptz, query_start timestamptz,
                   state_change timestamptz, wait_event_type text, wait_event text, state text,
                   backend_xid xid = null, backend_xmin xid = null, query_id int8 = null, query text,
@@ -150,7 +150,7 @@ fn activity(rows: &mut Rows) -> Result<()> {
         let is_shown = rows.environment.may_watch(user);
         let shown = is_shown.then_some(&activity);
         let address = backend.client.filter(|_| is_shown).map(|address| address.ip().to_canonical().to_string());
-        let address = address.map(|text| parse_text(Type::TEXT, &text, &Format::default())).transpose()?;
+        let address = address.map(|text| parse_text(Type::INET, &text, &Format::default())).transpose()?;
         let wait = if activity.state == "active" {
             backend.interrupt.status.wait_event()
         } else {
