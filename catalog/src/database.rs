@@ -85,6 +85,21 @@ impl Database {
         self.objects.get(&oid)
     }
 
+    pub fn rule(&self, oid: Oid) -> Option<&Arc<crate::Rule>> {
+        if let Object::Rule(found) = self.objects.get(&oid)? { Some(found) } else { None }
+    }
+
+    /// A relation's, in the order of their names.
+    pub fn rules(&self, relation: Oid) -> Vec<Arc<crate::Rule>> {
+        let rules = self.mentioning(relation).filter_map(|object| match object {
+            Object::Rule(rule) if rule.relation == relation => Some(rule.clone()),
+            _ => None,
+        });
+        let mut rules: Vec<_> = rules.collect();
+        rules.sort_by(|a, b| a.name.cmp(&b.name));
+        rules
+    }
+
     pub fn trigger(&self, oid: Oid) -> Option<&Arc<crate::Trigger>> {
         if let Object::Trigger(found) = self.objects.get(&oid)? { Some(found) } else { None }
     }
@@ -215,7 +230,7 @@ impl Database {
                 self.overloads.entry(object.name().into()).or_default().insert(oid);
                 return;
             }
-            Object::Trigger(_) => return,
+            Object::Trigger(_) | Object::Rule(_) | Object::HashClass(_) => return,
             Object::Comment(comment) => {
                 self.comments.insert(comment.on, oid);
                 return;

@@ -139,6 +139,9 @@ impl Dependencies {
         let this = Address::Object(table.oid);
         let kind = if table.bound.is_some() { DependencyKind::Automatic } else { DependencyKind::Normal };
         table.parents.iter().for_each(|&parent| self.add(this, Address::Object(parent), kind));
+        for class in table.partition_key.iter().flat_map(|key| &key.classes).flatten() {
+            self.add(this, Address::Object(class.oid), DependencyKind::Normal);
+        }
         for part in table.partition_key.iter().flat_map(|key| &key.parts) {
             self.add_expression(this, part, table.oid, DependencyKind::Normal);
         }
@@ -276,6 +279,15 @@ impl Object {
                 index.expressions().for_each(|expr| all.add_expression(this, expr, index.table, Automatic));
             }
             Self::View(view) => all.add_query(this, &view.query),
+            Self::HashClass(class) => {
+                all.add(this, Address::Object(class.schema), Normal);
+                all.add_expression(this, &class.hash, class.oid, Normal);
+            }
+            Self::Rule(rule) => {
+                rule.condition.iter().chain(&rule.actions).for_each(|part| all.add_query(this, part));
+                all.0.retain(|each| each.on != Address::Object(rule.relation));
+                all.add(this, Address::Object(rule.relation), Automatic);
+            }
             Self::Trigger(trigger) => all.add_trigger(trigger),
             Self::Comment(comment) => all.add(this, comment.on, Automatic),
             Self::Statistics(hint) => {

@@ -18,6 +18,7 @@ mod object;
 mod partition;
 mod relation;
 mod routine;
+mod rule;
 mod search_path;
 mod sequence;
 mod statistics;
@@ -38,12 +39,15 @@ pub use dependency::{Address, Dependency, DependencyKind};
 pub use family::{ColumnMap, Family, Member};
 pub use foreign_key::{Deferral, Derivation, ForeignKey, Reference, ReferentialAction, Side};
 pub use object::{DatabaseInfo, Extension, Object, ObjectKey, Role, Schema, oids};
-pub use partition::{PartitionBound, PartitionKey, Partitions, RangeEnd, Span, Strategy, hash_rows};
+pub use partition::{
+    HASH_SEED, HashClass, PartitionBound, PartitionKey, Partitions, RangeEnd, Span, Strategy, hash_rows,
+};
 pub use relation::{Persistence, Relation};
 pub use routine::{
     Aggregate, AggregateMode, Callee, Cast, CastMethod, Operator, Parameter, ParameterMode, Routine, RoutineBody,
     RoutineKind,
 };
+pub use rule::Rule;
 pub use search_path::SearchPath;
 pub use sequence::{Sequence, SequenceOwner};
 pub use statistics::StatisticsHint;

@@ -82,6 +82,8 @@ pub enum Object {
     Operator(Arc<crate::Operator>),
     Cast(Arc<crate::Cast>),
     Trigger(Arc<crate::Trigger>),
+    Rule(Arc<crate::Rule>),
+    HashClass(Arc<crate::HashClass>),
 }
 
 /// Ordered so that a database comes before its contents.
@@ -129,6 +131,8 @@ objects!(
     Operator(crate::Operator),
     Cast(crate::Cast),
     Trigger(crate::Trigger),
+    Rule(crate::Rule),
+    HashClass(crate::HashClass),
     Index(Index),
     View(View),
     Comment(Comment),
@@ -173,6 +177,8 @@ impl Object {
             Self::Operator(operator) => !operator.temporary,
             Self::Comment(comment) => !comment.temporary,
             Self::Trigger(trigger) => !trigger.temporary,
+            Self::HashClass(class) => !class.temporary,
+            Self::Rule(rule) => !rule.temporary,
             Self::Statistics(hint) => !hint.temporary,
             _ => !self.as_relation().is_some_and(|relation| relation.is_temporary()),
         }

@@ -5,6 +5,7 @@
 //! executions, so running it again builds no operators and opens no tables.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -45,6 +46,20 @@ pub(crate) struct Analysis {
     catalog_version: u64,
     relations: Arc<[(Oid, RelationLock)]>,
     plans: RwLock<Vec<Arc<Plan>>>,
+    rewritten: Option<Box<Steps>>,
+}
+
+/// What runs in place of a statement that rules apply to. See [`bind::Rewritten`].
+struct Steps {
+    all: Vec<Arc<Analysis>>,
+    main: usize,
+    counts: bool,
+}
+
+/// What a step that has already run returned, and how many rows it changed.
+struct Outcome {
+    rows: VecDeque<Batch>,
+    changed: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -89,19 +104,35 @@ pub(crate) struct Running {
     plan: Arc<Plan>,
     relations: Arc<[(Oid, RelationLock)]>,
     returned: u64,
+    outcome: Option<Box<Outcome>>,
 }
 
 impl Analysis {
     pub fn parameter_types(&self) -> &[Type] {
         &self.query.parameters
     }
+
+    /// The queries that run for it, in order.
+    pub fn steps(self: Arc<Self>) -> Vec<Arc<Self>> {
+        self.rewritten.as_ref().map_or_else(|| vec![self.clone()], |steps| steps.all.clone())
+    }
 }
 
 impl Context<'_> {
     pub fn analyze(&mut self, bind: impl FnOnce(&dyn bind::Host) -> Result<Bound>) -> Result<(Analysis, bool)> {
         let catalog_version = self.connection.view.database.version();
-        let Bound { query, command, relations, writes, modifying_cte, reusable, .. } = self.with_host(bind)?;
-        let analysis = Analysis {
+        let bound = self.with_host(bind)?;
+        let reusable = bound.reusable;
+        Ok((self.analysis_of(bound, catalog_version), reusable))
+    }
+
+    fn analysis_of(&self, bound: Bound, catalog_version: u64) -> Analysis {
+        let Bound { query, command, relations, writes, modifying_cte, rewritten, .. } = bound;
+        let rewritten = rewritten.map(|rewritten| {
+            let all = rewritten.steps.into_iter().map(|step| Arc::new(self.analysis_of(step, catalog_version)));
+            Box::new(Steps { all: all.collect(), main: rewritten.main, counts: rewritten.counts })
+        });
+        Analysis {
             path: SearchPath::clone(&self.connection.path),
             columns: query.results.as_deref().map(Into::into),
             effects: Effects { command, writes, changes_rows: modifying_cte || !matches!(command, Command::Select) },
@@ -110,8 +141,8 @@ impl Context<'_> {
             catalog_version,
             relations: relations.into(),
             plans: RwLock::default(),
-        };
-        Ok((analysis, reusable))
+            rewritten,
+        }
     }
 
     /// Of a text's one statement, from the cache if it is there.
@@ -232,6 +263,9 @@ impl Context<'_> {
         if let Some(command) = effects.writes {
             self.require_writable(command)?;
         }
+        if let Some(steps) = &analysis.rewritten {
+            return self.run_steps(steps, &parameters);
+        }
         let plan = self.plan(analysis, &parameters)?;
         let mut runner = match plan.pool().filter(|_| !measured).and_then(|pool| pool.lock().pop()) {
             Some(runner) => runner,
@@ -245,16 +279,32 @@ impl Context<'_> {
         let relations: Arc<dyn Relations> = runner.relations.clone();
         let statement = self.statement_with(environment.clone(), relations, parameters, limits);
         self.lend(|| as_query(&statement.snapshot, &locked, || runner.execution.start(statement.clone())))?;
-        Ok(Running { environment, effects, statement, runner, plan, relations: locked, returned: 0 })
+        Ok(Running { environment, effects, statement, runner, plan, relations: locked, returned: 0, outcome: None })
+    }
+
+    /// Each step sees what those before it did. The main step's rows wait until all have run.
+    #[cold]
+    fn run_steps(&mut self, steps: &Steps, parameters: &[Value]) -> Result<Running> {
+        let mut main = None;
+        for (number, step) in steps.all.iter().enumerate() {
+            let (mut running, mut rows) = (self.start(step.clone(), parameters.to_vec())?, VecDeque::new());
+            while let Some(batch) = self.lend(|| running.next(usize::MAX))? {
+                rows.extend((number == steps.main).then_some(batch));
+            }
+            let changed = self.lend(|| running.execution().finish())?;
+            running.outcome = Some(Box::new(Outcome { rows, changed: if steps.counts { changed } else { 0 } }));
+            main = main.or((number == steps.main).then_some(running));
+        }
+        main.ok_or_else(|| types::Error::internal("rules left no main step"))
     }
 }
 
 /// For commands that run a query of their own.
 impl Context<'_> {
-    pub fn bind(&mut self, statement: &ast::Statement) -> Result<Query> {
+    pub fn bind(&mut self, user: &'static str, statement: &ast::Statement) -> Result<Query> {
         let types = self.arguments.0.clone();
         let parameters = Parameters { types: &types, open: false };
-        let Bound { query, writes, .. } = self.with_host(|host| bind::bind(host, statement, parameters))?;
+        let Bound { query, writes, .. } = self.with_host(|host| bind::bind_for(user, host, statement, parameters))?;
         writes.into_iter().try_for_each(|command| self.require_writable(command))?;
         Ok(query)
     }
@@ -271,8 +321,15 @@ impl Context<'_> {
     /// For a query whose relations are locked already.
     pub fn analyze_bound(&mut self, query: Query) -> Result<Analysis> {
         let command = if query.results.is_some() { Command::Select } else { Command::Insert };
-        let bound =
-            Bound { query, command, relations: Vec::new(), writes: None, modifying_cte: false, reusable: false };
+        let bound = Bound {
+            query,
+            command,
+            relations: Vec::new(),
+            writes: None,
+            modifying_cte: false,
+            reusable: false,
+            rewritten: None,
+        };
         Ok(self.analyze(|_| Ok(bound))?.0)
     }
 
@@ -306,6 +363,12 @@ impl Plan {
 
 impl Running {
     pub fn next(&mut self, wanted: usize) -> Result<Option<Batch>> {
+        if let Some(Outcome { rows, .. }) = self.outcome.as_deref_mut() {
+            let Some(batch) = rows.pop_front_if(|batch| batch.len > wanted) else { return Ok(rows.pop_front()) };
+            let part = |rows: std::ops::Range<usize>| batch.gather(&rows.map(|row| row as u32).collect::<Vec<_>>());
+            rows.push_front(part(wanted..batch.len));
+            return Ok(Some(part(0..wanted)));
+        }
         let batch = as_query(&self.statement.snapshot, &self.relations, || self.runner.execution.next(wanted))?;
         self.returned += batch.as_ref().map_or(0, |batch| batch.len as u64);
         Ok(batch)
@@ -328,8 +391,8 @@ impl Running {
 
     /// A query that changes rows must have been read to its end.
     pub fn finish(self) -> Result<Tag> {
-        let Self { mut runner, plan, effects, returned, environment, .. } = self;
-        let changed = runner.execution.finish()?;
+        let Self { mut runner, plan, effects, returned, environment, outcome, .. } = self;
+        let changed = outcome.map_or_else(|| runner.execution.finish(), |outcome| Ok(outcome.changed))?;
         environment.connection.watch.rows.store(changed.max(returned), Ordering::Relaxed);
         runner.relations.attach(None);
         if let Some(mut pool) = plan.pool().map(Mutex::lock).filter(|pool| pool.len() < POOLED_EXECUTIONS)

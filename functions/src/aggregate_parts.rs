@@ -43,6 +43,9 @@ pub(crate) fn register(registry: &mut Registry) {
             .scalar(name, args, returns)
             .batch(move |_: &Call<'_>| Err(Error::unsupported(format_args!("calling {name} alone"))));
     }
+    crate::moment_parts::register(registry);
+    registry.scalar("booland_statefunc", [BOOL, BOOL], BOOL).rows(|left: bool, right: bool| left && right);
+    registry.scalar("boolor_statefunc", [BOOL, BOOL], BOOL).rows(|left: bool, right: bool| left || right);
     registry.scalar("int8inc", [INT8], INT8).rows(|count: i64| add(count, 1));
     registry.scalar("int8dec", [INT8], INT8).rows(|count: i64| add(count, -1));
     registry.scalar("int8inc_any", [INT8, ANY], INT8).rows(|count: i64, _: Value| add(count, 1));

@@ -18,6 +18,7 @@ mod geometry;
 pub mod index;
 pub mod json;
 pub mod kernel;
+mod moment_parts;
 mod number;
 mod random;
 mod range;
@@ -37,6 +38,7 @@ mod user_aggregate;
 mod view_check;
 
 pub use accumulator::{Accumulator, Groups};
+pub use aggregate::directions_text;
 pub use cast::{Cast, CastContext, CastMethod, convert};
 pub use declaration::Declaration;
 pub use environment::{Environment, PlainEnvironment, Random};

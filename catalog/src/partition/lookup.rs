@@ -22,6 +22,8 @@ pub struct Span {
 pub struct Partitions {
     pub strategy: Strategy,
     pub types: Vec<Type>,
+    /// For each part, whether a user's function hashes it. Values alone then do not tell the partition.
+    pub has_classes: Vec<bool>,
     pub tables: Vec<Arc<Table>>,
     pub default: Option<usize>,
     /// The one that lists NULL.
@@ -89,7 +91,16 @@ impl Partitions {
         });
 
         let (spans, moduli, default, null) = Default::default();
-        let mut all = Self { strategy: key.strategy, types, tables: Vec::new(), default, null, spans, moduli };
+        let mut all = Self {
+            strategy: key.strategy,
+            types,
+            has_classes: key.has_classes(),
+            tables: Vec::new(),
+            default,
+            null,
+            spans,
+            moduli,
+        };
         for (number, (table, spans)) in tables.into_iter().enumerate() {
             all.spans.extend(spans.into_iter().map(|span| (span, number)));
             match &table.bound {
@@ -110,7 +121,10 @@ impl Partitions {
     /// The partition for each row of key values.
     pub fn route(&self, keys: &Batch) -> Vec<Option<usize>> {
         if self.strategy == Strategy::Hash {
-            return hash_rows(&self.types, keys).into_iter().map(|hash| self.of_hash(hash)).collect();
+            return hash_rows(&self.types, &self.has_classes, keys)
+                .into_iter()
+                .map(|hash| self.of_hash(hash))
+                .collect();
         }
         let columns = self.types.iter().zip(&keys.columns);
         let columns: Vec<_> =

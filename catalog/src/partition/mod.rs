@@ -2,6 +2,7 @@
 //!
 //! A partitioned table and its indexes have files like any others, which stay empty.
 
+mod class;
 mod hash;
 mod lookup;
 
@@ -9,7 +10,8 @@ use expr::Expr;
 use serde::{Deserialize, Serialize};
 use types::Value;
 
-pub use hash::hash_rows;
+pub use class::HashClass;
+pub use hash::{SEED as HASH_SEED, hash_rows};
 pub use lookup::{Partitions, Span};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -17,6 +19,21 @@ pub struct PartitionKey {
     pub strategy: Strategy,
     /// Usually plain columns.
     pub parts: Vec<Expr>,
+    /// For each part, a copy of the class that hashes it, unless its type's own hash does.
+    pub classes: Vec<Option<HashClass>>,
+}
+
+impl PartitionKey {
+    /// What [`Partitions::route`] needs: the parts, and then the hashes that their classes give.
+    pub fn inputs(&self) -> impl Iterator<Item = Expr> {
+        let hashes =
+            self.classes.iter().zip(&self.parts).filter_map(|(class, part)| Some(class.as_ref()?.hash_of(part)));
+        self.parts.iter().cloned().chain(hashes)
+    }
+
+    pub fn has_classes(&self) -> Vec<bool> {
+        self.classes.iter().map(Option::is_some).collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,10 +6,11 @@ use std::time::Instant;
 use executor::explain::{self, Format, Options, Times};
 use parser::ast::{Explain, Statement};
 use planner::bind::{self, Parameters};
-use types::{Error, Result, Type, error};
+use types::{Error, Result, Type, Value, error};
 
 use super::{Sink, column, text_rows};
 use crate::Context;
+use crate::plan::Analysis;
 use crate::prepared::{Columns, is_query};
 
 fn options(statement: &Explain) -> Result<Options> {
@@ -77,7 +78,7 @@ impl Context<'_> {
         explain::explain(execution.query(), execution.profile(), times, options, &*self.environment())
     }
     pub(super) fn explain(&mut self, statement: &Explain, sink: &mut Sink) -> Result<()> {
-        let (options, began) = (options(statement)?, Instant::now());
+        let (options, mut began) = (options(statement)?, Instant::now());
         let (analysis, values) = match &statement.statement {
             Statement::Execute(execute) => self.resolve_execute(execute)?,
             Statement::DeclareCursor(declare) => {
@@ -102,18 +103,33 @@ impl Context<'_> {
             }
             _ => return Err(Error::unsupported("EXPLAIN of this statement")),
         };
+        let mut lines = Vec::new();
+        for step in analysis.steps() {
+            lines.extend((!lines.is_empty()).then(String::new));
+            lines.extend(self.explain_step(step, values.clone(), &options, began)?);
+            began = Instant::now();
+        }
+        sink(self, text_rows(lines.into_iter().map(|line| [line])))
+    }
+
+    fn explain_step(
+        &mut self,
+        analysis: Arc<Analysis>,
+        values: Vec<Value>,
+        options: &Options,
+        began: Instant,
+    ) -> Result<Vec<String>> {
         let environment = self.environment();
-        let lines = if options.analyze {
+        Ok(if options.analyze {
             let limits = self.limits();
             let mut running = self.start_with(analysis, values, limits, true)?;
             let planning = began.elapsed();
             while self.lend(|| running.next(usize::MAX))?.is_some() {}
-            self.report(&mut running, &options, began, planning)?
+            self.report(&mut running, options, began, planning)?
         } else {
             let plan = self.plan(analysis, &values)?;
             let times = Times { planning: began.elapsed(), execution: None };
-            explain::explain(&plan.query, None, times, &options, &*environment)?
-        };
-        sink(self, text_rows(lines.into_iter().map(|line| [line])))
+            explain::explain(&plan.query, None, times, options, &*environment)?
+        })
     }
 }

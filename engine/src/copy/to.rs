@@ -54,7 +54,7 @@ fn dump(
     table: Option<&Table>,
     options: &Options,
 ) -> Result<u64> {
-    let query = cx.bind(query)?;
+    let query = cx.bind("COPY", query)?;
     let Some(results) = query.results.clone() else {
         bail!(FEATURE_NOT_SUPPORTED, "COPY query must have a RETURNING clause");
     };

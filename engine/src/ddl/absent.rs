@@ -8,6 +8,13 @@ use crate::{Context, system};
 
 pub(super) fn drop(cx: &mut Context, statement: &DropAbsent) -> Result<()> {
     for name in &statement.names {
+        // Of operator classes, users can create those for hashing.
+        let is_hash_class = statement.kind.table == "pg_opclass" && statement.method.as_deref() == Some("hash");
+        if let Some(class) = is_hash_class.then(|| super::hash_class::find(cx, name)).flatten() {
+            super::hash_class::require_superuser(cx, "drop")?;
+            super::drop::drop_all(cx, &[catalog::Address::Object(class.oid)], statement.cascade)?;
+            continue;
+        }
         let missing = explain_absence(cx, statement, name)?;
         skip_or_fail(cx, statement.if_exists, missing)?;
     }
@@ -22,12 +29,6 @@ fn explain_absence(cx: &mut Context, statement: &DropAbsent, name: &QualifiedNam
             bail!(UNDEFINED_OBJECT, "access method \"{method}\" does not exist");
         }
         place = format!(" for access method \"{method}\"");
-    }
-    if let Some(table) = &statement.table {
-        if cx.find_relation(table)?.is_none() {
-            return Ok(lookup::undefined_relation(cx, table));
-        }
-        place = format!(" for relation \"{}\"", table.name);
     }
     let lacks_schema =
         Some(lookup::undefined_relation(cx, name)).filter(|error| error.state == SqlState::INVALID_SCHEMA_NAME);

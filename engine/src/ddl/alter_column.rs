@@ -291,6 +291,11 @@ fn refuse_users(cx: &Context, table: &Table, position: usize) -> Result<()> {
             return Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of a column used in a trigger definition")
                 .detail(format!("{trigger} depends on column \"{name}\"")));
         }
+        if database.rule(user_oid).is_some() {
+            let rule = dependents::describe(&database, &cx.search_path(), user.dependent);
+            return Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of a column used by a view or rule")
+                .detail(format!("{rule} depends on column \"{name}\"")));
+        }
         if database.view(user_oid).is_some()
             || database.table(user_oid).is_some_and(|user| user.materialization.is_some())
         {

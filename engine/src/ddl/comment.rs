@@ -83,6 +83,10 @@ fn find(cx: &mut Context, on: &ObjectName) -> Result<Address> {
             let position = position.ok_or_else(|| lookup::undefined_column(&owner.to_string(), name))?;
             return Ok(Address::Column { relation: relation.oid(), position });
         }
+        ObjectName::Rule { name, relation: owner } => {
+            let owner = relation(cx, owner)?;
+            return Ok(Address::Object(super::rule::require(cx, &owner, name)?.oid));
+        }
         ObjectName::Trigger { name, relation: owner } => {
             return Ok(Address::Object(super::trigger::require(&relation(cx, owner)?, name)?.oid));
         }

@@ -92,7 +92,7 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateTable) -> Result<()> 
 
 pub(super) fn source(cx: &mut Context, create: &ast::CreateTableAs) -> Result<planner::plan::Query> {
     match &create.source {
-        TableSource::Query(query) => cx.bind(&ast::Statement::Query(query.clone())),
+        TableSource::Query(query) => cx.bind("CREATE TABLE AS", &ast::Statement::Query(query.clone())),
         TableSource::Execute(execute) => cx.bind_execute(execute),
     }
 }

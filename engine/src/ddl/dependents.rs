@@ -52,9 +52,11 @@ pub(super) fn collect(cx: &mut Context, targets: &[Address]) -> Result<Vec<Doome
 fn lock(cx: &mut Context, oid: Oid) -> Result<()> {
     match cx.catalog().object(oid) {
         Some(Object::Index(index)) => cx.lock_relation(index.table, LockMode::AccessExclusive),
+        Some(Object::Rule(rule)) => cx.lock_relation(rule.relation, LockMode::AccessExclusive),
         Some(Object::Trigger(trigger)) => cx.lock_relation(trigger.relation, LockMode::AccessExclusive),
         Some(
             Object::Routine(_)
+            | Object::HashClass(_)
             | Object::Operator(_)
             | Object::Cast(_)
             | Object::Schema(_)
@@ -92,6 +94,10 @@ pub(crate) fn describe(database: &Database, path: &SearchPath, address: Address)
                 trigger.name,
                 describe(database, path, Address::Object(trigger.relation))
             );
+        }
+        Some(Object::HashClass(class)) => return format!("operator class {} for access method hash", class.name),
+        Some(Object::Rule(rule)) => {
+            return format!("rule {} on {}", rule.name, describe(database, path, Address::Object(rule.relation)));
         }
         Some(Object::Schema(schema)) => return format!("schema {}", schema.name),
         Some(Object::Statistics(hint)) => return format!("statistics object {}", hint.name),

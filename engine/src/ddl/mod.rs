@@ -15,6 +15,7 @@ mod create_table;
 mod dependents;
 mod drop;
 mod foreign_key;
+mod hash_class;
 mod index;
 mod lineage;
 mod lookup;
@@ -24,6 +25,7 @@ mod options;
 mod rename;
 mod rewrite;
 mod routine;
+mod rule;
 mod schema;
 mod sequence;
 mod sequence_values;
@@ -85,6 +87,8 @@ pub(crate) fn execute(cx: &mut Context, definition: &Definition) -> Result<Tag> 
         Definition::AlterRelation(alter) => alter_relation::alter(cx, alter)?,
         Definition::AlterSequence { name, if_exists, options } => sequence::alter(cx, name, *if_exists, options)?,
         Definition::RenameSchema { name, new_name } => schema::rename(cx, name, new_name)?,
+        Definition::CreateHashClass { name, ty, function } => hash_class::create(cx, name, ty, function)?,
+        Definition::Rule(definition) => rule::execute(cx, definition)?,
         Definition::Trigger(definition) => trigger::execute(cx, definition)?,
         Definition::Drop(objects) => drop::drop_named(cx, objects)?,
         Definition::Truncate { tables, restart_identity, cascade } => {

@@ -8,7 +8,10 @@ use super::definitions::Printer;
 
 impl Printer<'_> {
     pub fn partition_key(&self, table: &Table, key: &PartitionKey) -> Result<String> {
-        let parts = key.parts.iter().map(|part| self.key(table, &IndexKey::new(part.clone(), SortOrder::ASCENDING)));
+        let parts = key.parts.iter().zip(&key.classes).map(|(part, class)| {
+            let class = class.as_ref().map(|class| format!(" {}", parser::quote_identifier(&class.name)));
+            Ok(self.key(table, &IndexKey::new(part.clone(), SortOrder::ASCENDING))? + &class.unwrap_or_default())
+        });
         Ok(format!("{} ({})", key.strategy.name().to_uppercase(), parts.collect::<Result<Vec<_>>>()?.join(", ")))
     }
 
@@ -53,7 +56,9 @@ impl Printer<'_> {
                     vec![format!("satisfies_hash_partition('{}'::oid, {modulus}, {remainder}, {parts})", parent.oid)]
                 }
                 Some(PartitionBound::Default) => {
-                    let others = database.children(parent.oid).filter_map(|other| other.bound.as_ref());
+                    let family = database.family(parent);
+                    let in_order = family.iter().flat_map(|family| &family.members[0].partitions);
+                    let others = in_order.flat_map(|all| &all.tables).filter_map(|other| other.bound.as_ref());
                     let taken = any_bound(&parts, others);
                     taken.into_iter().map(|taken| self.expression(&taken.negated(), table)).collect::<Result<_>>()?
                 }

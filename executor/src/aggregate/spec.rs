@@ -53,7 +53,7 @@ impl Spec {
             let arg_types: Vec<_> = call.args.iter().map(|arg| arg.ty).collect();
             let mut order: Vec<_> =
                 (1 + call.args.len()..).zip(&call.order).map(|(at, (key, order))| (at, key.ty, *order)).collect();
-            if call.distinct && depends_on_order(call.function) {
+            if call.distinct && (call.function.routine.is_some() || depends_on_order(call.function)) {
                 // PostgreSQL finds distinct values by sorting, and queries count on that order.
                 order.extend((1..).zip(&arg_types).map(|(at, &ty)| (at, ty, SortOrder::ASCENDING)));
             }

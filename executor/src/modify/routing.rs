@@ -18,7 +18,8 @@ struct KeyValues(Vec<Program>);
 impl KeyValues {
     fn new(partitioned: &Table, rows_of: &Table) -> Self {
         let (columns, layout) = (ColumnMap::between(partitioned, rows_of), row_layout(rows_of));
-        Self(parts(partitioned).map(|part| Program::compile(&columns.translate(part), &layout)).collect())
+        let inputs = partitioned.partition_key.iter().flat_map(|key| key.inputs());
+        Self(inputs.map(|input| Program::compile(&columns.translate(&input), &layout)).collect())
     }
 
     fn of(&self, statement: &Statement, rows: &Batch, chosen: Option<&[u32]>) -> Result<Batch> {

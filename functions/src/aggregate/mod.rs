@@ -5,6 +5,7 @@ mod collect;
 mod containers;
 mod extreme;
 mod fold;
+mod hypothetical;
 mod ordered;
 mod scalar;
 mod simple;
@@ -12,6 +13,7 @@ mod statistics;
 mod sum;
 
 pub(crate) use extreme::extremes;
+pub use hypothetical::directions_text;
 use types::named::*;
 
 use crate::{Body, Registry, WindowFunction};
@@ -26,6 +28,7 @@ pub(crate) fn register(registry: &mut Registry) {
     containers::register(registry);
     statistics::register(registry);
     ordered::register(registry);
+    hypothetical::register(registry);
     windows(registry);
 }
 

@@ -11,6 +11,10 @@ use crate::CastContext::{Assignment, Implicit};
 use crate::Registry;
 
 pub(super) fn register(registry: &mut Registry) {
+    registry
+        .scalar("since_utc_midnight", [TIMETZ], INTERVAL)
+        .hidden()
+        .map(|time: i128| Interval { micros: TimeTz::from_bits(time).in_utc(), ..Interval::default() }.to_bits());
     let of_instant = |at: i64, format: &Format| {
         let zone = &format.settings.time_zone;
         is_finite(at).then(|| TimeTz { time: split(zone.clock_at(at)).1, offset: zone.offset_at(at) })

@@ -23,6 +23,10 @@ pub enum ObjectName {
         domain: TypeName,
         name: String,
     },
+    Rule {
+        name: String,
+        relation: QualifiedName,
+    },
     Trigger {
         name: String,
         relation: QualifiedName,
@@ -100,8 +104,7 @@ pub struct DropAbsent {
     pub kind: &'static AbsentKind,
     pub if_exists: bool,
     pub names: Vec<QualifiedName>,
-    /// A rule's.
-    pub table: Option<QualifiedName>,
+    pub cascade: bool,
     /// An operator class's or family's.
     pub method: Option<String>,
 }

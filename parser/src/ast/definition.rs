@@ -64,6 +64,13 @@ pub enum Definition {
     },
     Drop(DropObjects),
     Trigger(super::TriggerDefinition),
+    /// `CREATE OPERATOR CLASS … USING hash`, with its second support function.
+    CreateHashClass {
+        name: QualifiedName,
+        ty: Box<super::TypeName>,
+        function: Box<super::RoutineRef>,
+    },
+    Rule(Box<super::RuleDefinition>),
     Truncate {
         tables: Vec<QualifiedName>,
         restart_identity: bool,
@@ -121,6 +128,8 @@ impl Definition {
                 ObjectKind::Extension => "DROP EXTENSION",
             },
             Self::Truncate { .. } => "TRUNCATE TABLE",
+            Self::CreateHashClass { .. } => "CREATE OPERATOR CLASS",
+            Self::Rule(definition) => definition.tag(),
             Self::Trigger(definition) => definition.tag(),
             Self::Reindex { .. } => "REINDEX",
         }

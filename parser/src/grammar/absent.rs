@@ -19,7 +19,6 @@ const KINDS: &[AbsentKind] = &[
     kind("DROP OPERATOR CLASS", "operator class", "pg_opclass", "opcname"),
     kind("DROP OPERATOR FAMILY", "operator family", "pg_opfamily", "opfname"),
     kind("DROP PUBLICATION", "publication", "pg_publication", "pubname"),
-    kind("DROP RULE", "rule", "pg_rewrite", "rulename"),
     kind("DROP SERVER", "server", "pg_foreign_server", "srvname"),
     kind("DROP SUBSCRIPTION", "subscription", "pg_subscription", "subname"),
     kind("DROP TABLESPACE", "tablespace", "pg_tablespace", "spcname"),
@@ -35,11 +34,8 @@ impl Parser<'_> {
         let Some(kind) = KINDS.iter().find(is_here) else { return Ok(None) };
         self.next += kind.tag.split(' ').count();
         let (if_exists, names) = (self.if_exists(), self.list(Self::qualified_name)?);
-        let table =
-            (kind.noun == "rule").then(|| self.expect("on").and_then(|()| self.qualified_name())).transpose()?;
         let has_method = kind.noun.starts_with("operator");
         let method = has_method.then(|| self.expect("using").and_then(|()| self.name())).transpose()?;
-        self.cascade();
-        Ok(Some(Definition::DropAbsent(DropAbsent { kind, if_exists, names, table, method })))
+        Ok(Some(Definition::DropAbsent(DropAbsent { kind, if_exists, names, cascade: self.cascade(), method })))
     }
 }

@@ -18,6 +18,9 @@ impl Parser<'_> {
             self.expect_all(&["rename", "to"])?;
             return Ok(Definition::RenameSchema { name, new_name: self.name()? });
         }
+        if self.eat("rule") {
+            return self.alter_rule();
+        }
         if self.eat("trigger") {
             return self.alter_trigger();
         }

@@ -43,6 +43,8 @@ impl Parser<'_> {
             ObjectName::Database(self.name()?)
         } else if self.sees_routine_noun(0) {
             ObjectName::Routine(Box::new(self.routine_ref()?))
+        } else if self.eat("rule") {
+            self.trigger_on_relation().map(|(name, relation)| ObjectName::Rule { name, relation })?
         } else if self.eat("trigger") {
             self.trigger_on_relation().map(|(name, relation)| ObjectName::Trigger { name, relation })?
         } else if self.eat("role") {

@@ -14,6 +14,7 @@ impl Parser<'_> {
         let is_plain = !or_replace && persistence == Persistence::Permanent;
         match self.peek() {
             "trigger" | "constraint" if persistence == Persistence::Permanent => self.create_trigger(or_replace),
+            "rule" if persistence == Persistence::Permanent => self.create_rule(or_replace),
             "view" | "recursive" => self.create_view(persistence, or_replace),
             "table" if !or_replace => self.create_table(persistence),
             "sequence" if !or_replace => self.create_sequence(persistence),
@@ -196,6 +197,9 @@ impl Parser<'_> {
 
     pub(super) fn drop_objects(&mut self) -> Result<Definition> {
         self.advance();
+        if self.eat("rule") {
+            return self.drop_rule();
+        }
         if self.eat("trigger") {
             return self.drop_trigger();
         }

@@ -87,6 +87,9 @@ impl Parser<'_> {
     }
 
     fn definition(&mut self) -> Result<Definition> {
+        if let Some(definition) = self.create_hash_class()? {
+            return Ok(definition);
+        }
         if let Some(definition) = self.drop_absent()? {
             return Ok(definition);
         }

@@ -38,6 +38,9 @@ pub struct Binder<'h> {
     pub definition: Option<ViewQuery>,
     /// For printing a view.
     pub trace: Option<Box<super::trace::Trace>>,
+    /// False to find out whether a view could be changed without INSTEAD OF triggers.
+    pub heeds_triggers: bool,
+    pub rewriting: super::rule::Rewriting,
     pub parameters: ParameterTypes,
     pub variables: Option<std::rc::Rc<super::Variables>>,
     /// How many of `views` stand for the statement's own text.
@@ -145,6 +148,8 @@ impl<'h> Binder<'h> {
             views: Vec::new(),
             definition: None,
             trace: None,
+            heeds_triggers: true,
+            rewriting: super::rule::Rewriting::new(Some("this statement")),
             parameters: ParameterTypes::new(parameters),
             variables: None,
             own_views: 0,
@@ -184,7 +189,7 @@ impl<'h> Binder<'h> {
         self.relations.sort_unstable();
         self.relations.dedup();
         let Self { query, relations, writes, modifying_cte, reusable, .. } = self;
-        Ok(Bound { query, command, relations, writes, modifying_cte, reusable })
+        Ok(Bound { query, command, relations, writes, modifying_cte, reusable, rewritten: None })
     }
 
     pub fn depth(&self) -> usize {

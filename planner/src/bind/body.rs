@@ -57,11 +57,17 @@ pub fn bind_body(
     frozen: Option<&ViewQuery>,
     expect: Expect<'_>,
 ) -> Result<Bound> {
-    let mut binder = Binder::for_statement(host, parameters);
-    binder.freeze(frozen);
-    let (command, mut rows) = binder.statement(statement)?;
-    binder.meet(&mut rows, expect)?;
-    binder.finish(command, rows)
+    super::rule::bind_steps(
+        || Binder::for_statement(host, parameters),
+        |binder| {
+            binder.freeze(frozen);
+            let (command, mut rows) = binder.statement(statement)?;
+            if !binder.rewriting.is_aside(&rows) {
+                binder.meet(&mut rows, expect)?;
+            }
+            Ok((command, rows))
+        },
+    )
 }
 
 /// Binds a statement of a standard body for the first time. `sql` is its text.
@@ -74,6 +80,7 @@ pub fn define_body(
 ) -> Result<ViewQuery> {
     let mut binder = Binder::for_statement(host, parameters);
     (binder.definition, binder.inlining) = (Some(ViewQuery { sql: sql.into(), ..ViewQuery::default() }), None);
+    binder.rewriting.top += 1;
     let (_, mut rows) = binder.nested_in(None, None, |this| this.statement(statement))?;
     binder.meet(&mut rows, expect)?;
     let mut definition = binder.definition.unwrap_or_default();

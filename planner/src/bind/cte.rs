@@ -97,7 +97,7 @@ impl Binder<'_> {
             if !names.insert(name) {
                 reject!(*at, DUPLICATE_ALIAS, "WITH query name \"{name}\" specified more than once");
             }
-            if self.depth() > 1 && !matches!(table.statement, ast::Statement::Query(_)) {
+            if self.depth() > self.rewriting.top && !matches!(table.statement, ast::Statement::Query(_)) {
                 reject!(
                     *at,
                     FEATURE_NOT_SUPPORTED,
@@ -134,7 +134,7 @@ impl Binder<'_> {
         let wants = Wants { defines: sees_itself.then_some(CteId(index as u32)), ..Wants::default() };
         let (command, mut rows) = self.nested_in(cte.parent, cte.sees, |this| match &written.statement {
             ast::Statement::Query(query) => Ok((Command::Select, this.query(query, wants)?)),
-            statement => this.statement(statement),
+            statement => this.in_with(|this| this.statement(statement)),
         })?;
         if !self.ctes[index].recursive {
             rename_columns(written, &mut rows.columns)?;

@@ -18,6 +18,7 @@ mod modify;
 mod parameters;
 mod range;
 mod recursive;
+mod rule;
 mod scope;
 mod select;
 mod stored;
@@ -50,6 +51,7 @@ pub use expression::{
 };
 pub use foreign_key::foreign_key_type;
 pub use modify::{insert_from, writable_columns};
+pub use rule::{Rewritten, RuleAction, define_rule_action, define_rule_condition, rule_sql};
 pub use stored::{Purpose, bind_expression, column_default, next_value};
 pub use trigger::bind_trigger_condition;
 pub use type_name::{find_type, resolve_collation, resolve_type};
@@ -112,6 +114,8 @@ pub struct Bound {
     pub modifying_cte: bool,
     /// False if a literal's value depended on the clock, the settings or the catalog.
     pub reusable: bool,
+    /// If rules apply, these steps run and not `query`, which only describes the parameters and the results.
+    pub rewritten: Option<Box<Rewritten>>,
 }
 
 impl Parameters<'_> {
@@ -132,7 +136,18 @@ impl Command {
 
 /// Binds a query, or an INSERT, UPDATE, DELETE or MERGE.
 pub fn bind(host: &dyn Host, statement: &ast::Statement, parameters: Parameters<'_>) -> Result<Bound> {
+    rule::bind_steps(|| Binder::for_statement(host, parameters), |binder| binder.statement(statement))
+}
+
+/// The same, for the command `user`, which runs the query itself. Rules may replace the statement by one other only.
+pub fn bind_for(
+    user: &'static str,
+    host: &dyn Host,
+    statement: &ast::Statement,
+    parameters: Parameters<'_>,
+) -> Result<Bound> {
     let mut binder = Binder::for_statement(host, parameters);
+    binder.rewriting = rule::Rewriting::new(Some(user));
     let (command, rows) = binder.statement(statement)?;
     binder.finish(command, rows)
 }

@@ -151,7 +151,9 @@ impl Binder<'_> {
             let positions = (0..frozen.columns.len()).filter(|position| frozen.columns[*position].is_some());
             let is_used = |value: &Expr| value.columns().all(|id| self.facts(id).used);
             let used = positions.zip(range.shown()).filter(|(_, column)| is_used(&column.value));
-            frozen.used = used.map(|(position, _)| position).collect();
+            frozen.used.extend(used.map(|(position, _)| position));
+            frozen.used.sort_unstable();
+            frozen.used.dedup();
         }
         self.definition = Some(definition);
     }

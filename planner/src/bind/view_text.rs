@@ -2,22 +2,31 @@
 
 use std::fmt::Write;
 
-use catalog::{Database, FrozenRelation, Relation, SearchPath, View};
+use catalog::{Database, FrozenRelation, Relation, SearchPath, View, ViewQuery};
 use parser::quote_identifier;
 
 /// The text as it was written, but for the names of relations that have moved or changed since.
 pub fn view_sql(database: &Database, path: &SearchPath, view: &View) -> String {
-    let sql = view.query.sql.as_str();
-    let mut relations: Vec<_> = view.query.relations.iter().collect();
+    format!(" {};", current_sql(database, path, &view.query, true))
+}
+
+/// The same for a rule's text, where a relation may be the one that is changed, and so cannot become a subquery.
+pub(super) fn statement_sql(database: &Database, path: &SearchPath, query: &ViewQuery) -> String {
+    current_sql(database, path, query, false)
+}
+
+fn current_sql(database: &Database, path: &SearchPath, query: &ViewQuery, restores_columns: bool) -> String {
+    let sql = query.sql.as_str();
+    let mut relations: Vec<_> = query.relations.iter().filter(|frozen| frozen.at < sql.len()).collect();
     relations.sort_by_key(|frozen| frozen.at);
-    let (mut text, mut copied) = (String::from(" "), 0);
+    let (mut text, mut copied) = (String::new(), 0);
     for frozen in relations {
         let Some(relation) = database.relation(frozen.oid) else { continue };
         let mut name = quote_identifier(relation.name()).into_owned();
         if let Some(schema) = database.schema(relation.schema()).filter(|_| !path.is_visible(database, &relation)) {
             name = format!("{}.{name}", quote_identifier(&schema.name));
         }
-        let columns = former_columns(frozen, &relation, sql);
+        let columns = former_columns(frozen, &relation, sql).filter(|_| restores_columns);
         let needs_alias = !frozen.aliased && (columns.is_some() || relation.name() != frozen.name);
         let mut before = &sql[copied..frozen.at];
         if columns.is_some() {
@@ -29,11 +38,11 @@ pub fn view_sql(database: &Database, path: &SearchPath, view: &View) -> String {
         }
         text.push_str(&columns.map_or(name.clone(), |columns| format!("(SELECT {columns} FROM {name})")));
         if needs_alias {
-            let _ = write!(text, " {}", quote_identifier(&frozen.name));
+            let _ = write!(text, "{} {}", if restores_columns { "" } else { " AS" }, quote_identifier(&frozen.name));
         }
         copied = frozen.at + name_length(&sql[frozen.at..]);
     }
-    text + &sql[copied..] + ";"
+    text + &sql[copied..]
 }
 
 /// A select list that gives the relation the columns it had, if the text could tell the difference.

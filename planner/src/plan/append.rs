@@ -207,7 +207,9 @@ impl Level<'_> {
             let value = if part.is_null == Some(true) { &Value::Null } else { part.equal.as_ref()? };
             Some(Vector::single(ty.physical(), value))
         };
-        if let Some(key) = known.iter().zip(&partitions.types).map(exact).collect::<Option<Vec<_>>>() {
+        if let Some(key) = known.iter().zip(&partitions.types).map(exact).collect::<Option<Vec<_>>>()
+            && !partitions.has_classes.contains(&true)
+        {
             return partitions.route(&Batch::from_vectors(key, 1)).into_iter().flatten().collect();
         }
         if partitions.strategy == Strategy::Hash {

@@ -84,7 +84,10 @@ pub(in crate::ddl) fn index_partitions(cx: &mut Context, before: &Table, only: b
 pub(super) fn give_indexes(cx: &mut Context, parent: &Table, indexes: &[Arc<Index>], partition: Oid) -> Result<()> {
     let before = lookup::table(cx, partition)?;
     let (mut edit, columns) = (TableEdit::change(before.clone()), ColumnMap::between(parent, &before));
-    let mut free: Vec<_> = before.indexes.iter().filter(|own| own.parent.is_none()).collect();
+    let mut free: Vec<_> = before
+        .all_indexes()
+        .filter(|own| own.parent.is_none() && (own.is_valid() || before.is_partitioned()))
+        .collect();
     for theirs in indexes {
         let (wanted, key) = (translated(theirs, &columns), key_of(parent, theirs));
         let suits = |own: &&Arc<Index>| {

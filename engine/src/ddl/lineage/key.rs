@@ -1,6 +1,6 @@
 //! `PARTITION BY`.
 
-use catalog::{PartitionKey, Strategy, Table};
+use catalog::{HashClass, PartitionKey, Strategy, Table};
 use expr::Expr;
 use parser::ast::{self, ExprKind, PartitionStrategy};
 use planner::bind::{self, Purpose};
@@ -25,7 +25,8 @@ pub(super) fn define(cx: &mut Context, edit: &TableEdit, written: &ast::Partitio
         bail!(INVALID_OBJECT_DEFINITION, "cannot use \"list\" partition strategy with more than one column");
     }
     let parts = (1..).zip(&written.parts).map(|(number, element)| part(cx, edit, strategy, number, element));
-    Ok(PartitionKey { strategy, parts: parts.collect::<Result<_>>()? })
+    let (parts, classes) = parts.collect::<Result<_>>()?;
+    Ok(PartitionKey { strategy, parts, classes })
 }
 
 fn part(
@@ -34,7 +35,7 @@ fn part(
     strategy: Strategy,
     number: usize,
     element: &ast::IndexElement,
-) -> Result<Expr> {
+) -> Result<(Expr, Option<HashClass>)> {
     let at = element.value.at;
     if let ExprKind::Column(names) = &element.value.kind
         && let [name] = &names[..]
@@ -56,6 +57,18 @@ fn part(
     }
     column::resolve_collation(element.collation.as_ref(), ty)?;
     let method = if strategy == Strategy::Hash { "hash" } else { "btree" };
+    if let Some(class) = element
+        .operator_class
+        .as_ref()
+        .filter(|_| strategy == Strategy::Hash)
+        .and_then(|name| crate::ddl::hash_class::find(cx, name))
+    {
+        if !class.ty.is(ty) {
+            bail!(DATATYPE_MISMATCH, "operator class \"{}\" does not accept data type {}", class.name, ty.plain());
+        }
+        cx.lock_object(class.oid, storage::LockMode::AccessShare)?;
+        return Ok((part, Some(HashClass::clone(&class))));
+    }
     match &element.operator_class {
         Some(class) if strategy == Strategy::Hash && !class.name.ends_with("_ops") => {
             bail!(UNDEFINED_OBJECT, "operator class \"{class}\" does not exist for access method \"hash\"")
@@ -68,7 +81,7 @@ fn part(
                 .hint(format!("You must specify a {method} operator class or define a default {method} operator class for the data type.")));
         }
     }
-    Ok(part)
+    Ok((part, None))
 }
 
 /// `verb` is "drop" or "alter".

@@ -43,7 +43,8 @@ fn address(database: &Database, class: Oid, oid: Oid, column: i32) -> Option<Add
 
 fn description(call: &Call, class: Oid, oid: Oid, column: i32) -> Result<Option<String>> {
     let environment = environment(call)?;
-    let (database, prefix) = (environment.catalog(), if class == PG_REWRITE { "rule _RETURN on " } else { "" });
+    let database = environment.catalog();
+    let prefix = if class == PG_REWRITE && database.rule(oid).is_none() { "rule _RETURN on " } else { "" };
     let found = address(database, class, oid, column);
     Ok(found.map(|address| format!("{prefix}{}", describe(database, environment.search_path(), address))))
 }
@@ -53,16 +54,20 @@ fn file_owner(call: &Call, _tablespace: Oid, file: Oid) -> Result<Option<Oid>> {
     Ok(relations.find(|relation| relation.file().is_some_and(|id| id as u32 == file.0)).map(|relation| relation.oid()))
 }
 
-/// A view's rule shares its OID, and there are no others.
+/// A view's rule shares its OID.
 fn rule(call: &Call, oid: Oid, pretty: bool) -> Result<Option<String>> {
     let environment = environment(call)?;
-    let database = environment.catalog();
+    let (database, path) = (environment.catalog(), environment.search_path());
+    let name_of = |relation: &catalog::Relation| match pretty {
+        true => crate::system::relation_name(database, path, relation),
+        false => crate::system::qualified_name(database, relation),
+    };
+    if let Some((rule, relation)) = database.rule(oid).and_then(|rule| Some((rule, database.relation(rule.relation)?)))
+    {
+        return Ok(Some(planner::bind::rule_sql(database, path, rule, &name_of(&relation))));
+    }
     Ok(super::describe::view(call, oid, pretty, 0)?.zip(database.relation(oid)).map(|(query, view)| {
-        let name = if pretty {
-            crate::system::relation_name(database, environment.search_path(), &view)
-        } else {
-            crate::system::qualified_name(database, &view)
-        };
+        let name = name_of(&view);
         format!("CREATE RULE \"_RETURN\" AS\n    ON SELECT TO {name} DO INSTEAD {query}")
     }))
 }

@@ -127,8 +127,15 @@ fn satisfies_hash(call: &Call) -> Result<Vector> {
                 types[at]
             );
         }
-        let keys = types.iter().zip(&values[3..]).map(|(ty, value)| Vector::single(ty.physical(), value));
-        Ok(catalog::hash_rows(types, &Batch::from_vectors(keys, 1))[0] % modulus as u64 == remainder as u64)
+        let mut keys: Vec<_> =
+            types.iter().zip(&values[3..]).map(|(ty, value)| Vector::single(ty.physical(), value)).collect();
+        for (class, value) in key.classes.iter().zip(values[3..].chunks(1)) {
+            let Some(class) = class else { continue };
+            let hash = expr::evaluate_constant(&class.hash, value, call.environment)?;
+            keys.push(Vector::single(class.hash.ty.physical(), &hash));
+        }
+        let hash = catalog::hash_rows(types, &key.has_classes(), &Batch::from_vectors(keys, 1))[0];
+        Ok(hash % modulus as u64 == remainder as u64)
     };
     Ok((0..call.len).map(answer).collect::<Result<Vec<bool>>>()?.into())
 }

@@ -57,7 +57,7 @@ impl Host for Inspector<'_> {
 }
 
 /// Which of its columns a command could assign to, or `None` if the relation refuses the command.
-fn writable(call: &Call, oid: Oid, command: Command, _by_triggers: bool) -> Result<Option<Vec<bool>>> {
+fn writable(call: &Call, oid: Oid, command: Command, by_triggers: bool) -> Result<Option<Vec<bool>>> {
     let environment = environment(call)?;
     Ok(match environment.catalog().relation(oid) {
         Some(Relation::Table(table))
@@ -65,7 +65,7 @@ fn writable(call: &Call, oid: Oid, command: Command, _by_triggers: bool) -> Resu
         {
             Some(vec![true; table.columns.len()])
         }
-        Some(Relation::View(view)) => bind::writable_columns(&Inspector(environment), &view, command),
+        Some(Relation::View(view)) => bind::writable_columns(&Inspector(environment), &view, command, by_triggers),
         _ => None,
     })
 }

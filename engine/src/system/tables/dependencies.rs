@@ -37,6 +37,8 @@ pub(in crate::system) fn entry(database: &Database, address: Address) -> Entry {
             Some(Object::Routine(_)) => (Oid(1255), oid, 0),
             Some(Object::Operator(_)) => (Oid(2617), oid, 0),
             Some(Object::Cast(_)) => (Oid(2605), oid, 0),
+            Some(Object::HashClass(_)) => (Oid(2616), oid, 0),
+            Some(Object::Rule(_)) => (PG_REWRITE, oid, 0),
             Some(Object::Trigger(_)) => (PG_TRIGGER, oid, 0),
             Some(Object::Schema(_)) => (PG_NAMESPACE, oid, 0),
             Some(Object::Extension(_)) => (PG_EXTENSION, oid, 0),

@@ -186,7 +186,7 @@ fn classes(rows: &mut Rows) -> Result<()> {
             relchecks: constraints.filter(|constraint| matches!(constraint.kind, ConstraintKind::Check(_))).count(),
             relhastriggers: !relation.triggers().is_empty()
                 || table.is_some_and(|table| table.foreign_keys().next().is_some() || !table.referenced_by.is_empty()),
-            relhasrules: kind == 'v' || kind == 'm',
+            relhasrules: kind == 'v' || kind == 'm' || !rows.database.rules(relation.oid()).is_empty(),
             relispopulated: table.and_then(|table| table.materialization.as_ref()).is_none_or(|view| view.populated),
             relreplident: match table.filter(|table| table.oid >= Oid::FIRST_USER).map(|table| table.replica_identity) {
                 Some(ReplicaIdentity::Default) => 'd',
@@ -278,6 +278,15 @@ fn rules(rows: &mut Rows) -> Result<()> {
     };
     for view in rows.relations("ev_class").iter().filter(has_query) {
         row!(rows, oid: view.oid(), ev_class: view.oid());
+    }
+    let database = rows.database;
+    for rule in rows.relations("ev_class").iter().flat_map(|relation| database.rules(relation.oid())) {
+        let event = match rule.event {
+            catalog::TriggerEvent::Update => '2',
+            catalog::TriggerEvent::Insert => '3',
+            _ => '4',
+        };
+        row!(rows, oid: rule.oid, rulename: &rule.name, ev_class: rule.relation, ev_type: event, is_instead: rule.instead);
     }
     Ok(())
 }

@@ -94,7 +94,9 @@ impl Search {
         };
         let parts =
             member.table.partition_key.iter().flat_map(|key| &key.parts).map(part_of).collect::<Option<Vec<_>>>();
-        let Some((parts, partitions)) = parts.zip(member.partitions.as_ref()) else {
+        let Some((parts, partitions)) =
+            parts.zip(member.partitions.as_ref().filter(|it| !it.has_classes.contains(&true)))
+        else {
             return Ok(vec![chosen.to_vec(); member.children.len()]);
         };
         let values =

@@ -146,11 +146,16 @@ impl Binder<'_> {
             }
         }
         let keys = call.order_by.iter().zip(&resolved.args[direct..]);
-        keys.map(|(key, expr)| {
+        let order = keys.map(|(key, expr)| {
             let value = Operand { expr: expr.clone(), at: key.value.start() };
             Ok((expr.clone(), self.sort_order(key, &value)?))
-        })
-        .collect()
+        });
+        let order = order.collect::<Result<Vec<_>>>()?;
+        if hypothetical {
+            let directions = functions::directions_text(order.iter().map(|(_, order)| *order));
+            resolved.args.push(Expr::constant(&*directions, Type::TEXT));
+        }
+        Ok(order)
     }
 
     /// An aggregate belongs to the innermost query whose columns it uses.

@@ -56,6 +56,11 @@ impl Source {
         Self { kind: SourceKind::Join(Box::new(join)), range: None }
     }
 
+    /// Every pair of the two's rows.
+    pub fn with(self, right: Self) -> Self {
+        Self::join(JoinSource { kind: JoinKind::Inner, lateral: false, left: self, right, conditions: Vec::new() })
+    }
+
     /// `conditions`, and those of the joins that every row has passed.
     pub fn recheck(&self, conditions: &[Expr]) -> Vec<Expr> {
         let mut all = conditions.to_vec();

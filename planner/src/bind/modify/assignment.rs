@@ -86,6 +86,9 @@ impl Binder<'_> {
 
     /// The value for a slot, cast to its type.
     pub fn slot_value(&mut self, destination: &Destination, slot: &Slot, given: Given) -> Result<Expr> {
+        if self.definition.is_some() {
+            self.facts_mut(destination.row.user(slot.position)).used = true;
+        }
         let column_type = destination.row.table.columns[slot.position].ty;
         let ty = slot.part.as_ref().map_or(column_type, |part| part.ty);
         let value = match given {

@@ -12,6 +12,7 @@ use crate::bind::binder::{Binder, reject};
 use crate::bind::clause::Clause;
 use crate::bind::from::{cannot_open_index, named_relation, range_name};
 use crate::bind::range::{Range, RangeColumn, RangeKind, StoredRow};
+use crate::bind::rule::{Rewriting, Step};
 use crate::bind::scope::Visible;
 use crate::bind::{Command, RelationLock};
 use crate::plan::Target;
@@ -29,6 +30,8 @@ pub struct Destination {
     pub views: Vec<ViewFilter>,
     /// The rows of a view that its triggers change.
     pub found: Option<crate::plan::Plan>,
+    /// What the rules of the row's relation make of the statement.
+    pub step: Step,
 }
 
 /// What a view asks of a row.
@@ -70,8 +73,19 @@ fn not_updatable(view: &View, command: Command, reason: &str) -> Error {
 }
 
 /// Which of a view's columns a command could assign to, or `None` if the view refuses the command.
-pub fn writable_columns(host: &dyn crate::bind::Host, view: &Arc<View>, command: Command) -> Option<Vec<bool>> {
+pub fn writable_columns(
+    host: &dyn crate::bind::Host,
+    view: &Arc<View>,
+    command: Command,
+    by_triggers: bool,
+) -> Option<Vec<bool>> {
     let mut binder = Binder::new(host, crate::bind::Parameters::NONE);
+    (binder.rewriting, binder.heeds_triggers) = (Rewriting::new(None), by_triggers);
+    if binder.rules(view.oid, command).iter().any(|rule| rule.replaces())
+        || by_triggers && is_changed_by_triggers(view, events_of(command)).ok()?
+    {
+        return Some(vec![true; view.columns.len()]);
+    }
     let (_, destination) =
         binder.in_view(view, |this, query| this.look_through(view, query, command, events_of(command))).ok()?;
     Some(destination.columns.iter().map(|column| column.position.is_some()).collect())
@@ -114,7 +128,7 @@ impl Binder<'_> {
         events: &[TriggerEvent],
     ) -> Result<Destination> {
         let relation = self.open(written, RelationLock::RowExclusive)?;
-        let name = relation.name().to_owned();
+        let (name, step) = (relation.name().to_owned(), self.choose_step(&relation, command)?);
         let (mut range, destination) = match &relation {
             Relation::Table(table) if table.kind == TableKind::Virtual => {
                 bail!(INSUFFICIENT_PRIVILEGE, "permission denied: \"{name}\" is a system catalog")
@@ -132,18 +146,30 @@ impl Binder<'_> {
                 let columns = table.live_columns().take(range.width());
                 let columns =
                     columns.map(|(position, _)| Writable { position: Some(position), default: None }).collect();
-                (range, Destination { row, name, range: 0, columns, views: Vec::new(), found: None })
+                (
+                    range,
+                    Destination { row, name, range: 0, columns, views: Vec::new(), found: None, step: Step::default() },
+                )
             }
-            Relation::View(view) if is_changed_by_triggers(view, events)? => {
+            // A statement that is being stored may come to a view whose rules or triggers are made later.
+            Relation::View(view)
+                if step.diverts()
+                    || self.definition.is_some()
+                    || self.heeds_triggers && is_changed_by_triggers(view, events)? =>
+            {
                 self.note_write(&relation, command.name());
                 self.trigger_destination(view, written, command)?
+            }
+            Relation::View(view) if !step.is_plain() => {
+                return Err(not_updatable(view, command, "with conditional DO INSTEAD rules"));
             }
             Relation::View(view) => self.view_destination(view, written, command, events)?,
             Relation::Sequence(_) => bail!(WRONG_OBJECT_TYPE, "cannot change sequence \"{name}\""),
             Relation::Index(_) => return Err(cannot_open_index(&name).at(written.name.at)),
         };
         range.relation = Some(named_relation(written, &relation));
-        Ok(Destination { range: self.add_range(range), ..destination })
+        let step = if step.is_plain() { destination.step } else { step };
+        Ok(Destination { range: self.add_range(range), step, ..destination })
     }
 
     fn view_destination(

@@ -52,15 +52,20 @@ impl Binder<'_> {
         let destination = self.destination(&written.table, Command::Insert)?;
         let mut columns = InsertColumns::new(&destination, &written.columns, written.overriding);
         let (input, given) = match written.source.as_ref().map(|query| (query, plain_values(query))) {
-            None => (Plan::unit(), Vec::new()),
+            None => (self.fed_plan()?.unwrap_or_default(), Vec::new()),
             Some((_, Some([row]))) => {
+                let input = self.fed_plan()?.unwrap_or_default();
                 let given = self.in_clause(Clause::InsertedRow, |this| this.given_values(row))?;
                 let values = self.inserted_row(&mut columns, given)?;
-                (self.expand_sets(Plan::unit()), values)
+                (self.expand_sets(input), values)
             }
-            Some((_, Some(rows))) => self.inserted_rows(&mut columns, rows)?,
+            Some((_, Some(rows))) => {
+                let feed = self.fed_plan()?;
+                let (rows, values) = self.inserted_rows(&mut columns, rows)?;
+                (Self::for_each_fed(feed, rows), values)
+            }
             Some((query, None)) => {
-                let rows = self.query(query, Wants { untyped: true, ..Wants::default() })?;
+                let rows = self.fed_query(query, Wants { untyped: true, ..Wants::default() })?;
                 let given = rows.columns.iter().map(|column| Some(column.operand())).collect();
                 self.adopt(rows.columns);
                 (rows.plan, self.inserted_row(&mut columns, given)?)
@@ -69,8 +74,20 @@ impl Binder<'_> {
         let values = self.complete_row(&columns, given)?;
 
         self.level_mut().scope.push(Visible::whole(destination.range));
+        let is_ruled = |command| !self.rules(destination.row.table.oid, command).is_empty();
+        if written.on_conflict.is_some() && (is_ruled(Command::Insert) || is_ruled(Command::Update)) {
+            bail!(
+                FEATURE_NOT_SUPPORTED,
+                "INSERT with ON CONFLICT clause cannot be used with table that has INSERT or UPDATE rules"
+            );
+        }
         let on_conflict = written.on_conflict.as_ref().map(|it| self.on_conflict(&destination, it)).transpose()?;
         let returning = self.returning(&destination, written.returning.as_ref(), Command::Insert)?;
+        if destination.step.diverts() {
+            return self.divert(&destination, Command::Insert, (input, Vec::new()), values, returning);
+        }
+        let input =
+            input.filter(self.exceptions(&destination, Command::Insert, |_| values.clone(), returning.as_ref())?);
         let target = self.target(&destination, Vec::new());
         Ok(self.modify(input, target, Action::Insert { values, on_conflict }, returning))
     }

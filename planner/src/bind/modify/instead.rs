@@ -60,10 +60,12 @@ impl Binder<'_> {
             let place = Expr::constant(0i64, types::Type::TID);
             let columns = row.ids().zip(values.take(view.columns.len()).chain([place])).collect();
             found = Some(rows.plan.project(columns));
-            self.use_whole_row(&row);
+            if self.definition.is_none() {
+                self.use_whole_row(&row);
+            }
         }
         let (name, views) = (view.name.clone(), Vec::new());
-        Ok((range, Destination { row, name, range: 0, columns: writable, views, found }))
+        Ok((range, Destination { row, name, range: 0, columns: writable, views, found, step: Default::default() }))
     }
 }
 

@@ -9,5 +9,7 @@ mod merge;
 mod returning;
 mod update;
 
-pub use destination::writable_columns;
+pub use destination::{Destination, writable_columns};
 pub use insert::insert_from;
+pub use instead::events_of;
+pub use returning::Returning;

@@ -1,6 +1,6 @@
 //! RETURNING, and the node that it sits on.
 
-use expr::{Expr, Op, Syntax};
+use expr::{ColumnId, Expr, Op, Syntax};
 use functions::registry;
 use parser::ast;
 use types::{CompareOp, Result, Type};
@@ -16,14 +16,60 @@ use crate::plan::{Action, Modify, Node, Plan, Target};
 
 pub struct Returning {
     list: SelectList,
-    /// The row as written.
+    /// The row as found, and as written.
+    old: StoredRow,
     new: StoredRow,
+    /// The row that the relation's own name means.
+    shown: StoredRow,
     /// Of the views' check options.
     checks: Vec<Expr>,
 }
 
+impl Returning {
+    pub fn has_list(&self) -> bool {
+        !self.list.entries.is_empty()
+    }
+}
+
 impl Binder<'_> {
     pub fn returning(
+        &mut self,
+        destination: &Destination,
+        written: Option<&ast::Returning>,
+        command: Command,
+    ) -> Result<Option<Returning>> {
+        let Some(asked) = self.rewriting.asked.take() else { return self.own_returning(destination, written, command) };
+        let own = self.own_returning(destination, written.filter(|_| asked.is_some()), command)?;
+        Ok(match (own, asked) {
+            (Some(own), Some(asked)) => Some(self.answer(*asked, own)),
+            (own, _) => own,
+        })
+    }
+
+    /// In a rule's action, whose `own` list stands for a row of the relation that `asked` is about.
+    fn answer(&mut self, mut asked: Returning, own: Returning) -> Returning {
+        let names = self.frozen_relation(catalog::Rule::NEW_PLACE).map(|it| it.columns.clone()).unwrap_or_default();
+        let rows = [(&asked.shown, None), (&asked.old, Some(&own.old)), (&asked.new, Some(&own.new))];
+        let width = asked.new.table.columns.len();
+        let value_of = |id| {
+            let (offset, version) = rows.iter().find_map(|(row, version)| Some((row.offset(id)?, *version)))?;
+            if let Some(system) = offset.checked_sub(width) {
+                return Some(self.column(ColumnId(version.unwrap_or(&own.shown).ctid().0 + system as u32)));
+            }
+            let entry = own.list.entries.get(names.iter().take(offset).flatten().count());
+            let null = Expr::null(self.query.type_of(id));
+            let mut value = entry.map_or(null.clone(), |entry| entry.value.expr.clone());
+            let Some(version) = version else { return Some(value) };
+            value.substitute(&|id| own.shown.offset(id).map(|offset| self.column(version.user(offset))));
+            let (absent, ty) = (Expr::predicate(Op::IsNull, vec![self.column(version.ctid())]), null.ty);
+            Some(Expr::new(Op::Case, vec![absent, null, value], ty))
+        };
+        asked.list.entries.iter_mut().for_each(|entry| entry.value.expr.substitute(&value_of));
+        asked.list.entries.iter().for_each(|entry| self.mark_used(&entry.value.expr));
+        Returning { list: asked.list, ..own }
+    }
+
+    fn own_returning(
         &mut self,
         destination: &Destination,
         written: Option<&ast::Returning>,
@@ -34,9 +80,16 @@ impl Binder<'_> {
         }
         let (old, new) = (&destination.row, self.stored_row(&destination.row.table));
         let checks = if command == Command::Delete { Vec::new() } else { self.view_checks(destination, &new) };
-        let Some(written) = written else { return Ok(Some(Returning { list: SelectList::default(), new, checks })) };
-        if command != Command::Delete {
-            self.show_written_row(destination, &new);
+        let shown = match command {
+            _ if destination.step.diverts() => self.stored_row(&old.table),
+            Command::Delete => old.clone(),
+            _ => new.clone(),
+        };
+        let Some(written) = written else {
+            return Ok(Some(Returning { list: SelectList::default(), old: old.clone(), new, shown, checks }));
+        };
+        if shown.ctid() != old.ctid() {
+            self.show_written_row(destination, &shown);
         }
         // The names that the statement chose come first: each hides the default of the other.
         let mut versions = [(&written.old_alias, "old", old), (&written.new_alias, "new", &new)];
@@ -62,7 +115,7 @@ impl Binder<'_> {
             reject!(written.items[0].value.at, SYNTAX_ERROR, "RETURNING must have at least one column");
         }
         self.resolve_unknowns(&mut list)?;
-        Ok(Some(Returning { list, new, checks }))
+        Ok(Some(Returning { list, old: old.clone(), new, shown, checks }))
     }
 
     /// Whether MERGE deleted the row.

@@ -25,7 +25,9 @@ impl Binder<'_> {
     pub fn update(&mut self, written: &ast::Update) -> Result<Rows> {
         let found = self.find_rows(&written.table, &written.from, written.filter.as_ref(), Command::Update)?;
         let assignments = self.assignments(&found.destination, &written.assignments)?;
-        self.use_whole_row(&found.destination.row);
+        if self.definition.is_none() {
+            self.use_whole_row(&found.destination.row);
+        }
         self.change_rows(found, Action::Update(assignments), written.returning.as_ref(), Command::Update)
     }
 
@@ -44,14 +46,21 @@ impl Binder<'_> {
     ) -> Result<Found> {
         let destination = self.destination(table, command)?;
         self.level_mut().scope.push(Visible { reach: Reach::Target, ..Visible::whole(destination.range) });
-        let source = self.sources(others, Some(destination.source()))?;
+        let first = match self.fed_source()? {
+            fed if destination.step.diverts() => fed,
+            Some(fed) => Some(destination.source().with(fed)),
+            None => Some(destination.source()),
+        };
+        let source = self.sources(others, first)?;
         let mut conditions = destination.conditions();
         match filter {
             None => {}
             Some(RowFilter::Where(filter)) => {
                 conditions.extend(self.conditions(Clause::Where, "WHERE", Some(filter))?)
             }
-            Some(RowFilter::CurrentOf(_)) if !destination.views.is_empty() => {
+            Some(RowFilter::CurrentOf(_))
+                if !destination.views.is_empty() || destination.row.table.stands_for_view() =>
+            {
                 bail!(FEATURE_NOT_SUPPORTED, "WHERE CURRENT OF on a view is not implemented")
             }
             Some(RowFilter::CurrentOf(cursor)) => {
@@ -71,12 +80,23 @@ impl Binder<'_> {
 
     fn change_rows(
         &mut self,
-        found: Found,
+        mut found: Found,
         action: Action,
         returning: Option<&ast::Returning>,
         command: Command,
     ) -> Result<Rows> {
         let returning = self.returning(&found.destination, returning, command)?;
+        let new = |this: &Self| {
+            let (Action::Update(assignments), row) = (&action, &found.destination.row) else { return Vec::new() };
+            let mut values: Vec<_> = (0..row.table.columns.len()).map(|at| this.column(row.user(at))).collect();
+            assignments.iter().for_each(|each| values[each.position] = each.value.clone());
+            values
+        };
+        if found.destination.step.diverts() {
+            let (new, input) = (new(self), self.lower(found.source)?);
+            return self.divert(&found.destination, command, (input, found.conditions), new, returning);
+        }
+        found.conditions.extend(self.exceptions(&found.destination, command, new, returning.as_ref())?);
         let target = self.target(&found.destination, found.source.recheck(&found.conditions));
         let input = self.lower(found.source)?.filter(found.conditions);
         Ok(self.modify(input, target, action, returning))

@@ -68,6 +68,11 @@ impl Binder<'_> {
         for arg in &mut aggregates.direct_args {
             let detail = "Direct arguments of an ordered-set aggregate must use only grouped columns.";
             self.regroup(arg, &mut keys, false).map_err(|error| error.detail(detail))?;
+            // They are taken from the input rows, where no key is ever left out.
+            let is_left_out = |key| keys.sets.len() > 1 && keys.sets.iter().any(|set| !set.contains(&key));
+            if arg.columns().any(|id| keys.columns.iter().position(|(key, _)| *key == id).is_some_and(is_left_out)) {
+                return Err(types::Error::unsupported("a direct argument that some grouping sets leave out"));
+            }
         }
         let level = self.level_mut();
         (level.windows, level.set_calls) = (windows, set_calls);

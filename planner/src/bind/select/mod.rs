@@ -62,6 +62,8 @@ pub struct Wants {
     /// To put out this working table's hidden columns after its own.
     pub carry: Option<CteId>,
     pub positions: bool,
+    /// If it is a rule's action or gives that its rows, to join OLD and NEW to its FROM clause.
+    pub fed: bool,
 }
 
 impl Output {
@@ -126,7 +128,8 @@ impl Binder<'_> {
     }
 
     fn select(&mut self, select: &ast::Select, query: &ast::Query, wants: Wants) -> Result<Rows> {
-        let source = self.sources(&select.from, None)?;
+        let first = if wants.fed { self.fed_source()? } else { None };
+        let source = self.sources(&select.from, first)?;
         self.level_mut().aggregates.compares_results = !select.group_by.is_empty() || select.distinct.is_some();
         self.named_windows(&select.windows)?;
         let mut list = self.in_clause(Clause::SelectList, |this| this.select_list(&select.items))?;

@@ -214,7 +214,7 @@ fn distance_type(key: Type, given: Type) -> Result<Type> {
         _ if key.is_integer() && given.is_integer() => given,
         oid::INT2 | oid::INT4 | oid::INT8 | oid::NUMERIC => key.plain(),
         oid::FLOAT4 | oid::FLOAT8 => Type::FLOAT8,
-        oid::DATE | oid::TIME | oid::TIMESTAMP | oid::TIMESTAMPTZ | oid::INTERVAL => Type::INTERVAL,
+        oid::DATE | oid::TIME | oid::TIMETZ | oid::TIMESTAMP | oid::TIMESTAMPTZ | oid::INTERVAL => Type::INTERVAL,
         _ => return Err(error!(FEATURE_NOT_SUPPORTED, "{unsupported} {key}")),
     };
     if !casts_implicitly(given, ty) {

@@ -49,7 +49,11 @@ impl Binder<'_> {
                 FrameBound::Following(offset) => (offset, true),
                 FrameBound::Unbounded | FrameBound::CurrentRow => continue,
             };
-            let value = self.column(key.column);
+            let mut value = self.column(key.column);
+            if value.ty.oid() == oid::TIMETZ {
+                let function = Op::Call(functions::registry().hidden("since_utc_midnight"), expr::Syntax::Function);
+                value = Expr::new(function, vec![value], Type::INTERVAL);
+            }
             // In these types, the moved key neither overflows nor wraps around.
             let roomy = match value.ty.oid() {
                 oid::INT2 | oid::INT4 if !offset.distance.ty.is(Type::INT8) => Type::INT8,
