@@ -106,7 +106,9 @@ pub(crate) fn execute(cx: &mut Context, definition: &Definition) -> Result<Tag> 
 pub(crate) fn source_of(cx: &mut Context, definition: &Definition) -> Result<planner::plan::Query> {
     match definition {
         Definition::CreateTableAs(create) => create_table::source(cx, create),
-        Definition::CreateMaterializedView(create) => cx.bind(&parser::parse(&create.sql)?.remove(0).statement),
+        Definition::CreateMaterializedView(create) => {
+            cx.bind("CREATE MATERIALIZED VIEW", &parser::parse(&create.sql)?.remove(0).statement)
+        }
         Definition::Refresh { name, .. } => {
             let view = materialized_view::open(cx, name, storage::LockMode::AccessShare)?;
             materialized_view::bind_query(cx, &view)
