@@ -211,6 +211,10 @@ fn drop_constraint(cx: &mut Context, edit: &mut TableEdit, name: &str, if_exists
     let address = Address::Constraint { table: edit.table.oid, oid: constraint.oid };
     if let Some(parent) = foreign_key::lock_parent(cx, address)? {
         cx.require_unused(parent, "ALTER TABLE")?;
+        if edit.table.is_partitioned() {
+            let partitions = super::descendants(cx, edit.table.oid, LockMode::AccessExclusive)?;
+            partitions.iter().try_for_each(|partition| cx.require_unused(partition.oid, "ALTER TABLE"))?;
+        }
     }
     edit.drop(cx, address, cascade)
 }

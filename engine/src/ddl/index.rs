@@ -28,6 +28,7 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateIndex) -> Result<()> 
                 .detail(lookup::not_supported_for(&other)));
         }
     };
+    cx.require_unused(table.oid, "CREATE INDEX")?;
     if create.concurrently && table.is_partitioned() {
         bail!(FEATURE_NOT_SUPPORTED, "cannot create index on partitioned table \"{}\" concurrently", table.name);
     }

@@ -18,7 +18,7 @@ pub(super) fn truncate(cx: &mut Context, names: &[QualifiedName], restart_identi
         let table = lookup::open_table(cx, name, LockMode::AccessExclusive)?;
         tables.push(table.oid);
         if !name.only {
-            tables.extend(super::descendants(cx, table.oid, LockMode::AccessExclusive)?.iter().map(|child| child.oid));
+            tables.extend(super::lineage::accessible_descendants(cx, table.oid, LockMode::AccessExclusive)?);
         } else if table.is_partitioned() {
             return Err(error!(WRONG_OBJECT_TYPE, "cannot truncate only a partitioned table")
                 .hint("Do not specify the ONLY keyword, or use TRUNCATE ONLY on the partitions directly."));

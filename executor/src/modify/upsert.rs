@@ -11,8 +11,8 @@ use std::ops::Range;
 use expr::{ColumnId, Expr, Predicate};
 use hashbrown::HashSet;
 use planner::plan::{Attribute, ConflictAction, OnConflict, Target};
-use storage::am::{InsertMode, ScanColumn, WaitPolicy};
-use storage::{Tid, WriteId, WriteStatus};
+use storage::am::{InsertMode, Outcome, ScanColumn, WaitPolicy};
+use storage::{RowLockMode, Tid, WriteId, WriteStatus};
 use types::{Batch, Result, error};
 
 use super::TableWriter;
@@ -221,11 +221,24 @@ impl Upsert {
             }
         };
 
-        // A row is locked even if the condition leaves it unchanged.
-        let passed = condition.select(&rows.batch, cx)?.unwrap_or_else(|| (0..rivals.len() as u32).collect());
-        for row in (0..rivals.len() as u32).filter(|row| passed.binary_search(row).is_err()) {
-            let outcome = heap.lock(cx.statement().transaction(), rivals[row as usize], set.lock, WaitPolicy::Wait)?;
-            Miss::of(cx, &outcome)?.map_or(Ok(()), |miss| note_miss(row, miss))?;
+        // A row is locked even if the condition leaves it unchanged. The update's own lock will not do if it could turn
+        // out weaker, or if the row could move to another partition meanwhile.
+        let locks_all = set.lock == RowLockMode::Update || changer.writer.table.bound.is_some();
+        let chosen = condition.select(&rows.batch, cx)?;
+        let mut passed = Vec::with_capacity(rivals.len());
+        for (row, &rival) in (0..).zip(rivals) {
+            let passes = chosen.as_ref().is_none_or(|chosen| chosen.binary_search(&row).is_ok());
+            if locks_all || !passes {
+                let miss = match heap.lock(cx.statement().transaction(), rival, set.lock, WaitPolicy::Wait)? {
+                    Outcome::Moved if !cx.statement().repeatable_read => Some(Miss::Deleted),
+                    outcome => Miss::of(cx, &outcome)?,
+                };
+                if let Some(miss) = miss {
+                    note_miss(row, miss)?;
+                    continue;
+                }
+            }
+            passed.extend(passes.then_some(row));
         }
         if !passed.is_empty() {
             changer.update(cx, &rows.pick(&passed), set, Deed::Upsert, &mut |_, _, row, miss| {

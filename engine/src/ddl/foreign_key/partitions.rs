@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use catalog::{Address, ColumnMap, Constraint, ConstraintKind, Derivation, ForeignKey, Side, Table};
-use hashbrown::HashMap;
+use catalog::{Address, ColumnMap, Constraint, ConstraintKind, Database, Derivation, ForeignKey, Side, Table};
+use hashbrown::{HashMap, HashSet};
 use storage::LockMode;
 use types::{Error, Oid, Result, bail};
 
@@ -41,17 +41,19 @@ pub(in crate::ddl) fn attach(cx: &mut Context, parent: Oid, partition: Oid) -> R
             constraint.name
         );
     }
+    hand_down(cx, &parent, partition)?;
+    let parent = lookup::table(cx, parent.oid)?;
     for (child, ..) in parent.references().filter(|(.., key)| key.guards_parent()) {
         cx.lock_relation(child, MODE)?;
         guard_partitions(cx, child)?;
     }
-    let parent = lookup::table(cx, parent.oid)?;
-    hand_down(cx, &parent, partition)
+    Ok(())
 }
 
 /// For a table that has just ceased to be one.
 pub(in crate::ddl) fn detach(cx: &mut Context, partition: Oid) -> Result<()> {
     let table = lookup::table(cx, partition)?;
+    let mut guards = Vec::new();
     for (child, guard, _) in table.references().filter(|(.., key)| !key.checks_child()) {
         cx.lock_relation(child, LockMode::AccessExclusive)?;
         cx.require_no_pending_events(&table, "ALTER TABLE")?;
@@ -59,7 +61,7 @@ pub(in crate::ddl) fn detach(cx: &mut Context, partition: Oid) -> Result<()> {
             cx.next_command();
             executor::modify::check_unreferenced(&*cx.statement()?, child, &table, guard)?;
         }
-        drop::drop_silently(cx, &[Address::Constraint { table: child, oid: guard.oid }])?;
+        guards.push(Address::Constraint { table: child, oid: guard.oid });
     }
     let mut table = Table::clone(&*lookup::table(cx, partition)?);
     for constraint in &mut table.constraints {
@@ -71,17 +73,23 @@ pub(in crate::ddl) fn detach(cx: &mut Context, partition: Oid) -> Result<()> {
         }
     }
     cx.put(table)?;
-    guard_partitions(cx, partition)
+    guard_partitions(cx, partition)?;
+    drop::drop_silently(cx, &guards)
 }
 
-/// The name of a constraint's source if that is free, and otherwise with a number after it.
-fn free_name(table: &Table, source: &str) -> String {
-    let taken: hashbrown::HashSet<_> = table.constraints.iter().map(|constraint| constraint.name.as_str()).collect();
-    let numbered = (1..).map(|number| {
+/// The source's name if the table has no such constraint, and otherwise with a number that is new to the schema.
+fn free_name(database: &Database, table: &Table, source: &str) -> String {
+    if table.constraint(source).is_none() {
+        return source.to_owned();
+    }
+    let others = database.relations_in(table.schema).filter_map(|relation| database.table(relation.oid()));
+    let tables = others.map(|other| &**other).filter(|other| other.oid != table.oid).chain([table]);
+    let taken: HashSet<_> = tables.flat_map(|table| &table.constraints).map(|it| it.name.as_str()).collect();
+    let mut numbered = (1..).map(|number| {
         let suffix = format!("_{number}");
         format!("{}{suffix}", &source[..source.floor_char_boundary(parser::MAX_IDENTIFIER_BYTES - suffix.len())])
     });
-    std::iter::once(source.to_owned()).chain(numbered).find(|name| !taken.contains(name.as_str())).unwrap_or_default()
+    numbered.find(|name| !taken.contains(name.as_str())).unwrap_or_default()
 }
 
 fn derived(cx: &mut Context, name: String, source: &Constraint, key: ForeignKey) -> Result<Constraint> {
@@ -109,27 +117,27 @@ fn guard_partitions(cx: &mut Context, oid: Oid) -> Result<()> {
     let known: HashMap<_, _> =
         stored.constraints.iter().enumerate().filter_map(|(at, it)| Some((source_of(it)?, at))).collect();
     let mut table = Table::clone(&stored);
-    for (root, _) in roots {
-        let mut pending = vec![root.clone()];
-        while let Some(source) = pending.pop() {
+    for (root, key) in roots {
+        let parent = lookup::table(cx, key.parent)?;
+        let Some(family) = cx.catalog().family(&parent).filter(|_| parent.is_partitioned()) else { continue };
+        // Depth first. A new guard is named after the nearest one above it that was there before.
+        let below = |above: usize| family.members[above].children.iter().rev().map(move |&member| (above, member));
+        let mut pending: Vec<_> = below(0).map(|step| (step, root.clone(), root.name.clone())).collect();
+        while let Some(((above, member), source, stem)) = pending.pop() {
             let Some(key) = source.foreign_key() else { continue };
-            let Some(above) = cx.catalog().table(key.parent).filter(|it| it.is_partitioned()).cloned() else {
-                continue;
+            let partition = family.members[member].table.oid;
+            let (place, stem) = match known.get(&(source.oid, partition)) {
+                Some(&place) => (place, table.constraints[place].name.clone()),
+                None => {
+                    let key = key_for_partition(cx, oid, &source, key, &family.members[above].table, partition)?;
+                    let name = free_name(&database, &table, &stem);
+                    table.constraints.push(derived(cx, name, &source, key)?);
+                    (table.constraints.len() - 1, stem)
+                }
             };
-            for partition in cx.catalog().children(above.oid).map(|partition| partition.oid).collect::<Vec<_>>() {
-                let place = match known.get(&(source.oid, partition)) {
-                    Some(&place) => place,
-                    None => {
-                        let key = key_for_partition(cx, oid, &source, key, &above, partition)?;
-                        let guard = derived(cx, free_name(&table, &root.name), &source, key)?;
-                        table.constraints.push(guard);
-                        table.constraints.len() - 1
-                    }
-                };
-                let guard = &mut table.constraints[place];
-                (guard.deferral, guard.enforced, guard.validated) = (root.deferral, root.enforced, root.validated);
-                pending.push(guard.clone());
-            }
+            let guard = &mut table.constraints[place];
+            (guard.deferral, guard.enforced, guard.validated) = (root.deferral, root.enforced, root.validated);
+            pending.extend(below(member).map(|step| (step, guard.clone(), stem.clone())));
         }
     }
     cx.put(table)
@@ -155,6 +163,12 @@ fn key_for_partition(
         derivation: Some(Derivation { table: child, constraint: source.oid, side: Side::Parent }),
         ..key.clone()
     })
+}
+
+/// Keeps out writers, who could name a partition directly.
+fn lock_with_partitions(cx: &mut Context, table: Oid) -> Result<()> {
+    cx.lock_relation(table, MODE)?;
+    if lookup::table(cx, table)?.is_partitioned() { lineage::descendants(cx, table, MODE).map(drop) } else { Ok(()) }
 }
 
 /// Gives a partition its parent's foreign keys. One that it has already is taken over.
@@ -193,10 +207,10 @@ fn hand_down(cx: &mut Context, parent: &Arc<Table>, partition: Oid) -> Result<()
                 continue;
             }
             Some(own) => Constraint { oid: own.oid, name: own.name, ..derived(cx, String::new(), source, copy)? },
-            None => derived(cx, free_name(&table, &source.name), source, copy)?,
+            None => derived(cx, free_name(&cx.catalog(), &table, &source.name), source, copy)?,
         };
         let own = Constraint { validated, ..own };
-        cx.lock_relation(key.parent, MODE)?;
+        lock_with_partitions(cx, key.parent)?;
         cx.require_no_pending_events(&table, "ALTER TABLE")?;
         // The parent's constraint guards the referenced partitions from now on.
         let guards = table.foreign_keys().filter(|(_, key)| key.derivation.is_some_and(|it| it.constraint == own.oid));

@@ -46,6 +46,23 @@ pub(crate) fn descendants(cx: &mut Context, table: Oid, mode: LockMode) -> Resul
     found[1..].iter().map(|&oid| lookup::table(cx, oid)).collect()
 }
 
+/// The same, but for other connections' temporary tables.
+pub(super) fn accessible_descendants(cx: &mut Context, table: Oid, mode: LockMode) -> Result<Vec<Oid>> {
+    let (mut found, mut seen) = (vec![table], hashbrown::HashSet::new());
+    let mut next = 0;
+    while let Some(&parent) = found.get(next) {
+        let listed = |cx: &Context| {
+            let (database, path) = (cx.catalog(), cx.search_path());
+            let is_ours = |child: &&Arc<Table>| path.check_access(&catalog::Relation::Table((*child).clone())).is_ok();
+            database.children(parent).filter(is_ours).map(|child| child.oid).collect::<Vec<_>>()
+        };
+        listed(cx).into_iter().try_for_each(|child| cx.lock_relation(child, mode))?;
+        found.extend(listed(cx).into_iter().filter(|child| seen.insert(*child)));
+        next += 1;
+    }
+    Ok(found.split_off(1))
+}
+
 fn has_children(cx: &Context, table: &Table) -> bool {
     cx.catalog().children(table.oid).next().is_some()
 }

@@ -33,7 +33,9 @@ pub(in crate::modify) struct Reactions {
     on_delete: Vec<Arc<Reaction>>,
     /// By index, for the deferrable ones.
     unique: Vec<(Oid, Arc<Reaction>)>,
-    /// The table that the statement names, if it has triggers with transition tables.
+    /// The table that the statement names.
+    named: Oid,
+    /// The same, if it has triggers with transition tables.
     collector: Option<Arc<Table>>,
 }
 
@@ -57,14 +59,15 @@ impl Reactions {
         });
         let [on_insert, on_update, on_delete] =
             [TriggerEvent::Insert, TriggerEvent::Update, TriggerEvent::Delete].map(|event| for_event(table, event));
-        let mut all =
-            Self { table: table.clone(), on_insert, on_update, on_delete, unique: unique.collect(), collector: None };
+        let (unique, named) = (unique.collect(), table.oid);
+        let mut all = Self { table: table.clone(), on_insert, on_update, on_delete, unique, named, collector: None };
         all.collect_for(table);
         all
     }
 
     /// For a member of a family that is changed through this table.
     pub fn collect_for(&mut self, table: &Arc<Table>) {
+        self.named = table.oid;
         self.collector = table.triggers.iter().any(|trigger| trigger.has_transition_table()).then(|| table.clone());
     }
 
@@ -116,14 +119,13 @@ impl Reactions {
         }
         let effects =
             self.collect(statement, if change.moved.is_some() { TriggerEvent::Update } else { event }, old, new);
-        // To its children, a row that leaves has been updated.
         let moved = change.moved.filter(|_| event == TriggerEvent::Delete);
-        let is_for_children = |reaction: &&Arc<Reaction>| matches!(***reaction, Reaction::Parent(_));
-        let as_update = self.on_update.iter().filter(|reaction| moved.is_some() && is_for_children(reaction));
+        if moved.is_some() {
+            self.check_may_leave(statement)?;
+        }
+        let as_update = self.on_update.iter().filter(|reaction| moved.is_some() && reaction.follows_moves());
         let mut tasks = Vec::new();
-        for reaction in
-            as_update.chain(reactions.iter().filter(|reaction| moved.is_none() || !is_for_children(reaction)))
-        {
+        for reaction in as_update.chain(reactions.iter().filter(|it| moved.is_none() || !it.follows_moves())) {
             tasks.push(Task { reaction: reaction.clone(), rows: self.rows_for(statement, reaction, change)? });
         }
         if tasks.iter().any(|task| !task.rows.is_empty()) {
@@ -137,6 +139,21 @@ impl Reactions {
             statement.after.push(Event { versions, tasks });
         }
         Ok(())
+    }
+
+    /// A foreign key to a table between this one and the named one could not tell whether a row has left that table.
+    fn check_may_leave(&self, statement: &Statement) -> Result<()> {
+        let database = statement.relations.database()?;
+        let mut between = database.partition_ancestors(&self.table).take_while(|table| table.oid != self.named);
+        let referenced =
+            between.find(|table| table.references().any(|(_, it, key)| it.enforced && key.derivation.is_none()));
+        let Some((ancestor, root)) = referenced.zip(database.table(self.named)) else { return Ok(()) };
+        Err(types::error!(
+            FEATURE_NOT_SUPPORTED,
+            "cannot move tuple across partitions when a non-root ancestor of the source partition is directly referenced in a foreign key"
+        )
+        .detail(format!("A foreign key points to ancestor \"{}\" but not the root ancestor \"{}\".", ancestor.name, root.name))
+        .hint(format!("Consider defining the foreign key on table \"{}\".", root.name)))
     }
 
     fn collect(&self, statement: &Statement, event: TriggerEvent, old: &[Tid], new: &[Tid]) -> Option<Arc<Effects>> {
@@ -163,7 +180,7 @@ impl Reactions {
             Reaction::Trigger(armed) => return Ok(armed.select(statement, old, new)?.unwrap_or(rows)),
             _ => {}
         }
-        if let (Some(old), Some(new)) = (old, new.or(change.moved)) {
+        if let (Some(old), Some(new)) = (old, new.or(change.moved.filter(|_| reaction.follows_moves()))) {
             let mut changed = vec![false; len];
             for &column in columns.iter().filter(|&&column| !Arc::ptr_eq(&old.columns[column], &new.columns[column])) {
                 // Values are compared as they are stored, so that a cascade passes on a change from -0 to 0.
@@ -203,6 +220,11 @@ impl Reaction {
             Self::Parent(side) => &side.key.parent_columns,
             Self::Unique(_) | Self::Trigger(_) => &[],
         }
+    }
+
+    /// Whether to it a row that leaves for another partition has been updated, and not deleted.
+    fn follows_moves(&self) -> bool {
+        matches!(self, Self::Parent(side) if side.key.derivation.is_some())
     }
 
     pub(super) fn applies(&self, session: &dyn Session) -> bool {
@@ -252,7 +274,7 @@ impl Reaction {
         match self {
             Self::Child(side) => side.check(statement, session, table, &new),
             Self::Parent(side) => {
-                let new = match &versions.moved {
+                let new = match versions.moved.as_ref().filter(|_| self.follows_moves()) {
                     Some(moved) => NewKeys::Moved(moved.project(&side.key.parent_columns).gather(rows)),
                     None if new.is_empty() => NewKeys::None,
                     None => NewKeys::At(&new),

@@ -116,7 +116,12 @@ pub(super) fn lock_parents(
     keys: &Keys,
 ) -> Result<Vec<bool>> {
     let mut found = vec![false; keys.len()];
-    parent.find(statement, session, &statement.current_snapshot(), keys, &mut |reader, matches| {
+    // As in PostgreSQL, REPEATABLE READ accepts a partitioned table's rows that are newer than its snapshot.
+    let snapshot = match parent.family.is_some() && !statement.transaction().is_serializable() {
+        true => statement.snapshot.latest(),
+        false => statement.current_snapshot(),
+    };
+    parent.find(statement, session, &snapshot, keys, &mut |reader, matches| {
         for &each in matches {
             found[each.key as usize] |= lock_match(statement, reader, keys, each)?;
         }
