@@ -21,47 +21,44 @@ VACUUM ANALYZE;
 EXPLAIN (COSTS OFF) SELECT * FROM items WHERE id = 2 + 3;
 --> [QUERY PLAN]
 --> Index Scan using items_pkey on items
--->   Index Cond: (id = 5)
+-->   Index Cond: (id = '5'::bigint)
 EXPLAIN (COSTS OFF) SELECT id FROM items WHERE NOT (owner < 5 OR kind = 3) AND length(label) > 3;
 --> [QUERY PLAN]
 --> Seq Scan on items
--->   Filter: ((owner >= 5) AND (kind <> 3) AND (length(label) > 3))
+-->   Pushed Down: ((owner >= 5) AND (kind <> 3))
+-->   Filter: (length(label) > 3)
 EXPLAIN (COSTS OFF) SELECT id FROM items WHERE label LIKE 'abc%';
 --> [QUERY PLAN]
 --> Index Scan using items_label_idx on items
 -->   Index Cond: ((label >= 'abc'::text) AND (label < 'abd'::text))
--->   Filter: (label ~~ 'abc%'::text)
+-->   Pushed Down: (label ~~ 'abc%'::text)
 EXPLAIN (COSTS OFF) SELECT id FROM owners WHERE upper(name) = 'OWNER 7';
 --> [QUERY PLAN]
 --> Index Scan using by_upper_name on owners
 -->   Index Cond: (upper(name) = 'OWNER 7'::text)
 EXPLAIN (COSTS OFF) SELECT id FROM items WHERE kind = 3 AND price > 995;
 --> [QUERY PLAN]
---> Bitmap Heap Scan on items
--->   Recheck Cond: ((kind = 3) AND (price > '990'::numeric))
--->   Filter: (price > '995'::numeric)
--->   ->  Bitmap Index Scan on dear
--->         Index Cond: (kind = 3)
+--> Index Scan using dear on items
+-->   Index Cond: (kind = 3)
+-->   Pushed Down: (price > '995'::numeric)
 EXPLAIN (COSTS OFF) SELECT id FROM items WHERE owner = 7 OR owner = 8;
 --> [QUERY PLAN]
---> Bitmap Heap Scan on items
--->   Recheck Cond: ((owner = 7) OR (owner = 8))
--->   ->  Bitmap Index Scan on items_owner_idx
--->         Index Cond: (owner = ANY ('{7,8}'::integer[]))
+--> Index Scan using items_owner_idx on items
+-->   Index Cond: (owner = ANY ('{7,8}'::integer[]))
 EXPLAIN (COSTS OFF) SELECT id FROM items WHERE owner = 7 OR id = 1;
 --> [QUERY PLAN]
 --> Bitmap Heap Scan on items
--->   Recheck Cond: ((owner = 7) OR (id = 1))
+-->   Recheck Cond: ((owner = 7) OR (id = '1'::bigint))
 -->   ->  BitmapOr
 -->         ->  Bitmap Index Scan on items_owner_idx
 -->               Index Cond: (owner = 7)
 -->         ->  Bitmap Index Scan on items_pkey
--->               Index Cond: (id = 1)
+-->               Index Cond: (id = '1'::bigint)
 SELECT count(*), count(DISTINCT id) FROM items WHERE owner = 7 OR id = 1;
 --> [count|count]
 --> 14|14
 SET enable_quals_push_down = off;
---> ERROR 42704: unrecognized configuration parameter "enable_quals_push_down"
+--> SET
 EXPLAIN (COSTS OFF) SELECT id FROM items WHERE kind = 3;
 --> [QUERY PLAN]
 --> Seq Scan on items
@@ -101,22 +98,18 @@ EXPLAIN (COSTS OFF) SELECT name FROM items JOIN owners ON owner = owners.id ORDE
 --> Limit
 -->   ->  Nested Loop
 -->         ->  Index Scan using items_label_idx on items
--->         ->  Memoize
--->               Cache Key: items.owner
--->               Cache Mode: logical
--->               ->  Index Scan using owners_pkey on owners
--->                     Index Cond: (id = items.owner)
+-->         ->  Index Scan using owners_pkey on owners
+-->               Index Cond: (id = items.owner)
 EXPLAIN (COSTS OFF) SELECT min(owner), max(owner) FROM items;
 --> [QUERY PLAN]
---> Result
--->   InitPlan 1
--->     ->  Limit
--->           ->  Index Only Scan using items_owner_idx on items
--->                 Index Cond: (owner IS NOT NULL)
--->   InitPlan 2
--->     ->  Limit
--->           ->  Index Only Scan Backward using items_owner_idx on items items_1
--->                 Index Cond: (owner IS NOT NULL)
+--> Aggregate
+-->   ->  Append
+-->         ->  Limit
+-->               ->  Index Only Scan using items_owner_idx on items
+-->                     Index Cond: (owner IS NOT NULL)
+-->         ->  Limit
+-->               ->  Index Only Scan Backward using items_owner_idx on items
+-->                     Index Cond: (owner IS NOT NULL)
 SELECT min(owner), max(owner) FROM items;
 --> [min|max]
 --> 1|1899
@@ -124,22 +117,21 @@ SELECT min(owner), max(owner) FROM items;
 -- Joins.
 EXPLAIN (COSTS OFF) SELECT price FROM owners o LEFT JOIN items i ON i.owner = o.id WHERE o.id = 5 AND i.kind > 0;
 --> [QUERY PLAN]
---> Nested Loop
--->   ->  Index Only Scan using owners_pkey on owners o
--->         Index Cond: (id = 5)
--->   ->  Bitmap Heap Scan on items i
--->         Recheck Cond: (owner = 5)
--->         Filter: (kind > 0)
--->         ->  Bitmap Index Scan on items_owner_idx
--->               Index Cond: (owner = 5)
+--> Hash Join
+-->   Hash Cond: (i.owner = o.id)
+-->   ->  Index Scan using items_owner_idx on items i
+-->         Index Cond: (owner = 5)
+-->         Pushed Down: (kind > 0)
+-->   ->  Hash
+-->         ->  Index Only Scan using owners_pkey on owners o
+-->               Index Cond: (id = 5)
 EXPLAIN (COSTS OFF) SELECT i.id FROM items i LEFT JOIN owners o ON o.id = i.owner;
 --> [QUERY PLAN]
 --> Seq Scan on items i
 EXPLAIN (COSTS OFF) SELECT o.id FROM owners o LEFT JOIN items i ON i.owner = o.id WHERE i.id IS NULL;
 --> [QUERY PLAN]
---> Hash Right Join
+--> Hash Right Anti Join
 -->   Hash Cond: (i.owner = o.id)
--->   Filter: (i.id IS NULL)
 -->   ->  Seq Scan on items i
 -->   ->  Hash
 -->         ->  Seq Scan on owners o
@@ -156,14 +148,14 @@ EXPLAIN (COSTS OFF) SELECT o.id, name, sum(price) FROM owners o JOIN items ON ow
 -- Subqueries become joins when there are many calls. An owner without items still counts zero.
 EXPLAIN (COSTS OFF) SELECT id FROM owners o WHERE (SELECT count(price) FROM items WHERE owner = o.id) = 0;
 --> [QUERY PLAN]
---> Seq Scan on owners o
--->   Filter: ((SubPlan 1) = 0)
--->   SubPlan 1
--->     ->  Aggregate
--->           ->  Bitmap Heap Scan on items
--->                 Recheck Cond: (owner = o.id)
--->                 ->  Bitmap Index Scan on items_owner_idx
--->                       Index Cond: (owner = o.id)
+--> Hash Right Join
+-->   Hash Cond: (items.owner = o.id)
+-->   Filter: (COALESCE(count(items.price), '0'::bigint) = '0'::bigint)
+-->   ->  HashAggregate
+-->         Group Key: items.owner
+-->         ->  Seq Scan on items
+-->   ->  Hash
+-->         ->  Seq Scan on owners o
 SELECT count(*) FROM owners o WHERE (SELECT count(price) FROM items WHERE owner = o.id) = 0;
 --> [count]
 --> 101
@@ -173,10 +165,8 @@ EXPLAIN (COSTS OFF) SELECT (SELECT sum(price) FROM items WHERE owner = o.id) FRO
 -->   Index Cond: (id = 9)
 -->   SubPlan 1
 -->     ->  Aggregate
--->           ->  Bitmap Heap Scan on items
--->                 Recheck Cond: (owner = o.id)
--->                 ->  Bitmap Index Scan on items_owner_idx
--->                       Index Cond: (owner = o.id)
+-->           ->  Index Scan using items_owner_idx on items
+-->                 Index Cond: (owner = o.id)
 SELECT count(*) FROM owners WHERE id NOT IN (SELECT owner FROM items);
 --> [count]
 --> 0
@@ -210,22 +200,19 @@ EXPLAIN (VERBOSE, COSTS OFF) SELECT kind + 1 FROM items WHERE price > (SELECT av
 --> [QUERY PLAN]
 --> Seq Scan on public.items
 -->   Output: (items.kind + 1)
--->   Filter: (items.price > (InitPlan 1).col1)
+-->   Pushed Down: (items.price > (InitPlan 1).col1)
 -->   InitPlan 1
 -->     ->  Aggregate
--->           Output: avg(items_1.price)
--->           ->  Seq Scan on public.items items_1
--->                 Output: items_1.id, items_1.owner, items_1.kind, items_1.label, items_1.price
+-->           Output: avg(items.price)
+-->           ->  Seq Scan on public.items
+-->                 Output: items.price
 EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF, SUMMARY OFF, BUFFERS OFF) SELECT * FROM items WHERE owner IN (1, 2) AND kind < 5;
 --> [QUERY PLAN]
---> Bitmap Heap Scan on items (actual rows=13.00 loops=1)
--->   Recheck Cond: (owner = ANY ('{1,2}'::integer[]))
--->   Filter: (kind < 5)
--->   Rows Removed by Filter: 13
--->   Heap Blocks: exact=26
--->   ->  Bitmap Index Scan on items_owner_idx (actual rows=26.00 loops=1)
--->         Index Cond: (owner = ANY ('{1,2}'::integer[]))
--->         Index Searches: 1
+--> Index Scan using items_owner_idx on items (actual rows=13.00 loops=1)
+-->   Index Cond: (owner = ANY ('{1,2}'::integer[]))
+-->   Pushed Down: (kind < 5)
+-->   Rows Removed by Pushdown: 13
+-->   Index Searches: 1
 EXPLAIN (FORMAT JSON, COSTS OFF) UPDATE owners SET city = 1 WHERE id = 1;
 --> [QUERY PLAN]
 --> [
@@ -233,22 +220,16 @@ EXPLAIN (FORMAT JSON, COSTS OFF) UPDATE owners SET city = 1 WHERE id = 1;
 -->     "Plan": {
 -->       "Node Type": "ModifyTable",
 -->       "Operation": "Update",
--->       "Parallel Aware": false,
--->       "Async Capable": false,
 -->       "Relation Name": "owners",
 -->       "Alias": "owners",
--->       "Disabled": false,
 -->       "Plans": [
 -->         {
 -->           "Node Type": "Index Scan",
 -->           "Parent Relationship": "Outer",
--->           "Parallel Aware": false,
--->           "Async Capable": false,
 -->           "Scan Direction": "Forward",
 -->           "Index Name": "owners_pkey",
 -->           "Relation Name": "owners",
 -->           "Alias": "owners",
--->           "Disabled": false,
 -->           "Index Cond": "(id = 1)"
 -->         }
 -->       ]

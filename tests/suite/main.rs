@@ -13,6 +13,7 @@ mod first_start;
 mod monitoring;
 mod operators;
 mod optimizer;
+mod partitions;
 mod protocol;
 mod scans;
 mod scripts;
