@@ -293,6 +293,7 @@ impl Context<'_> {
             }
             let changed = self.lend(|| running.execution().finish())?;
             running.outcome = Some(Box::new(Outcome { rows, changed: if steps.counts { changed } else { 0 } }));
+            self.next_command();
             main = main.or((number == steps.main).then_some(running));
         }
         main.ok_or_else(|| types::Error::internal("rules left no main step"))

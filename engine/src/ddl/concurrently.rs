@@ -117,6 +117,9 @@ pub(super) fn drop_index(cx: &mut Context, statement: &ast::DropObjects) -> Resu
     };
     let (database, address) = (cx.catalog(), Address::Object(index.oid));
     dependents::check_independent(cx, address)?;
+    if lookup::table(cx, index.table)?.is_partitioned() {
+        bail!(FEATURE_NOT_SUPPORTED, "cannot drop partitioned index \"{}\" concurrently", index.name);
+    }
     if database.dependents(address).iter().any(|each| each.kind == catalog::DependencyKind::Normal) {
         return Ok(false);
     }

@@ -19,7 +19,7 @@ impl Parser<'_> {
         self.expect_all(&["for", "type"])?;
         let ty = self.type_name()?;
         self.expect("using")?;
-        if !self.eat_all(&["hash", "as"]) {
+        if self.name()? != "hash" || !self.eat("as") {
             return Err(self.unsupported(OTHER_FORMS));
         }
         let mut function = None;
