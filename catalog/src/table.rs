@@ -136,6 +136,7 @@ pub enum ConstraintKind {
     PrimaryKey {
         index: Oid,
     },
+    /// Also EXCLUDE. The index says which.
     Unique {
         index: Oid,
     },
@@ -166,6 +167,10 @@ pub struct Index {
     /// The log position of the snapshot that it was built under. An older snapshot may not use it.
     pub built_at: u64,
     pub state: IndexState,
+    pub method: functions::index::IndexMethod,
+    /// One for each key, if it enforces an exclusion constraint or a key WITHOUT OVERLAPS. It is then not `unique`.
+    pub exclusion: Vec<crate::ExclusionOperator>,
+    pub without_overlaps: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -176,6 +181,7 @@ pub struct IndexKey {
     /// [`Oid::INVALID`] unless one was named, as is `collation`.
     pub class: Oid,
     pub collation: Oid,
+    pub search_class: crate::SearchClass,
     /// A hint.
     pub statistics: Option<i16>,
 }
@@ -375,7 +381,14 @@ impl Index {
 
 impl IndexKey {
     pub fn new(expr: Expr, order: SortOrder) -> Self {
-        Self { expr, order, class: Oid::INVALID, collation: Oid::INVALID, statistics: None }
+        Self {
+            expr,
+            order,
+            class: Oid::INVALID,
+            collation: Oid::INVALID,
+            search_class: Default::default(),
+            statistics: None,
+        }
     }
     /// The position in the table, if the key is a plain column.
     pub fn column(&self) -> Option<usize> {

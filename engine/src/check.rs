@@ -51,7 +51,7 @@ impl Cluster {
                     // Computing keys takes a connection.
                     if check.pages(&subject, FileId(index.file))
                         && is_whole
-                        && is_btree(index)
+                        && has_row_entries(index)
                         && database.info.allow_connections
                     {
                         check.note(
@@ -100,8 +100,9 @@ impl Check<'_> {
     }
 }
 
-fn is_btree(_index: &Index) -> bool {
-    true
+/// BRIN keeps bounds, which depend on the order of past writes.
+fn has_row_entries(index: &Index) -> bool {
+    index.method != functions::index::IndexMethod::Brin
 }
 
 fn compare(cx: &mut Context, table: &Table, index: &Index) -> Result<()> {

@@ -135,7 +135,7 @@ impl Relations for Environment {
     }
 
     fn index(&self, index: &catalog::Index) -> Result<Arc<dyn IndexAm>> {
-        Ok(Arc::new(crate::tables::open_index(&self.cluster.storage, index)?))
+        crate::tables::open_index(&self.cluster.storage, index)
     }
 }
 

@@ -9,7 +9,6 @@ use parking_lot::Mutex;
 use runtime::{Interrupt, Runtime, catch_panic, on_fiber};
 use storage::am::{Table as _, Vacuum, VacuumReport};
 use storage::heap::Heap;
-use storage::index::IndexAm;
 use storage::{FileId, LockMode, LockTag, Prefetcher, Storage, Tid};
 use tokio::sync::{Notify, watch};
 use types::{Result, Severity, SqlState};
@@ -196,12 +195,12 @@ pub(crate) fn vacuum(
     memory_bytes: usize,
 ) -> Result<VacuumReport> {
     let indexes = table.all_indexes().map(|index| open_index(storage, index)).collect::<Result<Vec<_>>>()?;
-    vacuum_heap(heap, &indexes.iter().map(|index| index as _).collect::<Vec<_>>(), prefetcher, memory_bytes)
+    vacuum_heap(heap, &indexes, prefetcher, memory_bytes)
 }
 
 fn vacuum_heap(
     heap: &Heap,
-    indexes: &[&dyn IndexAm],
+    indexes: &[Arc<dyn storage::index::IndexAm>],
     prefetcher: &Arc<Prefetcher>,
     memory_bytes: usize,
 ) -> Result<VacuumReport> {

@@ -170,8 +170,12 @@ pub(crate) fn open_heap(storage: &Storage, table: &catalog::Table) -> Result<Hea
     Heap::open(storage, FileId(table.file), table.columns.iter().map(column).collect(), table.fillfactor())
 }
 
-pub(crate) fn open_index(storage: &Storage, index: &catalog::Index) -> Result<BTree> {
-    Ok(BTree::new(storage.relation(FileId(index.file), 0)?))
+pub(crate) fn open_index(storage: &Storage, index: &catalog::Index) -> Result<Arc<dyn IndexAm>> {
+    let tree = BTree::new(storage.relation(FileId(index.file), 0)?);
+    Ok(match index.method {
+        functions::index::IndexMethod::Brin => Arc::new(storage::brin::Brin::new(tree, index.pages_per_range())),
+        _ => Arc::new(tree),
+    })
 }
 
 impl Cluster {

@@ -22,6 +22,7 @@ mod parallel;
 mod profile;
 mod rows;
 mod scan;
+mod search_keys;
 mod set_op;
 mod sort;
 mod spool;

@@ -96,3 +96,60 @@ SELECT n, (SELECT id FROM t WHERE id > 24 / n ORDER BY id LIMIT 1) FROM (VALUES 
 --> [n|id]
 --> 24|2
 --> 12|3
+SELECT count(*), min(id) FROM t WHERE ctid = ANY (ARRAY(SELECT ctid FROM t WHERE id > 22 ORDER BY id LIMIT 2));
+--> [count|min]
+--> 2|23
+SELECT count(*) FROM t WHERE ctid >= '(0,0)' AND ctid < '(9,0)';
+--> [count]
+--> 25
+
+-- Merge joins over indexes, and joins through a bitmap.
+SET enable_hashjoin = off;
+--> SET
+SET enable_nestloop = off;
+--> SET
+SET enable_sort = off;
+--> SET
+SELECT count(*), sum(u.id) FROM t JOIN t u ON u.a = t.id WHERE u.b = 'b1';
+--> [count|sum]
+--> 4|36
+SELECT count(*) FROM t WHERE NOT EXISTS (SELECT FROM t u WHERE u.id = t.a);
+--> [count]
+--> 9
+RESET enable_nestloop;
+--> RESET
+RESET enable_sort;
+--> RESET
+SELECT n, count(id) FROM generate_series(1, 4) n LEFT JOIN t ON id = n OR a = n GROUP BY n ORDER BY n;
+--> [n|count]
+--> 1|8
+--> 2|8
+--> 3|1
+--> 4|1
+
+-- Local times against instants, across a change of the clocks, and dates that no timestamp reaches.
+CREATE TABLE moments AS SELECT at, at::date AS day FROM generate_series(timestamp '2024-03-09', '2024-03-12', '20 min') at;
+--> SELECT 217
+INSERT INTO moments (day) VALUES ('5874897-12-31'), ('infinity');
+--> INSERT 0 2
+SET TIME ZONE 'America/New_York';
+--> SET
+SELECT count(*) FROM moments WHERE at > timestamptz '2024-03-10 07:10Z';
+--> [count]
+--> 137
+SELECT at FROM moments WHERE at = timestamptz '2024-03-10 07:20Z' ORDER BY at;
+--> [at]
+--> 2024-03-10 02:20:00
+--> 2024-03-10 03:20:00
+SELECT count(*) FROM moments WHERE day <= timestamptz '2024-03-11 04:00Z';
+--> [count]
+--> 216
+SELECT day FROM moments WHERE day > timestamp '294276-12-31' AND day > now() ORDER BY day;
+--> [day]
+--> 5874897-12-31
+--> infinity
+CREATE INDEX ON moments (at);
+--> CREATE INDEX
+SELECT count(*) FROM moments WHERE at BETWEEN timestamptz '2024-03-09 20:00Z' AND timestamptz '2024-03-10 12:00Z';
+--> [count]
+--> 52

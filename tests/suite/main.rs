@@ -17,6 +17,7 @@ mod partitions;
 mod protocol;
 mod scans;
 mod scripts;
+mod search_indexes;
 mod serializable;
 mod startup;
 mod transactions;

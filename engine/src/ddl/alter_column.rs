@@ -10,7 +10,7 @@ use types::{Error, Result, SqlState, Type, bail, error};
 
 use super::rewrite::{self, Requirement};
 use super::table_edit::TableEdit;
-use super::{column, constraint, dependents, index, lookup, sequence, skip_or_fail};
+use super::{column, constraint, dependents, lookup, sequence, skip_or_fail};
 use crate::Context;
 use crate::tables::open_heap;
 
@@ -360,7 +360,7 @@ fn rebind_users(cx: &mut Context, edit: &mut TableEdit, before: &Table, position
         }
         index.predicate =
             old.predicate.as_ref().map(|test| rebind(cx, edit, test, Purpose::IndexPredicate)).transpose()?;
-        index::check_key_types(&index)?;
+        super::index_method::resolve(cx, &mut index)?;
         cx.put(index)?;
     }
     Ok(())

@@ -253,7 +253,9 @@ fn alter_other(cx: &mut Context, relation: &Relation, action: &AlterAction) -> R
     match (action, relation) {
         (AlterAction::SetOwner(role), _) => rename::set_owner(cx, relation, lookup::role(cx, role)?),
         (AlterAction::SetOptions(_) | AlterAction::ResetOptions(_), Relation::Index(index)) => {
-            cx.put(Index { options: changed(&index.options)?, ..Index::clone(index) })
+            let options = changed(&index.options)?;
+            super::index_method::check_options(index.method, &options)?;
+            cx.put(Index { options, ..Index::clone(index) })
         }
         (AlterAction::SetOptions(_) | AlterAction::ResetOptions(_), Relation::View(view)) => {
             cx.put(View { options: changed(&view.options)?, ..View::clone(view) })

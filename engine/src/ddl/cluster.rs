@@ -12,6 +12,12 @@ use crate::Context;
 
 pub(super) fn clustering_index(cx: &Context, table: &Table, name: &str) -> Result<Arc<Index>> {
     let index = tuning::index_named(cx, table, name)?;
+    if !index.is_btree() {
+        bail!(
+            FEATURE_NOT_SUPPORTED,
+            "cannot cluster on index \"{name}\" because access method does not support clustering"
+        );
+    }
     if index.predicate.is_some() {
         bail!(FEATURE_NOT_SUPPORTED, "cannot cluster on partial index \"{name}\"");
     }

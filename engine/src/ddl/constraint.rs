@@ -8,7 +8,7 @@ use types::{Error, Result, SortOrder, bail, error};
 
 use super::rewrite::Requirement;
 use super::table_edit::TableEdit;
-use super::{foreign_key, index, lineage, lookup, naming, options};
+use super::{foreign_key, index, index_method, lineage, lookup, naming, options};
 use crate::Context;
 
 /// Adds one statement's constraints. A column's source of values is not among them.
@@ -30,8 +30,16 @@ pub(super) fn add_all(cx: &mut Context, edit: &mut TableEdit, constraints: &[&as
                 if key.primary && edit.stored.is_some() {
                     key.columns.iter().try_for_each(|column| edit.column_position(column).map(drop))?;
                 }
-                let index = key_index(&edit.table, key).map_err(|error| error.at(constraint.at))?;
+                let index = key_index(&edit.table, key).and_then(|index| match key.without_overlaps {
+                    true => index_method::without_overlaps(&edit.table, index),
+                    false => Ok(index),
+                });
+                let index = index.map_err(|error| error.at(constraint.at))?;
                 keys.push(Key { name, primary: key.primary, deferral, index, at: constraint.at });
+            }
+            ast::ConstraintKind::Exclusion(written) => {
+                let index = index_method::exclusion_index(cx, edit, written)?;
+                keys.push(Key { name, primary: false, deferral, index, at: constraint.at });
             }
             ast::ConstraintKind::KeyUsingIndex { .. } if edit.stored.is_none() => {
                 return Err(
@@ -67,10 +75,12 @@ fn without_repeats<'a>(table: &Table, mut keys: Vec<Key<'a>>) -> Result<Vec<Key<
     let shape = |index: &Index| (index.columns().collect::<Vec<_>>(), index.keys.len(), index.nulls_not_distinct);
     let mut distinct: Vec<Key> = Vec::new();
     for key in keys {
-        match distinct
-            .iter_mut()
-            .find(|earlier| shape(&earlier.index) == shape(&key.index) && earlier.deferral == key.deferral)
-        {
+        match distinct.iter_mut().find(|earlier| {
+            earlier.index.unique
+                && key.index.unique
+                && shape(&earlier.index) == shape(&key.index)
+                && earlier.deferral == key.deferral
+        }) {
             Some(earlier) => earlier.name = earlier.name.or(key.name),
             None => distinct.push(key),
         }
@@ -197,8 +207,9 @@ pub(super) fn add_key(
     index.name = match name {
         Some(name) => lookup::claim_name(cx, table.schema, name, false).map(|_| name.to_owned())?,
         None => {
+            let label = if index.unique || index.without_overlaps { "key" } else { "excl" };
             let (columns, label) =
-                if primary { (Vec::new(), "pkey") } else { (index::column_names(table, &index), "key") };
+                if primary { (Vec::new(), "pkey") } else { (index::column_names(table, &index), label) };
             let candidates = naming::candidates(&table.name, &columns, label);
             naming::choose_relation_name(cx, table.schema, candidates.filter(|name| table.constraint(name).is_none()))?
         }

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use catalog::{Generated, Index, IndexKey, IndexState, Relation, Table};
 use expr::Op;
+use functions::index::IndexMethod;
 use parser::ast::{self, ObjectKind, ReindexTarget};
 use planner::bind::{self, Purpose};
 use storage::LockMode;
 use types::{Error, Oid, Result, SortOrder, Type, bail, error};
 
 use super::table_edit::{TableEdit, lock_references};
-use super::{column, concurrently, lineage, lookup, naming, options};
+use super::{column, concurrently, index_method, lineage, lookup, naming, options};
 use crate::Context;
 use crate::system::operator_classes;
 
@@ -32,13 +33,14 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateIndex) -> Result<()> 
     if create.concurrently && table.is_partitioned() {
         bail!(FEATURE_NOT_SUPPORTED, "cannot create index on partitioned table \"{}\" concurrently", table.name);
     }
-    options::check_access_method(ObjectKind::Index, create.access_method.as_deref())?;
+    let method = index_method::named(cx, create.access_method.as_deref())?;
     options::check_tablespace(create.tablespace.as_deref())?;
     // Others may be indexing the table too, so its own definition is never saved.
     let mut edit = TableEdit::change(table.clone());
     let index = Index {
-        keys: create.elements.iter().map(|element| key(cx, &edit, element)).collect::<Result<_>>()?,
+        keys: create.elements.iter().map(|element| key(cx, &edit, method, element)).collect::<Result<_>>()?,
         include: create.include.iter().map(|element| included(&edit.table, element)).collect::<Result<_>>()?,
+        method,
         unique: create.unique,
         nulls_not_distinct: create.nulls_not_distinct,
         predicate: create.predicate.as_ref().map(|test| edit.bind(cx, test, Purpose::IndexPredicate)).transpose()?,
@@ -60,9 +62,18 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateIndex) -> Result<()> 
     lineage::index_partitions(cx, &table, create.table.only)
 }
 
-fn key(cx: &mut Context, edit: &TableEdit, element: &ast::IndexElement) -> Result<IndexKey> {
+pub(super) fn key(
+    cx: &mut Context,
+    edit: &TableEdit,
+    method: IndexMethod,
+    element: &ast::IndexElement,
+) -> Result<IndexKey> {
     let expr = edit.bind(cx, &element.value, Purpose::IndexKey)?;
     let collation = column::resolve_collation(element.collation.as_ref(), expr.ty)?;
+    if method != IndexMethod::BTree {
+        let search_class = index_method::class(cx, method, element)?;
+        return Ok(IndexKey { search_class, collation, ..IndexKey::new(expr, SortOrder::ASCENDING) });
+    }
     let class = element.operator_class.as_ref().map_or(Ok(Oid::INVALID), |name| operator_class(name, expr.ty))?;
     let descending = element.descending.unwrap_or(false);
     let order = SortOrder { descending, nulls_first: element.nulls_first.unwrap_or(descending) };
@@ -128,12 +139,12 @@ pub(super) fn add(cx: &mut Context, edit: &mut TableEdit, name: Option<&str>, mu
 }
 
 /// Gives a named definition its place in the catalog and an empty file.
-pub(super) fn register(cx: &mut Context, edit: &mut TableEdit, index: Index) -> Result<Index> {
+pub(super) fn register(cx: &mut Context, edit: &mut TableEdit, mut index: Index) -> Result<Index> {
     let table = &edit.table;
     if index.keys.len() + index.include.len() > MAX_COLUMNS {
         bail!(TOO_MANY_COLUMNS, "cannot use more than {MAX_COLUMNS} columns in an index");
     }
-    check_key_types(&index)?;
+    index_method::resolve(cx, &mut index)?;
     if index.columns().any(|position| table.columns[position].generated == Some(Generated::Virtual)) {
         bail!(FEATURE_NOT_SUPPORTED, "indexes on virtual generated columns are not supported");
     }

@@ -17,6 +17,7 @@ mod drop;
 mod foreign_key;
 mod hash_class;
 mod index;
+mod index_method;
 mod lineage;
 mod lookup;
 mod materialized_view;

@@ -11,13 +11,15 @@ enum Accepts {
     Integer(i64, i64),
     Real(f64, f64),
     CheckOption,
+    OnOffOrAuto,
     /// A parameter of PostgreSQL's that would change results, and is not built.
     Nothing,
 }
 
 const LARGEST: i64 = i32::MAX as i64;
 
-/// Only `fillfactor` and `quals_push_down` act. The rest tune what Forerun tunes by itself, and are only recorded.
+/// Only `fillfactor`, `pages_per_range` and `quals_push_down` act. The rest tune what Forerun tunes by itself,
+/// and are only recorded.
 fn accepts(kind: ObjectKind, name: &str) -> Option<Accepts> {
     use ObjectKind::{Index, Table, View};
     Some(match (if kind == ObjectKind::MaterializedView { Table } else { kind }, name) {
@@ -48,7 +50,10 @@ fn accepts(kind: ObjectKind, name: &str) -> Option<Accepts> {
             | "autovacuum_multixact_freeze_table_age",
         ) => Accepts::Integer(0, 2_000_000_000),
         (Table, "vacuum_index_cleanup") => Accepts::BooleanOrAuto,
-        (Index, "deduplicate_items") => Accepts::Boolean,
+        (Index, "deduplicate_items" | "fastupdate" | "autosummarize") => Accepts::Boolean,
+        (Index, "gin_pending_list_limit") => Accepts::Integer(64, LARGEST),
+        (Index, "pages_per_range") => Accepts::Integer(1, 131_072),
+        (Index, "buffering") => Accepts::OnOffOrAuto,
         (View, "check_option") => Accepts::CheckOption,
         (View, "security_barrier" | "security_invoker") => Accepts::Nothing,
         _ => return None,
@@ -123,6 +128,10 @@ fn checked(kind: ObjectKind, name: &str, text: &str) -> Result<String> {
             level if level == "local" || level == "cascaded" => Ok(level),
             _ => Err(invalid("enum").detail("Valid values are \"local\" and \"cascaded\".")),
         },
+        Some(Accepts::OnOffOrAuto) => match text.to_ascii_lowercase().as_str() {
+            choice @ ("on" | "off" | "auto") => Ok(choice.into()),
+            _ => Err(invalid("enum").detail("Valid values are \"on\", \"off\", and \"auto\".")),
+        },
         Some(Accepts::BooleanOrAuto) if text.eq_ignore_ascii_case("auto") => Ok(text.to_owned()),
         Some(Accepts::Boolean | Accepts::BooleanOrAuto) => {
             parse_bool(text).map(|_| text.trim().to_owned()).ok_or_else(|| invalid("boolean"))
@@ -158,9 +167,6 @@ pub(super) fn check_access_method(kind: ObjectKind, name: Option<&str>) -> Resul
     if is_for_indexes != (kind == ObjectKind::Index) {
         let wanted = if is_for_indexes { "TABLE" } else { "INDEX" };
         bail!(OBJECT_NOT_IN_PREREQUISITE_STATE, "access method \"{name}\" is not of type {wanted}");
-    }
-    if is_for_indexes && name != "btree" {
-        return Err(Error::unsupported(format!("the index access method {name}")));
     }
     Ok(())
 }

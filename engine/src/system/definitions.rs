@@ -80,6 +80,16 @@ fn include_clause(table: &Table, index: &Index) -> String {
     }
 }
 
+fn add_options(sql: &mut String, index: &Index) {
+    if !index.options.0.is_empty() {
+        let option = |(name, value): &(String, String)| match quote_identifier(value) == *value {
+            true => format!("{name}={value}"),
+            false => format!("{name}={}", types::quote::quote_literal(value)),
+        };
+        let _ = write!(sql, " WITH ({})", index.options.0.iter().map(option).collect::<Vec<_>>().join(", "));
+    }
+}
+
 fn nulls_clause(index: &Index) -> &'static str {
     if index.nulls_not_distinct { " NULLS NOT DISTINCT" } else { "" }
 }
@@ -191,8 +201,26 @@ impl Printer<'_> {
             true => relation_name(database, self.environment.search_path(), &relation),
             false => qualified_name(database, &relation),
         };
-        let (mut keys, only) = (Vec::new(), if table.is_partitioned() { "ONLY " } else { "" });
-        for key in &index.keys {
+        let only = if table.is_partitioned() { "ONLY " } else { "" };
+        let (keys, method) = (self.decorated_keys(table, index)?, index.method.name());
+        let mut sql = format!(
+            "CREATE {}INDEX {} ON {only}{table_name} USING {method} ({}){}{}",
+            if index.unique || index.without_overlaps { "UNIQUE " } else { "" },
+            quote_identifier(&index.name),
+            keys.join(", "),
+            include_clause(table, index),
+            nulls_clause(index),
+        );
+        add_options(&mut sql, index);
+        if let Some(predicate) = &index.predicate {
+            let _ = write!(sql, " WHERE {}", self.expression(predicate, table)?);
+        }
+        Ok(sql)
+    }
+
+    fn decorated_keys(&self, table: &Table, index: &Index) -> Result<Vec<String>> {
+        let mut keys = Vec::new();
+        for (position, key) in index.keys.iter().enumerate() {
             let order = planner::print::order_suffix(key.order);
             let mut text = self.key(table, key)?;
             let inherited = key.column().map_or(Oid::INVALID, |position| table.columns[position].collation);
@@ -204,25 +232,27 @@ impl Printer<'_> {
             if let Some(class) = super::operator_classes::ALL.iter().find(|class| class.oid == key.class) {
                 let _ = write!(text, " {}", class.name);
             }
+            if let Some(class) = super::search_classes::of_key(index, position).filter(|class| !class.is_default) {
+                let (database, path) = (self.environment.catalog(), self.environment.search_path());
+                let schema = database
+                    .schema(class.schema(database))
+                    .filter(|schema| path.effective(database).all(|oid| oid != schema.oid));
+                let qualifier = schema.map(|schema| format!("{}.", quote_identifier(&schema.name))).unwrap_or_default();
+                let _ = write!(text, " {qualifier}{}", class.name);
+            }
             keys.push(text + order);
         }
-        let mut sql = format!(
-            "CREATE {}INDEX {} ON {only}{table_name} USING btree ({}){}{}",
-            if index.unique { "UNIQUE " } else { "" },
-            quote_identifier(&index.name),
-            keys.join(", "),
-            include_clause(table, index),
-            nulls_clause(index),
-        );
-        if !index.options.0.is_empty() {
-            let option = |(name, value): &(String, String)| match quote_identifier(value) == *value {
-                true => format!("{name}={value}"),
-                false => format!("{name}={}", types::quote::quote_literal(value)),
-            };
-            let _ = write!(sql, " WITH ({})", index.options.0.iter().map(option).collect::<Vec<_>>().join(", "));
-        }
+        Ok(keys)
+    }
+
+    fn exclusion(&self, table: &Table, index: &Index) -> Result<String> {
+        let elements = self.decorated_keys(table, index)?.into_iter().zip(&index.exclusion);
+        let elements: Vec<_> = elements.map(|(key, operator)| format!("{key} WITH {}", operator.symbol)).collect();
+        let mut sql =
+            format!("EXCLUDE USING {} ({}){}", index.method.name(), elements.join(", "), include_clause(table, index));
+        add_options(&mut sql, index);
         if let Some(predicate) = &index.predicate {
-            let _ = write!(sql, " WHERE {}", self.expression(predicate, table)?);
+            let _ = write!(sql, " WHERE ({})", self.expression(predicate, table)?);
         }
         Ok(sql)
     }
@@ -264,14 +294,20 @@ impl Printer<'_> {
         let key = |kind: &str, index: Oid| {
             table.index(index).map_or_else(String::new, |index| {
                 let columns = column_list(table, index.keys.iter().filter_map(IndexKey::column));
-                format!("{kind}{} ({columns}){}", nulls_clause(index), include_clause(table, index))
+                let period = if index.without_overlaps { " WITHOUT OVERLAPS" } else { "" };
+                format!("{kind}{} ({columns}{period}){}", nulls_clause(index), include_clause(table, index))
             })
         };
         let sql = match &constraint.kind {
             ConstraintKind::Check(condition) => format!("CHECK ({})", self.expression(condition, table)?),
             ConstraintKind::NotNull { column } => format!("NOT NULL {}", column_list(table, [*column])),
             ConstraintKind::PrimaryKey { index } => key("PRIMARY KEY", *index),
-            ConstraintKind::Unique { index } => key("UNIQUE", *index),
+            ConstraintKind::Unique { index } => {
+                match table.index(*index).filter(|index| index.is_exclusion_constraint()) {
+                    Some(index) => self.exclusion(table, index)?,
+                    None => key("UNIQUE", *index),
+                }
+            }
             ConstraintKind::ForeignKey(key) => self.foreign_key(table, key),
         };
         Ok(sql

@@ -10,6 +10,7 @@ mod partitions;
 mod routines;
 mod rows;
 mod scan;
+pub(crate) mod search_classes;
 mod tables;
 mod trigger_definition;
 mod views;
@@ -41,8 +42,23 @@ pub(crate) const PLPGSQL: AvailableExtension =
 pub(crate) const EXTENSIONS: &[AvailableExtension] = &[
     PLPGSQL,
     AvailableExtension { name: "pg_stat_statements", version: "1.12", comment: "count and time statements" },
-    AvailableExtension { name: "pg_buffercache", version: "1.6", comment: "evict pages from the buffer pool" },
+    AvailableExtension { name: "btree_gin", version: "1.3", comment: "GIN indexes on every type that sorts" },
+    AvailableExtension { name: "btree_gist", version: "1.8", comment: "GiST indexes on every type that sorts" },
+    AvailableExtension {
+        name: "pg_buffercache",
+        version: "1.6",
+        comment: "look into the buffer pool, and evict pages",
+    },
+    AvailableExtension { name: "pg_prewarm", version: "1.2", comment: "read relations into the buffer pool" },
 ];
+
+fn require_extension(environment: &Environment, extension: &str, function: &str) -> Result<()> {
+    if environment.catalog().extension_named(extension).is_none() {
+        return Err(types::error!(UNDEFINED_FUNCTION, "function {function} does not exist")
+            .hint(format!("Run CREATE EXTENSION {extension} first.")));
+    }
+    Ok(())
+}
 
 struct SystemTable {
     oid: u32,

@@ -9,7 +9,9 @@ use crate::NodeProfile;
 
 pub(super) fn add_totals(entry: &mut Entry, estimate: &Estimate, actual: Option<&NodeProfile>, options: &Options) {
     if options.costs {
-        let Estimate { rows, width, startup_cost, total_cost } = *estimate;
+        let Estimate { rows, startup_cost, total_cost, .. } = *estimate;
+        // The sum of no widths is a negative zero.
+        let width = estimate.width.abs();
         entry.heading += &format!("  (cost={startup_cost:.2}..{total_cost:.2} rows={rows:.0} width={width:.0})");
         entry.number("Startup Cost", startup_cost, 2);
         entry.number("Total Cost", total_cost, 2);
@@ -49,6 +51,11 @@ pub(super) fn add_work(entry: &mut Entry, node: &Node, actual: &NodeProfile, opt
                         entry.property("Heap Fetches", Field::Number(actual.heap_fetches as f64, 0));
                     }
                     entry.property("Index Searches", Field::Number(actual.index.searches as f64, 0));
+                }
+                Access::Nearest(_) => {
+                    let index = actual.indexes.first().copied().unwrap_or_default();
+                    entry.property("Index Searches", Field::Number(index.searches as f64, 0));
+                    add_io(entry, IoStats::default(), index.io, options);
                 }
                 Access::Bitmap(_) => {
                     let [exact, lossy] = actual.heap_pages;

@@ -15,14 +15,19 @@ impl Describer<'_> {
             Access::Sequential => "Seq Scan",
             Access::Sample(_) => "Sample Scan",
             Access::Index(ref access) if access.index_only => "Index Only Scan",
-            Access::Index(_) => "Index Scan",
+            Access::Index(_) | Access::Nearest(_) => "Index Scan",
             Access::Bitmap(_) => "Bitmap Heap Scan",
         });
-        if let Access::Index(access) = &scan.access {
-            let direction = if access.backward { " Backward" } else { "" };
-            entry.heading += &format!("{direction} using {}", self.environment.quote_identifier(&access.index.name));
-            entry.field("Scan Direction", if access.backward { "Backward" } else { "Forward" });
-            entry.field("Index Name", &access.index.name);
+        let ordered = match &scan.access {
+            Access::Index(access) => Some((&access.index, access.backward)),
+            Access::Nearest(nearest) => Some((&nearest.index, false)),
+            _ => None,
+        };
+        if let Some((index, backward)) = ordered {
+            let direction = if backward { " Backward" } else { "" };
+            entry.heading += &format!("{direction} using {}", self.environment.quote_identifier(&index.name));
+            entry.field("Scan Direction", if backward { "Backward" } else { "Forward" });
+            entry.field("Index Name", &index.name);
         }
         self.add_table(&mut entry, &scan.table, &scan.alias);
         entry
@@ -36,6 +41,9 @@ impl Describer<'_> {
                 entry.property("Sampling", Field::Text(format!("{method} ({})", self.print(&sample.percent, None)?)));
             }
             Access::Index(access) => self.add_index_conditions(entry, access, scan)?,
+            Access::Nearest(nearest) => {
+                entry.property("Order By", Field::Text(self.print(&nearest.distance.condition, Some(scan))?));
+            }
             Access::Bitmap(access) => {
                 let removed =
                     ("Rows Removed by Index Recheck", self.per_loop(plan, |actual| actual.rows_rechecked_out));

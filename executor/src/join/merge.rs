@@ -12,6 +12,8 @@ use crate::operator::BoxedOperator;
 use crate::rows::RowBuffer;
 use crate::{Budget, Context};
 
+const FIRST_ROWS: usize = 16;
+
 struct Merge {
     spec: Arc<Spec>,
     right: BoxedOperator,
@@ -26,6 +28,8 @@ struct Merge {
     row: usize,
     /// How many of the group's rows the current left row has been paired with.
     paired: usize,
+    /// How many right rows to ask for next. It starts small, since the left side may soon end.
+    asking: usize,
 }
 
 pub(super) fn matcher(spec: &Arc<Spec>, right: BoxedOperator) -> Box<dyn Matcher> {
@@ -43,6 +47,7 @@ pub(super) fn matcher(spec: &Arc<Spec>, right: BoxedOperator) -> Box<dyn Matcher
         left_keys,
         row: 0,
         paired: 0,
+        asking: FIRST_ROWS,
     })
 }
 
@@ -65,7 +70,8 @@ impl Merge {
         let goal = 2 * rows.len() + 1;
         while rows.len() < goal && !self.right_ended {
             runtime::check_interrupt()?;
-            match self.right.next(cx, BATCH_ROWS)? {
+            self.asking = (2 * self.asking).min(BATCH_ROWS);
+            match self.right.next(cx, self.asking)? {
                 Some(batch) => rows.append(&batch),
                 None => self.right_ended = true,
             }
@@ -80,6 +86,7 @@ impl Merge {
 impl Matcher for Merge {
     fn open(&mut self, cx: &mut Context) -> Result<()> {
         (self.window, self.group, self.right_ended) = (Batch::default(), 0, false);
+        self.asking = FIRST_ROWS;
         self.right.open(cx)
     }
 

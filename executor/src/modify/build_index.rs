@@ -10,6 +10,7 @@ use types::{BATCH_ROWS, Error, Result, error};
 
 use super::constraints::about_table;
 use super::entry_sort::{self, Entry, EntrySorter};
+use super::exclusion::{Checking, Exclusion};
 use super::index_keys::IndexKeys;
 use super::tid_at;
 use crate::Statement;
@@ -26,12 +27,19 @@ pub fn build_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Index>
         layout.iter().map(|id| ScanColumn::Stored(id.0 as usize)).chain([ScanColumn::RootTid]).collect();
 
     let snapshot = statement.transaction().snapshot();
-    let mut scan = heap.begin_scan(ScanRequest {
-        snapshot: &snapshot,
-        prefetcher: &statement.prefetcher,
-        columns: &columns,
-        keys: &[],
-    })?;
+    let request = ScanRequest { snapshot: &snapshot, prefetcher: &statement.prefetcher, columns: &columns, keys: &[] };
+    let mut scan = heap.begin_scan(request)?;
+    if index.method == functions::index::IndexMethod::Brin {
+        let mut build = tree.begin_build(index.fillfactor())?;
+        while let Some(batch) = scan.next(BATCH_ROWS)? {
+            runtime::check_interrupt()?;
+            let keys = index_keys.compute(statement, &batch)?;
+            for (number, key) in keys.keys.iter().enumerate() {
+                build.push(key, tid_at(&batch.columns[layout.len()], keys.row(number)))?;
+            }
+        }
+        return build.finish().map(|()| snapshot.position().0);
+    }
     let workers = statement.limits.workers.min(runtime::workers());
     let parts = if workers > 1 { scan.split(workers) } else { None }.unwrap_or_else(|| vec![scan]);
     let share = memory / parts.len();
@@ -66,6 +74,15 @@ pub fn build_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Index>
         Ok(())
     })?;
     build.finish()?;
+    if let Some(exclusion) = Exclusion::of(table, index) {
+        let at = Checking { statement, table, heap: &*heap, index: &tree, waits: true };
+        let columns = [&exclusion.columns[..], &[ScanColumn::RootTid]].concat();
+        let mut scan = heap.begin_scan(ScanRequest { columns: &columns, ..request })?;
+        while let Some(batch) = scan.next(BATCH_ROWS)? {
+            let roots: Vec<Tid> = (0..batch.len).map(|row| tid_at(&batch.columns[columns.len() - 1], row)).collect();
+            exclusion.check_entered(at, &batch, &roots, true)?;
+        }
+    }
     Ok(snapshot.position().0)
 }
 

@@ -53,7 +53,7 @@ pub fn complete_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Ind
             while !keys.keys.is_empty() {
                 let mut judge = Judge::new(transaction, &*heap, &keys, true, &[]);
                 let judge = must_be_unique.then_some(&mut judge as &mut dyn UniqueCheck);
-                if tree.insert(prefetcher, keys.entries(), &[root], judge)?.is_none() {
+                if tree.insert(prefetcher, keys.entries(), &keys.pick(&[root]), judge)?.is_none() {
                     break;
                 }
                 // The row may have given up its key since the snapshot.

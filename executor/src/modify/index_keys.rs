@@ -31,6 +31,16 @@ pub(super) struct Keys {
 }
 
 impl Keys {
+    /// How many rows belong in the index.
+    pub fn evaluated(&self) -> usize {
+        self.values[0].len()
+    }
+
+    /// Those of one such row.
+    pub fn values_of(&self, row: usize) -> Batch {
+        Batch::from_vectors(self.values.iter().map(|column| column.slice(row..row + 1)), 1)
+    }
+
     /// What the index stores for each key.
     pub fn entries(&self) -> &SortKeys {
         self.extended.as_ref().unwrap_or(&self.keys)
@@ -67,14 +77,28 @@ impl IndexKeys {
         }
     }
 
-    pub fn compute(&self, statement: &Statement, batch: &Batch) -> Result<Keys> {
+    /// The keys' values alone.
+    pub fn evaluate(&self, statement: &Statement, batch: &Batch) -> Result<Keys> {
         let host = &mut host(statement);
         let rows = if self.predicate.is_empty() { None } else { self.predicate.select(batch, host)? };
         let mut values = SmallVec::<[Column; 4]>::new();
         for key in &self.keys {
             values.push(key.evaluate_rows(batch, rows.as_deref(), host)?);
         }
-        let columns = self.index.keys.iter().zip(&values);
+        let nulls_are_distinct = self.index.unique && !self.index.nulls_not_distinct;
+        Ok(Keys { keys: SortKeys::default(), extended: None, rows, values, nulls_are_distinct })
+    }
+
+    /// An index that is not a B-tree may get any number of keys for a row.
+    pub fn compute(&self, statement: &Statement, batch: &Batch) -> Result<Keys> {
+        let (evaluated, host) = (self.evaluate(statement, batch)?, &mut host(statement));
+        let Keys { rows, values, .. } = &evaluated;
+        if !self.index.is_btree() {
+            let (keys, mut owners) = crate::search_keys::entries(&self.index, values, evaluated.evaluated())?;
+            owners.iter_mut().for_each(|owner| *owner = evaluated.row(*owner as usize) as u32);
+            return Ok(Keys { keys, rows: Some(owners), ..evaluated });
+        }
+        let columns = self.index.keys.iter().zip(values);
         let columns: SmallVec<[_; 4]> =
             columns.map(|(key, vector)| KeyColumn { ty: key.expr.ty, order: key.order, vector }).collect();
         let keys = SortKeys::encode(&columns, rows.as_ref().map_or(batch.len, Vec::len));
@@ -89,7 +113,7 @@ impl IndexKeys {
             SortKeys::encode(&columns.iter().copied().chain(included).collect::<Vec<_>>(), keys.len())
         });
         drop(columns);
-        Ok(Keys { keys, extended, rows, values, nulls_are_distinct: !self.index.nulls_not_distinct })
+        Ok(Keys { keys, extended, ..evaluated })
     }
 
     /// As in `Key (a, lower(b))=(1, x)`.

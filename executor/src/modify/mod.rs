@@ -13,6 +13,7 @@ mod changer;
 mod complete_index;
 mod constraints;
 mod entry_sort;
+mod exclusion;
 mod family;
 mod foreign_key;
 mod found;

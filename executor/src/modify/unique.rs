@@ -12,6 +12,7 @@ use types::{Error, Result, error};
 
 use super::after::Session;
 use super::constraints::about_table;
+use super::exclusion::{Checking, Exclusion};
 use super::index_keys::{IndexKeys, Keys};
 use super::tid_at;
 use crate::Statement;
@@ -124,13 +125,19 @@ pub(super) struct DeferredUniqueness {
     pub constraint: Constraint,
     keys: IndexKeys,
     columns: Vec<ScanColumn>,
+    exclusion: Option<Exclusion>,
 }
 
 impl DeferredUniqueness {
     pub fn new(table: &catalog::Table, constraint: &Constraint, index: &Arc<Index>) -> Self {
         let layout: Vec<ColumnId> = index.columns().map(|position| ColumnId(position as u32)).collect();
         let columns = layout.iter().map(|id| ScanColumn::Stored(id.0 as usize)).collect();
-        Self { constraint: constraint.clone(), keys: IndexKeys::new(table, index, &layout), columns }
+        Self {
+            constraint: constraint.clone(),
+            keys: IndexKeys::new(table, index, &layout),
+            columns,
+            exclusion: Exclusion::of(table, index),
+        }
     }
 
     pub fn run(
@@ -145,6 +152,10 @@ impl DeferredUniqueness {
         let own = current.collect::<Result<Vec<_>>>()?;
         if own.is_empty() {
             return Ok(());
+        }
+        if let Some(exclusion) = &self.exclusion {
+            let at = Checking { statement, table, heap: &*heap, index: &session.index(&self.keys.index)?, waits: true };
+            return exclusion.check_entered(at, &heap.read(&own, &exclusion.columns)?, &own, false);
         }
         let keys = self.keys.compute(statement, &heap.read(&own, &self.columns)?)?;
         let mut judge = Judge { own: &own, ..Judge::new(transaction, &*heap, &keys, true, &[]) };

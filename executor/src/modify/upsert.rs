@@ -19,6 +19,7 @@ use super::TableWriter;
 use super::after::Change;
 use super::assignments::Assignments;
 use super::changer::{Changer, Miss, Values};
+use super::exclusion::Checking;
 use super::found::{Found, serialization_failure};
 use super::returning::{Deed, Rows};
 use super::serializable::note_changes;
@@ -74,7 +75,7 @@ impl Upsert {
         };
         let arbiters = (0..writer.indexes.len()).filter(|&number| {
             let (index, named) = (&writer.indexes[number].index, &on_conflict.arbiters);
-            index.unique && (named.is_empty() || named.iter().any(|arbiter| arbiter.oid == index.oid))
+            index.is_constraining() && (named.is_empty() || named.iter().any(|arbiter| arbiter.oid == index.oid))
         });
         let arbiters: Vec<usize> = arbiters.collect();
         if arbiters.iter().any(|&arbiter| writer.indexes[arbiter].index.deferrable) {
@@ -82,6 +83,9 @@ impl Upsert {
                 OBJECT_NOT_IN_PREREQUISITE_STATE,
                 "ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters"
             );
+        }
+        if update.is_some() && arbiters.iter().any(|&arbiter| !writer.indexes[arbiter].index.unique) {
+            types::bail!(WRONG_OBJECT_TYPE, "ON CONFLICT DO UPDATE not supported with exclusion constraints");
         }
         Ok((Self { values, proposed, arbiters, update }, found))
     }
@@ -109,7 +113,8 @@ impl Upsert {
     /// Cuts the rows before each that repeats a key of its group.
     fn independent_groups(&self, changer: &Changer, cx: &Context, proposed: &Batch) -> Result<VecDeque<Vec<u32>>> {
         let all = 0..proposed.len as u32;
-        if proposed.len == 1 || self.update.as_ref().is_some_and(|(set, _)| set.may_change_unique_key()) {
+        let excludes = self.arbiters.iter().any(|&arbiter| !changer.writer.indexes[arbiter].index.unique);
+        if proposed.len == 1 || excludes || self.update.as_ref().is_some_and(|(set, _)| set.may_change_unique_key()) {
             return Ok(all.map(|row| vec![row]).collect());
         }
         let keys =
@@ -163,6 +168,15 @@ impl Upsert {
         let (statement, heap) = (cx.statement(), changer.heap(cx)?);
         let mut rivals = vec![None; proposed.len];
         for index in self.arbiters.iter().map(|&arbiter| &changer.writer.indexes[arbiter]) {
+            if let Some(exclusion) = changer.writer.exclusion(&index.index) {
+                let (keys, tree) = (index.evaluate(statement, proposed)?, statement.relations.index(&index.index)?);
+                let at = Checking { statement, table: &changer.writer.table, heap: &*heap, index: &tree, waits: true };
+                for key in 0..keys.evaluated() {
+                    let rival = &mut rivals[keys.row(key)];
+                    *rival = rival.or(exclusion.find(at, &keys, key, &|_| false)?.map(|conflict| conflict.tid));
+                }
+                continue;
+            }
             let keys = index.compute(statement, proposed)?;
             let mut judge = Judge::new(statement.transaction(), &*heap, &keys, true, &[]);
             let taken =

@@ -10,6 +10,7 @@ use types::{Batch, Result};
 
 use super::after::{Change, Reactions};
 use super::constraints::{Constraints, about_table};
+use super::exclusion::{Checking, Exclusion};
 use super::generated::GeneratedColumns;
 use super::index_keys::IndexKeys;
 use super::routing::{Bounds, Partitioned};
@@ -25,6 +26,7 @@ pub struct TableWriter {
     pub(super) generated: GeneratedColumns,
     pub(super) constraints: Constraints,
     pub(super) indexes: Vec<IndexKeys>,
+    exclusions: Vec<(types::Oid, Exclusion)>,
     /// The columns that any index uses, and those of them that a foreign key could refer to.
     pub(super) indexed: Vec<usize>,
     pub(super) key_columns: Vec<usize>,
@@ -76,6 +78,11 @@ impl TableWriter {
                 .filter(|index| index.state != catalog::IndexState::Declared)
                 .map(|index| IndexKeys::new(table, index, &layout))
                 .collect(),
+            exclusions: table
+                .indexes
+                .iter()
+                .filter_map(|index| Some((index.oid, Exclusion::of(table, index)?)))
+                .collect(),
             indexed: columns_of(|_| true, |index| index.columns().collect()),
             key_columns: columns_of(
                 |index| {
@@ -98,6 +105,10 @@ impl TableWriter {
     pub(super) fn check_bounds(&self, statement: &Statement, rows: &Batch) -> Result<(), RowError> {
         let bounds = if self.rows_are_routed { None } else { self.bounds(statement)? };
         bounds.map_or(Ok(()), |bounds| bounds.check(statement, rows))
+    }
+
+    pub(super) fn exclusion(&self, index: &Index) -> Option<&Exclusion> {
+        self.exclusions.iter().find(|(oid, _)| *oid == index.oid).map(|(_, exclusion)| exclusion)
     }
 
     /// `rows` has every column of the table, dropped and generated ones too. After an error the statement must be
@@ -161,7 +172,9 @@ impl TableWriter {
         if let Err(failure) = self.constraints.check(statement, rows).and_then(|()| self.check_bounds(statement, rows))
         {
             // An earlier row may be a duplicate.
-            if let Some(row @ 1..) = failure.row.filter(|_| self.indexes.iter().any(|keys| keys.index.unique)) {
+            if let Some(row @ 1..) =
+                failure.row.filter(|_| self.indexes.iter().any(|keys| keys.index.is_constraining()))
+            {
                 self.insert_complete(statement, &rows.slice(0..row), mode, have_moved)?;
             }
             return Err(failure);
@@ -236,6 +249,35 @@ impl From<types::Error> for Refusal {
 }
 
 impl Entries<'_> {
+    fn exclude(
+        &self,
+        exclusion: &Exclusion,
+        tree: &Arc<dyn storage::index::IndexAm>,
+        rows: &Batch,
+    ) -> Result<(), Refusal> {
+        let (statement, index) = (self.statement, &self.index.index);
+        let is_final = self.uniqueness != Uniqueness::Speculative && !index.deferrable;
+        let at = Checking { statement, table: &self.writer.table, heap: self.heap, index: tree, waits: is_final };
+        let (keys, mut conflicts) = (self.index.evaluate(statement, rows)?, Vec::new());
+        exclusion.check_new(at, &keys, self.tids, |key, conflict| {
+            conflicts.push((key, conflict));
+            index.deferrable
+        })?;
+        match conflicts.first() {
+            None => Ok(()),
+            Some(_) if index.deferrable => {
+                let suspects = conflicts.iter().map(|(key, _)| self.tids[keys.row(*key)]).collect();
+                self.writer.reactions.queue_suspects(statement, index.oid, suspects);
+                Ok(())
+            }
+            Some((key, conflict)) if is_final => Err(Refusal::Failed(RowError::at(
+                keys.row(*key),
+                exclusion.violation(at, &keys, *key, conflict, false)?,
+            ))),
+            Some((key, _)) => Err(Refusal::Clashed(keys.row(*key))),
+        }
+    }
+
     fn add(&self, rows: &Batch) -> Result<(), Refusal> {
         let (statement, index) = (self.statement, &self.index.index);
         let tree = statement.relations.index(index)?;
@@ -246,6 +288,10 @@ impl Entries<'_> {
         };
         let keys = compute(rows).map_err(|error| Refusal::Failed(RowError::locate(error, rows, compute)))?;
 
+        if let Some(exclusion) = self.writer.exclusion(index) {
+            tree.insert(&statement.prefetcher, keys.entries(), &keys.pick(self.tids), None)?;
+            return self.exclude(exclusion, &tree, rows);
+        }
         if index.deferrable && self.uniqueness != Uniqueness::Unchanged {
             let mut suspects = Suspects::new(statement.transaction(), self.heap, &keys);
             tree.insert(&statement.prefetcher, keys.entries(), &keys.pick(self.tids), Some(&mut suspects))?;

@@ -14,7 +14,6 @@ const ENTRIES_PER_ROW: usize = 48;
 const FIRST_STEP: usize = 512;
 const LONGEST_STEP: usize = 8192;
 
-#[allow(dead_code)]
 pub(crate) enum Gathering {
     Known(Matches),
     Entries(Box<Entries>),
@@ -66,12 +65,22 @@ impl Drop for Entries {
     }
 }
 
-#[allow(dead_code)]
 impl Gathering {
     /// The scan has its ranges, and gives keys if there is a filter.
     pub fn entries(mut scan: Box<dyn IndexScan>, filter: Option<EntryFilter>, meter: Meter) -> Result<Self> {
         scan.foresee()?;
         Ok(Self::Entries(Box::new(Entries { scan, filter, found: Matches::NONE, read: 0, meter })))
+    }
+
+    /// For a scan that gives one TID for each page.
+    pub fn pages(mut scan: Box<dyn IndexScan>, meter: &Meter) -> Result<Self> {
+        let (mut found, mut read) = (Matches::of_pages([]), 0);
+        while let tids @ [_, ..] = &scan.next(LONGEST_STEP)?.tids[..] {
+            found.add(tids.iter().map(|tid| tid.to_u64()), 0);
+            read += tids.len();
+        }
+        meter.record(&*scan, read);
+        Ok(Self::Known(found))
     }
 
     pub fn and(parts: Vec<Self>) -> Self {

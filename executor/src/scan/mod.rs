@@ -1,13 +1,17 @@
 //! Reading tables: in page order or through an index, with conditions pushed into the table AM.
 
 mod bitmap;
+mod by_ctid;
 mod gathering;
 mod index;
 mod index_only;
 mod keys;
 mod matches;
+mod matching_rows;
+mod nearest;
 mod ranges;
 mod scout;
+mod searcher;
 mod sequential;
 
 use std::sync::Arc;
@@ -21,7 +25,9 @@ use types::{Error, Result, Type};
 
 pub(crate) use self::index::{Extent, IndexReader};
 use self::keys::KeyTemplate;
+pub(crate) use self::matches::Places;
 pub(crate) use self::scout::OuterRows;
+pub(crate) use self::searcher::Searcher;
 use crate::Context;
 use crate::operator::{BoxedOperator, RuntimeFilter};
 use crate::profile::Probe;
@@ -44,9 +50,10 @@ pub(crate) struct Remainder {
 pub(crate) fn build(scan: &plan::Scan, output: &[ColumnId], query: &Query, probe: &Probe) -> Result<BoxedOperator> {
     let (spec, remainder) = ScanSpec::new(scan, output, query, probe)?;
     let source = match &scan.access {
-        Access::Sequential => sequential::build(spec, None),
-        Access::Sample(sample) => sequential::build(spec, Some(sample)),
+        Access::Sequential => sequential::build(spec, scan, None),
+        Access::Sample(sample) => sequential::build(spec, scan, Some(sample)),
         Access::Index(access) => index::build(spec, scan, access)?,
+        Access::Nearest(nearest) => nearest::build(spec, &remainder.layout, scan, nearest)?,
         Access::Bitmap(access) => bitmap::build(spec, &remainder.layout, scan, access)?,
     };
     Ok(Transform::over(source, &remainder.layout, &remainder.filter, remainder.outputs, probe))

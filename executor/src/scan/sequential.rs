@@ -7,7 +7,9 @@ use planner::plan::{self, SampleMethod};
 use storage::am::{self, ScanKey};
 use types::{Batch, Result, Value, bail};
 
+use super::by_ctid::CtidBound;
 use super::keys::KeyTemplate;
+use super::matches::{Matches, Places};
 use super::{Origin, ScanSpec};
 use crate::Context;
 use crate::operator::{BoxedOperator, Operator, RuntimeFilter};
@@ -15,6 +17,7 @@ use crate::operator::{BoxedOperator, Operator, RuntimeFilter};
 struct SequentialScan {
     spec: Arc<ScanSpec>,
     sample: Option<Sample>,
+    ctid_bounds: Vec<CtidBound>,
     origin: Option<Origin>,
     scan: Option<Box<dyn am::Scan>>,
     /// Keys are computed when the first row is asked for, since that may run subqueries.
@@ -30,7 +33,7 @@ struct Sample {
     dice: Option<(fastrand::Rng, f64)>,
 }
 
-pub(super) fn build(spec: ScanSpec, sample: Option<&plan::Sample>) -> BoxedOperator {
+pub(super) fn build(spec: ScanSpec, scan: &plan::Scan, sample: Option<&plan::Sample>) -> BoxedOperator {
     let sample = sample.map(|sample| Sample {
         method: sample.method,
         percent: Program::compile(&sample.percent, &[]),
@@ -40,6 +43,7 @@ pub(super) fn build(spec: ScanSpec, sample: Option<&plan::Sample>) -> BoxedOpera
     Box::new(SequentialScan {
         spec: Arc::new(spec),
         sample,
+        ctid_bounds: scan.filter.iter().filter_map(|condition| CtidBound::of(condition, scan)).collect(),
         origin: None,
         scan: None,
         started: false,
@@ -82,6 +86,13 @@ impl SequentialScan {
                 }
                 slot => slot.insert(origin.table.begin_scan(self.spec.request(&keys, cx))?),
             };
+            let mut wanted = Matches::ALL;
+            for bound in &self.ctid_bounds {
+                wanted = wanted.intersection(bound.pages(origin.table.size().pages as storage::PageNo, cx)?);
+            }
+            if let Places::Pages(pages) = wanted.places {
+                scan.confine(pages.into());
+            }
             self.origin = Some(origin);
             self.sample.iter_mut().try_for_each(|sample| sample.start(&mut **scan, cx))?;
             self.started = true;
@@ -129,7 +140,15 @@ impl Operator for SequentialScan {
         let scans = self.start(cx)?.split(parts);
         let part = |scan| -> BoxedOperator {
             let spec = self.spec.clone();
-            Box::new(Self { spec, sample: None, origin: None, scan: Some(scan), started: true, early_keys: Vec::new() })
+            Box::new(Self {
+                spec,
+                sample: None,
+                ctid_bounds: Vec::new(),
+                origin: None,
+                scan: Some(scan),
+                started: true,
+                early_keys: Vec::new(),
+            })
         };
         Ok(scans.map(|scans| scans.into_iter().map(part).collect()))
     }

@@ -15,6 +15,7 @@ use crate::Registry;
 pub use subscript::{OPEN_LOWER, OPEN_UPPER};
 
 pub(crate) fn register(registry: &mut Registry) {
+    crate::index::arrays::register(registry);
     shape::register(registry);
     subscript::register(registry);
     combine::register(registry);

@@ -4,6 +4,7 @@
 //! [`Search`] over those keys. It never sees pages, NULLs or transactions. [`intervals`] and [`plane`] make the keys
 //! and the searches for values that have an extent.
 
+pub(crate) mod arrays;
 pub mod intervals;
 pub mod plane;
 mod search;

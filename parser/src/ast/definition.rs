@@ -285,12 +285,25 @@ pub enum ConstraintKind {
         index: String,
     },
     ForeignKey(ForeignKey),
+    Exclusion(Exclusion),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exclusion {
+    pub method: Option<String>,
+    pub elements: Vec<(IndexElement, super::Operator)>,
+    pub include: Vec<String>,
+    pub options: Vec<NamedOption>,
+    pub tablespace: Option<String>,
+    pub predicate: Option<Expr>,
 }
 
 /// `PRIMARY KEY` or `UNIQUE`
 #[derive(Clone, Debug, PartialEq)]
 pub struct KeyConstraint {
     pub primary: bool,
+    /// Of the last column.
+    pub without_overlaps: bool,
     pub columns: Vec<String>,
     pub include: Vec<String>,
     pub nulls_not_distinct: bool,

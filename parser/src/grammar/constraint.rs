@@ -26,8 +26,8 @@ impl Parser<'_> {
         } else if self.eat_phrase(&["foreign", "key"])? {
             let columns = self.key_columns()?;
             self.references(columns)?
-        } else if self.peek() == "exclude" {
-            return Err(self.unsupported("an exclusion constraint"));
+        } else if self.eat("exclude") {
+            self.exclusion()?
         } else {
             self.key(None)?
         };
@@ -84,10 +84,28 @@ impl Parser<'_> {
         if self.peek() == "(" { self.parenthesized(Self::sequence_options) } else { Ok(Vec::new()) }
     }
 
+    fn exclusion(&mut self) -> Result<ConstraintKind> {
+        let element =
+            |parser: &mut Self| Ok((parser.index_element()?, parser.expect("with").and_then(|()| parser.operator())?));
+        Ok(ConstraintKind::Exclusion(crate::ast::Exclusion {
+            method: self.after("using", Self::name)?,
+            elements: self.parenthesized_list(element)?,
+            include: self.after("include", |parser| parser.parenthesized_list(Self::name))?.unwrap_or_default(),
+            options: self.with_storage_parameters()?,
+            tablespace: if self.eat_phrase(&["using", "index", "tablespace"])? { Some(self.name()?) } else { None },
+            predicate: self.after("where", |parser| parser.parenthesized(Self::expr))?,
+        }))
+    }
+
+    /// And whether the last is WITHOUT OVERLAPS.
+    fn unique_columns(&mut self) -> Result<(Vec<String>, bool)> {
+        self.parenthesized(|parser| Ok((parser.list(Self::name)?, parser.eat_phrase(&["without", "overlaps"])?)))
+    }
+
     fn key_columns(&mut self) -> Result<Vec<String>> {
         self.parenthesized_list(|parser| {
-            if (parser.peek() == "period" && parser.is_name(1)) || parser.peek_at(1) == "without" {
-                return Err(parser.unsupported("a temporal constraint"));
+            if parser.peek() == "period" && parser.is_name(1) {
+                return Err(parser.unsupported("a foreign key with PERIOD"));
             }
             parser.name()
         })
@@ -102,12 +120,13 @@ impl Parser<'_> {
             return Ok(ConstraintKind::KeyUsingIndex { primary, index: self.name()? });
         }
         let nulls_not_distinct = !primary && self.nulls_not_distinct()?;
-        let (columns, include) = match column {
-            Some(column) => (vec![column.into()], None),
-            None => (self.key_columns()?, self.after("include", |parser| parser.parenthesized_list(Self::name))?),
+        let ((columns, without_overlaps), include) = match column {
+            Some(column) => ((vec![column.into()], false), None),
+            None => (self.unique_columns()?, self.after("include", |parser| parser.parenthesized_list(Self::name))?),
         };
         Ok(ConstraintKind::Key(KeyConstraint {
             primary,
+            without_overlaps,
             columns,
             include: include.unwrap_or_default(),
             nulls_not_distinct,
@@ -239,12 +258,13 @@ fn check_attribute(kind: &ConstraintKind, attribute: &str, on_column: bool) -> R
         "NOT VALID" => !on_column && matches!(kind, Check(_) | ForeignKey(_) | NotNull { .. }),
         "NO INHERIT" => matches!(kind, Check(_) | NotNull { .. }),
         "ENFORCED" | "NOT ENFORCED" => matches!(kind, Check(_) | ForeignKey(_)),
-        _ => matches!(kind, Key(_) | KeyUsingIndex { .. } | ForeignKey(_)),
+        _ => matches!(kind, Key(_) | KeyUsingIndex { .. } | ForeignKey(_) | Exclusion(_)),
     };
     let what = match kind {
         _ if allowed => return Ok(()),
         _ if on_column => return Err(error!(SYNTAX_ERROR, "misplaced {attribute} clause")),
         Check(_) => "CHECK",
+        Exclusion(_) => "EXCLUDE",
         ForeignKey(_) => "FOREIGN KEY",
         Key(KeyConstraint { primary: true, .. }) | KeyUsingIndex { primary: true, .. } => "PRIMARY KEY",
         Key(_) | KeyUsingIndex { .. } => "UNIQUE",

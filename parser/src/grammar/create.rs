@@ -152,7 +152,8 @@ impl Parser<'_> {
         let has_class = self.is_name(0) && !(self.peek() == "nulls" && matches!(self.peek_at(1), "first" | "last"));
         let operator_class = if has_class { Some(self.qualified_name()?) } else { None };
         if has_class && self.peek() == "(" {
-            return Err(self.unsupported("an operator class with parameters"));
+            // They tune PostgreSQL's signatures and filters, which Forerun's indexes do not have.
+            self.storage_parameters()?;
         }
         Ok(IndexElement { value, collation, operator_class, descending: None, nulls_first: None })
     }

@@ -32,7 +32,8 @@ pub use modify::{
 };
 pub use query::{ColumnInfo, Query, ResultColumn, Subquery, SubqueryKind};
 pub use scan::{
-    Access, Attribute, Bitmap, BitmapAccess, BitmapNode, IndexAccess, IndexCondition, Sample, SampleMethod, Scan,
+    Access, Attribute, Bitmap, BitmapAccess, BitmapNode, IndexAccess, IndexCondition, Nearest, Sample, SampleMethod,
+    Scan,
 };
 pub use scan_key::{KeyShape, key_operand};
 

@@ -38,6 +38,15 @@ pub enum Access {
     Index(IndexAccess),
     /// Rows come in the table's order.
     Bitmap(BitmapAccess),
+    /// Rows come in the order of a distance.
+    Nearest(Nearest),
+}
+
+#[derive(Clone, Debug)]
+pub struct Nearest {
+    pub index: Arc<Index>,
+    /// An operator that the key's class can measure.
+    pub distance: IndexCondition,
 }
 
 #[derive(Clone, Debug)]
@@ -80,7 +89,7 @@ pub struct IndexAccess {
     pub backward: bool,
     /// The index has every column that the scan reads, so it need not visit a page whose rows everybody sees.
     pub index_only: bool,
-    /// Any number for any column. They are exact and are not tested again, but for row bounds.
+    /// Any number for any column. They are exact and are not tested again, but for row bounds and hash indexes.
     pub conditions: Vec<IndexCondition>,
 }
 
@@ -90,11 +99,28 @@ pub struct IndexCondition {
     pub position: usize,
     /// `key op value`, `key = ANY (array)`, `key IS NULL` or its negation. The key is on the left, perhaps under casts
     /// that [`super::key_operand`] sees through, and the value uses no column of this scan. Or a row bound:
-    /// `ROW(key, next key, …) >= ROW(values)` or `<=`, which only narrows the search.
+    /// `ROW(key, next key, …) >= ROW(values)` or `<=`, which only narrows the search. Or, for a key with a search class, one of
+    /// its operators.
     pub condition: Expr,
+    /// The key is such an operator's right operand.
+    pub commuted: bool,
 }
 
 impl IndexCondition {
+    pub fn new(position: usize, condition: Expr) -> Self {
+        Self { position, condition, commuted: false }
+    }
+
+    /// Of a built-in operator, alone or with ANY.
+    pub fn symbol(&self) -> Option<&'static str> {
+        use expr::{Op, Test};
+        match self.condition.op {
+            Op::Compare(op) | Op::Quantified { test: Test::Compare(op), all: false } => Some(op.symbol()),
+            Op::Call(function, _) | Op::Quantified { test: Test::Call(function), all: false } => function.symbol,
+            _ => None,
+        }
+    }
+
     /// Whether it leaves its column one value, or a list of them.
     pub fn sets_value(&self) -> bool {
         use expr::Op;

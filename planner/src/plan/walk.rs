@@ -45,6 +45,7 @@ macro_rules! accessors {
                         Access::Index(access) => {
                             all.extend((&$($mut)? access.conditions).into_iter().map(|each| &$($mut)? each.condition));
                         }
+                        Access::Nearest(nearest) => all.push(&$($mut)? nearest.distance.condition),
                         Access::Bitmap(access) => {
                             let mut pending = vec![&$($mut)? access.source];
                             while let Some(bitmap) = pending.pop() {

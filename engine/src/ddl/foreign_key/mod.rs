@@ -148,6 +148,12 @@ fn referenced_key(parent: &Table, names: &[String]) -> Result<(Oid, Vec<usize>)>
     if names.is_empty() {
         return match parent.primary_key() {
             None => bail!(UNDEFINED_OBJECT, "there is no primary key for referenced table \"{table}\""),
+            Some((_, index)) if index.without_overlaps => {
+                bail!(
+                    INVALID_FOREIGN_KEY,
+                    "foreign key must use PERIOD when referencing a primary key using WITHOUT OVERLAPS"
+                )
+            }
             Some((_, index)) if index.deferrable => bail!(
                 OBJECT_NOT_IN_PREREQUISITE_STATE,
                 "cannot use a deferrable primary key for referenced table \"{table}\""

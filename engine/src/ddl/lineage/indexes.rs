@@ -24,7 +24,8 @@ fn is_primary(key: &Constraint) -> bool {
 /// Each partition enforces uniqueness alone, so equal keys must meet in one.
 pub(super) fn check_covers_key(table: &Table, index: &Index) -> Result<()> {
     let kind = if key_of(table, index).is_some_and(is_primary) { "PRIMARY KEY" } else { "UNIQUE" };
-    for part in table.partition_key.iter().flat_map(|key| &key.parts).filter(|_| index.unique) {
+    let kind = if index.is_exclusion_constraint() { "EXCLUDE" } else { kind };
+    for part in table.partition_key.iter().flat_map(|key| &key.parts).filter(|_| index.is_constraining()) {
         let Some(position) = part.as_column().map(|id| id.0 as usize) else {
             return Err(error!(FEATURE_NOT_SUPPORTED, "unsupported {kind} constraint with partition key definition")
                 .detail(format!("{kind} constraints cannot be used when partition keys include expressions.")));
@@ -38,6 +39,14 @@ pub(super) fn check_covers_key(table: &Table, index: &Index) -> Result<()> {
             .detail(format!(
                 "{kind} constraint on table \"{table}\" lacks column \"{column}\" which is part of the partition key."
             )));
+        }
+        let mut operators = index.keys.iter().zip(&index.exclusion).filter(|(key, _)| key.column() == Some(position));
+        if let Some((_, operator)) = operators.find(|(_, operator)| operator.symbol != "=") {
+            let (column, symbol) = (&table.columns[position].name, &operator.symbol);
+            return Err(error!(
+                FEATURE_NOT_SUPPORTED,
+                "cannot match partition key to index on column \"{column}\" using non-equal operator \"{symbol}\""
+            ));
         }
     }
     Ok(())
@@ -59,6 +68,9 @@ fn is_alike(a: &Index, b: &Index) -> bool {
     (a.unique, a.deferrable, a.nulls_not_distinct, &a.include, &a.predicate)
         == (b.unique, b.deferrable, b.nulls_not_distinct, &b.include, &b.predicate)
         && keys(a) == keys(b)
+        && a.method == b.method
+        && a.keys.iter().zip(&b.keys).all(|(a, b)| a.search_class.name == b.search_class.name)
+        && a.exclusion.iter().map(|each| &each.symbol).eq(b.exclusion.iter().map(|each| &each.symbol))
 }
 
 /// Gives the partitions the indexes that their table has gained since it was `before`. With `only`, those are left

@@ -1,8 +1,10 @@
 //! The SQL functions that read the catalog or look into storage.
 
 mod annotations;
+mod buffers;
 mod callables;
 mod describe;
+mod indexes;
 mod lookup;
 mod objects;
 mod partitions;
@@ -18,8 +20,10 @@ use crate::Environment;
 
 pub(crate) fn register(registry: &mut Registry) {
     annotations::register(registry);
+    buffers::register(registry);
     describe::register(registry);
     callables::register(registry);
+    indexes::register(registry);
     lookup::register(registry);
     partitions::register(registry);
     objects::register(registry);

@@ -1,4 +1,4 @@
-//! Functions that measure relations' files, or evict their pages.
+//! Functions that measure relations' files.
 
 use catalog::{Database, Relation};
 use functions::signature::*;
@@ -10,8 +10,6 @@ use super::{environment, table};
 use crate::Environment;
 
 const SEQUENCE_COLUMNS: [(&str, Type); 2] = [("last_value", INT8), ("is_called", BOOL)];
-const EVICTION_COLUMNS: [(&str, Type); 3] =
-    [("buffers_evicted", INT4), ("buffers_flushed", INT4), ("buffers_skipped", INT4)];
 
 pub(super) fn register(registry: &mut Registry) {
     for (name, own, indexes) in
@@ -49,20 +47,10 @@ pub(super) fn register(registry: &mut Registry) {
         .columns(SEQUENCE_COLUMNS)
         .volatile()
         .table(sequence_data);
-    registry
-        .set_returning("pg_buffercache_evict_relation", [REGCLASS], RECORD)
-        .columns(EVICTION_COLUMNS)
-        .volatile()
-        .table(evict_relation);
-    registry
-        .set_returning("pg_buffercache_evict_all", [], RECORD)
-        .columns(EVICTION_COLUMNS)
-        .volatile()
-        .table(evict_all);
 }
 
 /// The lock keeps its files from being replaced.
-fn locked(environment: &Environment, oid: Oid) -> Result<Option<Relation>> {
+pub(super) fn locked(environment: &Environment, oid: Oid) -> Result<Option<Relation>> {
     let guarded_by = environment.catalog().index(oid).map_or(oid, |index| index.table);
     Ok(environment.lock_relation(guarded_by, LockMode::AccessShare)?.relation(oid))
 }
@@ -107,48 +95,11 @@ fn sequence_state(environment: &Environment, oid: Oid) -> Result<Option<CounterS
     }
 }
 
-fn relation_argument(call: &Call) -> Oid {
+pub(super) fn relation_argument(call: &Call) -> Oid {
     Oid(call.args[0].value(0).as_i64().unwrap_or(0) as u32)
 }
 
 fn sequence_data(call: &Call) -> Result<Batch> {
     let state = sequence_state(environment(call)?, relation_argument(call))?;
     Ok(table(SEQUENCE_COLUMNS, [[state.map(|state| state.value).into(), state.map(|state| state.called).into()]]))
-}
-
-fn require_extension(environment: &Environment, function: &str) -> Result<()> {
-    if environment.catalog().extension_named("pg_buffercache").is_none() {
-        return Err(error!(UNDEFINED_FUNCTION, "function {function} does not exist")
-            .hint("Run CREATE EXTENSION pg_buffercache first."));
-    }
-    Ok(())
-}
-
-fn evict(environment: &Environment, files: impl IntoIterator<Item = FileId>) -> Result<Batch> {
-    let storage = &environment.cluster.storage;
-    let mut totals = [0; 3];
-    for file in files {
-        let counts = match storage.evict_file(file) {
-            Err(_) if !storage.files().contains(&file) => continue,
-            counts => counts?,
-        };
-        totals = [totals[0] + counts.evicted, totals[1] + counts.flushed, totals[2] + counts.skipped];
-    }
-    Ok(table(EVICTION_COLUMNS, [totals.map(|total| Value::I32(total as i32))]))
-}
-
-fn evict_relation(call: &Call) -> Result<Batch> {
-    let environment = environment(call)?;
-    require_extension(environment, "pg_buffercache_evict_relation(regclass)")?;
-    let oid = relation_argument(call);
-    let Some(relation) = locked(environment, oid)? else {
-        bail!(UNDEFINED_TABLE, "could not open relation with OID {oid}")
-    };
-    evict(environment, relation.file().map(FileId))
-}
-
-fn evict_all(call: &Call) -> Result<Batch> {
-    let environment = environment(call)?;
-    require_extension(environment, "pg_buffercache_evict_all()")?;
-    evict(environment, environment.cluster.storage.files())
 }

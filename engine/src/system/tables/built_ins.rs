@@ -30,7 +30,6 @@ pub(super) const TABLES: &[SystemTable] = &[
 ];
 
 pub(super) const HEAP: Oid = Oid(2);
-pub(super) const BTREE: Oid = Oid(403);
 const DEFAULT_COLLATION: Oid = Oid(100);
 const C_COLLATION: Oid = Oid(950);
 
@@ -74,13 +73,19 @@ impl TypeStorage {
 
 fn access_methods(rows: &mut Rows) -> Result<()> {
     row!(rows, oid: HEAP, amname: "heap", amhandler: 3, amtype: 't');
-    row!(rows, oid: BTREE, amname: "btree", amhandler: 330, amtype: 'i');
+    for (method, handler) in functions::index::IndexMethod::ALL.into_iter().zip(330..) {
+        row!(rows, oid: method.oid(), amname: method.name(), amhandler: handler, amtype: 'i');
+    }
     Ok(())
 }
 
 fn classes(rows: &mut Rows) -> Result<()> {
     for class in operator_classes::ALL {
         row!(rows, oid: class.oid, opcname: class.name, opcintype: class.input, opcdefault: class.is_default);
+    }
+    for class in crate::system::search_classes::all(rows.database) {
+        row!(rows, oid: class.oid, opcmethod: class.method.oid(), opcname: &class.name, opcintype: class.input,
+            opcnamespace: class.schema(rows.database), opcdefault: class.is_default);
     }
     Ok(())
 }

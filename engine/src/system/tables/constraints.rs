@@ -51,7 +51,8 @@ fn index(rows: &mut Rows, table: &Table, index: &Index) {
         let inherited = key.column().map_or(Oid::INVALID, |position| table.columns[position].collation);
         collation_of(key.expr.ty, if key.collation == Oid::INVALID { inherited } else { key.collation })
     };
-    let class = |key: &IndexKey| match key.class {
+    let class = |(position, key): (usize, &IndexKey)| match key.class {
+        _ if let Some(class) = crate::system::search_classes::of_key(index, position) => class.oid,
         Oid::INVALID => operator_classes::default_for(key.expr.ty).map_or(Oid::INVALID, |class| class.oid),
         named => named,
     };
@@ -61,7 +62,8 @@ fn index(rows: &mut Rows, table: &Table, index: &Index) {
         indrelid: table.oid,
         indnatts: index.keys.len() + index.include.len(),
         indnkeyatts: index.keys.len(),
-        indisunique: index.unique,
+        indisunique: index.unique || index.without_overlaps,
+        indisexclusion: !index.exclusion.is_empty(),
         indimmediate: !index.deferrable,
         indisvalid: index.is_valid(),
         indisready: index.state != catalog::IndexState::Declared,
@@ -71,7 +73,7 @@ fn index(rows: &mut Rows, table: &Table, index: &Index) {
         indisprimary: table.primary_key().is_some_and(|(_, primary)| primary.oid == index.oid),
         indkey: array(Type::INT2VECTOR, positions.map(|position| position.map_or(0, |position| position + 1))),
         indcollation: array(Type::OIDVECTOR, keys().map(collation)),
-        indclass: array(Type::OIDVECTOR, keys().map(class)),
+        indclass: array(Type::OIDVECTOR, keys().enumerate().map(class)),
         indoption: array(Type::INT2VECTOR, keys().map(flags)),
         indexprs: keys().any(|key| key.column().is_none()).then(|| StoredExpression::Keys { index: index.oid }.to_string()),
         indpred: index.predicate.as_ref().map(|_| StoredExpression::Predicate { index: index.oid }.to_string()),
@@ -145,6 +147,11 @@ fn constraints(rows: &mut Rows) -> Result<()> {
                 ConstraintKind::Check(condition) => ('c', condition.columns().map(|id| id.0 as usize).collect()),
                 ConstraintKind::NotNull { column } => ('n', vec![*column]),
                 ConstraintKind::PrimaryKey { index } => ('p', key_columns(*index)),
+                ConstraintKind::Unique { index }
+                    if table.index(*index).is_some_and(|it| it.is_exclusion_constraint()) =>
+                {
+                    ('x', key_columns(*index))
+                }
                 ConstraintKind::Unique { index } => ('u', key_columns(*index)),
                 ConstraintKind::ForeignKey(key) => ('f', key.columns.clone()),
             };
@@ -174,6 +181,7 @@ fn constraints(rows: &mut Rows) -> Result<()> {
                 conislocal: !constraint.inherited && parent().is_none(),
                 coninhcount: sources().count() + usize::from(source_key.is_some()),
                 conparentid: parent().unwrap_or_default(),
+                conperiod: constraint.index().and_then(|index| table.index(index)).is_some_and(|it| it.without_overlaps),
                 conkey: numbers(&positions),
                 confkey: foreign.and_then(|key| numbers(&key.parent_columns)),
                 confdelsetcols: foreign.and_then(|key| numbers(&key.delete_sets)),

@@ -2,6 +2,7 @@
 
 mod absent;
 mod annotations;
+mod buffers;
 mod built_ins;
 mod callables;
 mod cluster;
@@ -30,6 +31,7 @@ const GROUPS: &[&[SystemTable]] = &[
     types::TABLES,
     built_ins::TABLES,
     callables::TABLES,
+    buffers::TABLES,
     cluster::TABLES,
     connection::TABLES,
     locks::TABLES,

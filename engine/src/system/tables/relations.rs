@@ -6,7 +6,7 @@ use storage::am::TableSize;
 use storage::{FileId, PAGE_SIZE};
 use types::{Oid, Result, Type};
 
-use super::built_ins::{BTREE, HEAP, TypeStorage, collation_of};
+use super::built_ins::{HEAP, TypeStorage, collation_of};
 use crate::Environment;
 use crate::ddl::index_column_names;
 use crate::system::definitions::StoredExpression;
@@ -145,11 +145,11 @@ fn classes(rows: &mut Rows) -> Result<()> {
             Relation::Index(index)
                 if let Some(table) = rows.database.table(index.table).filter(|it| it.is_partitioned()) =>
             {
-                ('I', BTREE, &index.options, Some(table.owner))
+                ('I', index.method.oid(), &index.options, Some(table.owner))
             }
             Relation::Table(table) => ('r', HEAP, &table.options, Some(table.owner)),
             Relation::Index(index) => {
-                ('i', BTREE, &index.options, rows.database.table(index.table).map(|table| table.owner))
+                ('i', index.method.oid(), &index.options, rows.database.table(index.table).map(|table| table.owner))
             }
             Relation::View(view) => ('v', Oid::INVALID, &view.options, Some(view.owner)),
             Relation::Sequence(sequence) => ('S', Oid::INVALID, &no_options, Some(sequence.owner)),

@@ -169,7 +169,7 @@ impl Finder {
             let part_of = |column| reader.columns.iter().position(|&each| Some(each) == column);
             index.keys.iter().map_while(|key| part_of(key.column()).filter(|&part| reader.can_narrow(part))).collect()
         };
-        let usable = reader.table.indexes.iter().filter(|index| index.predicate.is_none());
+        let usable = reader.table.indexes.iter().filter(|index| index.is_btree() && index.predicate.is_none());
         let best = usable.map(|index| (index, leading_parts(index))).filter(|(_, parts)| !parts.is_empty());
         let probe = best.max_by_key(|(index, parts)| (parts.len(), index.unique)).map(|(index, parts)| {
             let leading =

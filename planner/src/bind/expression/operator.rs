@@ -191,6 +191,15 @@ pub fn widen(expr: Expr, to: Type) -> Result<Expr> {
         // No cast leads to `xid`, which is held like an `oid`.
         return Ok(Expr::new(Op::Relabel(Syntax::HiddenCast), vec![widen(expr, Type::OID)?], to));
     }
+    // A comparison does not fail where the cast would be out of range.
+    let saturating = [
+        (Type::DATE, Type::TIMESTAMP, "date_as_timestamp"),
+        (Type::DATE, Type::TIMESTAMPTZ, "date_as_instant"),
+        (Type::TIMESTAMP, Type::TIMESTAMPTZ, "timestamp_as_instant"),
+    ];
+    if let Some((.., name)) = saturating.into_iter().find(|&(from, wider, _)| expr.ty.is(from) && to.is(wider)) {
+        return Ok(Expr::new(Op::Call(functions::registry().hidden(name), Syntax::HiddenCast), vec![expr], to));
+    }
     cast(expr, to, CastContext::Explicit, Syntax::HiddenCast)
         .ok_or_else(|| Error::internal(format!("no cast from {from} to {to}")))
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use catalog::Index;
 use expr::{ColumnId, Expr, Op};
+use functions::index::IndexMethod;
 use types::{CompareOp, Physical, Result};
 
 use super::bitmap::BitmapPath;
@@ -71,7 +72,12 @@ impl Optimizer<'_> {
         }
         let facts = self.context.measurements.table(&scan.table)?;
         self.profiles.read_scan(&scan, &facts);
-        Ok(Source::new(scan, facts))
+        let mut source = Source::new(scan, facts);
+        let implied =
+            source.scan.filter.iter().flat_map(|each| super::local_time::implied_bounds(each, &source.columns));
+        let implied: Vec<_> = implied.filter(|bound| !source.scan.filter.contains(bound)).collect();
+        source.scan.filter.extend(implied);
+        Ok(source)
     }
 
     pub(super) fn plan_scan(&mut self, scan: Box<Scan>, output: &[ColumnId], wanted: Option<f64>) -> Result<Plan> {
@@ -162,7 +168,9 @@ impl Optimizer<'_> {
     pub(super) fn index_bitmaps(&self, source: &Source, conditions: &[Expr]) -> Result<Vec<BitmapPath>> {
         let mut bitmaps = Vec::new();
         for (index, matched) in self.index_matches(source, conditions) {
-            if (!matched.conditions.is_empty() || index.predicate.is_some())
+            if !matches!(index.method, IndexMethod::BTree | IndexMethod::Hash) {
+                bitmaps.extend(self.search_bitmap(source, index, matched)?);
+            } else if (!matched.conditions.is_empty() || index.predicate.is_some())
                 && let Some(IndexPath { index, matched, work, .. }) =
                     self.index_path(source, conditions, index, matched)?
             {
@@ -182,6 +190,10 @@ impl Optimizer<'_> {
         index: Arc<Index>,
         matched: IndexMatch,
     ) -> Result<Option<IndexPath>> {
+        // A hash index lacks the NULLs, and the others give only bitmaps.
+        if !index.is_btree() && (index.method != IndexMethod::Hash || matched.conditions.is_empty()) {
+            return Ok(None);
+        }
         let Some(facts) = self.context.measurements.index(&index)? else { return Ok(None) };
         let work = self.index_work(source, conditions, &index, facts, &matched);
         Ok(Some(IndexPath { index, matched, backward: false, work }))

@@ -36,6 +36,22 @@ struct Reading {
 }
 
 impl IndexWork {
+    /// For a scan of another kind, whose cost is known.
+    pub fn costing(rows: f64, cost: f64) -> Self {
+        let (index, table) = (Reading::new(0.0, 0, 0, 0.0), Reading::new(0.0, 0, 0, 0.0));
+        Self {
+            index_only: false,
+            entries: rows,
+            rows,
+            in_order: 0.0,
+            startup: 0.0,
+            searching: cost,
+            computing: cost,
+            index,
+            table,
+        }
+    }
+
     /// Of this many such scans in a row, with a fixed cost added.
     pub fn repeated(self, times: f64, overhead: f64) -> Self {
         let reading = |one: Reading| Reading { visits: one.visits * times, pages: one.pages * times, ..one };

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use catalog::Index;
 use expr::{ColumnId, Expr, Op, Test};
+use functions::index::IndexMethod;
 use smallvec::SmallVec;
 use types::like::Pattern;
 use types::{CompareOp, Type, Value};
@@ -73,8 +74,14 @@ impl Optimizer<'_> {
                 is_bounding = false;
                 continue;
             };
+            if let Some(class) = (!index.is_btree()).then(|| index.search_class(position)).flatten() {
+                self.match_class(class, (position, &key), local, conditions, &mut found);
+                continue;
+            }
             let on_key = |(at, condition)| self.role(condition, &key, local).map(|(role, test)| (role, at, test));
             let mut usable: SmallVec<[_; 2]> = conditions.iter().enumerate().filter_map(on_key).collect();
+            let is_hashed = index.method == IndexMethod::Hash;
+            usable.retain(|(role, ..)| !is_hashed || matches!(role, Role::Equality | Role::List));
             let best = usable.iter().map(|(role, ..)| *role).min().unwrap_or(Role::Bound);
             if best == Role::Equality {
                 usable.retain(|(role, ..)| *role == best);
@@ -82,22 +89,22 @@ impl Optimizer<'_> {
             }
             let known = found.conditions.len();
             for (_, at, test) in usable {
-                found.answered.push(at);
+                found.answered.extend((!is_hashed).then_some(at));
                 found.used.push(at);
-                found.conditions.push(IndexCondition { position, condition: test.into_owned() });
+                found.conditions.push(IndexCondition::new(position, test.into_owned()));
             }
-            if best == Role::Bound {
+            if best == Role::Bound && !is_hashed {
                 for (at, condition) in conditions.iter().enumerate() {
                     let implied = self.implied_bounds(condition, &key, local);
                     found.used.extend((!implied.is_empty()).then_some(at));
                     found
                         .conditions
-                        .extend(implied.into_iter().map(|condition| IndexCondition { position, condition }));
+                        .extend(implied.into_iter().map(|condition| IndexCondition::new(position, condition)));
                 }
-                if is_bounding && conditions.iter().any(|condition| condition.op == Op::Or) {
+                if is_bounding && index.is_btree() && conditions.iter().any(|condition| condition.op == Op::Or) {
                     let keys = index.keys[position..].iter().map_while(|key| self.index_expression(&key.expr, scan));
                     let bound = self.row_bound(conditions, keys, local);
-                    found.conditions.extend(bound.map(|condition| IndexCondition { position, condition }));
+                    found.conditions.extend(bound.map(|condition| IndexCondition::new(position, condition)));
                 }
             }
             found.bounding += usize::from(is_bounding && found.conditions.len() > known);

@@ -8,9 +8,11 @@ mod family;
 mod index_cost;
 mod index_match;
 mod joins;
+mod local_time;
 mod order;
 mod profile;
 mod pruning;
+mod search_match;
 mod selectivity;
 
 use expr::Expr;

@@ -68,16 +68,28 @@ impl Optimizer<'_> {
         if source.scan.family.is_some() {
             return self.ordered_family(&source, order, wanted);
         }
+        match self.ordered_path(&source, order, wanted)? {
+            Some(path) => Ok(Some(self.index_scan(source, path))),
+            None => self.nearest_scan(&source, order),
+        }
+    }
+
+    pub(super) fn ordered_path(
+        &self,
+        source: &Source,
+        order: &Order,
+        wanted: Option<f64>,
+    ) -> Result<Option<IndexPath>> {
         let mut best: Option<(f64, IndexPath)> = None;
-        for (index, matched) in self.index_matches(&source, &source.scan.filter) {
-            let Some(backward) = self.direction(&source, &index, order) else { continue };
-            let Some(path) = self.index_path(&source, &source.scan.filter, index, matched)? else { continue };
+        for (index, matched) in self.index_matches(source, &source.scan.filter) {
+            let Some(backward) = self.direction(source, &index, order).filter(|_| index.is_btree()) else { continue };
+            let Some(path) = self.index_path(source, &source.scan.filter, index, matched)? else { continue };
             let cost = cost_of_first(&self.index_estimate(&path.work, 1.0), wanted);
             if best.as_ref().is_none_or(|(least, _)| cost < *least) {
                 best = Some((cost, IndexPath { backward, ..path }));
             }
         }
-        Ok(best.map(|(_, path)| self.index_scan(source, path)))
+        Ok(best.map(|(_, path)| path))
     }
 
     /// Whether the index gives the order backward or forward, if it gives it at all.

@@ -14,6 +14,8 @@ const INEQUALITY: f64 = 1.0 / 3.0;
 const UNKNOWN_RANGE: f64 = 0.005;
 const UNKNOWN_NULLS: f64 = 0.005;
 const PATTERN: f64 = 0.05;
+const SEARCH: f64 = 0.005;
+const SEARCH_OPERATORS: [&str; 12] = ["@>", "<@", "&&", "@@", "@?", "?", "?|", "?&", "%", "<%", "%>", "-|-"];
 const OTHER: f64 = 0.5;
 const GUESSED_ELEMENTS: f64 = 10.0;
 /// Only for a table this large is it worth running a condition on the values in its statistics.
@@ -118,6 +120,11 @@ impl Optimizer<'_> {
                 Op::Call(function, _) if function.symbol.is_some_and(|symbol| symbol.starts_with('~')) => PATTERN,
                 Op::Call(function, _) if function.symbol.is_some_and(|symbol| symbol.starts_with("!~")) => {
                     1.0 - PATTERN
+                }
+                Op::Call(function, _) | Op::Quantified { test: Test::Call(function), all: false }
+                    if function.symbol.is_some_and(|symbol| SEARCH_OPERATORS.contains(&symbol)) =>
+                {
+                    SEARCH
                 }
                 _ => OTHER,
             }),

@@ -59,8 +59,10 @@ impl Optimizer<'_> {
             }
         }
         if step.method == JoinMethod::Merge {
-            join.left = self.sorted(take_plan(&mut join.left), join.keys.iter_mut().map(|key| &mut key.left));
-            join.right = self.sorted(take_plan(&mut join.right), join.keys.iter_mut().map(|key| &mut key.right));
+            let keys = join.keys.iter_mut().map(|key| &mut key.left).collect();
+            join.left = self.in_key_order(take_plan(&mut join.left), graph, step.left, keys);
+            let keys = join.keys.iter_mut().map(|key| &mut key.right).collect();
+            join.right = self.in_key_order(take_plan(&mut join.right), graph, step.right, keys);
         }
         let estimate = |rows| Estimate { rows, width: 0.0, startup_cost: tree.startup, total_cost: tree.total };
         let join = Plan { estimate: estimate(step.rows), ..Plan::new(Node::Join(Box::new(join))) };
@@ -82,8 +84,8 @@ impl Optimizer<'_> {
             join.kind = JoinKind::Inner;
         }
         let mut source = graph.relations[step.right].source.clone().expect("a lookup was costed for it");
-        // Each left row may lead to other partitions, so a family is searched for one row at a time.
-        if source.scan.family.is_some() {
+        // Each left row may lead to other partitions, so a family is searched for one row at a time. So is a bitmap.
+        if source.scan.family.is_some() || self.lookup_path(&source, &conditions)?.is_none() {
             let output = std::mem::take(&mut join.right.output);
             source.scan.filter.extend(conditions.extract_if(.., |each| !self.is_volatile(each) && !has_subplan(each)));
             join.right = self.plan_source(source, &output, None)?.with_output(output);
@@ -96,6 +98,19 @@ impl Optimizer<'_> {
         join.right = self.index_scan(source, path).with_output(std::mem::take(&mut join.right.output));
         join.conditions = conditions;
         Ok(())
+    }
+
+    fn in_key_order(&mut self, input: Plan, graph: &Graph, tree: usize, keys: Vec<&mut Expr>) -> Plan {
+        let Estimate { rows, total_cost, .. } = input.estimate;
+        let sort = total_cost + self.costs.sort(rows, rows, self.row_width(&input.output));
+        match self.merge_input(graph, tree, keys.iter().map(|key| &**key)) {
+            Some((source, path))
+                if !self.context.settings.enable_sort || self.index_estimate(&path.work, 1.0).total_cost < sort =>
+            {
+                self.index_scan(source.clone(), path).with_output(input.output)
+            }
+            _ => self.sorted(input, keys.into_iter()),
+        }
     }
 
     /// Sorts by the keys, which become columns.

@@ -179,7 +179,7 @@ impl<'a> Search<'a> {
         equals.chain([key.left]).find(|each| each.relations == relation && each.profile.filterable.is_some())
     }
 
-    fn merge(&self, pairing: &Pairing<'_>) -> Option<Tree> {
+    fn merge(&self, pairing: &Pairing<'a>) -> Option<Tree> {
         let (settings, costs) = (self.optimizer.context.settings, &self.optimizer.costs);
         let (left, right) = (&self.trees[pairing.left], &self.trees[pairing.right]);
         if pairing.link.keys.is_empty()
@@ -189,15 +189,27 @@ impl<'a> Search<'a> {
         {
             return None;
         }
-        let sorted =
-            |side: &Tree| side.total + costs.sort(side.rows, side.rows, side.width) + penalty(settings.enable_sort);
-        let startup = sorted(left) + sorted(right);
+        // The cost of the first row, and of all.
+        let sorted = |at: usize, key: fn(&Key<'a>) -> &'a Operand| {
+            let side = &self.trees[at];
+            let sort = side.total + costs.sort(side.rows, side.rows, side.width) + penalty(settings.enable_sort);
+            let keys = pairing.link.keys.iter().map(|each| &key(each).expr);
+            let in_order = self
+                .optimizer
+                .merge_input(self.graph, at, keys)
+                .map(|(_, path)| self.optimizer.index_estimate(&path.work, 1.0));
+            in_order
+                .filter(|scan| scan.total_cost < sort)
+                .map_or((sort, sort), |scan| (scan.startup_cost, scan.total_cost))
+        };
+        let (first, second) = (sorted(pairing.left, |key| key.left), sorted(pairing.right, |key| key.right));
+        let startup = first.0 + second.0;
         let tree = self.tree(
             pairing,
             JoinMethod::Merge,
             pairing.pairs,
             startup,
-            startup + (left.rows + right.rows) * costs.hash_insert,
+            first.1 + second.1 + (left.rows + right.rows) * costs.hash_insert,
         );
         Some(Tree { driver: None, ..tree })
     }
@@ -230,7 +242,8 @@ impl<'a> Search<'a> {
         }
         let estimate = optimizer.index_estimate(&work, probes);
         // The index's own estimate takes the keys to be independent.
-        let unforeseen = (pairing.pairs - estimate.rows).max(0.0) * costs.page_visit;
+        let matches = if pairing.link.keys.is_empty() { 0.0 } else { pairing.pairs };
+        let unforeseen = (matches - estimate.rows).max(0.0) * costs.page_visit;
         let fixed = penalty(optimizer.context.settings.enable_nestloop) + costs.scan_start / 2.0;
         let total = before + fixed + estimate.total_cost + unforeseen;
         let mut tree =
@@ -241,11 +254,35 @@ impl<'a> Search<'a> {
 }
 
 impl Optimizer<'_> {
+    /// An index that gives one table of a merge join in the order of its keys.
+    pub(super) fn merge_input<'g, 'e>(
+        &self,
+        graph: &'g Graph,
+        tree: usize,
+        keys: impl Iterator<Item = &'e Expr>,
+    ) -> Option<(&'g Source, IndexPath)> {
+        let source = graph.relations.get(tree)?.source.as_ref()?;
+        let order: Vec<_> = keys.map(|key| (key.clone(), types::SortOrder::ASCENDING)).collect();
+        Some((source, self.ordered_path(source, &order, None).ok()??))
+    }
+
     fn lookup_work(&self, source: &Source, offered: &[Expr]) -> Result<Option<IndexWork>> {
         if source.scan.family.is_some() {
             return self.family_lookup(source, offered);
         }
-        Ok(self.lookup_path(source, offered)?.map(|path| path.work))
+        if let Some(path) = self.lookup_path(source, offered)? {
+            return Ok(Some(path.work));
+        }
+        let is_btree = |index: &std::sync::Arc<catalog::Index>| index.is_btree();
+        if offered.iter().all(|each| each.op != expr::Op::Or) && source.scan.table.indexes.iter().all(is_btree) {
+            return Ok(None);
+        }
+        let conditions = [offered, &source.scan.filter].concat();
+        let path = self.best_bitmap(source, &conditions, offered.len())?;
+        Ok(path.filter(|path| path.used.iter().any(|&at| at < offered.len())).map(|path| {
+            let cost = self.costs.subplan_call + self.bitmap_cost(source, &conditions, &path);
+            IndexWork::costing(path.bitmap.estimate.rows, cost)
+        }))
     }
 
     /// The best index for the scan's conditions followed by the join's, if it answers any of the join's.
@@ -258,7 +295,7 @@ impl Optimizer<'_> {
         let conditions = [&source.scan.filter[..], offered].concat();
         let mut best: Option<(f64, IndexPath)> = None;
         for (index, matched) in self.index_matches(source, &conditions) {
-            if matched.answered.iter().any(|&at| at >= own)
+            if matched.used.iter().chain(&matched.answered).any(|&at| at >= own)
                 && let Some(path) = self.index_path(source, &conditions, index, matched)?
             {
                 let cost = self.index_estimate(&path.work, 100.0).total_cost;
