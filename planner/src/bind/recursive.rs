@@ -3,7 +3,7 @@
 use expr::{Expr, Op, Test};
 use hashbrown::HashSet;
 use parser::ast::{self, SetOperator};
-use types::{CompareOp, Error, Result, Type, bail, error};
+use types::{CompareOp, Error, Result, Type, bail, error, oid};
 
 use super::binder::{At, Binder, reject};
 use super::cte::{State, rename_columns};
@@ -12,6 +12,9 @@ use super::from::{Source, range_name};
 use super::range::RangeKind;
 use super::select::{Output, Rows, Wants};
 use crate::plan::{CteId, Node, Plan};
+
+/// The types that PostgreSQL can sort but not hash.
+const UNHASHABLE: [types::Oid; 5] = [oid::BIT, oid::VARBIT, oid::MONEY, oid::TSVECTOR, oid::TSQUERY];
 
 /// What a recursive term reads.
 pub struct WorkingTable {
@@ -75,6 +78,11 @@ impl Binder<'_> {
         refuse_clauses(query)?;
         let carried = step.columns.split_off(step.columns.len() - tracking.names.len());
         self.check_step_types(&written, all, &columns[..own], &step.columns)?;
+        let is_unhashable = |column: &Output| UNHASHABLE.contains(&column.ty.oid());
+        if !all && columns.iter().any(is_unhashable) {
+            return Err(error!(FEATURE_NOT_SUPPORTED, "could not implement recursive UNION")
+                .detail("All column datatypes must be hashable."));
+        }
         step.columns.extend(carried);
         let (seed, step) = (self.conform(seed, &types, "UNION")?, self.conform(step, &types, "UNION")?);
         let (seed, step) = (self.track(seed, &tracking, own)?, self.track(step, &tracking, own)?);
