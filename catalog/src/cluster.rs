@@ -144,6 +144,7 @@ impl DatabaseInfo {
             is_template: false,
             allow_connections: true,
             connection_limit: -1,
+            collation: types::collation::Collation::DEFAULT,
             comment: None,
         }
     }

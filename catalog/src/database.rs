@@ -5,6 +5,7 @@ use std::sync::Arc;
 use imbl::{HashMap, OrdMap, OrdSet};
 use types::Oid;
 
+use crate::dependency::extension_marker;
 use crate::family::Families;
 use crate::foreign_key::Reference;
 use crate::routine::{Cast, Operator, Routine};
@@ -28,6 +29,7 @@ pub struct Database {
     inheritance: OrdSet<(Oid, Oid)>,
     pub(crate) families: Families,
     extensions: OrdSet<Oid>,
+    linguistics: OrdMap<Oid, Arc<crate::Linguistic>>,
     pub(crate) type_names: TypeNames,
     comments: OrdMap<Address, Oid>,
     statistics: OrdSet<Oid>,
@@ -58,6 +60,7 @@ impl Database {
             inheritance: OrdSet::new(),
             families: Families::default(),
             extensions: OrdSet::new(),
+            linguistics: OrdMap::new(),
             type_names: TypeNames::default(),
             comments: OrdMap::new(),
             statistics: OrdSet::new(),
@@ -154,6 +157,15 @@ impl Database {
         self.extensions().find(|extension| extension.name == name)
     }
 
+    pub(crate) fn defined_linguistics(&self) -> impl Iterator<Item = &Arc<crate::Linguistic>> {
+        self.linguistics.values()
+    }
+
+    /// The extension that a dependency on one of its functions or types names.
+    pub fn extension_marked(&self, marker: Oid) -> Option<&Arc<Extension>> {
+        self.extensions().find(|extension| extension_marker(&extension.name) == Some(marker))
+    }
+
     /// A table's partitions or heirs, in the order of their OIDs.
     pub fn children(&self, table: Oid) -> impl Iterator<Item = &Arc<Table>> {
         self.inheritance.range((table, Oid(0))..=(table, Oid(u32::MAX))).filter_map(|(_, child)| self.table(*child))
@@ -186,6 +198,11 @@ impl Database {
         let whole = target == Address::Object(target.object());
         let mut found: Vec<_> = self.mentioning(target.object()).flat_map(Object::dependencies).collect();
         found.retain(|each| if whole { each.on.object() == target.object() } else { each.on == target });
+        if let Some(marker) = self.extension(target.object()).and_then(|extension| extension_marker(&extension.name)) {
+            found.extend(
+                self.dependents(Address::Object(marker)).into_iter().map(|each| Dependency { on: target, ..each }),
+            );
+        }
         found
     }
 
@@ -231,6 +248,7 @@ impl Database {
                 return;
             }
             Object::Trigger(_) | Object::Rule(_) | Object::HashClass(_) => return,
+            Object::Linguistic(it) => return drop(self.linguistics.insert(oid, it.clone())),
             Object::Comment(comment) => {
                 self.comments.insert(comment.on, oid);
                 return;
@@ -274,6 +292,7 @@ impl Database {
                 let others = self.overloads.remove(object.name()).unwrap_or_default().without(&object.oid());
                 self.overloads.extend((!others.is_empty()).then(|| (object.name().to_owned(), others)));
             }
+            Object::Linguistic(it) => _ = self.linguistics.remove(&it.oid),
             Object::Statistics(hint) => _ = self.statistics.remove(&hint.oid),
             _ => object.constraints().iter().for_each(|each| _ = self.constraints.remove(&each.oid)),
         }

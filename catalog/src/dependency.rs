@@ -44,6 +44,12 @@ impl Address {
     }
 }
 
+/// An object alone cannot tell the OID that an extension has in its database, so it depends on a fixed one.
+pub(crate) fn extension_marker(name: &str) -> Option<Oid> {
+    const FIRST_MARKER: u32 = 16200;
+    (FIRST_MARKER..).zip(&functions::extension::ALL).find(|(_, it)| it.name == name).map(|(marker, _)| Oid(marker))
+}
+
 #[derive(Default)]
 struct Dependencies(Vec<Dependency>);
 
@@ -52,7 +58,23 @@ impl Dependencies {
         self.0.push(Dependency { dependent, on, kind });
     }
 
+    fn add_extension(&mut self, dependent: Address, name: Option<&str>) {
+        if let Some(marker) = name.and_then(extension_marker) {
+            self.add(dependent, Address::Object(marker), DependencyKind::Normal);
+        }
+    }
+
+    /// A collation, configuration or dictionary.
+    fn add_linguistic(&mut self, dependent: Address, oid: Oid) {
+        self.add_extension(dependent, (oid == crate::linguistic::UNACCENT_DICTIONARY).then_some("unaccent"));
+        if oid >= Oid::FIRST_USER {
+            self.add(dependent, Address::Object(oid), DependencyKind::Normal);
+        }
+    }
+
     fn add_type(&mut self, dependent: Address, ty: Type) {
+        self.add_extension(dependent, ty.extension());
+        self.add_linguistic(dependent, ty.collation().oid());
         if let Some(definer) = ty.definer().filter(|&definer| definer != dependent.object()) {
             self.add(dependent, Address::Object(definer), DependencyKind::Normal);
         }
@@ -110,6 +132,9 @@ impl Dependencies {
     }
 
     fn add_constant(&mut self, dependent: Address, ty: Type, value: &Value) {
+        if let Some(oid) = value.as_i64().filter(|_| crate::LinguisticClass::referred_by(ty).is_some()) {
+            self.add_linguistic(dependent, Oid(oid as u32));
+        }
         if let Some(oid) = value.as_i64().filter(|_| ty.is(Type::REGCLASS)) {
             self.add(dependent, Address::Object(Oid(oid as u32)), DependencyKind::Normal);
         }
@@ -121,6 +146,9 @@ impl Dependencies {
         }
         for node in expr.nodes() {
             node.routine().into_iter().for_each(|called| self.add_callee(dependent, Callee::Routine(called.oid)));
+            if let Op::Call(function, _) = node.op {
+                self.add_extension(dependent, functions::registry().extension_of(function));
+            }
             if let Some(value) = node.as_constant() {
                 self.add_constant(dependent, node.ty, value);
             }
@@ -264,6 +292,10 @@ impl Object {
                 if let CastMethod::Function(callee) = cast.method {
                     all.add_callee(this, callee);
                 }
+            }
+            Self::Linguistic(it) => {
+                all.add(this, Address::Object(it.schema), Normal);
+                it.dictionaries().for_each(|dictionary| all.add_linguistic(this, dictionary));
             }
             Self::Extension(extension) => all.add(this, Address::Object(extension.schema), Normal),
             Self::Table(table) => {

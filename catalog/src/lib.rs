@@ -15,6 +15,7 @@ mod family;
 mod foreign_key;
 mod index_entry;
 mod index_method;
+mod linguistic;
 mod object;
 mod partition;
 mod relation;
@@ -40,6 +41,7 @@ pub use dependency::{Address, Dependency, DependencyKind};
 pub use family::{ColumnMap, Family, Member};
 pub use foreign_key::{Deferral, Derivation, ForeignKey, Reference, ReferentialAction, Side};
 pub use index_method::{ExclusionOperator, SearchClass};
+pub use linguistic::{Linguistic, LinguisticClass, LinguisticKind};
 pub use object::{DatabaseInfo, Extension, Object, ObjectKey, Role, Schema, oids};
 pub use partition::{
     HASH_SEED, HashClass, PartitionBound, PartitionKey, Partitions, RangeEnd, Span, Strategy, hash_rows,

@@ -43,6 +43,7 @@ pub struct DatabaseInfo {
     pub allow_connections: bool,
     /// -1 for none.
     pub connection_limit: i32,
+    pub collation: types::collation::Collation,
     pub comment: Option<String>,
 }
 
@@ -84,6 +85,7 @@ pub enum Object {
     Trigger(Arc<crate::Trigger>),
     Rule(Arc<crate::Rule>),
     HashClass(Arc<crate::HashClass>),
+    Linguistic(Arc<crate::Linguistic>),
 }
 
 /// Ordered so that a database comes before its contents.
@@ -133,6 +135,7 @@ objects!(
     Trigger(crate::Trigger),
     Rule(crate::Rule),
     HashClass(crate::HashClass),
+    Linguistic(crate::Linguistic),
     Index(Index),
     View(View),
     Comment(Comment),

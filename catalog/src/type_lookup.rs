@@ -38,7 +38,7 @@ impl Database {
     /// Built-in types too.
     pub fn type_by_oid(&self, oid: Oid) -> Option<Type> {
         if oid < Oid::FIRST_USER {
-            return Type::from_oid(oid);
+            return Type::from_oid(oid).filter(|ty| self.schema_of(ty.extension()).is_some());
         }
         let ty = self.named_type(oid)?.ty;
         if ty.catalog_oid() == oid { Some(ty) } else { ty.array() }
@@ -52,7 +52,9 @@ impl Database {
 
     /// Arrays give way to other types, so their names are not taken.
     pub fn type_named(&self, schema: Oid, name: &str) -> Option<Type> {
-        let built_in = (schema == oids::PG_CATALOG).then(|| Type::from_name(name)).flatten();
+        let has_built_ins = schema == oids::PG_CATALOG || self.extensions().any(|it| it.schema == schema);
+        let built_in = has_built_ins.then(|| Type::from_name(name)).flatten();
+        let built_in = built_in.filter(|ty| self.schema_of(ty.extension()) == Some(schema));
         built_in.or_else(|| self.type_names.0.get(&schema)?.get(name).copied())
     }
 

@@ -76,6 +76,8 @@ impl Formats {
 pub struct Rows<'a> {
     batch: &'a Batch,
     writers: SmallVec<[Writer; 16]>,
+    /// Whether each column's text is converted. Empty for a client that takes UTF-8.
+    converted: Vec<bool>,
     format: Format<'a>,
     transaction: &'a Transaction,
 }
@@ -87,11 +89,15 @@ impl<'a> Rows<'a> {
         formats: &Formats,
         format: Format<'a>,
         transaction: &'a Transaction,
-    ) -> Self {
+    ) -> Result<Self> {
+        let (encoding, mut converted) = (format.settings.client_encoding, Vec::new());
+        for (position, column) in columns.iter().enumerate().take_while(|_| encoding.converts()) {
+            converted.push(!formats.is_binary(position) || encoding.converts_binary(column.ty)?);
+        }
         let writer = |(position, column): (usize, &ResultColumn)| {
             if formats.is_binary(position) { Writer::binary(column.ty) } else { Writer::text(column.ty) }
         };
-        Self { batch, writers: columns.iter().enumerate().map(writer).collect(), format, transaction }
+        Ok(Self { batch, writers: columns.iter().enumerate().map(writer).collect(), converted, format, transaction })
     }
 
     pub fn count(&self) -> usize {
@@ -109,8 +115,14 @@ impl<'a> Rows<'a> {
     }
 
     #[inline]
-    pub fn write(&self, column: usize, row: usize, out: &mut Vec<u8>) {
+    pub fn write(&self, column: usize, row: usize, out: &mut Vec<u8>) -> Result<()> {
+        let start = out.len();
         self.writers[column].write(&self.batch.columns[column], row, &self.format, out);
+        if self.converted.get(column) == Some(&true) {
+            self.format.settings.client_encoding.encode_tail(out, start)
+        } else {
+            Ok(())
+        }
     }
 
     /// Call before the rows leave the server: they may show a commit that is not yet on disk.

@@ -154,6 +154,17 @@ impl functions::Environment for Environment {
         Format { settings: self.settings.format.clone(), now: self.transaction_start, names: Some(self) }
     }
 
+    fn search_definition(&self, oid: Oid) -> Option<functions::search::Definition> {
+        match &self.catalog().linguistic(oid)?.kind {
+            catalog::LinguisticKind::Search(definition) => Some(definition.clone()),
+            catalog::LinguisticKind::Collation(_) => None,
+        }
+    }
+
+    fn extension_qualifier(&self, extension: &str) -> Option<String> {
+        crate::type_catalog::extension_qualifier(self.catalog(), self.search_path(), Some(extension))
+    }
+
     fn statement_time(&self) -> i64 {
         self.statement_start
     }

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use parser::ast::{self, FetchDirection};
 use planner::bind::{self, Parameters};
 use planner::plan::ResultColumn;
-use types::format::{check_utf8, parse_binary, parse_text};
+use types::format::{parse_binary, parse_text};
 use types::{Batch, Error, Oid, Result, SqlState, Type, Value, bail, error};
 
 use crate::command::{Output, Sink};
@@ -226,11 +226,17 @@ impl Context<'_> {
         }
         let environment = self.environment();
         let format = environment.format();
+        let encoding = format.settings.client_encoding;
         let read = |(position, (bytes, &ty)): (usize, (&Option<bytes::Bytes>, &Type))| {
             let value = match bytes {
                 None => Ok(Value::Null),
+                Some(bytes)
+                    if bind.formats.is_binary(position) && encoding.converts() && encoding.converts_binary(ty)? =>
+                {
+                    encoding.decode(bytes).and_then(|text| parse_binary(ty, text.as_bytes(), &format))
+                }
                 Some(bytes) if bind.formats.is_binary(position) => parse_binary(ty, bytes, &format),
-                Some(bytes) => check_utf8(bytes).and_then(|text| parse_text(ty, text, &format)),
+                Some(bytes) => encoding.decode(bytes).and_then(|text| parse_text(ty, &text, &format)),
             };
             value.map_err(|mut error| {
                 let number = position + 1;

@@ -14,13 +14,20 @@ use crate::Environment;
 
 /// Without a modifier. Quoted, and qualified unless the search path finds it.
 pub(crate) fn type_name(database: &Database, path: &SearchPath, ty: Type) -> String {
-    let Some(named) = database.named_type(ty.catalog_oid()) else { return ty.to_string() };
+    let Some(named) = database.named_type(ty.catalog_oid()) else {
+        return format!("{}{ty}", extension_qualifier(database, path, ty.extension()).unwrap_or_default());
+    };
     let (name, suffix) =
         (quote_identifier(named.name), if named.ty.catalog_oid() == ty.catalog_oid() { "" } else { "[]" });
     match database.schema(named.schema).filter(|_| !path.is_type_visible(database, named)) {
         Some(schema) => format!("{}.{name}{suffix}", quote_identifier(&schema.name)),
         None => format!("{name}{suffix}"),
     }
+}
+
+pub(crate) fn extension_qualifier(database: &Database, path: &SearchPath, extension: Option<&str>) -> Option<String> {
+    let schema = database.schema(database.schema_of(Some(extension?))?)?;
+    (!path.reaches(database, None, extension)).then(|| format!("{}.", quote_identifier(&schema.name)))
 }
 
 fn vanished(ty: Type) -> Error {

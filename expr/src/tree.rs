@@ -82,6 +82,8 @@ pub enum Syntax {
     HiddenCast,
     /// A keyword with no parentheses, such as `CURRENT_DATE`.
     Keyword,
+    /// A `COLLATE` clause, whose collation is that of the type.
+    Collate,
 }
 
 impl Syntax {

@@ -35,6 +35,11 @@ pub trait Environment: Any + Send + Sync {
         no_connection()
     }
 
+    /// The schema of an extension, quoted and with a dot, unless the search path has it.
+    fn extension_qualifier(&self, _extension: &str) -> Option<String> {
+        None
+    }
+
     /// A text search configuration or dictionary that a user has defined.
     fn search_definition(&self, _oid: Oid) -> Option<crate::search::Definition> {
         None

@@ -114,7 +114,7 @@ fn sleep(seconds: f64) -> Result<()> {
 }
 
 fn format_type(oid: Oid, typmod: Option<i32>, format: &Format<'_>) -> String {
-    match (Type::from_oid(oid), typmod) {
+    match (Type::from_oid(oid).filter(|ty| ty.extension().is_none()), typmod) {
         _ if oid == Oid::INVALID => "-".into(),
         (Some(ty), Some(typmod)) => ty.with_typmod(typmod).sql_name(),
         (Some(ty), None) => ty.to_string(),

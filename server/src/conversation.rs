@@ -127,7 +127,7 @@ impl Conversation {
         if frame.kind == b'F' {
             return Err(Error::unsupported("the FunctionCall message"));
         }
-        match frame.decode()? {
+        match frame.decode(wire.out.encoding)? {
             Request::Query(query) => connection.query(&query.query, wire)?,
             Request::Parse(parse) => {
                 connection.parse(name(&parse.name), &parse.query, &parse.type_oids, wire)?;

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use catalog::{Database, DatabaseInfo, Object, ObjectKey, Persistence, Relation};
 use parser::ast::{DatabaseChange, NamedOption, OptionValue};
 use storage::{FileId, LockMode, LockTag};
+use types::collation::{Collation, Provider, Rules};
 use types::{Error, Oid, Result, bail, error};
 
 use crate::context::name_tag;
@@ -27,6 +28,7 @@ impl Context<'_> {
         let Some(source) = self.lock_database(template, LockMode::Share)? else {
             bail!(INVALID_CATALOG_NAME, "template database \"{template}\" does not exist");
         };
+        info.collation = read_collation(options, &source.info)?;
         self.wait_for_others(&source, "source database")?;
         let source = self.lock_contents(source, LockMode::Share)?;
         let database = self.new_oid()?;
@@ -183,6 +185,42 @@ impl Context<'_> {
     }
 }
 
+fn read_collation(options: &[NamedOption], template: &DatabaseInfo) -> Result<Collation> {
+    let given = |name: &str| {
+        let option = options.iter().find(|option| option.name == name && option.value != Some(OptionValue::Default));
+        option.map(NamedOption::text).transpose()
+    };
+    let inherited = template.collation.rules().map_or(Provider::Libc, |rules| rules.provider);
+    let provider = given("locale_provider")?.map_or(Ok(inherited), Provider::named)?;
+    let own = match provider {
+        Provider::Builtin => "builtin_locale",
+        Provider::Icu => "icu_locale",
+        Provider::Libc => "lc_collate",
+    };
+    let collation = match given(own)?.or(given("locale")?) {
+        None if provider == Provider::Icu && inherited != provider => {
+            bail!(INVALID_PARAMETER_VALUE, "ICU locale must be specified")
+        }
+        None => template.collation,
+        Some("C.UTF-8" | "C.UTF8" | "C.utf8") if provider != Provider::Icu => Collation::DEFAULT,
+        Some(locale) => {
+            let rules = Rules { provider, locale: locale.into(), deterministic: true }.checked()?;
+            Collation::new(Collation::DEFAULT_OID, "default", &rules)?
+        }
+    };
+    // The template's indexes are in its own order.
+    let is_alike =
+        collation == template.collation || collation.orders_by_bytes() && template.collation.orders_by_bytes();
+    if !is_alike && template.oid != catalog::oids::TEMPLATE0 {
+        let error = error!(
+            INVALID_PARAMETER_VALUE,
+            "new collation is incompatible with the collation of the template database"
+        );
+        return Err(error.hint("Use the same collation as in the template database, or use template0 as template."));
+    }
+    Ok(collation)
+}
+
 /// Gives the name of the template.
 fn read_options<'a>(options: &'a [NamedOption], info: &mut DatabaseInfo) -> Result<&'a str> {
     let mut template = "template1";
@@ -207,11 +245,10 @@ fn read_options<'a>(options: &'a [NamedOption], info: &mut DatabaseInfo) -> Resu
             "owner" if option.text()? == SUPERUSER => {}
             "owner" => bail!(UNDEFINED_OBJECT, "role \"{}\" does not exist", option.text()?),
             "encoding" => only(&["UTF8", "UTF-8", "unicode", "6"])?,
-            "locale" | "lc_collate" | "lc_ctype" | "builtin_locale" => only(&["C.UTF-8", "C.utf8", "C", "POSIX"])?,
-            "locale_provider" => only(&["builtin", "libc"])?,
+            "locale" | "lc_collate" | "lc_ctype" | "builtin_locale" | "icu_locale" | "locale_provider" => {}
             "tablespace" => only(&["pg_default"])?,
             "strategy" => only(&["wal_log", "file_copy"])?,
-            name @ ("icu_locale" | "icu_rules" | "collation_version" | "oid") => {
+            name @ ("icu_rules" | "collation_version" | "oid") => {
                 return Err(Error::unsupported(format_args!("the option {name}")));
             }
             name => return Err(error!(SYNTAX_ERROR, "option \"{name}\" not recognized").at(option.at)),

@@ -38,7 +38,7 @@ impl<'a> Output<'a> {
 
     pub fn send(&mut self, cx: &mut Context, batch: &Batch) -> Result<()> {
         let environment = self.environment.get_or_insert_with(|| cx.environment());
-        cx.client().rows(&Rows::new(batch, self.columns, self.formats, environment.format(), &environment.transaction))
+        cx.client().rows(&Rows::new(batch, self.columns, self.formats, environment.format(), &environment.transaction)?)
     }
 }
 

@@ -101,11 +101,17 @@ impl<'a> Encoder<'a> {
         let has = |special: fn(u8) -> bool| {
             value.iter().fold(false, |found, &byte| found | (byte == delimiter) | (byte == quote) | special(byte))
         };
+        // COPY FROM skips a byte order mark at the start of its data.
+        let looks_marked = start == 0 && value.starts_with("\u{feff}".as_bytes());
         if form == Form::Text {
             if has(|byte| (8..=13).contains(&byte)) {
                 self.escape(out, start);
             }
+            if looks_marked {
+                out.splice(..3, *b"\\357\\273\\277");
+            }
         } else if force_quote
+            || looks_marked
             || has(|byte| (byte == b'\n') | (byte == b'\r'))
             || value == self.options.null.as_bytes()
             || (self.columns.len() == 1 && value == b"\\.")

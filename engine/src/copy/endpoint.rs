@@ -7,32 +7,45 @@ use std::path::Path;
 use bytes::Bytes;
 use parser::ast::CopyEndpoint;
 use runtime::status::{Count, count};
+use types::encoding::Encoding;
 use types::{Error, Result, bail};
 
-use crate::Client;
+use super::options::{Form, Options};
+use crate::{Client, Context};
 
 const FILE_BUFFER: usize = 1 << 20;
 
-/// `None` stands for the client.
-pub(super) struct Endpoint(Option<File>);
+pub(super) struct Endpoint {
+    /// `None` stands for the client.
+    file: Option<File>,
+    encoding: Encoding,
+    /// Bytes after the last end of a line, which may stop inside a character.
+    undecoded: Vec<u8>,
+    at_end: bool,
+}
 
 impl Endpoint {
     /// A relative path is taken from the data directory.
-    pub fn open(endpoint: &CopyEndpoint, is_from: bool, data_directory: &Path) -> Result<Self> {
+    pub fn open(endpoint: &CopyEndpoint, is_from: bool, options: &Options, cx: &mut Context) -> Result<Self> {
+        let encoding = options.encoding.unwrap_or(cx.settings().format.client_encoding);
+        if encoding.converts() && options.form == Form::Binary {
+            return Err(Error::unsupported(format_args!("binary COPY in encoding \"{encoding}\"")));
+        }
+        let endpoint_at = |file| Self { file, encoding, undecoded: Vec::new(), at_end: false };
         let name = match endpoint {
-            CopyEndpoint::Client => return Ok(Self(None)),
+            CopyEndpoint::Client => return Ok(endpoint_at(None)),
             CopyEndpoint::Program(_) => return Err(Error::unsupported("COPY with PROGRAM")),
             CopyEndpoint::File(name) => name,
         };
         if !is_from && Path::new(name).is_relative() {
             bail!(INVALID_NAME, "relative path not allowed for COPY to file");
         }
-        let path = data_directory.join(name);
+        let path = cx.storage().directory().join(name);
         if path.is_dir() {
             bail!(WRONG_OBJECT_TYPE, "\"{name}\" is a directory");
         }
         let file = runtime::blocking(|| if is_from { File::open(&path) } else { File::create(&path) });
-        file.map(|file| Self(Some(file))).map_err(|cause| {
+        file.map(|file| endpoint_at(Some(file))).map_err(|cause| {
             let (direction, purpose, verb) =
                 if is_from { ("FROM", "reading", "read") } else { ("TO", "writing", "write") };
             let reason = cause.to_string();
@@ -46,11 +59,35 @@ impl Endpoint {
     }
 
     pub fn is_client(&self) -> bool {
-        self.0.is_none()
+        self.file.is_none()
     }
 
+    /// In UTF-8.
     pub fn read(&mut self, client: &mut dyn Client) -> Result<Option<Bytes>> {
-        let Some(file) = &mut self.0 else {
+        if !self.encoding.converts() {
+            return self.read_raw(client);
+        }
+        if self.at_end {
+            return Ok(None);
+        }
+        let arrived = self.read_raw(client)?;
+        self.at_end = arrived.is_none();
+        let arrived = arrived.unwrap_or_default();
+        // No encoding has a control character's byte inside another character.
+        let Some(end) = arrived.iter().rposition(|&byte| byte < b' ').or(self.at_end.then_some(0)) else {
+            if self.undecoded.len() + arrived.len() >= 1 << 30 {
+                bail!(PROGRAM_LIMIT_EXCEEDED, "a row of COPY cannot be larger than 1 GB");
+            }
+            self.undecoded.extend_from_slice(&arrived);
+            return Ok(Some(Bytes::new()));
+        };
+        self.undecoded.extend_from_slice(&arrived[..end]);
+        let whole = std::mem::replace(&mut self.undecoded, arrived[end..].to_vec());
+        Ok(Some(self.encoding.decode(&whole)?.into_owned().into()))
+    }
+
+    fn read_raw(&mut self, client: &mut dyn Client) -> Result<Option<Bytes>> {
+        let Some(file) = &mut self.file else {
             return client.copy_read().inspect(|bytes| count(Count::Bytes, bytes.as_ref().map_or(0, Bytes::len)));
         };
         let mut bytes = Vec::with_capacity(FILE_BUFFER);
@@ -61,9 +98,21 @@ impl Endpoint {
 
     /// `ends` has the end of each row, because a client gets one message for each.
     pub fn write(&mut self, client: &mut dyn Client, bytes: &[u8], ends: &[usize]) -> Result<()> {
+        if !self.encoding.converts() {
+            return self.write_raw(client, bytes, ends);
+        }
+        let (mut converted, mut new_ends) = (Vec::new(), Vec::new());
+        for (&start, &end) in [0].iter().chain(ends).zip(ends) {
+            self.encoding.encode(&String::from_utf8_lossy(&bytes[start..end]), &mut converted)?;
+            new_ends.push(converted.len());
+        }
+        self.write_raw(client, &converted, &new_ends)
+    }
+
+    fn write_raw(&mut self, client: &mut dyn Client, bytes: &[u8], ends: &[usize]) -> Result<()> {
         count(Count::Bytes, bytes.len());
         count(Count::Rows, ends.len());
-        if let Some(file) = &mut self.0 {
+        if let Some(file) = &mut self.file {
             return Ok(runtime::blocking(|| file.write_all(bytes))?);
         }
         ends.iter().try_fold(0, |start, &end| client.copy_write(&bytes[start..end]).map(|()| end)).map(drop)

@@ -63,7 +63,7 @@ pub(super) fn load(
     let mut tables = [table].into_iter().chain(family.iter().flat_map(|family| family.descendants()));
     let inserts_here = tables
         .any(|table| table.triggers.iter().any(|it| it.for_each_row && it.timing != catalog::TriggerTiming::After));
-    let mut endpoint = Endpoint::open(&copy.endpoint, true, cx.storage().directory())?;
+    let mut endpoint = Endpoint::open(&copy.endpoint, true, options, cx)?;
     let _shown =
         cx.show_progress(crate::monitor::Work::Copy { is_from: true, is_file: !endpoint.is_client() }, table.oid, 0);
     if endpoint.is_client() {

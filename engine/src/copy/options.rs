@@ -2,6 +2,7 @@
 
 use catalog::Table;
 use parser::ast::{NamedOption, OptionValue};
+use types::encoding::Encoding;
 use types::{Error, Result, bail, error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +29,8 @@ pub(super) enum Verbosity {
 #[derive(Debug)]
 pub(super) struct Options {
     pub form: Form,
+    /// None for the client's.
+    pub encoding: Option<Encoding>,
     pub header: Header,
     pub freeze: bool,
     pub delimiter: u8,
@@ -141,12 +144,11 @@ impl<'a> Given<'a> {
         }
     }
 
-    fn check_encoding(&self) -> Result<()> {
-        let Some(name) = self.text("encoding")? else { return Ok(()) };
-        match name.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
-            "utf8" | "unicode" | "sqlascii" => Ok(()),
-            _ => Err(Error::unsupported(format_args!("COPY encoding \"{name}\"")).hint("Convert the data to UTF8.")),
-        }
+    fn encoding(&self) -> Result<Option<Encoding>> {
+        let Some(name) = self.text("encoding")? else { return Ok(None) };
+        let invalid =
+            || error!(INVALID_PARAMETER_VALUE, "argument to option \"encoding\" must be a valid encoding name");
+        Encoding::named(name).ok_or_else(invalid)?.require_support().map(Some)
     }
 
     /// Refuses options that do not suit the form or the direction.
@@ -178,13 +180,13 @@ impl Options {
         let given = Given::new(options)?;
         let form = given.choice("format", &[("text", Form::Text), ("csv", Form::Csv), ("binary", Form::Binary)])?;
         given.check_use(form, is_from)?;
-        given.check_encoding()?;
         let (delimiter, quote, null) = if form == Form::Csv { (b',', b'"', "") } else { (b'\t', b'\\', "\\N") };
         let quote = given.character("quote", quote)?;
         let verbosities =
             [("default", Verbosity::Default), ("silent", Verbosity::Silent), ("verbose", Verbosity::Verbose)];
         let options = Self {
             form,
+            encoding: given.encoding()?,
             header: given.header(is_from)?,
             freeze: given.get("freeze").map_or(Ok(false), NamedOption::boolean)?,
             delimiter: given.character("delimiter", delimiter)?,

@@ -61,7 +61,7 @@ fn dump(
     let names: Vec<_> = results.iter().map(|column| column.name.as_str()).collect();
     let force_quote = options.force_quote.flags(&names, table)?;
     let encoder = Encoder::new(options, results.iter().map(|column| column.ty), force_quote);
-    let endpoint = Endpoint::open(endpoint, false, cx.storage().directory())?;
+    let endpoint = Endpoint::open(endpoint, false, options, cx)?;
     let work = crate::monitor::Work::Copy { is_from: false, is_file: !endpoint.is_client() };
     let _shown = cx.show_progress(work, table.map(|table| table.oid).unwrap_or_default(), 0);
     if endpoint.is_client() {

@@ -212,6 +212,7 @@ fn set_type(
     using: Option<&ast::Expr>,
 ) -> Result<()> {
     let ty = cx.with_host(|host| bind::resolve_type(host, type_name))?;
+    let (ty, collation) = column::collate(cx, collation, ty)?;
     edit.save(cx)?;
     let before = edit.table.clone();
     let old = &before.columns[position];
@@ -224,7 +225,6 @@ fn set_type(
             .detail(format!("Column \"{}\" is a generated column.", old.name)));
     }
     refuse_users(cx, &before, position)?;
-    column::resolve_collation(collation, ty)?;
     let value = converted_value(cx, edit, position, ty, using)?;
     let mut source = &value;
     while matches!(source.op, Op::Call(_, syntax) | Op::Relabel(syntax) if syntax.is_cast())
@@ -237,7 +237,7 @@ fn set_type(
         edit.new_values.insert(position, value);
     }
     let column = &mut edit.table.columns[position];
-    column.collation = column::resolve_collation(collation, ty)?;
+    column.collation = collation;
     column.ty = ty;
     (column.tuning.storage, column.tuning.compression) = (None, None);
     if let Some(mut default) = column.default.take() {
@@ -272,7 +272,7 @@ fn holds_values_of(new: Type, old: Type) -> bool {
         _ => new.typmod() < 0,
     };
     let is_same = new == old || (new == old.with_typmod(new.typmod()) && is_wider && new.physical() == old.physical());
-    is_same || (is_text(new) && is_text(old) && room(new) >= room(old))
+    is_same || (is_text(new) && is_text(old) && new.collation() == old.collation() && room(new) >= room(old))
 }
 
 fn refuse_users(cx: &Context, table: &Table, position: usize) -> Result<()> {

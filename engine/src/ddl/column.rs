@@ -24,6 +24,11 @@ pub(super) fn check_name(name: &str) -> Result<()> {
 }
 
 pub(super) fn check_type(name: &str, ty: Type) -> Result<()> {
+    if ty.collation() == types::collation::Collation::INDETERMINATE {
+        let error =
+            error!(INDETERMINATE_COLLATION, "no collation was derived for column \"{name}\" with collatable type {ty}");
+        return Err(error.hint("Use the COLLATE clause to set the collation explicitly."));
+    }
     if matches!(ty.element().unwrap_or(ty).info().category, Category::Pseudo | Category::Unknown) {
         bail!(INVALID_TABLE_DEFINITION, "column \"{name}\" has pseudo-type {ty}");
     }
@@ -61,8 +66,14 @@ fn serial_type(name: &ast::TypeName) -> Option<Type> {
     }
 }
 
-pub(super) fn resolve_collation(name: Option<&ast::QualifiedName>, ty: Type) -> Result<Oid> {
-    name.map_or(Ok(Oid::INVALID), |name| bind::resolve_collation(name, ty))
+/// The type in the collation that is named or implied, and the collation's OID if it is named.
+pub(super) fn collate(cx: &mut Context, name: Option<&ast::QualifiedName>, ty: Type) -> Result<(Type, Oid)> {
+    let ty = bind::collated(&cx.catalog(), &cx.search_path(), ty, name)?;
+    let oid = name.map_or(Oid::INVALID, |_| ty.collation().oid());
+    if oid >= Oid::FIRST_USER {
+        cx.lock_object(oid, storage::LockMode::AccessShare)?;
+    }
+    Ok((ty, oid))
 }
 
 /// Adds the column with its name and type alone, and gives its position.
@@ -78,7 +89,7 @@ pub(super) fn declare(cx: &mut Context, edit: &mut TableEdit, definition: &ast::
         Some(ty) => ty,
         None => cx.with_host(|host| bind::resolve_type(host, type_name))?,
     };
-    let collation = resolve_collation(definition.collation.as_ref(), ty)?;
+    let (ty, collation) = collate(cx, definition.collation.as_ref(), ty)?;
     let mut column = Column { collation, ..Column::new(&definition.name.name, ty) };
     definition.tuning.iter().try_for_each(|choice| super::tuning::tune_column(cx, &mut column, choice))?;
     append(edit, column)

@@ -60,6 +60,7 @@ fn lock(cx: &mut Context, oid: Oid) -> Result<()> {
             | Object::Operator(_)
             | Object::Cast(_)
             | Object::Schema(_)
+            | Object::Linguistic(_)
             | Object::Statistics(_)
             | Object::Extension(_),
         ) => cx.lock_object(oid, LockMode::AccessExclusive),
@@ -112,6 +113,9 @@ pub(crate) fn describe(database: &Database, path: &SearchPath, address: Address)
             if table.kind == catalog::TableKind::Composite && address == Address::Object(table.oid) =>
         {
             return format!("type {}", type_name(database, path, types::Type::row_of(table.oid)));
+        }
+        Some(Object::Linguistic(it)) => {
+            return format!("{} {}", it.class().noun(), crate::system::linguistic_name(database, path, it));
         }
         Some(Object::Extension(extension)) => return format!("extension {}", extension.name),
         object => object.and_then(Object::as_relation),

@@ -69,11 +69,12 @@ pub(super) fn key(
     element: &ast::IndexElement,
 ) -> Result<IndexKey> {
     let expr = edit.bind(cx, &element.value, Purpose::IndexKey)?;
-    let collation = column::resolve_collation(element.collation.as_ref(), expr.ty)?;
+    let (ty, collation) = column::collate(cx, element.collation.as_ref(), expr.ty)?;
     if method != IndexMethod::BTree {
         let search_class = index_method::class(cx, method, element)?;
         return Ok(IndexKey { search_class, collation, ..IndexKey::new(expr, SortOrder::ASCENDING) });
     }
+    let expr = if element.collation.is_some() { planner::bind::in_collation(expr, ty.collation()) } else { expr };
     let class = element.operator_class.as_ref().map_or(Ok(Oid::INVALID), |name| operator_class(name, expr.ty))?;
     let descending = element.descending.unwrap_or(false);
     let order = SortOrder { descending, nulls_first: element.nulls_first.unwrap_or(descending) };

@@ -19,6 +19,7 @@ mod hash_class;
 mod index;
 mod index_method;
 mod lineage;
+mod linguistic;
 mod lookup;
 mod materialized_view;
 mod naming;
@@ -90,6 +91,7 @@ pub(crate) fn execute(cx: &mut Context, definition: &Definition) -> Result<Tag> 
         Definition::RenameSchema { name, new_name } => schema::rename(cx, name, new_name)?,
         Definition::CreateHashClass { name, ty, function } => hash_class::create(cx, name, ty, function)?,
         Definition::Rule(definition) => rule::execute(cx, definition)?,
+        Definition::Linguistic(statement) => linguistic::execute(cx, statement)?,
         Definition::Trigger(definition) => trigger::execute(cx, definition)?,
         Definition::Drop(objects) => drop::drop_named(cx, objects)?,
         Definition::Truncate { tables, restart_identity, cascade } => {

@@ -7,7 +7,7 @@ use types::{Oid, Result, bail, error};
 
 use super::{lookup, skip_or_fail};
 use crate::Context;
-use crate::system::EXTENSIONS;
+use crate::system::available_extensions;
 
 /// The names of schemas, and those of extensions, are locked as if these were their schemas.
 const SCHEMA_NAMES: Oid = Oid(2615);
@@ -86,8 +86,10 @@ pub(super) fn set_owner(cx: &mut Context, name: &str, owner: &ast::RoleName) -> 
 
 pub(super) fn create_extension(cx: &mut Context, create: &ast::CreateExtension) -> Result<()> {
     let name = &create.name;
-    let Some(available) = EXTENSIONS.iter().find(|extension| extension.name == name) else {
-        bail!(FEATURE_NOT_SUPPORTED, "extension \"{name}\" is not available");
+    let Some(available) = available_extensions().find(|extension| extension.name == name) else {
+        let names: Vec<_> = available_extensions().map(|extension| extension.name).collect();
+        let error = error!(FEATURE_NOT_SUPPORTED, "extension \"{name}\" is not available");
+        return Err(error.hint(format!("The available extensions are {}.", names.join(", "))));
     };
     cx.lock_name(EXTENSION_NAMES, name)?;
     if cx.catalog().extension_named(name).is_some() {

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use parser::ast::IsolationLevel;
 use types::format::{ByteaOutput, DateStyle, FormatSettings, IntervalStyle, TimeZone};
-use types::{Error, Result, Severity, bail};
+use types::{Result, Severity, bail};
 
 use super::kind::Kind::{self, Bool, Choice, Integer, Real, Special, Text};
 use super::kind::{KILOBYTES, MEGABYTES, MILLISECONDS, PAGES, Parsed, SECONDS, Unit, invalid};
@@ -349,18 +349,10 @@ fn application_name(_: &mut Settings, text: &str) -> Result<String> {
 }
 
 /// `SQL_ASCII` asks for no conversion, so it too gets UTF-8.
-fn client_encoding(_: &mut Settings, text: &str) -> Result<String> {
-    const OTHER_FAMILIES: [&str; 11] =
-        ["latin", "iso8859", "win", "euc", "koi8", "sjis", "shiftjis", "big5", "gb", "uhc", "johab"];
-    let name: String = folded(text).filter(u8::is_ascii_alphanumeric).map(char::from).collect();
-    match name.as_str() {
-        "utf8" | "unicode" => Ok("UTF8".into()),
-        "sqlascii" => Ok("SQL_ASCII".into()),
-        _ if OTHER_FAMILIES.iter().any(|family| name.starts_with(family)) => {
-            Err(Error::unsupported(format_args!("client encoding \"{text}\"")).hint("Use UTF8."))
-        }
-        _ => Err(invalid("client_encoding", text)),
-    }
+fn client_encoding(settings: &mut Settings, text: &str) -> Result<String> {
+    let encoding = types::encoding::Encoding::named(text).ok_or_else(|| invalid("client_encoding", text))?;
+    format(settings).client_encoding = encoding.require_support()?;
+    Ok(encoding.to_string())
 }
 
 fn role(text: &str, known: &[&str]) -> Result<String> {

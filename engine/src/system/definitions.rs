@@ -179,7 +179,9 @@ impl Printer<'_> {
 
     pub fn key(&self, table: &Table, key: &IndexKey) -> Result<String> {
         let text = self.expression(&key.expr, table)?;
-        Ok(match key.expr.op {
+        // A key's own collation is printed after it.
+        let is_collated = matches!(key.expr.op, Op::Call(_, Syntax::HiddenCast));
+        Ok(match if is_collated { &key.expr.args[0].op } else { &key.expr.op } {
             Op::Column(_) | Op::Call(_, Syntax::Function) | Op::Coalesce | Op::NullIf | Op::Greatest | Op::Least => {
                 text
             }

@@ -22,12 +22,13 @@ use storage::am;
 use types::{Error, Oid, Result, Type};
 
 pub(crate) use callables::{describe_callable, routine_signature};
-pub(crate) use names::{name_of, oid_of, qualified_name, relation_name};
+pub(crate) use names::{linguistic_name, name_of, oid_of, qualified_name, relation_name};
 pub(crate) use routines::register;
 
 use crate::Environment;
 use rows::Rows;
 
+#[derive(Clone, Copy)]
 pub(crate) struct AvailableExtension {
     pub name: &'static str,
     pub version: &'static str,
@@ -39,11 +40,9 @@ pub(crate) const PLPGSQL: AvailableExtension =
     AvailableExtension { name: "plpgsql", version: "1.0", comment: "PL/pgSQL procedural language" };
 
 /// Their functions are built in, and refuse to run in a database that has not created the extension.
-pub(crate) const EXTENSIONS: &[AvailableExtension] = &[
+const EXTENSIONS: &[AvailableExtension] = &[
     PLPGSQL,
     AvailableExtension { name: "pg_stat_statements", version: "1.12", comment: "count and time statements" },
-    AvailableExtension { name: "btree_gin", version: "1.3", comment: "GIN indexes on every type that sorts" },
-    AvailableExtension { name: "btree_gist", version: "1.8", comment: "GiST indexes on every type that sorts" },
     AvailableExtension {
         name: "pg_buffercache",
         version: "1.6",
@@ -58,6 +57,13 @@ fn require_extension(environment: &Environment, extension: &str, function: &str)
             .hint(format!("Run CREATE EXTENSION {extension} first.")));
     }
     Ok(())
+}
+
+pub(crate) fn available_extensions() -> impl Iterator<Item = AvailableExtension> {
+    let libraries = functions::extension::ALL.iter();
+    libraries
+        .map(|it| AvailableExtension { name: it.name, version: it.version, comment: it.comment })
+        .chain(EXTENSIONS.iter().copied())
 }
 
 struct SystemTable {

@@ -1,6 +1,6 @@
 //! Between OIDs and names, for `regclass` and its kin.
 
-use catalog::{Database, Relation, SearchPath};
+use catalog::{Database, Linguistic, LinguisticClass, Relation, SearchPath};
 use functions::{FunctionRef, registry};
 use parser::quote_identifier;
 use types::format::TypeCatalog;
@@ -86,6 +86,13 @@ pub(crate) fn relation_name(database: &Database, path: &SearchPath, relation: &R
     }
 }
 
+pub(crate) fn linguistic_name(database: &Database, path: &SearchPath, it: &Linguistic) -> String {
+    match database.schema(it.schema).filter(|_| !path.is_linguistic_visible(database, it)) {
+        Some(schema) => format!("{}.{}", quote_identifier(&schema.name), quote_identifier(&it.name)),
+        None => quote_identifier(&it.name).into(),
+    }
+}
+
 fn signature(name: &str, function: FunctionRef) -> String {
     format!("{name}({})", function.args.iter().map(Type::to_string).collect::<Vec<_>>().join(","))
 }
@@ -95,6 +102,10 @@ pub(crate) fn name_of(environment: &Environment, ty: Type, object: Oid) -> Optio
     let quoted = |name: &str| quote_identifier(name).into_owned();
     match ty.oid() {
         oid::REGCLASS => Some(relation_name(database, environment.search_path(), &database.relation(object)?)),
+        _ if let Some(class) = LinguisticClass::referred_by(ty) => {
+            let found = database.linguistic(object).filter(|it| it.class() == class)?;
+            Some(linguistic_name(database, environment.search_path(), &found))
+        }
         oid::REGNAMESPACE => Some(quoted(&database.schema(object)?.name)),
         oid::REGROLE => Some(quoted(&environment.cluster_catalog().role(object)?.name)),
         oid::REGTYPE => Some(type_name(database, environment.search_path(), database.type_by_oid(object)?)),
@@ -130,6 +141,11 @@ pub(crate) fn oid_of(environment: &Environment, ty: Type, text: &str) -> Result<
     match ty.oid() {
         oid::REGCLASS => find_relation(environment, text).map(|relation| relation.oid()),
         oid::REGNAMESPACE => Ok(environment.search_path().require_schema(database, &lone_name()?)?.oid),
+        _ if let Some(class) = LinguisticClass::referred_by(ty) => {
+            let name = parser::parse_qualified_name(text)?;
+            Ok(environment.search_path().find_linguistic(database, class, name.schema.as_deref(), &name.name)?.oid)
+        }
+        oid::REGOPER | oid::REGOPERATOR => find_operator(environment, text, ty.is(Type::REGOPERATOR)),
         oid::REGROLE => find_role(environment, &lone_name()?),
         oid::REGTYPE => environment.type_named(text).map(Type::catalog_oid),
         oid::REGPROC => find_function(environment, text, text, |_| true),
@@ -143,6 +159,36 @@ pub(crate) fn oid_of(environment: &Environment, ty: Type, text: &str) -> Result<
             find_function(environment, text, name, |inputs| inputs == arguments)
         }
         _ => Err(Error::unsupported(format!("looking up a {ty} by name"))),
+    }
+}
+
+fn find_operator(environment: &Environment, text: &str, has_operands: bool) -> Result<Oid> {
+    let (name, operands) = match text.trim().strip_suffix(')').and_then(|rest| rest.split_once('(')) {
+        _ if !has_operands => (text, None),
+        Some((name, operands)) => {
+            let named = operands.split(',').filter(|operand| !operand.trim().eq_ignore_ascii_case("none"));
+            (
+                name,
+                Some(named.map(|text| environment.type_named(text).map(Type::declared)).collect::<Result<Vec<_>>>()?),
+            )
+        }
+        None => bail!(INVALID_TEXT_REPRESENTATION, "expected a left parenthesis"),
+    };
+    let (name, database, path) =
+        (parser::parse_qualified_name(name)?, environment.catalog(), environment.search_path());
+    let fits = |own: &[Type]| operands.as_ref().is_none_or(|operands| operands == own);
+    let built_in = numbered_functions().filter(|(_, it)| it.symbol == Some(&name.name) && fits(&it.args));
+    let built_in =
+        built_in.filter(|(_, it)| path.reaches(database, name.schema.as_deref(), registry().extension_of(*it)));
+    let defined = database.operators_named(&name.name).filter(|it| match &name.schema {
+        Some(schema) => path.schema(database, schema).is_some_and(|schema| schema.oid == it.schema),
+        None => path.effective(database).any(|schema| schema == it.schema),
+    });
+    let mut found = built_in.map(|(oid, _)| oid).chain(defined.filter(|it| fits(&it.operands)).map(|it| it.oid));
+    match (found.next(), found.next()) {
+        (Some(oid), None) => Ok(oid),
+        (Some(_), Some(_)) => bail!(AMBIGUOUS_FUNCTION, "more than one operator named {text}"),
+        (None, _) => bail!(UNDEFINED_FUNCTION, "operator does not exist: {text}"),
     }
 }
 
@@ -178,7 +224,9 @@ fn find_function(environment: &Environment, text: &str, name: &str, fits: impl F
         None => callables::is_routine_visible(database, path, routine),
     });
     let defined = defined.filter(|routine| fits(&routine.input_types())).map(|routine| routine.oid);
-    let mut found = support.chain(callable.map(|(oid, _)| oid)).filter(|_| is_in_pg_catalog(&name)).chain(defined);
+    let callable =
+        callable.filter(|(_, it)| path.reaches(database, name.schema.as_deref(), registry().extension_of(*it)));
+    let mut found = support.filter(|_| is_in_pg_catalog(&name)).chain(callable.map(|(oid, _)| oid)).chain(defined);
     match (found.next(), found.next()) {
         (Some(oid), None) => Ok(oid),
         (Some(_), Some(_)) => bail!(AMBIGUOUS_FUNCTION, "more than one function named \"{text}\""),

@@ -43,6 +43,17 @@ pub(crate) const ALL: &[OperatorClass] = &[
     class(10076, "range_ops", Type::ANYRANGE, true),
     class(10080, "multirange_ops", Type::ANYMULTIRANGE, true),
     class(10088, "jsonb_ops", Type::JSONB, true),
+    class(10002, "bit_ops", Type::BIT, true),
+    class(10043, "varbit_ops", Type::VARBIT, true),
+    class(10015, "inet_ops", Type::INET, true),
+    class(10024, "macaddr_ops", Type::MACADDR, true),
+    class(10026, "macaddr8_ops", Type::MACADDR8, true),
+    class(10041, "timetz_ops", Type::TIMETZ, true),
+    class(10047, "money_ops", Type::MONEY, true),
+    class(10053, "xid8_ops", Type::XID8, true),
+    class(10067, "pg_lsn_ops", Type::PG_LSN, true),
+    class(10071, "tsvector_ops", Type::TSVECTOR, true),
+    class(10074, "tsquery_ops", Type::TSQUERY, true),
     class(10065, "uuid_ops", Type::UUID, true),
 ];
 

@@ -194,6 +194,10 @@ fn properties(registry: &mut Registry) {
         "?-" "line_horizontal" "ishorizontal" LINE BOOL |it: Line| near(it.a, 0.0);
         "?|" "line_vertical" "isvertical" LINE BOOL |it: Line| near(it.b, 0.0);
     }
+    registry
+        .scalar("assign_coordinate", [ANY, ANY, INT4], ANY)
+        .hidden()
+        .batch(|_| Err(types::Error::unsupported("assigning to a coordinate")));
     // What `point[0]`, `lseg[0]` and their kin call.
     let subscript = |coordinates: &[f64], place: i32| coordinates.get(usize::try_from(place).ok()?).copied();
     registry

@@ -63,6 +63,7 @@ pub enum Definition {
         new_name: String,
     },
     Drop(DropObjects),
+    Linguistic(Box<super::LinguisticStatement>),
     Trigger(super::TriggerDefinition),
     /// `CREATE OPERATOR CLASS … USING hash`, with its second support function.
     CreateHashClass {
@@ -130,6 +131,7 @@ impl Definition {
             Self::Truncate { .. } => "TRUNCATE TABLE",
             Self::CreateHashClass { .. } => "CREATE OPERATOR CLASS",
             Self::Rule(definition) => definition.tag(),
+            Self::Linguistic(statement) => statement.tag(),
             Self::Trigger(definition) => definition.tag(),
             Self::Reindex { .. } => "REINDEX",
         }

@@ -13,6 +13,7 @@ mod expression;
 mod from;
 mod hash_class;
 mod json;
+mod linguistic;
 mod modification;
 mod name;
 mod partition;

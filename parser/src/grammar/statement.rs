@@ -100,6 +100,9 @@ impl Parser<'_> {
             return Err(self.unsupported(statement));
         }
         match self.peek() {
+            "create" | "alter" | "drop" if let Some((class, words)) = self.linguistic_class(1) => {
+                self.linguistic_statement(class, words)
+            }
             _ if self.sees_type_statement() => self.type_statement(),
             "create" => self.create(),
             "alter" => self.alter(),

@@ -24,6 +24,8 @@ const MAX_COLUMNS_IN_STATEMENT: usize = 2_000_000;
 pub struct Binder<'h> {
     pub host: &'h dyn Host,
     pub database: Arc<Database>,
+    /// Whether any collation but `C.UTF-8` has been met.
+    pub has_collations: bool,
     pub query: Query,
     /// By [`ColumnId`].
     facts: Vec<Facts>,
@@ -137,9 +139,11 @@ impl<'h> Binder<'h> {
     pub fn new(host: &'h dyn Host, parameters: Parameters<'_>) -> Self {
         let mut levels = Vec::with_capacity(2);
         levels.push(Level::default());
+        let database = host.database();
         Self {
             host,
-            database: host.database(),
+            has_collations: database.info.collation != types::collation::Collation::DEFAULT,
+            database,
             query: Query { columns: Vec::with_capacity(16), ..Query::default() },
             facts: Vec::with_capacity(16),
             levels,

@@ -45,6 +45,7 @@ pub use body::{
     no_final_rows, routine_variables,
 };
 pub use expression::built_in;
+pub use expression::in_collation;
 pub use expression::{assignment_cast, check_sortable, column_name};
 pub use expression::{
     callee_for, choose_signature, is_built_in_operator, is_polymorphic, schema_rank, variadic_element,
@@ -54,7 +55,7 @@ pub use modify::{insert_from, writable_columns};
 pub use rule::{Rewritten, RuleAction, define_rule_action, define_rule_condition, rule_sql};
 pub use stored::{Purpose, bind_expression, column_default, next_value};
 pub use trigger::bind_trigger_condition;
-pub use type_name::{find_type, resolve_collation, resolve_type};
+pub use type_name::{collated, find_type, resolve_type};
 pub use variables::{Conflict, Variable, Variables};
 pub use view::{bind_view, define_view};
 pub use view_text::view_sql;

@@ -2,17 +2,14 @@
 
 use catalog::{Database, SearchPath};
 use parser::ast;
-use types::{Category, Error, Oid, Result, Type, bail};
+use types::collation::Collation;
+use types::{Error, Result, Type, bail};
 
 use super::Host;
 use super::binder::{At, Binder, reject};
 
 /// PostgreSQL has these, so to say that they do not exist would mislead.
 const MISSING_TYPES: &[&str] = &["cstring", "refcursor", "xml"];
-
-/// All of these order text by its bytes.
-const COLLATIONS: [(&str, Oid); 4] =
-    [("default", Oid(100)), ("C", Oid(950)), ("POSIX", Oid(951)), ("ucs_basic", Oid(962))];
 
 /// With its modifier.
 pub fn resolve_type(host: &dyn Host, written: &ast::TypeName) -> Result<Type> {
@@ -55,7 +52,7 @@ impl Binder<'_> {
                 .or_else(|| path.find_type(&self.database, name.schema.as_deref().or(Some("pg_catalog")), &name.name));
         }
         let ty = path.find_type(&self.database, name.schema.as_deref(), &name.name)?;
-        if let Some(definition) = self.own_definition().filter(|_| !ty.is_built_in()) {
+        if let Some(definition) = self.own_definition().filter(|_| !ty.is_built_in() || ty.extension().is_some()) {
             definition.types.push((name.at, ty));
         }
         Some(ty)
@@ -77,14 +74,13 @@ fn modifier(written: &ast::Expr) -> Result<i32> {
     Ok(value.as_i64().unwrap_or_default() as i32)
 }
 
-/// Checks that values of `ty` can have the collation.
-pub fn resolve_collation(name: &ast::QualifiedName, ty: Type) -> Result<Oid> {
-    if ty != Type::UNKNOWN && ty.element().unwrap_or(ty).info().category != Category::String {
-        reject!(name.at, DATATYPE_MISMATCH, "collations are not supported by type {ty}");
-    }
-    let built_in = name.schema.as_deref().is_none_or(|schema| schema == "pg_catalog");
-    match COLLATIONS.iter().find(|(known, _)| built_in && *known == name.name) {
-        Some((_, oid)) => Ok(*oid),
-        None => reject!(name.at, UNDEFINED_OBJECT, "collation \"{name}\" for encoding \"UTF8\" does not exist"),
+/// `ty` with the named collation, or else with its domain's or the database's.
+pub fn collated(database: &Database, path: &SearchPath, ty: Type, name: Option<&ast::QualifiedName>) -> Result<Type> {
+    match name {
+        Some(name) => path.collated(database, ty, name.schema.as_deref(), &name.name).at(name.at),
+        None if ty.is_collatable() && !ty.is(Type::NAME) && ty.collation() == Collation::DEFAULT => {
+            Ok(ty.with_collation(database.info.collation))
+        }
+        None => Ok(ty),
     }
 }

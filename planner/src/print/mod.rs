@@ -108,8 +108,15 @@ impl Printer<'_> {
         self.environment.format().type_name(ty)
     }
 
+    /// With its dot, for an extension's function that the search path does not reach.
+    fn qualifier(&self, function: FunctionRef) -> Option<String> {
+        self.environment.extension_qualifier(functions::registry().extension_of(function)?)
+    }
+
     fn function_name(&self, function: FunctionRef) -> String {
-        let Some(routine) = function.routine else { return quote_identifier(function.name).into() };
+        let Some(routine) = function.routine else {
+            return self.qualifier(function).unwrap_or_default() + &quote_identifier(function.name);
+        };
         let signature =
             self.environment.format().names.and_then(|names| names.name_of(types::Type::REGPROCEDURE, routine.oid));
         // The list of types may have parentheses of its own, but only between quotes.
@@ -157,10 +164,18 @@ impl Printer<'_> {
             Op::Column(id) => self.scope.column(*id, self)?,
             Op::Parameter(number) => format!("${}", number + 1),
             Op::Subquery(id) => self.scope.subquery(*id, args, self)?,
+            Op::Relabel(Syntax::Collate) | Op::Call(_, Syntax::Collate) => {
+                let (names, collation) = (self.environment.format().names, expr.ty.collation());
+                let name = names.and_then(|names| names.name_of(types::Type::REGCOLLATION, collation.oid()));
+                format!("{} COLLATE {}", atom(0)?, name.unwrap_or_else(|| collation.to_string()))
+            }
             Op::Relabel(_) => self.cast(expr)?,
             Op::Call(_, syntax) if syntax.is_cast() => self.cast(expr)?,
 
             Op::Call(function, Syntax::Keyword) => function.name.to_uppercase(),
+            Op::Call(function, Syntax::Operator) if let Some(qualifier) = self.qualifier(*function) => {
+                self.operator(&format!("OPERATOR({qualifier}{})", function.symbol.unwrap_or(function.name)), expr)?
+            }
             Op::Call(function, Syntax::Operator) => self.operator(function.symbol.unwrap_or(function.name), expr)?,
             Op::Call(function, _) if function.hidden && matches!(function.name, "make_range" | "make_multirange") => {
                 return call(&self.type_name(expr.ty));
@@ -272,9 +287,10 @@ impl Printer<'_> {
                 let negation = if negated.as_constant() == Some(&Value::Bool(true)) { "NOT " } else { "" };
                 Ok(format!("({} IS {negation}NULL)", self.operand(row, Binding::Atom)?))
             }
-            ("array_element" | "jsonb_element", [_, subscripts @ ..]) => {
-                subscripts.iter().try_fold(subscripted()?, |text, each| Ok(format!("{text}[{}]", self.print(each)?)))
-            }
+            (
+                "array_element" | "jsonb_element" | "point_subscript" | "line_subscript" | "ends_subscript",
+                [_, subscripts @ ..],
+            ) => subscripts.iter().try_fold(subscripted()?, |text, each| Ok(format!("{text}[{}]", self.print(each)?))),
             ("variadic_call" | "stable_variadic_call", [name, fixed @ .., array]) => {
                 let name = quote_identifier(name.as_constant().and_then(Value::as_str).unwrap_or_default());
                 let comma = if fixed.is_empty() { "" } else { ", " };
@@ -363,6 +379,7 @@ fn visible(expr: &Expr) -> &Expr {
 
 fn binding(expr: &Expr) -> Binding {
     match &expr.op {
+        Op::Relabel(Syntax::Collate) | Op::Call(_, Syntax::Collate) => Binding::Operator,
         Op::Or => Binding::Or,
         Op::And => Binding::And,
         Op::Not if !matches!(expr.args[0].op, Op::IsNull | Op::Is(_)) => Binding::Not,

@@ -51,14 +51,19 @@ impl Client for Wire {
     }
 
     fn parameter_status(&mut self, name: &str, value: &str) {
-        self.out.frame(b'S', |out| [name, value].into_iter().for_each(|text| put_string(out, text)));
+        if name == "client_encoding" {
+            self.out.encoding = types::encoding::Encoding::named(value).unwrap_or_default();
+        }
+        let encoding = self.out.encoding;
+        self.out.frame(b'S', |out| [name, value].into_iter().for_each(|text| put_string(out, text, encoding)));
     }
 
     fn notification(&mut self, sender: u32, channel: &str, payload: &str) {
+        let encoding = self.out.encoding;
         self.out.frame(b'A', |out| {
             out.put_u32(sender);
-            put_string(out, channel);
-            put_string(out, payload);
+            put_string(out, channel, encoding);
+            put_string(out, payload, encoding);
         });
     }
 
@@ -79,7 +84,7 @@ impl Client for Wire {
                 // A client may send these before it learns that its statement was a COPY.
                 b'H' | b'S' => {}
                 b'f' => {
-                    if let Request::CopyFail(failure) = frame.decode()? {
+                    if let Request::CopyFail(failure) = frame.decode(self.out.encoding)? {
                         bail!(QUERY_CANCELED, "COPY from stdin failed: {}", failure.message);
                     }
                 }

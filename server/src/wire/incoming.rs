@@ -2,6 +2,7 @@
 
 use bytes::{Buf, BytesMut};
 use pgwire::messages::{DecodeContext, Message, PgWireFrontendMessage as Request};
+use types::encoding::Encoding;
 use types::{Result, Severity, bail, error};
 
 use super::{Wire, violation};
@@ -84,13 +85,16 @@ fn request_limit(kind: u8) -> Option<usize> {
 }
 
 impl Frame {
-    pub fn decode(self) -> Result<Request> {
+    pub fn decode(mut self, encoding: Encoding) -> Result<Request> {
         let (skipped, strings) = match self.kind {
             b'Q' | b'E' | b'f' => (0, 1),
             b'P' | b'B' => (0, 2),
             b'C' | b'D' => (1, 1),
             _ => (0, 0),
         };
+        if encoding.converts() && strings > 0 {
+            self.body = in_utf8(&self.body, skipped, strings, encoding)?;
+        }
         let after_strings = check_strings(self.body.get(skipped..).unwrap_or_default(), strings)?;
         if self.kind == b'B' {
             check_parameter_lengths(after_strings).ok_or_else(|| violation("a parameter has an impossible length"))?;
@@ -114,6 +118,20 @@ impl Frame {
         let message = M::decode_body(&mut self.body, length, &DecodeContext::default()).map_err(violation)?;
         if self.body.is_empty() { Ok(wrap(message)) } else { Err(violation("there are bytes after its end")) }
     }
+}
+
+/// The message with `count` strings converted, which follow `skipped` bytes.
+fn in_utf8(body: &[u8], skipped: usize, count: usize, encoding: Encoding) -> Result<BytesMut> {
+    let (head, mut rest) = body.split_at(skipped.min(body.len()));
+    let mut converted = BytesMut::from(head);
+    for _ in 0..count {
+        let Some(end) = memchr::memchr(0, rest) else { break };
+        converted.extend_from_slice(encoding.decode(&rest[..end])?.as_bytes());
+        converted.extend_from_slice(&[0]);
+        rest = &rest[end + 1..];
+    }
+    converted.extend_from_slice(rest);
+    Ok(converted)
 }
 
 /// pgwire reads an unterminated string as empty, and replaces bytes that are not UTF-8.

@@ -4,6 +4,7 @@ use bytes::{BufMut, BytesMut};
 use engine::{Formats, ResultColumn, Rows, Tag, TransactionStatus};
 use pgwire::messages::Message;
 use pgwire::messages::response::SslResponse;
+use types::encoding::Encoding;
 use types::{Error, Result, Severity, bail};
 
 use super::IDLE_BUFFER_BYTES;
@@ -15,6 +16,8 @@ const LARGEST_ROW_BYTES: usize = 1 << 30;
 pub struct Outgoing {
     bytes: Vec<u8>,
     sent: usize,
+    /// The one that the client was last told.
+    pub encoding: Encoding,
     /// pgwire encodes only into its own kind of buffer.
     scratch: BytesMut,
 }
@@ -34,7 +37,7 @@ impl Outgoing {
 
     pub(super) fn shrink(&mut self) {
         if self.bytes.is_empty() && self.bytes.capacity() > 4 * IDLE_BUFFER_BYTES {
-            *self = Self::default();
+            *self = Self { encoding: self.encoding, ..Self::default() };
         }
     }
 
@@ -79,11 +82,12 @@ impl Outgoing {
     }
 
     pub fn describe(&mut self, columns: &[ResultColumn], formats: &Formats) {
+        let encoding = self.encoding;
         self.frame(b'T', |out| {
             out.put_u16(columns.len() as u16);
             for (position, column) in columns.iter().enumerate() {
                 let (table, attribute) = column.origin.unwrap_or_default();
-                put_string(out, &column.name);
+                put_string(out, &column.name, encoding);
                 out.put_u32(table.0);
                 out.put_i16(attribute);
                 out.put_u32(column.ty.oid().0);
@@ -112,7 +116,7 @@ impl Outgoing {
                 continue;
             }
             let at = self.begin_length();
-            rows.write(column, row, &mut self.bytes);
+            rows.write(column, row, &mut self.bytes)?;
             if self.bytes.len() - start > LARGEST_ROW_BYTES {
                 bail!(PROGRAM_LIMIT_EXCEEDED, "a result row cannot be larger than 1 GB");
             }
@@ -164,10 +168,11 @@ impl Outgoing {
             (b'R', &report.routine),
         ];
         let present = optional.into_iter().filter_map(|(code, text)| Some((code, text.as_deref()?)));
+        let encoding = self.encoding;
         self.frame(if report.severity >= Severity::Error { b'E' } else { b'N' }, |out| {
             for (code, text) in always.into_iter().chain(present) {
                 out.push(code);
-                put_string(out, &text[..text.floor_char_boundary(LARGEST_ROW_BYTES / 8)]);
+                put_string(out, &text[..text.floor_char_boundary(LARGEST_ROW_BYTES / 8)], encoding);
             }
             out.push(0);
         });
@@ -175,7 +180,14 @@ impl Outgoing {
 }
 
 /// A zero byte inside the text would end it early and be read as the start of the next field.
-pub(super) fn put_string(out: &mut Vec<u8>, text: &str) {
-    text.split('\0').for_each(|part| out.extend_from_slice(part.as_bytes()));
+/// A character that the encoding lacks becomes a question mark.
+pub(super) fn put_string(out: &mut Vec<u8>, text: &str, encoding: Encoding) {
+    if encoding.converts() {
+        for character in text.chars().filter(|&character| character != '\0') {
+            encoding.encode(character.encode_utf8(&mut [0; 4]), out).unwrap_or_else(|_| out.push(b'?'));
+        }
+    } else {
+        text.split('\0').for_each(|part| out.extend_from_slice(part.as_bytes()));
+    }
     out.push(0);
 }

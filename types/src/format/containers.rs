@@ -28,7 +28,7 @@ impl<'a> Format<'a> {
 
     /// With its modifier, and quoted and qualified so that it reads back as the same type.
     pub fn type_name(&self, ty: Type) -> String {
-        let catalog = self.names.filter(|_| !ty.is_built_in());
+        let catalog = self.names.filter(|_| !ty.is_built_in() || ty.extension().is_some());
         catalog.and_then(|names| names.name_of(Type::REGTYPE, ty.catalog_oid())).unwrap_or_else(|| ty.sql_name())
     }
 }

@@ -55,7 +55,10 @@ fn part(
     if part.columns().next().is_none() {
         bail!(INVALID_OBJECT_DEFINITION, "cannot use constant expression as partition key");
     }
-    column::resolve_collation(element.collation.as_ref(), ty)?;
+    let collation = column::collate(cx, element.collation.as_ref(), ty)?.0.collation();
+    if element.collation.is_some() && bind::in_collation(part.clone(), collation) != part {
+        bail!(FEATURE_NOT_SUPPORTED, "a partition key cannot have another order than its column's");
+    }
     let method = if strategy == Strategy::Hash { "hash" } else { "btree" };
     if let Some(class) = element
         .operator_class

@@ -10,7 +10,7 @@ use crate::ddl::{column, dependents, drop, rename, skip_or_fail};
 
 fn append(cx: &mut Context, table: &mut Table, attribute: &ColumnDefinition) -> Result<()> {
     let ty = super::resolve(cx, &attribute.type_name)?;
-    let collation = column::resolve_collation(attribute.collation.as_ref(), ty)?;
+    let (ty, collation) = column::collate(cx, attribute.collation.as_ref(), ty)?;
     let column = Column { collation, ..Column::new(&attribute.name.name, ty) };
     column::check_addition(&table.columns, &column)?;
     table.columns.push(column);
@@ -66,8 +66,8 @@ fn apply(cx: &mut Context, relation: Oid, action: &AlterAction) -> Result<()> {
                 let user = dependents::describe(&database, &cx.search_path(), user.dependent);
                 return Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of an attribute used by {user}"));
             }
-            table.columns[position].ty = ty;
-            table.columns[position].collation = column::resolve_collation(collation.as_ref(), ty)?;
+            let column = &mut table.columns[position];
+            (column.ty, column.collation) = column::collate(cx, collation.as_ref(), ty)?;
         }
         _ => return Err(Error::internal("an attribute has no such change")),
     }

@@ -26,9 +26,9 @@ pub(super) fn define(
         );
     }
     let parent = cx.catalog().domains(base).next().cloned();
-    let collation = match (collation, &parent) {
-        (None, Some(parent)) => parent.collation,
-        _ => column::resolve_collation(collation, base)?,
+    let (base, collation) = match (collation, &parent) {
+        (None, Some(parent)) => (base, parent.collation),
+        _ => column::collate(cx, collation, base)?,
     };
     let mut domain = Domain { base, default: parent.and_then(|it| it.default), constraints: Vec::new(), collation };
     let (mut has_default, mut nullable) = (false, None);

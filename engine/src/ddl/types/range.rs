@@ -60,7 +60,7 @@ pub(super) fn define(
         bail!(DUPLICATE_OBJECT, "type \"{name}\" already exists");
     }
     super::claim_name(cx, schema, &multirange_name)?;
-    let collation = column::resolve_collation(collation.map(|it| &it.name), subtype)?;
+    let (subtype, collation) = column::collate(cx, collation.map(|it| &it.name), subtype)?;
     Ok(RangeDefinition { subtype, multirange_name, collation })
 }
 

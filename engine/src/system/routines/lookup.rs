@@ -7,7 +7,7 @@ use parser::KeywordClass;
 use types::{Batch, Oid, Result, SqlState, Type, Value};
 
 use super::{environment, table};
-use crate::system::{EXTENSIONS, names};
+use crate::system::{available_extensions, names};
 
 const KEYWORD_COLUMNS: [(&str, Type); 5] =
     [("word", TEXT), ("catcode", CHAR), ("barelabel", BOOL), ("catdesc", TEXT), ("baredesc", TEXT)];
@@ -19,14 +19,30 @@ pub(super) fn register(registry: &mut Registry) {
         ("to_regtype", REGTYPE),
         ("to_regnamespace", REGNAMESPACE),
         ("to_regrole", REGROLE),
+        ("to_regcollation", Type::REGCOLLATION),
+        ("to_regoper", Type::REGOPER),
+        ("to_regoperator", Type::REGOPERATOR),
         ("to_regproc", REGPROC),
         ("to_regprocedure", REGPROCEDURE),
     ] {
         registry.scalar(name, [TEXT], ty).stable().rows(find);
     }
+    registry.scalar("to_regtypemod", [TEXT], INT4).stable().rows(|call: &Call, name: &str| -> Result<Option<i32>> {
+        use types::format::TypeCatalog;
+        found(environment(call)?.type_named(name).map(Type::catalog_typmod))
+    });
+    for name in ["pg_collation_is_visible", "pg_ts_config_is_visible", "pg_ts_dict_is_visible"] {
+        registry.scalar(name, [OID], BOOL).stable().rows(|call: &Call, oid: Oid| -> Result<Option<bool>> {
+            let (database, path) = (environment(call)?.catalog(), environment(call)?.search_path());
+            Ok(database.linguistic(oid).map(|it| path.is_linguistic_visible(database, &it)))
+        });
+    }
+    for name in ["pg_ts_parser_is_visible", "pg_ts_template_is_visible"] {
+        registry.scalar(name, [OID], BOOL).stable().rows(|oid: Oid| (oid < Oid::FIRST_USER).then_some(true));
+    }
+    registry.scalar("pg_collation_for", [ANY], TEXT).stable().batch(collation_for);
     registry.scalar("pg_table_is_visible", [OID], BOOL).stable().rows(table_is_visible);
     registry.scalar("pg_type_is_visible", [OID], BOOL).stable().rows(type_is_visible);
-    // Functions are all in `pg_catalog`, which is always searched.
     registry.scalar("pg_relation_is_publishable", [REGCLASS], BOOL).stable().rows(is_publishable);
     registry
         .scalar("pg_my_temp_schema", [], OID)
@@ -41,7 +57,23 @@ fn find(call: &Call, name: &str) -> Result<Option<Oid>> {
     if let Ok(number) = name.parse() {
         return Ok(Some(Oid(number)));
     }
-    match names::oid_of(environment(call)?, call.returns, name) {
+    found(names::oid_of(environment(call)?, call.returns, name))
+}
+
+fn collation_for(call: &Call<'_>) -> Result<types::Vector> {
+    let ty = call.arg_types[0];
+    if !ty.is_collatable() {
+        types::bail!(DATATYPE_MISMATCH, "collations are not supported by type {ty}");
+    }
+    let is_known = ty.collation() != types::collation::Collation::INDETERMINATE;
+    let name =
+        names::name_of(environment(call)?, Type::REGCOLLATION, crate::system::tables::collation_of(ty, Oid::INVALID));
+    Ok(types::Vector::single(Type::TEXT.physical(), &name.filter(|_| is_known).map_or(Value::Null, Value::from))
+        .repeat(0, call.len))
+}
+
+fn found<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
         Err(error) if matches!(error.state, SqlState::SYNTAX_ERROR | SqlState::FEATURE_NOT_SUPPORTED) => Err(error),
         found => Ok(found.ok()),
     }
@@ -87,5 +119,8 @@ fn keywords(_: &Call) -> Result<Batch> {
 }
 
 fn extensions(_: &Call) -> Result<Batch> {
-    Ok(table(EXTENSION_COLUMNS, EXTENSIONS.iter().map(|each| [each.name, each.version, each.comment].map(Value::from))))
+    Ok(table(
+        EXTENSION_COLUMNS,
+        available_extensions().map(|each| [each.name, each.version, each.comment].map(Value::from)),
+    ))
 }

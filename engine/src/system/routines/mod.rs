@@ -9,6 +9,7 @@ mod lookup;
 mod objects;
 mod partitions;
 mod properties;
+mod search;
 mod server;
 mod standard;
 mod storage;
@@ -29,6 +30,7 @@ pub(crate) fn register(registry: &mut Registry) {
     objects::register(registry);
     properties::register(registry);
     server::register(registry);
+    search::register(registry);
     standard::register(registry);
     storage::register(registry);
 }

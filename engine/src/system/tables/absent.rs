@@ -106,31 +106,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: none,
     },
     SystemTable {
-        oid: 3602,
-        name: "pg_ts_config",
-        columns: "oid oid, cfgname name, cfgnamespace oid, cfgowner oid, cfgparser oid",
-        rows: none,
-    },
-    SystemTable {
-        oid: 3600,
-        name: "pg_ts_dict",
-        columns: "oid oid, dictname name, dictnamespace oid, dictowner oid, dicttemplate oid, dictinitoption text",
-        rows: none,
-    },
-    SystemTable {
-        oid: 3601,
-        name: "pg_ts_parser",
-        columns: "oid oid, prsname name, prsnamespace oid, prsstart regproc, prstoken regproc, prsend regproc,
-                  prsheadline regproc, prslextype regproc",
-        rows: none,
-    },
-    SystemTable {
-        oid: 3764,
-        name: "pg_ts_template",
-        columns: "oid oid, tmplname name, tmplnamespace oid, tmplinit regproc, tmpllexize regproc",
-        rows: none,
-    },
-    SystemTable {
         oid: 2602,
         name: "pg_amop",
         columns: "oid oid, amopfamily oid, amoplefttype oid, amoprighttype oid, amopstrategy int2, amoppurpose char,
@@ -265,12 +240,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         oid: 6102,
         name: "pg_subscription_rel",
         columns: "srsubid oid, srrelid oid, srsubstate char, srsublsn pg_lsn",
-        rows: none,
-    },
-    SystemTable {
-        oid: 3603,
-        name: "pg_ts_config_map",
-        columns: "mapcfg oid, maptokentype int4, mapseqno int4, mapdict oid",
         rows: none,
     },
     SystemTable {

@@ -19,14 +19,6 @@ pub(super) const TABLES: &[SystemTable] = &[
                   opcfamily oid, opcintype oid, opcdefault bool, opckeytype oid",
         rows: classes,
     },
-    SystemTable {
-        oid: 3456,
-        name: "pg_collation",
-        columns: "oid oid, collname name, collnamespace oid = 11, collowner oid = 10, collprovider char,
-                  collisdeterministic bool = t, collencoding int4, collcollate text, collctype text, colllocale text,
-                  collicurules text, collversion text",
-        rows: collations,
-    },
 ];
 
 pub(super) const HEAP: Oid = Oid(2);
@@ -34,11 +26,12 @@ const DEFAULT_COLLATION: Oid = Oid(100);
 const C_COLLATION: Oid = Oid(950);
 
 /// `named` is [`Oid::INVALID`] unless a collation was chosen.
-pub(super) fn collation_of(ty: Type, named: Oid) -> Oid {
+pub(in crate::system) fn collation_of(ty: Type, named: Oid) -> Oid {
     match ty.element().unwrap_or(ty).oid() {
         _ if named != Oid::INVALID => named,
+        _ if ty.collation().oid() != DEFAULT_COLLATION => ty.collation().oid(),
         oid::NAME => C_COLLATION,
-        oid::TEXT | oid::VARCHAR | oid::BPCHAR | oid::PG_NODE_TREE => DEFAULT_COLLATION,
+        oid::TEXT | oid::VARCHAR | oid::BPCHAR | oid::CITEXT | oid::PG_NODE_TREE => DEFAULT_COLLATION,
         _ => Oid::INVALID,
     }
 }
@@ -86,17 +79,6 @@ fn classes(rows: &mut Rows) -> Result<()> {
     for class in crate::system::search_classes::all(rows.database) {
         row!(rows, oid: class.oid, opcmethod: class.method.oid(), opcname: &class.name, opcintype: class.input,
             opcnamespace: class.schema(rows.database), opcdefault: class.is_default);
-    }
-    Ok(())
-}
-
-fn collations(rows: &mut Rows) -> Result<()> {
-    row!(rows, oid: DEFAULT_COLLATION, collname: "default", collprovider: 'd', collencoding: -1);
-    for (oid, name) in [(C_COLLATION, "C"), (Oid(951), "POSIX")] {
-        row!(rows, oid: oid, collname: name, collprovider: 'c', collencoding: -1, collcollate: name, collctype: name);
-    }
-    for (oid, name, locale) in [(811, "pg_c_utf8", "C.UTF-8"), (962, "ucs_basic", "C")] {
-        row!(rows, oid: oid, collname: name, collprovider: 'b', collencoding: 6, colllocale: locale);
     }
     Ok(())
 }

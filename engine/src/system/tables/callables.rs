@@ -79,9 +79,11 @@ fn context_letter(context: CastContext) -> char {
 fn built_in_routines(rows: &mut Rows) -> Result<()> {
     let wanted = rows.fixed_oid("oid");
     for (oid, function) in numbered_functions().filter(|(oid, _)| wanted.is_none_or(|wanted| wanted == *oid)) {
+        let Some(schema) = rows.database.schema_of(registry().extension_of(function)) else { continue };
         let returns_set = matches!(function.body, Body::SetReturning(_));
         row!(rows,
             oid: oid,
+            pronamespace: schema,
             proname: function.name,
             prorows: if returns_set { 1000 } else { 0 },
             provariadic: function.args.last().filter(|_| function.variadic).map_or(Oid::INVALID, |ty| ty.oid()),
@@ -196,7 +198,9 @@ fn operators(rows: &mut Rows) -> Result<()> {
     let left = |operands: &[Type]| if let [left, _] = operands { left.catalog_oid() } else { Oid::INVALID };
     let kind = |operands: &[Type]| if operands.len() == 1 { 'l' } else { 'b' };
     for (oid, function) in numbered_functions().filter(|(_, function)| function.symbol.is_some()) {
+        let Some(schema) = rows.database.schema_of(registry().extension_of(function)) else { continue };
         row!(rows,
+            oprnamespace: schema,
             oid: oid,
             oprname: function.symbol,
             oprkind: kind(&function.args),
@@ -234,6 +238,7 @@ fn operators(rows: &mut Rows) -> Result<()> {
 
 fn casts(rows: &mut Rows) -> Result<()> {
     let mut casts: Vec<_> = registry().casts().collect();
+    casts.retain(|cast| [cast.source, cast.target].iter().all(|ty| rows.database.schema_of(ty.extension()).is_some()));
     casts.sort_by_key(|cast| (cast.source.oid(), cast.target.oid()));
     for (oid, cast) in (FIRST_CAST..).zip(casts) {
         let function = if let functions::CastMethod::Call(function) = cast.method { Some(function) } else { None };

@@ -33,6 +33,10 @@ pub(super) const TABLES: &[SystemTable] = &[
 
 fn databases(rows: &mut Rows) -> Result<()> {
     for info in rows.environment.cluster_catalog().databases().map(|database| &database.info) {
+        use types::collation::Provider;
+        let rules = info.collation.rules();
+        let libc_locale =
+            rules.filter(|rules| rules.provider == Provider::Libc).map_or("C.UTF-8", |rules| &rules.locale);
         row!(rows,
             oid: info.oid,
             datname: &info.name,
@@ -40,6 +44,10 @@ fn databases(rows: &mut Rows) -> Result<()> {
             datistemplate: info.is_template,
             datallowconn: info.allow_connections,
             datconnlimit: info.connection_limit,
+            datlocprovider: rules.map_or('c', |rules| char::from(rules.provider as u8)),
+            datcollate: libc_locale,
+            datctype: libc_locale,
+            datlocale: rules.filter(|rules| rules.provider != Provider::Libc).map(|rules| rules.locale.as_str()),
         );
     }
     Ok(())

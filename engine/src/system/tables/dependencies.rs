@@ -41,6 +41,8 @@ pub(in crate::system) fn entry(database: &Database, address: Address) -> Entry {
             Some(Object::Rule(_)) => (PG_REWRITE, oid, 0),
             Some(Object::Trigger(_)) => (PG_TRIGGER, oid, 0),
             Some(Object::Schema(_)) => (PG_NAMESPACE, oid, 0),
+            Some(Object::Linguistic(it)) => (it.class().table(), oid, 0),
+            None if let Some(extension) = database.extension_marked(oid) => (PG_EXTENSION, extension.oid, 0),
             Some(Object::Extension(_)) => (PG_EXTENSION, oid, 0),
             Some(Object::Statistics(_)) => (PG_STATISTIC_EXT, oid, 0),
             _ => (PG_CLASS, oid, 0),

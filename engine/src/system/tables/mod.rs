@@ -10,6 +10,7 @@ mod connection;
 mod constraints;
 mod dependencies;
 mod lineage;
+mod linguistics;
 mod locks;
 mod monitoring;
 mod relations;
@@ -18,6 +19,7 @@ mod time_zones;
 mod triggers;
 mod types;
 
+pub(super) use built_ins::collation_of;
 pub(super) use dependencies::entry;
 
 use super::SystemTable;
@@ -34,6 +36,7 @@ const GROUPS: &[&[SystemTable]] = &[
     buffers::TABLES,
     cluster::TABLES,
     connection::TABLES,
+    linguistics::TABLES,
     locks::TABLES,
     triggers::TABLES,
     monitoring::TABLES,

@@ -45,7 +45,10 @@ fn data_types(rows: &mut Rows) -> Result<()> {
         return database.type_by_oid(Oid(oid as u32)).into_iter().try_for_each(|ty| data_type(rows, ty));
     }
     let defined = defined_types(database).flat_map(|named| [Some(named.ty), named.ty.array()]).flatten();
-    Type::all().chain(defined).try_for_each(|ty| data_type(rows, ty))
+    Type::all()
+        .filter(|ty| database.schema_of(ty.extension()).is_some())
+        .chain(defined)
+        .try_for_each(|ty| data_type(rows, ty))
 }
 
 /// `typtype`, and the OIDs of the input, output, receive and send functions by which clients recognise the kind.
@@ -79,7 +82,7 @@ fn data_type(rows: &mut Rows, ty: Type) -> Result<()> {
             Some(named) if element.is_some() => database.array_type_name(named),
             named => named.map_or(info.name, |named| named.name).to_owned(),
         },
-        typnamespace: named.map_or(oids::PG_CATALOG, |named| named.schema),
+        typnamespace: named.map_or(database.schema_of(ty.extension()).unwrap_or_default(), |named| named.schema),
         typowner: named.map_or(oids::SUPERUSER, |named| named.owner),
         typlen: info.length,
         typbyval: storage.by_value,

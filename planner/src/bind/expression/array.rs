@@ -153,6 +153,18 @@ impl Binder<'_> {
         if container.is(Type::JSONB) {
             return self.jsonb_subscripts(steps);
         }
+        let coordinates = match container.plain() {
+            Type::POINT => Some((["point_subscript", "assign_coordinate"], Type::FLOAT8)),
+            Type::LINE => Some((["line_subscript", "assign_coordinate"], Type::FLOAT8)),
+            Type::LSEG | Type::BOX => Some((["ends_subscript", "assign_coordinate"], Type::POINT)),
+            _ => None,
+        };
+        if let Some((functions, part)) = coordinates {
+            let [Indirection::Subscript(index)] = steps else {
+                bail!(FEATURE_NOT_SUPPORTED, "slices of fixed-length arrays not implemented");
+            };
+            return Ok(Subscripts { functions, bounds: vec![self.subscript(index)?], part });
+        }
         let Some(element) = container.element() else {
             bail!(DATATYPE_MISMATCH, "cannot subscript type {container} because it does not support subscripting");
         };

@@ -169,7 +169,7 @@ impl Binder<'_> {
             }
             return Err(unresolved(call, &types, choice).at(at));
         };
-        let resolved = match index.checked_sub(fits.len()).map(|index| &routines[index]) {
+        let mut resolved = match index.checked_sub(fits.len()).map(|index| &routines[index]) {
             Some(fit) if fit.routine.kind == catalog::RoutineKind::Procedure => {
                 let error = error!(WRONG_OBJECT_TYPE, "{} is a procedure", as_written(call, &types));
                 return Err(error.hint("To call a procedure, use CALL.").at(at));
@@ -177,6 +177,9 @@ impl Binder<'_> {
             Some(fit) => self.apply_routine(fit, operands, at)?,
             None => self.apply_fit(fits.swap_remove(index), operands, &types)?,
         };
+        if !matches!(resolved.function.body, Body::Scalar(_)) {
+            self.assign_to_call(resolved.function, &mut resolved.args, &mut resolved.returns).at(at)?;
+        }
         if let Some(trace) = self.tracing().filter(|_| {
             call.star
                 || call.arguments.len() + call.order_by.len() > 0
@@ -228,20 +231,37 @@ impl Binder<'_> {
         }
     }
 
-    fn overloads(&self, name: &ast::QualifiedName) -> Result<&'static [FunctionRef]> {
+    fn overloads(&self, name: &ast::QualifiedName) -> Result<Cow<'static, [FunctionRef]>> {
         self.check_database(name)?;
-        let functions = registry().functions(&name.name);
-        let Some(schema) = name.schema.as_deref().filter(|schema| *schema != "pg_catalog") else {
-            return Ok(functions);
-        };
-        if schema == "pg_temp" {
-            return Ok(&[]);
+        let (functions, qualifier) = (registry().functions(&name.name), name.schema.as_deref());
+        if let Some(schema) = qualifier.filter(|schema| !["pg_catalog", "pg_temp"].contains(schema)) {
+            let schema = self.host.search_path().require_schema(&self.database, schema).at(name.at)?.oid;
+            // The registry has one namespace, so these are told by their prefixes.
+            if schema == catalog::oids::INFORMATION_SCHEMA && name.name.starts_with("_pg_")
+                || self
+                    .database
+                    .extensions()
+                    .any(|it| it.schema == schema && name.name.starts_with(&it.name) && it.name.starts_with("pg_"))
+            {
+                return Ok(functions.into());
+            }
         }
-        let schema = self.host.search_path().require_schema(&self.database, schema).at(name.at)?.oid;
-        // The registry has one namespace, so these are told by their prefixes.
-        let belongs = schema == catalog::oids::INFORMATION_SCHEMA && name.name.starts_with("_pg_")
-            || self.database.extensions().any(|it| it.schema == schema && name.name.starts_with(&it.name));
-        Ok(if belongs { functions } else { &[] })
+        let is_reached = |function: &FunctionRef| self.reaches(qualifier, registry().extension_of(*function));
+        Ok(if functions.iter().all(is_reached) {
+            functions.into()
+        } else {
+            functions.iter().copied().filter(is_reached).collect()
+        })
+    }
+
+    /// Whether a name with this qualifier reaches what is built in, or belongs to an extension.
+    pub(super) fn reaches(&self, qualifier: Option<&str>, extension: Option<&str>) -> bool {
+        match (qualifier, extension) {
+            (None | Some("pg_catalog"), None) => true,
+            // A view means the same under every search path.
+            (None, Some(_)) if !self.views.is_empty() => self.database.schema_of(extension).is_some(),
+            _ => self.host.search_path().reaches(&self.database, qualifier, extension),
+        }
     }
 
     /// The type, if the call is a cast in the form `type(value)`.

@@ -65,9 +65,23 @@ pub fn common_type(construct: &str, values: impl Iterator<Item = (Type, usize)> 
     })
 }
 
-/// `ty`, with a modifier if all of the values have the same one.
-pub fn common_modifier(ty: Type, mut types: impl Iterator<Item = Type>) -> Type {
-    types.next().filter(|first| first.is(ty) && types.all(|other| other == *first)).unwrap_or(ty.plain())
+/// `ty`, with a modifier if all of the values have the same one, and with their collation.
+pub fn common_modifier(ty: Type, types: impl Iterator<Item = Type>) -> Type {
+    use types::collation::Collation;
+    let (mut common, mut collation) = (None, Collation::DEFAULT);
+    for each in types {
+        let bare = each.with_collation(Collation::DEFAULT);
+        common = Some(if bare.is(ty) && common.is_none_or(|common| common == bare) { bare } else { ty.plain() });
+        collation = match each.collation() {
+            own if own == collation || own == Collation::DEFAULT || !ty.is_collatable() => collation,
+            Collation::INDETERMINATE => Collation::INDETERMINATE,
+            _ if collation == Collation::INDETERMINATE => collation,
+            own if collation.oid() == Collation::DEFAULT_OID => own,
+            own if own.oid() == Collation::DEFAULT_OID => collation,
+            _ => Collation::INDETERMINATE,
+        };
+    }
+    common.unwrap_or(ty.plain()).with_collation(collation)
 }
 
 impl Binder<'_> {

@@ -4,6 +4,7 @@ mod aggregate;
 mod array;
 mod call;
 mod coerce;
+mod collation;
 mod conditional;
 mod json;
 mod json_query;
@@ -19,16 +20,16 @@ mod subquery;
 use expr::{ColumnId, Expr, Op};
 use functions::Volatility;
 use parser::ast::{self, ExprKind};
-use types::{Error, Result, Type};
+use types::{Result, Type, format};
 
 use super::binder::{At, Binder, Operand, Role, reject};
 use super::clause::Clause;
-use super::type_name::resolve_collation;
 
 pub use aggregate::Aggregates;
 pub use array::array_of_values;
 pub use call::built_in;
 pub use coerce::{assignment_cast, casts_implicitly, common_modifier, common_type};
+pub use collation::in_collation;
 pub use name::column_name;
 pub use operator::is_built_in_operator;
 pub use operator::{check_sortable, require_equality, require_ordering, widen};
@@ -59,7 +60,8 @@ impl Binder<'_> {
     pub fn expression(&mut self, written: &ast::Expr) -> Result<Operand> {
         runtime::check_stack()?;
         let outer = std::mem::replace(&mut self.leftmost, written.at);
-        let expr = if self.trace.is_some() { self.traced_expression(written) } else { self.unplaced(written) }?;
+        let mut expr = if self.trace.is_some() { self.traced_expression(written) } else { self.unplaced(written) }?;
+        self.assign_collations(&mut expr).at(written.at)?;
         let at = self.leftmost;
         self.leftmost = outer.min(at);
         Ok(Operand { expr, at })
@@ -154,12 +156,6 @@ impl Binder<'_> {
         self.whole_row(address, at)
     }
 
-    fn collate(&mut self, operand: &ast::Expr, collation: &ast::QualifiedName, at: usize) -> Result<Expr> {
-        let expr = self.expression(operand)?.expr;
-        resolve_collation(&ast::QualifiedName { at, ..collation.clone() }, expr.ty)?;
-        Ok(expr)
-    }
-
     fn merge_action(&mut self, at: usize) -> Result<Expr> {
         match self.enclosing().find_map(|level| self.levels[level].merge_action) {
             Some(id) => Ok(self.column(id)),
@@ -199,6 +195,8 @@ fn literal_constant(literal: &ast::Literal) -> Result<Expr> {
         },
         ast::Literal::Numeric(text) => Expr::constant(types::numeric::Numeric::parse(text)?.to_value(), Type::NUMERIC),
         ast::Literal::String(text) => Expr::constant(text.as_str(), Type::UNKNOWN),
-        ast::Literal::BitString(_) => return Err(Error::unsupported("type bit")),
+        ast::Literal::BitString(text) => {
+            Expr::constant(format::parse_text(Type::BIT, text, &Default::default())?, Type::BIT)
+        }
     })
 }

@@ -31,6 +31,26 @@ struct Candidate {
     action: Test,
 }
 
+/// A set of the extensions, by their places, and of `pg_catalog`.
+type Homes = u32;
+const CATALOG: Homes = 1 << 31;
+
+fn home(extension: Option<&str>) -> Homes {
+    let place = extension.and_then(|name| functions::extension::ALL.iter().position(|it| it.name == name));
+    place.map_or(CATALOG, |place| 1 << place)
+}
+
+impl Candidate {
+    fn is_in(&self, homes: Homes) -> bool {
+        0 != homes
+            & match self.action {
+                Test::Call(function) => home(registry().extension_of(function)),
+                // A type compares in its own way even where its extension is not in the search path.
+                Test::Compare(_) => CATALOG | home(self.declared[0].extension()),
+            }
+    }
+}
+
 /// An operator, with its polymorphic types resolved.
 pub struct Resolved {
     pub operands: Signature,
@@ -48,7 +68,7 @@ fn mixed_pairs(family: &'static [Type]) -> impl Iterator<Item = (Signature, Type
 /// Whether the type has `=` of its own, rather than by a cast or as an array.
 fn has_own_equality(ty: Type) -> bool {
     let info = ty.info();
-    let borrows = ty == Type::VARCHAR || ty == Type::PG_NODE_TREE || info.name.starts_with("reg");
+    let borrows = matches!(ty, Type::VARCHAR | Type::PG_NODE_TREE | Type::CIDR) || info.name.starts_with("reg");
     let special = matches!(info.category, Category::Array | Category::Range | Category::Pseudo | Category::Unknown);
     order::is_comparable(ty) && !borrows && !special
 }
@@ -89,16 +109,19 @@ fn candidates(symbol: &str) -> Option<(&'static str, &'static [Candidate])> {
     table.get_key_value(symbol).map(|(symbol, list)| (*symbol, list.as_slice()))
 }
 
-fn best(candidates: &'static [Candidate], args: &[Type]) -> Result<&'static Candidate, Choice> {
+fn best(candidates: &'static [Candidate], homes: Homes, args: &[Type]) -> Result<&'static Candidate, Choice> {
     // An unknown operand is first taken to have the other's type.
     let assumed: Signature = match *args {
         [Type::UNKNOWN, other] | [other, Type::UNKNOWN] => smallvec![other, other],
         _ => args.into(),
     };
-    if let Some(exact) = candidates.iter().find(|candidate| candidate.declared == assumed) {
+    if let Some(exact) = candidates.iter().find(|candidate| candidate.declared == assumed && candidate.is_in(homes)) {
         return Ok(exact);
     }
-    let fitting: Vec<_> = candidates.iter().filter(|candidate| candidate.declared.len() == args.len()).collect();
+    let fitting: Vec<_> = candidates
+        .iter()
+        .filter(|candidate| candidate.declared.len() == args.len() && candidate.is_in(homes))
+        .collect();
     match choose(&fitting.iter().map(|candidate| candidate.declared.as_slice()).collect::<Vec<_>>(), args) {
         Choice::One(index) => Ok(fitting[index]),
         failure => Err(failure),
@@ -106,18 +129,26 @@ fn best(candidates: &'static [Candidate], args: &[Type]) -> Result<&'static Cand
 }
 
 pub fn resolve(operator: &ast::Operator, args: &[Type]) -> Result<Resolved> {
-    type Memory = HashMap<(&'static str, Signature), Result<&'static Candidate, Choice>>;
+    resolve_in(
+        if operator.schema.as_deref().is_none_or(|schema| schema == "pg_catalog") { CATALOG } else { 0 },
+        operator,
+        args,
+    )
+}
+
+fn resolve_in(homes: Homes, operator: &ast::Operator, args: &[Type]) -> Result<Resolved> {
+    type Memory = HashMap<(&'static str, Homes, Signature), Result<&'static Candidate, Choice>>;
     thread_local!(static CHOSEN: RefCell<Memory> = RefCell::default());
 
     let args: Signature = args.iter().map(|ty| ty.plain()).collect();
-    let built_in = operator.schema.as_deref().is_none_or(|schema| schema == "pg_catalog");
-    let chosen = candidates(&operator.symbol).filter(|_| built_in).map_or(Err(Choice::None), |(symbol, candidates)| {
+    let chosen = candidates(&operator.symbol).map_or(Err(Choice::None), |(symbol, candidates)| {
         // Types come and go, and would fill the memory.
         if !args.iter().all(|ty| ty.is_built_in()) {
-            return best(candidates, &args);
+            return best(candidates, homes, &args);
         }
-        CHOSEN
-            .with_borrow_mut(|chosen| *chosen.entry((symbol, args.clone())).or_insert_with(|| best(candidates, &args)))
+        CHOSEN.with_borrow_mut(|chosen| {
+            *chosen.entry((symbol, homes, args.clone())).or_insert_with(|| best(candidates, homes, &args))
+        })
     });
     let candidate = chosen.map_err(|failure| unresolved(operator, &args, failure))?;
     let polymorphism = Polymorphism::infer(&candidate.declared, &args).unwrap_or_default();
@@ -171,6 +202,9 @@ pub fn check_sortable(ty: Type) -> bool {
 }
 
 pub fn require_ordering(ty: Type) -> Result<()> {
+    if ty.collation() == types::collation::Collation::INDETERMINATE {
+        return Err(super::collation::indeterminate("string comparison"));
+    }
     if check_sortable(ty) {
         return Ok(());
     }
@@ -202,6 +236,17 @@ pub fn widen(expr: Expr, to: Type) -> Result<Expr> {
     }
     cast(expr, to, CastContext::Explicit, Syntax::HiddenCast)
         .ok_or_else(|| Error::internal(format!("no cast from {from} to {to}")))
+}
+
+/// Like the cast, but a time that is out of the wider type's range still compares.
+fn as_bound(mut expr: Expr, to: Type) -> Expr {
+    for (from, name) in [(Type::DATE, "date_as_bound"), (Type::TIMESTAMP, "timestamp_as_bound")] {
+        if expr.ty.is(from) && from != to {
+            let function = registry().hidden(name);
+            expr = Expr::new(Op::Call(function, Syntax::HiddenCast), vec![expr], function.returns);
+        }
+    }
+    expr
 }
 
 impl Resolved {
@@ -241,13 +286,13 @@ impl Binder<'_> {
     /// Chooses among the built-in operators and those that users have defined.
     pub fn resolve_operator(&mut self, operator: &ast::Operator, args: &[Type], at: usize) -> Result<Resolved> {
         let mut defined = self.user_operators(operator, args.len(), at);
+        let homes = self.homes(operator);
         if defined.is_empty() {
-            return resolve(operator, args).at(at);
+            return resolve_in(homes, operator, args).at(at);
         }
         let args: Signature = args.iter().map(|ty| ty.declared()).collect();
-        let built_in = candidates(&operator.symbol)
-            .filter(|_| operator.schema.as_deref().is_none_or(|schema| schema == "pg_catalog"));
-        let mut built_in: Vec<&[Type]> = built_in.iter().flat_map(|(_, all)| *all).map(|it| &*it.declared).collect();
+        let built_in = candidates(&operator.symbol).into_iter().flat_map(|(_, all)| all);
+        let mut built_in: Vec<&[Type]> = built_in.filter(|it| it.is_in(homes)).map(|it| &*it.declared).collect();
         defined.retain(|(it, rank)| self.hides_built_in(*rank) || !built_in.contains(&&*it.operands));
         built_in
             .retain(|declared| declared.len() == args.len() && defined.iter().all(|(it, _)| it.operands != *declared));
@@ -262,9 +307,15 @@ impl Binder<'_> {
                 let (function, operands, returns) = self.use_operator(chosen, &args, at)?;
                 Ok(Resolved { operands: operands.into(), widened: None, action: Test::Call(function), returns })
             }
-            Choice::One(_) => resolve(operator, &args).at(at),
+            Choice::One(_) => resolve_in(homes, operator, &args).at(at),
             failure => Err(unresolved(operator, &args, failure).at(at)),
         }
+    }
+
+    fn homes(&self, operator: &ast::Operator) -> Homes {
+        let extensions = self.database.extensions().map(|it| Some(it.name.as_str())).filter(|it| home(*it) != CATALOG);
+        let reached = extensions.chain([None]).filter(|it| self.reaches(operator.schema.as_deref(), *it));
+        reached.fold(0, |homes, it| homes | home(it))
     }
 
     pub fn check_operator_schema(&self, operator: &ast::Operator, at: usize) -> Result<()> {
@@ -296,6 +347,7 @@ impl Binder<'_> {
     pub fn operand_for(&mut self, resolved: &Resolved, side: usize, operand: Operand) -> Result<Expr> {
         let expr = self.implicit(operand, resolved.operands[side])?;
         match resolved.widened {
+            Some(wider) if INSTANTS.contains(&wider) => Ok(as_bound(expr, wider)),
             Some(wider) => widen(expr, wider),
             None => Ok(expr),
         }

@@ -11,7 +11,7 @@ use super::destination::Destination;
 use crate::bind::binder::{Binder, reject};
 use crate::bind::clause::Clause;
 use crate::bind::scope::Visible;
-use crate::bind::type_name::resolve_collation;
+use crate::bind::{collated, in_collation};
 use crate::plan::{ConflictAction, OnConflict};
 
 impl Binder<'_> {
@@ -82,8 +82,8 @@ impl Binder<'_> {
                 }
             }
             let key = self.expression_in(Clause::IndexKey, &element.value)?.expr;
-            element.collation.as_ref().map(|collation| resolve_collation(collation, key.ty)).transpose()?;
-            keys.push(key);
+            let ty = collated(&self.database, self.host.search_path(), key.ty, element.collation.as_ref())?;
+            keys.push(in_collation(key, ty.collation()));
         }
         let known = self.conditions(Clause::IndexPredicate, "WHERE", predicate.as_ref())?;
 

@@ -164,7 +164,7 @@ impl Optimizer<'_> {
 
     fn set_rows(&self, call: &SetCall) -> f64 {
         match (call.function.name, &call.args[..]) {
-            ("unnest", [array]) => self.element_count(array),
+            ("unnest", [array]) if array.ty.element().is_some() => self.element_count(array),
             ("generate_series", _) => self.series_rows(call).unwrap_or(10.0 * GUESSED_SET_ROWS),
             _ => GUESSED_SET_ROWS,
         }

@@ -206,14 +206,17 @@ impl<'a> RowStep<'a> {
 
 /// Whether the operand is the key, perhaps under casts that keep its order.
 pub(super) fn is_key(operand: &Expr, key: &Expr) -> bool {
-    let same = |a: &Expr, b: &Expr| a.op == b.op && a.args == b.args && a.ty.is(b.ty);
+    let same =
+        |a: &Expr, b: &Expr| a.op == b.op && a.args == b.args && a.ty.is(b.ty) && a.ty.collation() == b.ty.collation();
     same(operand, key) || same(key_operand(operand), key)
 }
 
 /// Text sorts by its bytes, so the strings that start alike lie together.
 fn prefix_bounds(operand: &Expr, pattern: &Expr) -> Option<Vec<Expr>> {
     let pattern = Pattern::new(pattern.as_constant().and_then(Value::as_str)?, false).ok()?;
-    let prefix = str::from_utf8(pattern.prefix()).ok().filter(|_| operand.ty.is(Type::TEXT))?;
+    let prefix = str::from_utf8(pattern.prefix())
+        .ok()
+        .filter(|_| operand.ty.is(Type::TEXT) && operand.ty.collation().orders_by_bytes())?;
     let last = prefix.chars().next_back()?;
     let bound = |op, text: String| Expr::compare(op, operand.clone(), Expr::constant(text, Type::TEXT));
     let past =
