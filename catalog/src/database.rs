@@ -240,6 +240,7 @@ impl Database {
         let oid = object.oid();
         self.mentions.extend(mentions(object));
         self.type_names.remember(object);
+        self.constraints.extend(object.constraints().iter().map(|each| (each.oid, oid)));
         match object {
             Object::Type(_) => return,
             Object::Routine(_) | Object::Operator(_) | Object::Cast(_) => {
@@ -257,7 +258,7 @@ impl Database {
                 self.statistics.insert(oid);
                 return;
             }
-            _ => self.constraints.extend(object.constraints().iter().map(|each| (each.oid, oid))),
+            _ => {}
         }
         self.inheritance.extend(inheritance(object));
         if let Some(relation) = object.as_relation() {

@@ -102,3 +102,7 @@ DROP SERVER IF EXISTS elsewhere;
 --> DROP SERVER
 DROP OPERATOR FAMILY missing USING btree;
 --> ERROR 42704: operator family "missing" does not exist for access method "btree"
+SELECT t.typname, p.proname FROM pg_type t JOIN pg_proc p ON p.oid = t.typreceive WHERE t.typname IN ('_bool', 'int4range') ORDER BY 1;
+--> [typname|proname]
+--> _bool|array_recv
+--> int4range|range_recv

@@ -8,7 +8,7 @@ use types::{Oid, Result, Type};
 use crate::ddl::Language;
 use crate::system::callables::{Shown, callee_oid};
 use crate::system::definitions::StoredExpression;
-use crate::system::names::{function_oid, numbered_functions};
+use crate::system::names::{SUPPORT_ROUTINES, function_oid, numbered_functions};
 use crate::system::rows::{array, array_or_null, row};
 use crate::system::{Rows, SystemTable};
 
@@ -23,7 +23,7 @@ pub(super) const TABLES: &[SystemTable] = &[
             prorettype oid, proargtypes oidvector, proallargtypes _oid, proargmodes _char, proargnames _text,
             proargdefaults pg_node_tree, protrftypes _oid, prosrc text, probin text, prosqlbody pg_node_tree,
             proconfig _text, proacl _aclitem",
-        rows: |rows| built_in_routines(rows).and_then(|()| routines(rows)),
+        rows: |rows| support_routines(rows).and_then(|()| built_in_routines(rows)).and_then(|()| routines(rows)),
     },
     SystemTable {
         oid: 2600,
@@ -59,6 +59,7 @@ pub(super) const TABLES: &[SystemTable] = &[
 ];
 
 const FIRST_CAST: u32 = 10000;
+const PSEUDO_INTERNAL: Oid = Oid(2281);
 
 fn volatility_letter(volatility: Volatility) -> char {
     match volatility {
@@ -74,6 +75,24 @@ fn context_letter(context: CastContext) -> char {
         CastContext::Assignment => 'a',
         CastContext::Explicit => 'e',
     }
+}
+
+/// Listed without signatures, since clients only match their names.
+fn support_routines(rows: &mut Rows) -> Result<()> {
+    let wanted = rows.fixed_oid("oid");
+    for (oid, name) in SUPPORT_ROUTINES.iter().filter(|(oid, _)| wanted.is_none_or(|wanted| wanted.0 == *oid)) {
+        row!(rows,
+            oid: Oid(*oid),
+            proname: *name,
+            prokind: 'f',
+            provolatile: 's',
+            proparallel: 's',
+            prorettype: PSEUDO_INTERNAL,
+            proargtypes: array(Type::OIDVECTOR, std::iter::empty::<Type>()),
+            prosrc: *name,
+        );
+    }
+    Ok(())
 }
 
 fn built_in_routines(rows: &mut Rows) -> Result<()> {
