@@ -96,7 +96,10 @@ impl Context<'_> {
                     self.explaining = Some((options, Vec::new()));
                     let outcome = self.define(definition);
                     let lines = self.explaining.take().map(|(_, lines)| lines).unwrap_or_default();
-                    return outcome.and_then(|_| sink(self, text_rows(lines.into_iter().map(|line| [line]))));
+                    outcome?;
+                    // There is no plan if the query was not run.
+                    let rows = text_rows(lines.into_iter().map(|line| [line]));
+                    return if rows.len == 0 { Ok(()) } else { sink(self, rows) };
                 }
                 let query = crate::ddl::source_of(self, definition)?;
                 (Arc::new(self.analyze_bound(query)?), self.arguments.1.clone())

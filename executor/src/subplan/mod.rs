@@ -111,7 +111,12 @@ impl Subplans {
         let varying = spec.correlated.iter().filter(|&&at| args[at].len() == len);
         let (layout, columns) = varying.map(|&at| (spec.parameters[at], args[at].clone())).unzip();
         cx.with_outer_rows(layout, types::Batch::new(columns, len), |cx| {
-            let mut results = Vector::new(types::Physical::Bool);
+            // With no rows, nothing else gives the results their form.
+            let mut results = Vector::new(match spec.kind {
+                Kind::Exists | Kind::Any(_) => types::Physical::Bool,
+                Kind::Scalar => spec.ty.physical(),
+                Kind::Array => types::Physical::Bytes,
+            });
             for row in 0..len {
                 runtime::check_interrupt()?;
                 cx.at_outer_row(row);
