@@ -258,7 +258,10 @@ fn copy_pages(
 /// Returns how many pages from `first` on are whole.
 fn read_whole(file: &dyn File, first: PageId, bytes: &mut [u8]) -> std::io::Result<usize> {
     let read = |page: PageNo, into: &mut [u8]| match file.read_at(pool::offset_of(page), into) {
-        Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(into.fill(0)),
+        Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+            into.fill(0);
+            Ok(())
+        }
         read => read,
     };
     read(first.page, bytes)?;

@@ -48,7 +48,8 @@ impl Control {
     pub fn write(&self, disk: &dyn Disk, directory: &Path) -> Result<()> {
         let bytes = write(self, disk, directory, NAME)?;
         // Room is set aside for the next one, because checkpoints are what frees log space on a full disk.
-        _ = disk.create(&directory.join(NAME).with_extension("next")).and_then(|file| file.allocate(2 * bytes));
+        let next = directory.join(NAME).with_extension("next");
+        _ = disk.open(&next).or_else(|_| disk.create(&next)).and_then(|file| file.allocate(2 * bytes));
         Ok(())
     }
 }
@@ -95,8 +96,10 @@ pub(crate) fn write(body: &impl Serialize, disk: &dyn Disk, directory: &Path, na
     let path = directory.join(name);
     let next = path.with_extension("next");
     let replace = || {
+        // Until the last exchange is durable, a power loss could give this file its old name back.
+        disk.sync_directory(directory)?;
         disk.open(&next).or_else(|_| disk.create(&next))?.write_durably(0, &bytes)?;
-        disk.rename(&next, &path)?;
+        disk.exchange(&next, &path)?;
         disk.sync_directory(directory)
     };
     replace().map(|()| bytes.len() as u64).map_err(io_error("write", &path))

@@ -248,6 +248,12 @@ impl Disk for FakeDisk {
         state.change_names(vec![(from.into(), None), (to.into(), Some(inode))])
     }
 
+    fn exchange(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let mut state = self.0.lock();
+        let (inode, replaced) = (state.find(from)?, state.find(to).ok());
+        state.change_names(vec![(from.into(), replaced), (to.into(), Some(inode))])
+    }
+
     fn list(&self, directory: &Path) -> io::Result<Vec<String>> {
         let state = self.0.lock();
         let inside = state.names.keys().filter(|path| path.parent() == Some(directory));

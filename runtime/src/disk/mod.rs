@@ -75,6 +75,9 @@ pub trait Disk: Send + Sync {
     fn create(&self, path: &Path) -> io::Result<Arc<dyn File>>;
     fn remove(&self, path: &Path) -> io::Result<()>;
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+    /// Like [`rename`](Self::rename), but where it can, it gives `from` the file that it replaces, so that no disk space
+    /// is let go.
+    fn exchange(&self, from: &Path, to: &Path) -> io::Result<()>;
     fn list(&self, directory: &Path) -> io::Result<Vec<String>>;
     /// Makes a directory and its parents, durably, unless they exist.
     fn create_directory(&self, directory: &Path) -> io::Result<()>;

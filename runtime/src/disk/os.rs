@@ -1,6 +1,7 @@
 //! The operating system's files.
 
 use std::any::Any;
+use std::ffi::CString;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::Path;
@@ -50,6 +51,18 @@ impl Disk for OsDisk {
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         fs::rename(from, to)
+    }
+
+    fn exchange(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let [old, new] = [from, to].map(|path| CString::new(path.as_os_str().as_encoded_bytes()));
+        let (old, new, here) = (old?, new?, libc::AT_FDCWD);
+        // SAFETY: the kernel only reads the two strings, and only during the call.
+        match unsafe {
+            libc::syscall(libc::SYS_renameat2, here, old.as_ptr(), here, new.as_ptr(), libc::RENAME_EXCHANGE)
+        } {
+            0 => Ok(()),
+            _ => self.rename(from, to),
+        }
     }
 
     fn list(&self, directory: &Path) -> io::Result<Vec<String>> {
