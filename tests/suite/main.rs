@@ -10,6 +10,7 @@ mod definitions;
 mod driver;
 mod durability;
 mod first_start;
+mod functions;
 mod monitoring;
 mod operators;
 mod optimizer;
