@@ -14,9 +14,9 @@ pub struct Catalog(Arc<Contents>);
 #[derive(Clone, Debug)]
 struct Contents {
     version: u64,
-    roles: OrdMap<Oid, Arc<Role>>,
+
     databases: OrdMap<Oid, Arc<Database>>,
-    /// What every database has without storing it.
+    /// What every database has without storing it, and the roles.
     built_in: Arc<Database>,
 }
 
@@ -33,21 +33,13 @@ impl Catalog {
             built_in.set(object.oid(), Some(object));
         }
         let built_in = Arc::new(built_in);
-        Self(Arc::new(Contents { version: 0, roles: OrdMap::new(), databases: OrdMap::new(), built_in }))
+        Self(Arc::new(Contents { version: 0, databases: OrdMap::new(), built_in }))
     }
 
     /// What a new data directory starts with.
     pub fn initial_objects(superuser: &str, verifier: Option<String>) -> Delta {
         let mut delta = Delta::default();
-        let role = Role {
-            oid: oids::SUPERUSER,
-            name: superuser.into(),
-            superuser: true,
-            can_login: true,
-            verifier,
-            comment: None,
-        };
-        delta.put(Oid::INVALID, role);
+        Role::initial(superuser, verifier).for_each(|role| delta.put(Oid::INVALID, role));
         let template = |oid, name| DatabaseInfo { is_template: true, ..DatabaseInfo::new(oid, name) };
         for info in [
             template(oids::TEMPLATE1, "template1"),
@@ -69,15 +61,15 @@ impl Catalog {
     }
 
     pub fn roles(&self) -> impl Iterator<Item = &Arc<Role>> {
-        self.0.roles.values()
+        self.0.built_in.roles.all()
     }
 
     pub fn role(&self, oid: Oid) -> Option<&Arc<Role>> {
-        self.0.roles.get(&oid)
+        self.0.built_in.roles.get(oid)
     }
 
     pub fn role_named(&self, name: &str) -> Option<&Arc<Role>> {
-        self.roles().find(|role| role.name == name)
+        self.0.built_in.roles.named(name)
     }
 
     pub fn databases(&self) -> impl Iterator<Item = &Arc<Database>> {
@@ -111,17 +103,16 @@ impl Catalog {
         let version = NEXT_VERSION.fetch_add(1, Ordering::Relaxed);
         contents.version = version;
         match object {
-            Some(Object::Role(role)) => {
-                contents.roles.insert(key.oid, role);
-            }
+            Some(Object::Role(role)) => contents.set_role(key.oid, Some(role)),
             Some(Object::Database(info)) => {
                 let database = contents.databases.entry(key.oid).or_insert_with(|| contents.built_in.clone());
                 let database = Arc::make_mut(database);
                 (database.info, database.version) = (info, version);
             }
             None if key.database == Oid::INVALID => {
-                contents.roles.remove(&key.oid);
-                contents.databases.remove(&key.oid);
+                if contents.databases.remove(&key.oid).is_none() {
+                    contents.set_role(key.oid, None);
+                }
             }
             object => {
                 if let Some(database) = contents.databases.get_mut(&key.database).map(Arc::make_mut) {
@@ -129,6 +120,18 @@ impl Catalog {
                     database.version = version;
                 }
             }
+        }
+    }
+}
+
+impl Contents {
+    /// Each database has a copy of the roles, so that what was bound under the old ones is out of date.
+    fn set_role(&mut self, oid: Oid, role: Option<Arc<Role>>) {
+        Arc::make_mut(&mut self.built_in).roles.set(oid, role);
+        for oid in self.databases.keys().copied().collect::<Vec<_>>() {
+            let database = Arc::make_mut(&mut self.databases[&oid]);
+            (database.roles, database.version) =
+                (self.built_in.roles.clone(), NEXT_VERSION.fetch_add(1, Ordering::Relaxed));
         }
     }
 }
@@ -144,6 +147,8 @@ impl DatabaseInfo {
             is_template: false,
             allow_connections: true,
             connection_limit: -1,
+            acl: None,
+            settings: Vec::new(),
             collation: types::collation::Collation::DEFAULT,
             comment: None,
         }

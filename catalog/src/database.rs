@@ -18,6 +18,8 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Database {
     pub info: Arc<DatabaseInfo>,
+    /// The whole cluster's.
+    pub roles: crate::Roles,
     pub(crate) version: u64,
     objects: OrdMap<Oid, Object>,
     schema_names: HashMap<String, Oid>,
@@ -32,6 +34,8 @@ pub struct Database {
     linguistics: OrdMap<Oid, Arc<crate::Linguistic>>,
     pub(crate) type_names: TypeNames,
     comments: OrdMap<Address, Oid>,
+    grants: OrdMap<Address, Oid>,
+    default_grants: OrdSet<Oid>,
     statistics: OrdSet<Oid>,
     /// The routines, operators and casts that have each name.
     overloads: HashMap<String, OrdSet<Oid>>,
@@ -63,6 +67,9 @@ impl Database {
             linguistics: OrdMap::new(),
             type_names: TypeNames::default(),
             comments: OrdMap::new(),
+            roles: crate::Roles::default(),
+            grants: OrdMap::new(),
+            default_grants: OrdSet::new(),
             statistics: OrdSet::new(),
             overloads: HashMap::new(),
             casts: 0,
@@ -171,6 +178,24 @@ impl Database {
         self.inheritance.range((table, Oid(0))..=(table, Oid(u32::MAX))).filter_map(|(_, child)| self.table(*child))
     }
 
+    pub fn grants(&self, oid: Oid) -> Option<&Arc<crate::Grants>> {
+        if let Object::Grants(found) = self.objects.get(&oid)? { Some(found) } else { None }
+    }
+
+    pub fn grants_on(&self, subject: Address) -> Option<&Arc<crate::Grants>> {
+        self.grants(*self.grants.get(&subject)?)
+    }
+
+    /// Those of the built-in function with this key.
+    pub fn function_grants(&self, key: &str) -> Option<&Arc<crate::Grants>> {
+        self.overloads(key).find_map(|oid| self.grants(oid))
+    }
+
+    pub fn all_default_grants(&self) -> impl Iterator<Item = &crate::DefaultGrants> {
+        let all = self.default_grants.iter().filter_map(|oid| self.object(*oid));
+        all.filter_map(|object| if let Object::DefaultGrants(found) = object { Some(&**found) } else { None })
+    }
+
     pub fn comments(&self) -> impl Iterator<Item = &Arc<Comment>> {
         self.comments.values().filter_map(|oid| self.comment(*oid))
     }
@@ -207,7 +232,7 @@ impl Database {
     }
 
     /// The object itself, and those that depend on it.
-    fn mentioning(&self, oid: Oid) -> impl Iterator<Item = &Object> {
+    pub(crate) fn mentioning(&self, oid: Oid) -> impl Iterator<Item = &Object> {
         let others = self.mentions.range((oid, Oid(0))..=(oid, Oid(u32::MAX))).map(|(_, other)| other);
         self.object(oid).into_iter().chain(others.filter_map(|other| self.object(*other)))
     }
@@ -250,6 +275,18 @@ impl Database {
             }
             Object::Trigger(_) | Object::Rule(_) | Object::HashClass(_) => return,
             Object::Linguistic(it) => return drop(self.linguistics.insert(oid, it.clone())),
+            Object::Policy(_) => return,
+            Object::Grants(grants) => {
+                self.grants.insert(grants.on, oid);
+                if !grants.name.is_empty() {
+                    self.overloads.insert(grants.name.clone(), OrdSet::unit(oid));
+                }
+                return;
+            }
+            Object::DefaultGrants(_) => {
+                self.default_grants.insert(oid);
+                return;
+            }
             Object::Comment(comment) => {
                 self.comments.insert(comment.on, oid);
                 return;
@@ -294,6 +331,11 @@ impl Database {
                 self.overloads.extend((!others.is_empty()).then(|| (object.name().to_owned(), others)));
             }
             Object::Linguistic(it) => _ = self.linguistics.remove(&it.oid),
+            Object::Grants(grants) if self.grants.get(&grants.on) == Some(&grants.oid) => {
+                self.grants.remove(&grants.on);
+                self.overloads.remove(&grants.name);
+            }
+            Object::DefaultGrants(defaults) => _ = self.default_grants.remove(&defaults.oid),
             Object::Statistics(hint) => _ = self.statistics.remove(&hint.oid),
             _ => object.constraints().iter().for_each(|each| _ = self.constraints.remove(&each.oid)),
         }

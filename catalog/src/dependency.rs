@@ -321,6 +321,16 @@ impl Object {
                 all.add(this, Address::Object(rule.relation), Automatic);
             }
             Self::Trigger(trigger) => all.add_trigger(trigger),
+            Self::Grants(grants) if grants.on == this => {}
+            Self::Grants(grants) => all.add(this, grants.on, Automatic),
+            Self::DefaultGrants(defaults) => {
+                defaults.schema.into_iter().for_each(|it| all.add(this, Address::Object(it), Automatic))
+            }
+            Self::Policy(policy) => {
+                policy.using.iter().chain(&policy.check).for_each(|condition| all.add_query(this, condition));
+                all.0.retain(|each| each.on != Address::Object(policy.table));
+                all.add(this, Address::Object(policy.table), Automatic);
+            }
             Self::Comment(comment) => all.add(this, comment.on, Automatic),
             Self::Statistics(hint) => {
                 all.add(this, Address::Object(hint.schema), Normal);

@@ -6,6 +6,7 @@
 //! A transaction records its changes in a [`Delta`], and sees the newest committed catalog with that delta applied. The
 //! catalog checks nothing: whoever changes an object or takes a name holds the lock on it, so deltas never conflict.
 
+mod acl;
 mod cluster;
 mod comment;
 mod database;
@@ -18,7 +19,10 @@ mod index_method;
 mod linguistic;
 mod object;
 mod partition;
+mod policy;
 mod relation;
+mod rights;
+mod role;
 mod routine;
 mod rule;
 mod search_path;
@@ -33,6 +37,7 @@ mod view;
 #[cfg(test)]
 mod tests;
 
+pub use acl::{Acl, AclItem, Held, PUBLIC, Privileges, dependent_privileges};
 pub use cluster::Catalog;
 pub use comment::Comment;
 pub use database::Database;
@@ -42,17 +47,20 @@ pub use family::{ColumnMap, Family, Member};
 pub use foreign_key::{Deferral, Derivation, ForeignKey, Reference, ReferentialAction, Side};
 pub use index_method::{ExclusionOperator, SearchClass};
 pub use linguistic::{Linguistic, LinguisticClass, LinguisticKind};
-pub use object::{DatabaseInfo, Extension, Object, ObjectKey, Role, Schema, oids};
+pub use object::{DatabaseInfo, Extension, Object, ObjectKey, Schema, oids};
 pub use partition::{
     HASH_SEED, HashClass, PartitionBound, PartitionKey, Partitions, RangeEnd, Span, Strategy, hash_rows,
 };
+pub use policy::{Policy, RowSecurity};
 pub use relation::{Persistence, Relation};
+pub use rights::{AclKind, DefaultGrants, Grants, Securable, initial_function_acl};
+pub use role::{Link, Membership, Role, Roles, SettingList, predefined};
 pub use routine::{
     Aggregate, AggregateMode, Callee, Cast, CastMethod, Operator, Parameter, ParameterMode, Routine, RoutineBody,
     RoutineKind,
 };
 pub use rule::Rule;
-pub use search_path::SearchPath;
+pub use search_path::{SearchPath, Standing};
 pub use sequence::{Sequence, SequenceOwner};
 pub use statistics::StatisticsHint;
 pub use table::{

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use types::{Oid, Result, error};
 
-use crate::{Comment, Index, Relation, Sequence, StatisticsHint, Table, View};
+use crate::{Comment, Index, Relation, Role, Sequence, StatisticsHint, Table, View};
 
 /// PostgreSQL's fixed OIDs.
 pub mod oids {
@@ -24,17 +24,6 @@ pub mod oids {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Role {
-    pub oid: Oid,
-    pub name: String,
-    pub superuser: bool,
-    pub can_login: bool,
-    /// A SCRAM verifier, in the text form of `pg_authid.rolpassword`.
-    pub verifier: Option<String>,
-    pub comment: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DatabaseInfo {
     pub oid: Oid,
     pub name: String,
@@ -43,6 +32,9 @@ pub struct DatabaseInfo {
     pub allow_connections: bool,
     /// -1 for none.
     pub connection_limit: i32,
+    /// None for the default.
+    pub acl: Option<crate::Acl>,
+    pub settings: crate::SettingList,
     pub collation: types::collation::Collation,
     pub comment: Option<String>,
 }
@@ -83,6 +75,9 @@ pub enum Object {
     Operator(Arc<crate::Operator>),
     Cast(Arc<crate::Cast>),
     Trigger(Arc<crate::Trigger>),
+    Grants(Arc<crate::Grants>),
+    DefaultGrants(Arc<crate::DefaultGrants>),
+    Policy(Arc<crate::Policy>),
     Rule(Arc<crate::Rule>),
     HashClass(Arc<crate::HashClass>),
     Linguistic(Arc<crate::Linguistic>),
@@ -132,6 +127,9 @@ objects!(
     Routine(crate::Routine),
     Operator(crate::Operator),
     Cast(crate::Cast),
+    Grants(crate::Grants),
+    DefaultGrants(crate::DefaultGrants),
+    Policy(crate::Policy),
     Trigger(crate::Trigger),
     Rule(crate::Rule),
     HashClass(crate::HashClass),
@@ -179,6 +177,8 @@ impl Object {
             Self::Routine(routine) => !routine.temporary,
             Self::Operator(operator) => !operator.temporary,
             Self::Comment(comment) => !comment.temporary,
+            Self::Grants(grants) => !grants.temporary,
+            Self::Policy(policy) => !policy.temporary,
             Self::Trigger(trigger) => !trigger.temporary,
             Self::HashClass(class) => !class.temporary,
             Self::Rule(rule) => !rule.temporary,
@@ -200,6 +200,6 @@ impl Object {
 impl Schema {
     /// The schema that a new database starts with.
     pub fn public() -> Self {
-        Self { oid: oids::PUBLIC, name: "public".into(), owner: oids::SUPERUSER, temporary: false }
+        Self { oid: oids::PUBLIC, name: "public".into(), owner: crate::predefined::DATABASE_OWNER, temporary: false }
     }
 }

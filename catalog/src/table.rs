@@ -15,6 +15,7 @@ pub struct Table {
     pub name: String,
     pub schema: Oid,
     pub owner: Oid,
+    pub row_security: crate::RowSecurity,
     pub kind: TableKind,
     pub persistence: Persistence,
     /// The storage file's id, for a heap.

@@ -40,6 +40,12 @@ impl View {
     }
 }
 
+impl View {
+    pub fn has_option(&self, name: &str) -> bool {
+        self.options.boolean(name) == Some(true)
+    }
+}
+
 /// A query's text, with everything that its meaning took from outside the text. Binding it again with these gives the
 /// same query whatever has been renamed or added since, and under any settings. Unlike a stored tree, text can be read
 /// by every later release.

@@ -22,19 +22,23 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.scalar("pg_cursor_ctid", [TEXT, OID], TID).stable().rows(cursor_ctid);
 }
 
-fn signal(environment: &Environment, pid: i32, send: impl FnOnce(&Backend)) -> bool {
+fn signal(environment: &Environment, pid: i32, action: &str, send: impl FnOnce(&Backend)) -> Result<bool> {
     let found = environment.cluster.registry.find(pid as u32);
     match &found {
-        Some(backend) => send(backend),
+        Some(backend) => {
+            let role = backend.roles.lock().login;
+            environment.require_signal(role, action)?;
+            send(backend)
+        }
         None => {
             environment.notice(warning(SqlState::WARNING, format!("PID {pid} is not a PostgreSQL backend process")))
         }
     }
-    found.is_some()
+    Ok(found.is_some())
 }
 
 fn cancel(call: &Call, pid: i32) -> Result<bool> {
-    let found = signal(call.environment_as()?, pid, |backend| backend.interrupt.cancel());
+    let found = signal(call.environment_as()?, pid, "cancel query", |backend| backend.interrupt.cancel())?;
     runtime::check_interrupt().map(|()| found)
 }
 
@@ -44,7 +48,8 @@ fn terminate(call: &Call, pid: i32, milliseconds: i64) -> Result<bool> {
     let Ok(timeout) = u32::try_from(milliseconds).map(|count| Duration::from_millis(count.into())) else {
         bail!(NUMERIC_VALUE_OUT_OF_RANGE, "\"timeout\" must not be negative");
     };
-    let found = signal(environment, pid, |backend| backend.interrupt.terminate(by_administrator()));
+    let found =
+        signal(environment, pid, "terminate process", |backend| backend.interrupt.terminate(by_administrator()))?;
     runtime::check_interrupt()?;
     let began = Instant::now();
     while found && !timeout.is_zero() && environment.cluster.registry.find(pid as u32).is_some() {

@@ -30,6 +30,7 @@ pub struct Backend {
     pub interrupt: Arc<Interrupt>,
     pub(crate) pid: u32,
     pub(crate) user: String,
+    pub(crate) roles: Mutex<crate::identity::KnownRoles>,
     pub(crate) database: Oid,
     pub(crate) database_name: String,
     pub(crate) client: Option<SocketAddr>,
@@ -72,11 +73,18 @@ pub(crate) struct Activity {
 }
 
 impl Backend {
-    pub(crate) fn new(pid: u32, database: &DatabaseInfo, login: Login, settings: SettingsState) -> Self {
+    pub(crate) fn new(
+        pid: u32,
+        database: &DatabaseInfo,
+        login: Login,
+        settings: SettingsState,
+        roles: crate::identity::KnownRoles,
+    ) -> Self {
         Self {
             interrupt: Interrupt::new(),
             pid,
             user: login.user,
+            roles: Mutex::new(roles),
             database: database.oid,
             database_name: login.database,
             client: login.client,

@@ -18,7 +18,7 @@ use crate::monitor::discreet;
 use crate::operator::Loaded;
 use crate::portal::Portals;
 use crate::prepared::{Columns, Prepared};
-use crate::settings::{Logged, SettingsState};
+use crate::settings::Logged;
 use crate::transaction::Open;
 use crate::{Backend, Client, Cluster, Context, Encryption, Formats, Settings, TransactionStatus};
 
@@ -86,10 +86,13 @@ enum Phase {
 impl Cluster {
     pub fn connect(self: &Arc<Self>, login: Login) -> Result<Connection> {
         let server = self.operation.loaded.read().clone();
-        let state = SettingsState::new(&server.settings, &login.settings)?;
-        let (settings, user, database) = (state.current().clone(), login.user.clone(), login.database.clone());
-        let backend = self.admit(&user, &database, |pid, database| Backend::new(pid, database, login, state))?;
-        Ok(Connection {
+        let (user, database) = (login.user.clone(), login.database.clone());
+        let backend = self.admit(&user, &database, |pid, database| {
+            let (state, roles) = crate::identity::log_in(database, &user, &server.settings, &login.settings)?;
+            Ok(Backend::new(pid, &database.info, login, state, roles))
+        })?;
+        let settings = backend.local.lock().settings.current().clone();
+        let mut connection = Connection {
             cluster: self.clone(),
             path: Arc::new(SearchPath::new(settings.search_path.iter())),
             prefetcher: new_prefetcher(&settings),
@@ -109,7 +112,9 @@ impl Cluster {
             reported: None,
             backend,
             settings,
-        })
+        };
+        connection.follow_identity();
+        Ok(connection)
     }
 }
 
@@ -379,6 +384,7 @@ impl Connection {
 
     pub(crate) fn adopt(&mut self, settings: Arc<Settings>) {
         let old = std::mem::replace(&mut self.settings, settings);
+        self.follow_identity();
         if old.search_path != self.settings.search_path {
             Arc::make_mut(&mut self.path).names = self.settings.search_path.to_vec();
         }

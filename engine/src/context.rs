@@ -46,10 +46,6 @@ impl<'a> Context<'a> {
         &self.connection.settings
     }
 
-    pub fn user(&self) -> Oid {
-        oids::SUPERUSER
-    }
-
     pub fn storage(&self) -> &Arc<Storage> {
         &self.connection.cluster.storage
     }
@@ -190,7 +186,7 @@ impl Context<'_> {
     }
 
     pub fn put(&mut self, object: impl Into<Object>) -> Result<()> {
-        crate::ddl::put_checked(self, object.into())
+        crate::ddl::put_guarded(self, object.into())
     }
 
     pub fn remove(&mut self, oid: Oid) -> Result<()> {
@@ -224,13 +220,14 @@ impl Context<'_> {
 
     /// Made on first use, and again if that was rolled back.
     pub fn temporary_schema(&mut self) -> Result<Oid> {
+        self.require_unrestricted("create temporary table")?;
         let oid = match self.connection.path.temporary {
             Some(oid) if self.connection.view.database.schema(oid).is_some() => return Ok(oid),
             Some(oid) => oid,
             None => self.new_oid()?,
         };
         let name = format!("pg_temp_{}", self.connection.backend.pid);
-        self.put(Schema { oid, name, owner: self.user(), temporary: true })?;
+        self.put(Schema { oid, name, owner: oids::SUPERUSER, temporary: true })?;
         Arc::make_mut(&mut self.connection.path).temporary = Some(oid);
         Ok(oid)
     }
@@ -292,6 +289,7 @@ impl Context<'_> {
         if name.database.as_ref().is_some_and(|database| *database != backend.database_name) {
             bail!(FEATURE_NOT_SUPPORTED, "cross-database references are not implemented: \"{name}\"");
         }
+        path.check_usage(&view.database, name.schema.as_deref())?;
         let found = path.find_relation(&view.database, name.schema.as_deref(), &name.name);
         found.iter().try_for_each(|relation| path.check_access(relation))?;
         Ok(found)

@@ -93,7 +93,9 @@ impl Environment {
     }
 
     pub fn setting_rows(&self) -> Vec<SettingRow> {
-        self.connection.local.lock().settings.rows()
+        let mut rows = self.connection.local.lock().settings.rows();
+        rows.retain(|row| crate::identity::require_visible(self.catalog(), self.user(), &row.name).is_ok());
+        rows
     }
 
     pub fn prepared_statements(&self) -> Vec<PreparedRow> {
@@ -170,22 +172,21 @@ impl functions::Environment for Environment {
     }
 
     fn setting(&self, name: &str) -> Option<String> {
+        crate::identity::require_visible(self.catalog(), self.user(), name).ok()?;
         self.connection.local.lock().settings.current().get(name).ok().map(|(_, value)| value.to_owned())
     }
 
     fn set_setting(&self, name: &str, value: Option<&str>, local: bool) -> Result<String> {
-        self.connection.change_settings(|settings| {
-            settings.set(name, value, local)?;
-            Ok(settings.current().get(name)?.1.to_owned())
-        })
+        self.connection.set_as(self.catalog(), &self.path, name, value, local)?;
+        Ok(self.setting(name).unwrap_or_default())
     }
 
     fn current_user(&self) -> String {
-        self.connection.user.clone()
+        self.catalog().roles.name_of(self.user())
     }
 
     fn session_user(&self) -> String {
-        self.connection.user.clone()
+        self.catalog().roles.name_of(self.connection.roles.lock().session_user(&self.settings))
     }
 
     fn current_database(&self) -> String {
@@ -213,7 +214,11 @@ impl functions::Environment for Environment {
     }
 
     fn next_value(&self, sequence: Oid) -> Result<i64> {
-        ddl::next_value(self, sequence)
+        ddl::next_value(self, sequence, true)
+    }
+
+    fn next_identity(&self, sequence: Oid) -> Result<i64> {
+        ddl::next_value(self, sequence, false)
     }
 
     fn current_value(&self, sequence: Option<Oid>) -> Result<i64> {

@@ -18,6 +18,7 @@ mod ddl;
 mod deferred;
 mod environment;
 mod forgetting;
+mod identity;
 mod isolation;
 mod literals;
 mod maintenance;

@@ -98,12 +98,16 @@ impl Cluster {
 
     /// In the form of `pg_authid.rolpassword`. None if the role has none that is valid now.
     pub fn password_of(&self, user: &str) -> Option<String> {
-        self.catalog().role_named(user)?.verifier.clone()
+        let role = self.catalog().role_named(user)?.clone();
+        role.verifier.clone().filter(|_| role.valid_until.is_none_or(|end| end >= types::datetime::now()))
     }
 
     /// Directly or not. Being a superuser does not count.
     pub fn is_member(&self, user: &str, role: &str) -> bool {
-        user == role
+        let catalog = self.catalog();
+        let (Some(member), Some(role)) = (catalog.role_named(user), catalog.role_named(role)) else { return false };
+        let reached = catalog.databases().next().map(|any| any.roles_reached(member.oid, catalog::Link::Any));
+        role.oid != catalog::predefined::DATABASE_OWNER && reached.is_some_and(|roles| roles.contains(&role.oid))
     }
 
     /// Makes every commit so far durable.
@@ -135,13 +139,12 @@ impl Cluster {
 
 impl crate::Environment {
     pub(crate) fn is_superuser(&self) -> bool {
-        self.cluster_catalog().role_named(&self.connection.user).is_some_and(|role| role.superuser)
+        self.catalog().roles.is_superuser(self.user())
     }
 
     /// Whether the user may see what this role's connections are doing.
     pub(crate) fn may_watch(&self, role: Option<types::Oid>) -> bool {
-        self.is_superuser()
-            || role.is_some() && role == self.cluster_catalog().role_named(&self.connection.user).map(|own| own.oid)
+        role.into_iter().chain([catalog::predefined::READ_ALL_STATS]).any(|role| self.has_privileges_of(role))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use catalog::DatabaseInfo;
+use catalog::Database;
 use parking_lot::Mutex;
 use types::{Error, Oid, Result, Severity, bail, error};
 
@@ -50,7 +50,7 @@ impl Cluster {
         &self,
         user: &str,
         database: &str,
-        make: impl FnOnce(u32, &DatabaseInfo) -> Backend,
+        make: impl FnOnce(u32, &Database) -> Result<Backend>,
     ) -> Result<Arc<Backend>> {
         // The catalog is read under the lock, so a database is either still barred or already gone.
         let mut members = self.registry.0.lock();
@@ -61,13 +61,24 @@ impl Cluster {
         if members.by_pid.len() >= self.settings.max_connections {
             bail!(TOO_MANY_CONNECTIONS, "sorry, too many clients already");
         }
-        if catalog.role_named(user).is_none() {
-            return Err(error!(INVALID_AUTHORIZATION_SPECIFICATION, "role \"{user}\" does not exist"));
-        }
+        let Some(role) = catalog.role_named(user) else {
+            bail!(INVALID_AUTHORIZATION_SPECIFICATION, "role \"{user}\" does not exist")
+        };
         let found = catalog.database_named(database).filter(|found| !members.being_dropped.contains(&found.oid()));
         let Some(found) = found else { bail!(INVALID_CATALOG_NAME, "database \"{database}\" does not exist") };
         if !found.info.allow_connections {
             bail!(OBJECT_NOT_IN_PREREQUISITE_STATE, "database \"{database}\" is not currently accepting connections");
+        }
+        let is_full = |limit: i32, counts: &dyn Fn(&Backend) -> bool| {
+            !role.superuser
+                && usize::try_from(limit)
+                    .is_ok_and(|limit| members.by_pid.values().filter(|it| counts(it)).count() >= limit)
+        };
+        if is_full(role.connection_limit, &|other| other.user == user) {
+            bail!(TOO_MANY_CONNECTIONS, "too many connections for role \"{user}\"");
+        }
+        if is_full(found.info.connection_limit, &|other| other.database == found.oid()) {
+            bail!(TOO_MANY_CONNECTIONS, "too many connections for database \"{database}\"");
         }
         loop {
             members.last_pid = members.last_pid % i32::MAX as u32 + 1;
@@ -75,7 +86,7 @@ impl Cluster {
                 break;
             }
         }
-        let backend = Arc::new(make(members.last_pid, &found.info));
+        let backend = Arc::new(make(members.last_pid, found)?);
         members.by_pid.insert(backend.pid, backend.clone());
         Ok(backend)
     }

@@ -24,6 +24,10 @@ pub trait Environment: Any + Send + Sync {
     /// In double quotes, if the grammar needs them.
     fn quote_identifier(&self, name: &str) -> String;
     fn next_value(&self, sequence: Oid) -> Result<i64>;
+    /// For an identity column, whose sequence needs no privilege.
+    fn next_identity(&self, sequence: Oid) -> Result<i64> {
+        self.next_value(sequence)
+    }
     /// `None` is the sequence that this connection last advanced.
     fn current_value(&self, sequence: Option<Oid>) -> Result<i64>;
     fn set_value(&self, sequence: Oid, value: i64, is_called: bool) -> Result<()>;

@@ -87,6 +87,19 @@ fn sequences(registry: &mut Registry) {
         call.environment.set_value(sequence, value, is_called).map(|()| value)
     };
     registry
+        .scalar("next_identity", [REGCLASS], INT8)
+        .volatile()
+        .hidden()
+        .rows(|call: &Call, sequence: Oid| call.environment.next_identity(sequence));
+    // It is given whether a row passes a policy, and what to say if it does not.
+    registry.scalar("check_policy", [BOOL, TEXT], BOOL).volatile().hidden().rows(
+        |passes: Option<bool>, message: Option<&str>| {
+            passes
+                .filter(|passes| *passes)
+                .ok_or_else(|| types::error!(INSUFFICIENT_PRIVILEGE, "{}", message.unwrap_or_default()))
+        },
+    );
+    registry
         .scalar("nextval", [REGCLASS], INT8)
         .volatile()
         .rows(|call: &Call, it: Oid| call.environment.next_value(it));

@@ -9,10 +9,10 @@ use storage::{FileId, LockMode, LockTag};
 use types::collation::{Collation, Provider, Rules};
 use types::{Error, Oid, Result, bail, error};
 
+use crate::Context;
 use crate::context::name_tag;
 use crate::environment::relation_tag;
 use crate::registry::by_administrator;
-use crate::{Context, SUPERUSER};
 
 /// How long connections that are just closing get to go.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -22,6 +22,7 @@ impl Context<'_> {
         self.require_top_level("CREATE DATABASE")?;
         let mut info = DatabaseInfo::new(Oid::INVALID, name);
         let template = read_options(options, &mut info)?;
+        info.owner = self.owner_of_new_database(options)?;
         if self.lock_database(name, LockMode::AccessExclusive)?.is_some() {
             bail!(DUPLICATE_DATABASE, "database \"{name}\" already exists");
         }
@@ -29,6 +30,9 @@ impl Context<'_> {
             bail!(INVALID_CATALOG_NAME, "template database \"{template}\" does not exist");
         };
         info.collation = read_collation(options, &source.info)?;
+        if !source.info.is_template && !self.has_privileges_of(source.info.owner) {
+            bail!(INSUFFICIENT_PRIVILEGE, "permission denied to copy database \"{template}\"");
+        }
         self.wait_for_others(&source, "source database")?;
         let source = self.lock_contents(source, LockMode::Share)?;
         let database = self.new_oid()?;
@@ -43,6 +47,20 @@ impl Context<'_> {
         self.commit_and_continue()
     }
 
+    fn owner_of_new_database(&mut self, options: &[NamedOption]) -> Result<Oid> {
+        let (database, user) = (self.catalog(), self.user());
+        if !database.roles.has(user, |role| role.create_database) {
+            bail!(INSUFFICIENT_PRIVILEGE, "permission denied to create database");
+        }
+        let named = options.iter().find(|option| option.name == "owner" && option.value != Some(OptionValue::Default));
+        let owner = named
+            .map_or(Ok(user), |option| crate::ddl::role(self, &parser::ast::RoleName::Named(option.text()?.into())))?;
+        if !database.reaches(user, owner, catalog::Link::Set) {
+            bail!(INSUFFICIENT_PRIVILEGE, "must be able to SET ROLE \"{}\"", database.roles.name_of(owner));
+        }
+        crate::ddl::keep_role(self, owner).map(|()| owner)
+    }
+
     pub(super) fn drop_database(&mut self, name: &str, if_exists: bool, force: bool) -> Result<()> {
         self.require_top_level("DROP DATABASE")?;
         let Some(doomed) = self.lock_database(name, LockMode::AccessExclusive)? else {
@@ -53,6 +71,7 @@ impl Context<'_> {
             return Ok(());
         };
         let database = doomed.oid();
+        self.catalog().require_owner(self.user(), &Object::Database(doomed.info.clone()))?;
         if doomed.info.is_template {
             bail!(WRONG_OBJECT_TYPE, "cannot drop a template database");
         }
@@ -62,6 +81,7 @@ impl Context<'_> {
         let cluster = self.connection.cluster.clone();
         let _barred = cluster.registry.bar(database);
         for backend in cluster.backends().iter().filter(|backend| force && backend.database == database) {
+            self.environment().require_signal(backend.roles.lock().login, "terminate process")?;
             backend.interrupt.terminate(by_administrator());
         }
         self.wait_for_others(&doomed, "database")?;
@@ -80,6 +100,7 @@ impl Context<'_> {
         let Some(database) = self.lock_database(name, LockMode::AccessExclusive)? else {
             bail!(INVALID_CATALOG_NAME, "database \"{name}\" does not exist");
         };
+        self.catalog().require_owner(self.user(), &Object::Database(database.info.clone()))?;
         let (mut info, is_own) = (DatabaseInfo::clone(&database.info), database.oid() == self.database());
         match change {
             DatabaseChange::SetOwner(role) => info.owner = crate::ddl::role(self, role)?,
@@ -242,8 +263,7 @@ fn read_options<'a>(options: &'a [NamedOption], info: &mut DatabaseInfo) -> Resu
                 info.connection_limit = (i32::try_from(limit).ok().filter(|&limit| limit >= -1))
                     .ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "invalid connection limit: {limit}"))?;
             }
-            "owner" if option.text()? == SUPERUSER => {}
-            "owner" => bail!(UNDEFINED_OBJECT, "role \"{}\" does not exist", option.text()?),
+            "owner" => _ = option.text()?,
             "encoding" => only(&["UTF8", "UTF-8", "unicode", "6"])?,
             "locale" | "lc_collate" | "lc_ctype" | "builtin_locale" | "icu_locale" | "locale_provider" => {}
             "tablespace" => only(&["pg_default"])?,

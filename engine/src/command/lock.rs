@@ -1,5 +1,6 @@
 //! LOCK TABLE.
 
+use catalog::Privileges;
 use catalog::Relation;
 use parser::ast::{Lock, QualifiedName, TableLockMode};
 use storage::LockMode;
@@ -21,6 +22,9 @@ impl Context<'_> {
             TableLockMode::AccessExclusive => LockMode::AccessExclusive,
         };
         for name in &lock.tables {
+            self.find_relation(name)?
+                .into_iter()
+                .try_for_each(|relation| self.require(relation.oid(), sufficient(mode)))?;
             if let Some(relation) = self.find_relation(name)?.filter(|_| lock.no_wait) {
                 self.lock_or_fail(&relation, mode, true)?;
             }
@@ -57,12 +61,14 @@ impl Context<'_> {
                 self.lock_or_fail(&Relation::Table(child.clone()), mode, no_wait)?;
                 pending.push(Relation::Table(child.clone()));
             }
-            let view @ Relation::View(_) = relation else { continue };
-            for dependency in catalog::Object::from(view).dependencies() {
+            let Relation::View(view) = relation else { continue };
+            let role = if view.has_option("security_invoker") { self.user() } else { view.owner };
+            for dependency in catalog::Object::View(view).dependencies() {
                 if let Some(source @ (Relation::Table(_) | Relation::View(_))) =
                     self.catalog().relation(dependency.on.object())
                     && seen.insert(source.oid())
                 {
+                    self.catalog().require_on(role, source.oid(), sufficient(mode))?;
                     self.lock_or_fail(&source, mode, no_wait)?;
                     pending.push(source);
                 }
@@ -76,4 +82,15 @@ impl Context<'_> {
             name.schema.as_ref().and_then(|schema| self.search_path().require_schema(&self.catalog(), schema).err());
         missing_schema.unwrap_or_else(|| error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist"))
     }
+}
+
+/// Any of these privileges allows the lock.
+fn sufficient(mode: LockMode) -> Privileges {
+    let is_weak = matches!(mode, LockMode::AccessShare | LockMode::RowShare | LockMode::RowExclusive);
+    Privileges::UPDATE
+        | Privileges::DELETE
+        | Privileges::TRUNCATE
+        | Privileges::MAINTAIN
+        | Privileges::INSERT.when(is_weak)
+        | Privileges::SELECT.when(mode == LockMode::AccessShare)
 }

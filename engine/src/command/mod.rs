@@ -170,6 +170,9 @@ impl Context<'_> {
                 Ok(Tag::new("DEALLOCATE ALL"))
             }
             Statement::DeclareCursor(declare) => {
+                if declare.hold {
+                    self.require_unrestricted("create a cursor WITH HOLD")?;
+                }
                 done(self.declare_cursor(declare, own_text(parsed, sql)), "DECLARE CURSOR")
             }
             Statement::Fetch(ast::Fetch { cursor, direction, is_move: true }) => {
@@ -197,7 +200,10 @@ impl Context<'_> {
             Statement::Call(call) => done(self.call(call, sink), "CALL"),
             Statement::Do(block) => done(self.do_block(block), "DO"),
             Statement::AlterSystem { name, value } => done(self.alter_system(name.as_deref(), value), "ALTER SYSTEM"),
-            Statement::Checkpoint => done(self.storage().checkpoint(), "CHECKPOINT"),
+            Statement::Checkpoint => {
+                self.require_role(catalog::predefined::CHECKPOINT, "execute CHECKPOINT command")?;
+                done(self.storage().checkpoint(), "CHECKPOINT")
+            }
             Statement::Definition(definition) => self.define(definition),
             Statement::Query(_)
             | Statement::Insert(_)
@@ -228,6 +234,7 @@ impl Context<'_> {
         if what == Discard::All {
             self.require_top_level("DISCARD ALL")?;
             self.connection.portals.close_all();
+            self.reset(Some("session_authorization"))?;
             self.reset(None)?;
             self.connection.backend.prepared.lock().clear();
             self.request(Request::Unlisten(None))?;

@@ -24,7 +24,7 @@ impl Context<'_> {
                     self.warn_outside_block("SET LOCAL");
                 }
                 let value = self.setting_text(name, value)?;
-                self.change_settings(|settings| settings.set(name, value.as_deref(), *local))?;
+                self.set_setting(name, value.as_deref(), *local)?;
             }
             Set::Transaction(modes) => {
                 self.warn_outside_block("SET TRANSACTION");
@@ -67,10 +67,10 @@ impl Context<'_> {
     }
 
     pub(super) fn reset(&mut self, name: Option<&str>) -> Result<()> {
-        self.change_settings(|settings| match name {
-            Some(name) => settings.set(name, None, false),
-            None => settings.reset_all(),
-        })
+        match name {
+            Some(name) => self.set_setting(name, None, false),
+            None => self.change_settings(SettingsState::reset_all),
+        }
     }
 
     pub(super) fn show_columns(&self, name: Option<&str>) -> Result<Columns> {
@@ -82,9 +82,11 @@ impl Context<'_> {
     }
 
     pub(super) fn show(&mut self, name: Option<&str>, sink: &mut Sink) -> Result<()> {
+        let (database, user) = (self.catalog(), self.user());
+        let visible = |name: &str| crate::identity::require_visible(&database, user, name);
         let rows = match name {
-            Some(name) => text_rows([[self.settings().get(name)?.1]]),
-            None => text_rows(self.settings().all()),
+            Some(name) => text_rows([[visible(name).and(self.settings().get(name))?.1]]),
+            None => text_rows(self.settings().all().filter(|[name, ..]| visible(name).is_ok())),
         };
         sink(self, rows)
     }

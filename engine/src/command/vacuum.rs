@@ -59,6 +59,14 @@ impl Context<'_> {
             top_level?;
         }
         for oid in self.vacuum_targets(statement, &options)? {
+            if let Some(table) = self.catalog().table(oid).filter(|_| !self.may_maintain(oid)) {
+                let verb = if options.vacuum { "vacuum" } else { "analyze" };
+                self.notice(warning(
+                    SqlState::WARNING,
+                    format!("permission denied to {verb} \"{}\", skipping it", table.name),
+                ));
+                continue;
+            }
             if is_alone {
                 self.commit_and_continue()?;
             }

@@ -24,13 +24,21 @@ use crate::{Context, Tag};
 const BINARY_SIGNATURE: &[u8; 11] = b"PGCOPY\n\xff\r\n\0";
 
 pub(crate) fn execute(cx: &mut Context, statement: &CopyStatement) -> Result<Tag> {
+    if let parser::ast::CopyEndpoint::File(_) = statement.endpoint {
+        match statement.is_from {
+            true => cx.require_role(catalog::predefined::READ_SERVER_FILES, "COPY from a file")?,
+            false => cx.require_role(catalog::predefined::WRITE_SERVER_FILES, "COPY to a file")?,
+        }
+    }
     let rows = match &statement.subject {
         CopySubject::Table { name, columns } => {
             let table = open_table(cx, name, statement.is_from)?;
             let columns = listed_columns(&table, columns)?;
             let options = Options::read(&statement.options, statement.is_from)?;
             if statement.is_from {
-                from::load(cx, statement, &table, &columns, &options)?
+                require_insertable(cx, &table, &columns)?;
+                let environment = cx.environment();
+                from::load(cx, statement, &table, &columns, &options).map_err(|error| environment.discreet(error))?
             } else {
                 to::dump_table(cx, &statement.endpoint, name, &table, &columns, &options)?
             }
@@ -40,6 +48,23 @@ pub(crate) fn execute(cx: &mut Context, statement: &CopyStatement) -> Result<Tag
         }
     };
     Ok(Tag::rows("COPY", rows))
+}
+
+fn require_insertable(cx: &Context, table: &Arc<Table>, columns: &[usize]) -> Result<()> {
+    let database = cx.catalog();
+    database.require_on_columns(cx.user(), &Relation::Table(table.clone()), catalog::Privileges::INSERT, columns)?;
+    match database.row_security_binds(table, cx.user()) {
+        true if cx.settings().row_security => {
+            Err(error!(FEATURE_NOT_SUPPORTED, "COPY FROM not supported with row-level security")
+                .hint("Use INSERT statements instead."))
+        }
+        true => bail!(
+            INSUFFICIENT_PRIVILEGE,
+            "query would be affected by row-level security policy for table \"{}\"",
+            table.name
+        ),
+        false => Ok(()),
+    }
 }
 
 fn open_table(cx: &mut Context, name: &QualifiedName, is_from: bool) -> Result<Arc<Table>> {

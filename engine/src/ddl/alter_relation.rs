@@ -172,6 +172,14 @@ fn alter_table(cx: &mut Context, edit: &mut TableEdit, action: &AlterAction, onl
         AlterAction::AlterConstraint(change) => foreign_key::alter(cx, edit, change),
         AlterAction::SetOptions(given) => options::set(&mut edit.table.options, ObjectKind::Table, given),
         AlterAction::ResetOptions(given) => options::reset(&mut edit.table.options, given),
+        AlterAction::EnableRowSecurity(is_on) => {
+            edit.table.row_security.enabled = *is_on;
+            Ok(())
+        }
+        AlterAction::ForceRowSecurity(is_on) => {
+            edit.table.row_security.forced = *is_on;
+            Ok(())
+        }
         AlterAction::SetOwner(role) => lookup::role(cx, role).map(drop),
         AlterAction::SetLogged(logged) => set_logged(cx, edit, *logged),
         AlterAction::SetRowType(name) => super::typed_table::set_type(cx, &mut edit.table, name.as_ref()),

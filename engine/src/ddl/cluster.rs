@@ -36,7 +36,7 @@ pub(super) fn cluster(cx: &mut Context, statement: &ast::Cluster) -> Result<()> 
         return Err(error!(SYNTAX_ERROR, "unrecognized CLUSTER option \"{}\"", option.name).at(option.at));
     }
     let Some(name) = &statement.table else { return cluster_all(cx) };
-    let table = lookup::open_stored(cx, name, LockMode::AccessExclusive)?;
+    let table = lookup::open_stored(cx, name, LockMode::AccessExclusive, lookup::Need::MAINTAIN)?;
     let index = match &statement.index {
         Some(name) => clustering_index(cx, &table, name)?.oid,
         None => last_index(&table).ok_or_else(|| {
@@ -52,7 +52,10 @@ fn cluster_all(cx: &mut Context) -> Result<()> {
     cx.require_top_level("CLUSTER")?;
     for relation in cx.catalog().relations() {
         let is_clustered = matches!(&relation, Relation::Table(table) if last_index(table).is_some());
-        if is_clustered && cx.search_path().check_access(&relation).is_ok() {
+        if is_clustered
+            && cx.require(relation.oid(), catalog::Privileges::MAINTAIN).is_ok()
+            && cx.search_path().check_access(&relation).is_ok()
+        {
             cx.lock_relation(relation.oid(), LockMode::AccessExclusive)?;
             if let Some(index) = cx.catalog().table(relation.oid()).and_then(|table| last_index(table)) {
                 rewrite::rewrite_table(cx, relation.oid(), Some(index))?;

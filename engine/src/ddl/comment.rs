@@ -1,6 +1,6 @@
 //! `COMMENT ON`.
 
-use catalog::{Address, Comment, DatabaseInfo, Relation, Role};
+use catalog::{Address, Comment, DatabaseInfo, Relation};
 use parser::ast::{ObjectKind, ObjectName, QualifiedName};
 use planner::bind;
 use storage::LockMode;
@@ -8,7 +8,6 @@ use types::{Error, Oid, Result, Severity, SqlState, bail, error};
 
 use super::{lookup, statistics};
 use crate::Context;
-use crate::context::name_tag;
 
 /// It keeps out those who would drop the subject or comment on it, and nobody else.
 const MODE: LockMode = LockMode::ShareUpdateExclusive;
@@ -17,8 +16,12 @@ pub(super) fn comment(cx: &mut Context, on: &ObjectName, text: Option<&str>) -> 
     let text = text.filter(|text| !text.is_empty());
     match on {
         ObjectName::Database(name) => on_database(cx, name, text),
-        ObjectName::Role(name) => on_role(cx, name, text),
-        _ => find(cx, on).and_then(|address| set(cx, address, text)),
+        ObjectName::Role(name) => super::access::comment_on_role(cx, name, text),
+        _ => {
+            let address = find(cx, on)?;
+            cx.require_owner(address.object())?;
+            set(cx, address, text)
+        }
     }
 }
 
@@ -44,13 +47,6 @@ fn on_database(cx: &mut Context, name: &str, text: Option<&str>) -> Result<()> {
         return Ok(());
     };
     cx.put(DatabaseInfo { comment: text.map(Into::into), ..DatabaseInfo::clone(&database.info) })
-}
-
-fn on_role(cx: &mut Context, name: &str, text: Option<&str>) -> Result<()> {
-    cx.lock(name_tag(Oid::INVALID, Oid(1260), name), MODE)?;
-    let catalog = cx.cluster_catalog();
-    let role = catalog.role_named(name).ok_or_else(|| error!(UNDEFINED_OBJECT, "role \"{name}\" does not exist"))?;
-    cx.put(Role { comment: text.map(Into::into), ..Role::clone(role) })
 }
 
 fn relation(cx: &mut Context, name: &QualifiedName) -> Result<Relation> {

@@ -110,7 +110,7 @@ pub(super) fn drop_index(cx: &mut Context, statement: &ast::DropObjects) -> Resu
     if statement.cascade {
         bail!(FEATURE_NOT_SUPPORTED, "DROP INDEX CONCURRENTLY does not support CASCADE");
     }
-    let index = match lookup::find_for_change(cx, name, MODE)? {
+    let index = match lookup::find_with(cx, name, MODE, lookup::Need::Drop)? {
         Some(Relation::Index(index)) if index.persistence != catalog::Persistence::Temporary => index,
         Some(Relation::Index(_)) | None => return Ok(false),
         Some(other) => return Err(lookup::wrong_kind(&other, ObjectKind::Index)),

@@ -133,6 +133,7 @@ impl<'a> Like<'a> {
     ) -> Result<Self> {
         let source = cx.lock_named(name, LockMode::AccessShare)?;
         let source = source.ok_or_else(|| lookup::undefined_relation(cx, name).at(name.at))?;
+        cx.require(source.oid(), catalog::Privileges::SELECT | catalog::Privileges::USAGE)?;
         if matches!(source, Relation::Index(_) | Relation::Sequence(_)) {
             return Err(error!(WRONG_OBJECT_TYPE, "relation \"{}\" is invalid in LIKE clause", source.name())
                 .detail(lookup::not_supported_for(&source))

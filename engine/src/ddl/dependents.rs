@@ -49,8 +49,9 @@ pub(super) fn collect(cx: &mut Context, targets: &[Address]) -> Result<Vec<Doome
     Ok(doomed)
 }
 
-fn lock(cx: &mut Context, oid: Oid) -> Result<()> {
+pub(super) fn lock(cx: &mut Context, oid: Oid) -> Result<()> {
     match cx.catalog().object(oid) {
+        Some(Object::Policy(policy)) => cx.lock_relation(policy.table, LockMode::AccessExclusive),
         Some(Object::Index(index)) => cx.lock_relation(index.table, LockMode::AccessExclusive),
         Some(Object::Rule(rule)) => cx.lock_relation(rule.relation, LockMode::AccessExclusive),
         Some(Object::Trigger(trigger)) => cx.lock_relation(trigger.relation, LockMode::AccessExclusive),
@@ -99,6 +100,19 @@ pub(crate) fn describe(database: &Database, path: &SearchPath, address: Address)
         Some(Object::HashClass(class)) => return format!("operator class {} for access method hash", class.name),
         Some(Object::Rule(rule)) => {
             return format!("rule {} on {}", rule.name, describe(database, path, Address::Object(rule.relation)));
+        }
+        Some(Object::Policy(policy)) => {
+            return format!("policy {} on {}", policy.name, describe(database, path, Address::Object(policy.table)));
+        }
+        Some(Object::Grants(grants)) => {
+            return format!("function {}", grants.name.split('[').next().unwrap_or_default());
+        }
+        Some(Object::DefaultGrants(defaults)) => {
+            return format!(
+                "default privileges on new {} belonging to role {}",
+                defaults.name,
+                database.roles.name_of(defaults.role)
+            );
         }
         Some(Object::Schema(schema)) => return format!("schema {}", schema.name),
         Some(Object::Statistics(hint)) => return format!("statistics object {}", hint.name),

@@ -43,7 +43,9 @@ fn find(cx: &mut Context, kind: ObjectKind, name: &QualifiedName) -> Result<Opti
             schema => Ok(schema.map(|schema| schema.oid)),
         },
         _ => {
-            let Some(relation) = lookup::find_for_change(cx, name, LockMode::AccessExclusive)? else { return Ok(None) };
+            let Some(relation) = lookup::find_with(cx, name, LockMode::AccessExclusive, lookup::Need::Drop)? else {
+                return Ok(None);
+            };
             let found = lookup::kind_of(&relation);
             if found != kind {
                 let hint =
@@ -67,6 +69,9 @@ fn undefined(cx: &Context, kind: ObjectKind, name: &QualifiedName) -> Error {
 }
 
 pub(super) fn drop_all(cx: &mut Context, targets: &[Address], cascade: bool) -> Result<()> {
+    let database = cx.catalog();
+    let mut named = targets.iter().filter_map(|target| database.object(target.object()));
+    named.try_for_each(|object| super::access::require_droppable(cx, object))?;
     let doomed = dependents::collect(cx, targets)?;
     targets.iter().try_for_each(|&target| dependents::check_independent(cx, target))?;
     report(cx, targets, &doomed, cascade)?;
@@ -134,7 +139,7 @@ pub(super) fn remove(cx: &mut Context, address: Address) -> Result<()> {
         }
         return cx.remove(oid);
     }
-    without_part(&database, address).map_or(Ok(()), |object| cx.put(object))
+    without_part(&database, address).map_or(Ok(()), |object| super::put_checked(cx, object))
 }
 
 fn without_part(database: &Database, part: Address) -> Option<Object> {

@@ -29,6 +29,7 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateIndex) -> Result<()> 
                 .detail(lookup::not_supported_for(&other)));
         }
     };
+    cx.require(table.schema, catalog::Privileges::CREATE)?;
     cx.require_unused(table.oid, "CREATE INDEX")?;
     if create.concurrently && table.is_partitioned() {
         bail!(FEATURE_NOT_SUPPORTED, "cannot create index on partitioned table \"{}\" concurrently", table.name);
@@ -171,6 +172,10 @@ pub(super) fn check_key_types(index: &Index) -> Result<()> {
 
 /// Fills an index's empty file. The caller keeps writers out of the table.
 pub(crate) fn build(cx: &mut Context, table: Oid, index: Oid) -> Result<()> {
+    cx.as_table_owner(table, |cx| fill(cx, table, index))
+}
+
+fn fill(cx: &mut Context, table: Oid, index: Oid) -> Result<()> {
     let table = lookup::table(cx, table)?;
     let Some(index) = table.all_indexes().find(|each| each.oid == index) else { return Ok(()) };
     if cx.storage().file_bytes(storage::FileId(table.file))? == 0 {
@@ -212,7 +217,7 @@ pub(super) fn reindex(cx: &mut Context, target: &ReindexTarget, options: &[ast::
         if !is_concurrent {
             rebuild(cx, &index)?;
         } else if index.is_valid() || matches!(target, ReindexTarget::Index(_)) {
-            concurrently::rebuild(cx, index.oid)?;
+            cx.as_table_owner(index.table, |cx| concurrently::rebuild(cx, index.oid))?;
         } else {
             let name = crate::system::qualified_name(&cx.catalog(), &Relation::Index(index));
             cx.notice(crate::transaction::warning(
@@ -241,7 +246,7 @@ fn indexes_of(cx: &mut Context, target: &ReindexTarget, is_concurrent: bool) -> 
     };
     let schema = match target {
         ReindexTarget::Index(name) => {
-            return match lookup::open_for_change(cx, name, mode)? {
+            return match lookup::open_with(cx, name, mode, lookup::Need::MAINTAIN)? {
                 Relation::Index(index) => lineage::leaf_indexes(cx, index.table, Some(index.oid), mode),
                 other => Err(lookup::wrong_kind(&other, ObjectKind::Index)),
             };
@@ -250,18 +255,25 @@ fn indexes_of(cx: &mut Context, target: &ReindexTarget, is_concurrent: bool) -> 
             return of_system();
         }
         ReindexTarget::Table(name) => {
-            let table = lookup::open_stored(cx, name, mode)?;
+            let table = lookup::open_stored(cx, name, mode, lookup::Need::MAINTAIN)?;
             return lineage::leaf_indexes(cx, table.oid, None, mode);
         }
         ReindexTarget::Schema(name) => {
             cx.require_top_level("REINDEX SCHEMA")?;
-            Some(lookup::lock_schema(cx, Some(name), LockMode::AccessShare)?.oid)
+            let schema = lookup::lock_schema(cx, Some(name), LockMode::AccessShare)?.oid;
+            if !cx.has_privileges_of(catalog::predefined::MAINTAIN) {
+                cx.require_owner(schema)?;
+            }
+            Some(schema)
         }
         ReindexTarget::System(_) if is_concurrent => return of_system(),
         ReindexTarget::Database(name) | ReindexTarget::System(name) => {
             cx.require_top_level("REINDEX DATABASE")?;
             if name.as_ref().is_some_and(|name| *name != cx.catalog().info.name) {
                 bail!(FEATURE_NOT_SUPPORTED, "can only reindex the currently open database");
+            }
+            if !cx.has_privileges_of(catalog::predefined::MAINTAIN) {
+                cx.catalog().require_owner(cx.user(), &catalog::Object::Database(cx.catalog().info.clone()))?;
             }
             matches!(target, ReindexTarget::System(_)).then_some(catalog::oids::PG_CATALOG)
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use catalog::{Object, Privileges};
 use catalog::{Persistence, Relation, Schema, Table, oids};
 use parser::ast::{self, ObjectKind, QualifiedName, RoleName};
 use storage::LockMode;
@@ -22,8 +23,55 @@ pub(crate) fn undefined_relation(cx: &Context, name: &QualifiedName) -> Error {
 
 /// Locks a relation that is about to be changed. Queries lock no indexes, so for an index its table is locked too.
 pub(super) fn find_for_change(cx: &mut Context, name: &QualifiedName, mode: LockMode) -> Result<Option<Relation>> {
+    find_with(cx, name, mode, Need::Ownership)
+}
+
+/// What a statement asks of its user for the relation that it names.
+#[derive(Clone, Copy)]
+pub(super) enum Need {
+    Ownership,
+    /// The same, to drop a policy or a trigger.
+    Parts,
+    /// It owns the relation or its schema.
+    Drop,
+    Privilege(Privileges),
+    /// The privilege on some column. The caller checks those that it uses.
+    OnColumns(Privileges),
+}
+
+impl Need {
+    pub const MAINTAIN: Self = Self::Privilege(Privileges::MAINTAIN);
+
+    fn check(self, cx: &Context, relation: &Relation) -> Result<()> {
+        let object = Object::from(relation.clone());
+        match self {
+            Self::Parts if !cx.catalog().owns(cx.user(), &object) => {
+                bail!(INSUFFICIENT_PRIVILEGE, "must be owner of relation {}", relation.name())
+            }
+            Self::Ownership | Self::Parts => cx.require_owner(relation.oid()),
+            Self::Drop => super::access::require_droppable(cx, &object),
+            Self::Privilege(privilege) => cx
+                .require(object.host().unwrap_or(object.oid()), privilege)
+                .or_else(|_| cx.require(object.oid(), privilege)),
+            Self::OnColumns(privilege) => cx.catalog().require_on_columns(cx.user(), relation, privilege, &[]),
+        }
+    }
+}
+
+pub(super) fn open_with(cx: &mut Context, name: &QualifiedName, mode: LockMode, need: Need) -> Result<Relation> {
+    find_with(cx, name, mode, need)?.ok_or_else(|| undefined_relation(cx, name))
+}
+
+/// The check comes before the lock too, so that nobody can block a relation that they may not change.
+pub(super) fn find_with(
+    cx: &mut Context,
+    name: &QualifiedName,
+    mode: LockMode,
+    need: Need,
+) -> Result<Option<Relation>> {
     let found = cx.search_path().find_relation(&cx.catalog(), name.schema.as_deref(), &name.name);
     if let Some(relation) = &found {
+        need.check(cx, relation)?;
         refuse_system(relation)?;
         if matches!(relation, Relation::Table(table) if table.kind == catalog::TableKind::Composite) {
             return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is a composite type", relation.name())
@@ -33,7 +81,9 @@ pub(super) fn find_for_change(cx: &mut Context, name: &QualifiedName, mode: Lock
     if let Some(Relation::Index(index)) = found {
         cx.lock_relation(index.table, mode)?;
     }
-    cx.lock_named(name, mode)
+    let locked = cx.lock_named(name, mode)?;
+    locked.iter().try_for_each(|relation| need.check(cx, relation))?;
+    Ok(locked)
 }
 
 pub(super) fn open_for_change(cx: &mut Context, name: &QualifiedName, mode: LockMode) -> Result<Relation> {
@@ -57,15 +107,15 @@ pub(super) fn open_if_exists(
     Ok(found)
 }
 
-pub(super) fn open_table(cx: &mut Context, name: &QualifiedName, mode: LockMode) -> Result<Arc<Table>> {
-    match open_for_change(cx, name, mode)? {
+pub(super) fn open_table(cx: &mut Context, name: &QualifiedName, mode: LockMode, need: Need) -> Result<Arc<Table>> {
+    match open_with(cx, name, mode, need)? {
         Relation::Table(table) if table.materialization.is_none() => Ok(table),
         other => Err(wrong_kind(&other, ObjectKind::Table)),
     }
 }
 
-pub(super) fn open_stored(cx: &mut Context, name: &QualifiedName, mode: LockMode) -> Result<Arc<Table>> {
-    match open_for_change(cx, name, mode)? {
+pub(super) fn open_stored(cx: &mut Context, name: &QualifiedName, mode: LockMode, need: Need) -> Result<Arc<Table>> {
+    match open_with(cx, name, mode, need)? {
         Relation::Table(table) => Ok(table),
         other => bail!(WRONG_OBJECT_TYPE, "\"{}\" is not a table or materialized view", other.name()),
     }
@@ -137,8 +187,13 @@ pub(crate) fn role(cx: &Context, name: &RoleName) -> Result<Oid> {
     match name {
         RoleName::Named(name) => (cx.cluster_catalog().role_named(name).map(|role| role.oid))
             .ok_or_else(|| error!(UNDEFINED_OBJECT, "role \"{name}\" does not exist")),
-        RoleName::CurrentUser | RoleName::SessionUser => Ok(cx.user()),
+        RoleName::CurrentUser => Ok(cx.user()),
+        RoleName::SessionUser => Ok(cx.session_user()),
     }
+}
+
+pub(super) fn roles(cx: &Context, names: &[RoleName]) -> Result<Vec<Oid>> {
+    names.iter().map(|name| role(cx, name)).collect()
 }
 
 /// Locks the named schema, or else the first of the search path.
@@ -147,7 +202,7 @@ pub(super) fn lock_schema(cx: &mut Context, name: Option<&str>, mode: LockMode) 
     loop {
         let (database, path) = (cx.catalog(), cx.search_path());
         let schema = match name {
-            Some(name) => path.require_schema(&database, name)?,
+            Some(name) => path.existing_schema(&database, name)?,
             None => path.creation_schema(&database)?,
         };
         if locked.replace(schema.oid) == Some(schema.oid) {
@@ -187,6 +242,7 @@ pub(super) fn place_for(cx: &mut Context, name: &QualifiedName, persistence: ast
             )
             .detail("System catalog modifications are currently disallowed."));
         }
+        cx.require(schema.oid, Privileges::CREATE).map_err(|error| error.at(name.at))?;
         (schema.oid, schema.temporary)
     };
     let problem = match (persistence, in_temporary_schema) {

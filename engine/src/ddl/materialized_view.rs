@@ -34,11 +34,11 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateMaterializedView) -> 
     }
     edit.table.materialization = Some(Materialization { query, populated: create.with_data });
     let table = edit.finish(cx)?;
-    create.with_data.then(|| fill(cx, &table)).transpose()
+    create.with_data.then(|| cx.as_table_owner(table.oid, |cx| fill(cx, &table))).transpose()
 }
 
 pub(super) fn open(cx: &mut Context, name: &QualifiedName, mode: LockMode) -> Result<Arc<Table>> {
-    match lookup::open_for_change(cx, name, mode)? {
+    match lookup::open_with(cx, name, mode, lookup::Need::MAINTAIN)? {
         Relation::Table(table) if table.materialization.is_some() => Ok(table),
         other => bail!(FEATURE_NOT_SUPPORTED, "\"{}\" is not a materialized view", other.name()),
     }
@@ -60,13 +60,13 @@ pub(super) fn refresh(cx: &mut Context, name: &QualifiedName, concurrently: bool
     let old = open(cx, name, mode)?;
     cx.require_unused(old.oid, "REFRESH MATERIALIZED VIEW")?;
     if concurrently {
-        return replace_rows(cx, &old, with_data);
+        return cx.as_table_owner(old.oid, |cx| replace_rows(cx, &old, with_data));
     }
     let mut new = Table { file: lookup::replace_file(cx, old.file, old.persistence)?, ..Table::clone(&old) };
     new.materialization.iter_mut().for_each(|stored| stored.populated = with_data);
     cx.put(new.clone())?;
     if with_data {
-        fill(cx, &new)?;
+        cx.as_table_owner(new.oid, |cx| fill(cx, &new))?;
     }
     lookup::table(cx, new.oid)?.all_indexes().try_for_each(|index| index::rebuild(cx, index))
 }

@@ -4,6 +4,7 @@
 //! contents always go to a new file. So a rollback has nothing to undo here: it forgets the objects and the files.
 
 mod absent;
+mod access;
 mod alter_column;
 mod alter_relation;
 mod cluster;
@@ -45,6 +46,7 @@ use ::types::{Error, Result};
 use parser::ast::Definition;
 
 pub(crate) use self::types::put_checked;
+pub(crate) use access::{keep_role, put_guarded, role_uses};
 pub(crate) use dependents::describe;
 pub(crate) use index::{build as build_index, column_names as index_column_names};
 pub(crate) use lineage::descendants;
@@ -60,6 +62,7 @@ use crate::{Context, Tag};
 pub(crate) fn execute(cx: &mut Context, definition: &Definition) -> Result<Tag> {
     match definition {
         Definition::Type(statement) => types::execute(cx, statement)?,
+        Definition::Access(definition) => access::execute(cx, definition)?,
         Definition::Routine(definition) => routine::execute(cx, definition)?,
         Definition::CreateSchema(create) => schema::create_schema(cx, create)?,
         Definition::CreateTable(create) => create_table::create(cx, create)?,

@@ -3,7 +3,7 @@
 use catalog::Options;
 use parser::ast::{NamedOption, ObjectKind};
 use types::format::parse_bool;
-use types::{Error, Result, bail, error};
+use types::{Result, bail, error};
 
 enum Accepts {
     Boolean,
@@ -12,8 +12,6 @@ enum Accepts {
     Real(f64, f64),
     CheckOption,
     OnOffOrAuto,
-    /// A parameter of PostgreSQL's that would change results, and is not built.
-    Nothing,
 }
 
 const LARGEST: i64 = i32::MAX as i64;
@@ -55,7 +53,7 @@ fn accepts(kind: ObjectKind, name: &str) -> Option<Accepts> {
         (Index, "pages_per_range") => Accepts::Integer(1, 131_072),
         (Index, "buffering") => Accepts::OnOffOrAuto,
         (View, "check_option") => Accepts::CheckOption,
-        (View, "security_barrier" | "security_invoker") => Accepts::Nothing,
+        (View, "security_barrier" | "security_invoker") => Accepts::Boolean,
         _ => return None,
     })
 }
@@ -123,7 +121,6 @@ fn checked(kind: ObjectKind, name: &str, text: &str) -> Result<String> {
     let number = text.trim().parse::<f64>().ok().filter(|number| number.is_finite());
     match accepts(kind, name) {
         None => bail!(INVALID_PARAMETER_VALUE, "unrecognized parameter \"{name}\""),
-        Some(Accepts::Nothing) => Err(Error::unsupported(format!("the view option {name}"))),
         Some(Accepts::CheckOption) => match text.to_ascii_lowercase() {
             level if level == "local" || level == "cascaded" => Ok(level),
             _ => Err(invalid("enum").detail("Valid values are \"local\" and \"cascaded\".")),

@@ -51,7 +51,8 @@ pub(super) fn create_schema(cx: &mut Context, create: &ast::CreateSchema) -> Res
             );
         }
     }
-    cx.with_first_schema(&name, |cx| elements.iter().try_for_each(|element| super::execute(cx, element).map(drop)))
+    let create = |cx: &mut Context| elements.iter().try_for_each(|element| super::execute(cx, element).map(drop));
+    cx.with_first_schema(&name, |cx| cx.as_role(owner, catalog::Standing::Definer, create))
 }
 
 /// The name that says which schema a new object goes in.

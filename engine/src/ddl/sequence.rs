@@ -74,7 +74,8 @@ fn add(
     owned_by: Option<SequenceOwner>,
     options: &[SequenceOption],
 ) -> Result<Oid> {
-    let (oid, owner, file) = (cx.new_oid()?, cx.user(), lookup::new_file(cx, persistence)?);
+    let owner = owned_by.and_then(|column| Some(cx.catalog().table(column.table)?.owner)).unwrap_or(cx.user());
+    let (oid, file) = (cx.new_oid()?, lookup::new_file(cx, persistence)?);
     let (start, increment, min, max, cache, cycle) = (1, 1, 1, 1, 1, false);
     let mut sequence = Sequence {
         oid,
@@ -233,6 +234,9 @@ fn set_owner(cx: &mut Context, sequence: &mut Sequence, column: Option<&(Qualifi
         };
     require_same_schema(sequence.schema, table.schema)?;
     let column = lookup::column_position(&table, column)?;
+    if table.owner != sequence.owner {
+        bail!(OBJECT_NOT_IN_PREREQUISITE_STATE, "sequence must have same owner as table it is linked to");
+    }
     sequence.owned_by = Some(SequenceOwner { table: table.oid, column, identity: false });
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use catalog::Privileges;
 use catalog::{Persistence, Relation, Sequence};
 use hashbrown::HashMap;
 use storage::{CounterState, FileId, LockMode};
@@ -15,6 +16,8 @@ use crate::Environment;
 pub(crate) struct SequenceMemory {
     current: HashMap<Oid, i64>,
     last_advanced: Option<Oid>,
+    /// The catalog version, role and sequence for which `nextval` was last allowed.
+    allowed: Option<(u64, Oid, Oid)>,
 }
 
 fn open(environment: &Environment, oid: Oid) -> Result<Arc<Sequence>> {
@@ -56,13 +59,18 @@ fn successor(sequence: &Sequence, state: CounterState) -> Result<i64> {
     }
 }
 
-pub(crate) fn next_value(environment: &Environment, oid: Oid) -> Result<i64> {
+pub(crate) fn next_value(environment: &Environment, oid: Oid, needs_privilege: bool) -> Result<i64> {
     let sequence = open_for_writing(environment, oid, "nextval()")?;
+    let (database, user) = (environment.catalog(), environment.user());
+    let asked = Some((database.version(), user, oid)).filter(|_| needs_privilege && user != catalog::oids::SUPERUSER);
+    if asked.is_some() && environment.connection.sequences.lock().allowed != asked {
+        database.require_on(user, oid, Privileges::USAGE | Privileges::UPDATE)?;
+    }
     let counter = environment.cluster.storage.counter(FileId(sequence.file))?;
     let value = counter.advance(&environment.transaction, |state| successor(&sequence, state))?;
     let mut memory = environment.connection.sequences.lock();
     memory.current.insert(oid, value);
-    memory.last_advanced = Some(oid);
+    (memory.last_advanced, memory.allowed) = (Some(oid), asked);
     Ok(value)
 }
 
@@ -73,6 +81,7 @@ pub(crate) fn current_value(environment: &Environment, oid: Option<Oid>) -> Resu
         bail!(OBJECT_NOT_IN_PREREQUISITE_STATE, "lastval is not yet defined in this session");
     };
     let name = &open(environment, oid)?.name;
+    environment.catalog().require_on(environment.user(), oid, Privileges::USAGE | Privileges::SELECT)?;
     environment.connection.sequences.lock().current.get(&oid).copied().ok_or_else(|| {
         error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "currval of sequence \"{name}\" is not yet defined in this session")
     })
@@ -80,6 +89,7 @@ pub(crate) fn current_value(environment: &Environment, oid: Option<Oid>) -> Resu
 
 pub(crate) fn set_value(environment: &Environment, oid: Oid, value: i64, called: bool) -> Result<()> {
     let sequence = open_for_writing(environment, oid, "setval()")?;
+    environment.catalog().require_on(environment.user(), oid, Privileges::UPDATE)?;
     let Sequence { name, min, max, file, .. } = &*sequence;
     if !(*min..=*max).contains(&value) {
         bail!(

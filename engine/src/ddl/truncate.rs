@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use catalog::Privileges;
 use catalog::{Address, Table, TriggerEvent};
 use executor::modify::StatementTriggers;
 use hashbrown::HashSet;
@@ -15,7 +16,8 @@ use crate::Context;
 pub(super) fn truncate(cx: &mut Context, names: &[QualifiedName], restart_identity: bool, cascade: bool) -> Result<()> {
     let mut tables = Vec::new();
     for name in names {
-        let table = lookup::open_table(cx, name, LockMode::AccessExclusive)?;
+        let table =
+            lookup::open_table(cx, name, LockMode::AccessExclusive, lookup::Need::Privilege(Privileges::TRUNCATE))?;
         tables.push(table.oid);
         if !name.only {
             tables.extend(super::lineage::accessible_descendants(cx, table.oid, LockMode::AccessExclusive)?);
@@ -43,6 +45,7 @@ pub(super) fn truncate(cx: &mut Context, names: &[QualifiedName], restart_identi
                 .detail(format!("Table \"{}\" references \"{}\".", child.name, parent.name))
                 .hint(format!("Truncate table \"{}\" at the same time, or use TRUNCATE ... CASCADE.", child.name)));
             }
+            cx.require(child, Privileges::TRUNCATE)?;
             cx.lock_relation(child, LockMode::AccessExclusive)?;
             let name = &lookup::table(cx, child)?.name;
             cx.notice(Error::notice(format!("truncate cascades to table \"{name}\"")));
@@ -65,6 +68,7 @@ pub(super) fn truncate(cx: &mut Context, names: &[QualifiedName], restart_identi
         empty(cx, &table)?;
         if restart_identity {
             for owned in owned_sequences(cx, table.oid) {
+                cx.require_owner(owned)?;
                 sequence::change(cx, owned, &[SequenceOption::Restart(None)])?;
             }
         }

@@ -82,10 +82,11 @@ impl Context<'_> {
             is_in_control: is_in_control && routine.settings.is_empty() && !routine.security_definer,
             ..Frame::default()
         };
-        match routine.settings.is_empty() {
-            true => self.in_frame(frame, work),
-            false => self.with_settings(&routine.settings, |cx| cx.in_frame(frame, work)),
-        }
+        let run = |cx: &mut Self| match routine.settings.is_empty() {
+            true => cx.in_frame(frame, work),
+            false => cx.with_settings(&routine.settings, |cx| cx.in_frame(frame, work)),
+        };
+        if routine.security_definer { self.as_role(routine.owner, catalog::Standing::Definer, run) } else { run(self) }
     }
 
     pub(super) fn in_frame<R>(
@@ -113,14 +114,11 @@ impl Context<'_> {
         values: &[(String, String)],
         work: impl FnOnce(&mut Self) -> Result<R>,
     ) -> Result<R> {
-        let mut before = None;
-        let applied = self.change_settings(|settings| {
-            before = Some(settings.save());
-            values.iter().try_for_each(|(name, value)| settings.set(name, Some(value), true))
-        });
+        let saved = self.connection.backend.local.lock().settings.save();
+        let applied = values.iter().try_for_each(|(name, value)| self.set_setting(name, Some(value), true));
         let during = self.connection.settings.clone();
         let result = applied.and_then(|()| work(self));
-        let Some(saved) = before else { return result };
+
         self.change_settings(|settings| {
             if result.is_err() || Arc::ptr_eq(settings.current(), &during) {
                 settings.restore(saved);

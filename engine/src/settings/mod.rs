@@ -104,6 +104,7 @@ pub struct Settings {
     pub(crate) transaction: Characteristics,
     /// `session_replication_role`
     pub(crate) is_replica: bool,
+    pub(crate) row_security: bool,
     pub(crate) client_min_messages: Severity,
     pub(crate) log_statement: Logged,
     pub(crate) log_min_duration_statement: Option<Duration>,
@@ -190,6 +191,7 @@ impl Settings {
             default_transaction: characteristics,
             transaction: characteristics,
             is_replica: false,
+            row_security: true,
             client_min_messages: Severity::Notice,
             log_statement: Logged::Nothing,
             log_min_duration_statement: None,

@@ -29,15 +29,19 @@ const KEPT_BY_RESET_ALL: [&str; 2] = ["role", "session_authorization"];
 const CHARACTERISTICS: [&str; 3] = ["transaction_isolation", "transaction_read_only", "transaction_deferrable"];
 
 impl SettingsState {
-    pub fn new(server: &Arc<Settings>, from_client: &[(String, String)]) -> Result<Self> {
+    pub fn new(server: &Arc<Settings>) -> Self {
         let mut reset = server.clone();
-        for (name, value) in from_client {
-            check_permission(name, Source::Client)?;
-            Arc::make_mut(&mut reset).put(name, value, Source::Client)?;
-        }
         follow_defaults(&mut reset);
         let now = Saved { current: reset.clone(), lasting: reset.clone() };
-        Ok(Self { committed: reset.clone(), reset, now, has_queried: false, in_subtransaction: false })
+        Self { committed: reset.clone(), reset, now, has_queried: false, in_subtransaction: false }
+    }
+
+    /// Gives a new connection a value, to which `RESET` returns. It checks only the value.
+    pub fn start_with(&mut self, name: &str, value: &str) -> Result<()> {
+        let mut reset = self.reset.clone();
+        Arc::make_mut(&mut reset).put(name, value, Source::Client)?;
+        *self = Self::new(&reset);
+        Ok(())
     }
 
     pub fn current(&self) -> &Arc<Settings> {
@@ -59,7 +63,15 @@ impl SettingsState {
 
     /// No value resets it.
     pub fn set(&mut self, name: &str, value: Option<&str>, local: bool) -> Result<()> {
-        let scope = check_permission(name, Source::Session)?;
+        self.change(name, value, local, check_permission(name, Source::Session)?)
+    }
+
+    /// For a setting that only the server changes.
+    pub fn impose(&mut self, name: &str, value: &str, local: bool) -> Result<()> {
+        self.change(name, Some(value), local, Scope::Nobody)
+    }
+
+    fn change(&mut self, name: &str, value: Option<&str>, local: bool, scope: Scope) -> Result<()> {
         let mut changed = Settings::clone(&self.now.current);
         match value {
             Some(value) => changed.put(name, value, Source::Session)?,

@@ -4,12 +4,11 @@ use std::sync::{Arc, LazyLock};
 
 use parser::ast::IsolationLevel;
 use types::format::{ByteaOutput, DateStyle, FormatSettings, IntervalStyle, TimeZone};
-use types::{Result, Severity, bail};
+use types::{Result, Severity};
 
 use super::kind::Kind::{self, Bool, Choice, Integer, Real, Special, Text};
 use super::kind::{KILOBYTES, MEGABYTES, MILLISECONDS, PAGES, Parsed, SECONDS, Unit, invalid};
 use super::{Definition, ListForm, Logged, Scope, Settings};
-use crate::SUPERUSER;
 
 pub(super) const MOST_WORKERS: usize = 1024;
 const MAX: i64 = i32::MAX as i64;
@@ -48,10 +47,11 @@ const CONNECTIONS: &[Definition] = &[
     reloaded("ssl_key_file", "server.key", Text, "The certificate's private key, in PEM.").store(|s, v| s.ssl_key_file = v.shared()),
     server("data_directory", "", Text, "Where the data is kept.").store(|s, v| s.data_directory = v.shared()),
     server("config_file", "", Text, "The configuration file that was read."),
-    user("password_encryption", "scram-sha-256", Choice(&["md5", "scram-sha-256"]), "How passwords are hashed.").only(&["scram-sha-256"]),
-    user("scram_iterations", "4096", COUNT, "The work in a password's hash.").only(&["4096"]).reported(),
-    user("session_authorization", SUPERUSER, Special(|_, text| role(text, &[SUPERUSER])), "The connection's user.").reported(),
-    user("role", "none", Special(|_, text| role(text, &[SUPERUSER, "none"])), "The role whose privileges apply."),
+    user("password_encryption", "scram-sha-256", Choice(&["md5", "scram-sha-256"]), "How passwords are hashed."),
+    user("scram_iterations", "4096", Integer(1, MAX, Unit::None), "The work in a password's hash.").reported(),
+    user("session_authorization", "", Text, "The connection's user.").reported(),
+    user("role", "none", Text, "The role whose privileges apply."),
+    user("createrole_self_grant", "", Text, "Which of INHERIT and SET a role gets on the roles that it creates."),
 ];
 
 #[rustfmt::skip]
@@ -196,7 +196,7 @@ const COMPATIBILITY: &[Definition] = &[
     hint("jit", "off", Bool),
     hint("enable_partitionwise_join", "off", Bool),
     hint("enable_partitionwise_aggregate", "off", Bool),
-    hint("row_security", "on", Bool),
+    user("row_security", "on", Bool, "Lets policies filter a query. Without it, such a query fails.").store(|s, v| s.row_security = v.is_on()),
     hint("escape_string_warning", "on", Bool),
     hint("synchronize_seqscans", "on", Bool),
     hint("track_io_timing", "on", Bool),
@@ -337,8 +337,7 @@ fn bytea_output(settings: &mut Settings, text: &str) -> Result<String> {
 fn search_path(settings: &mut Settings, text: &str) -> Result<String> {
     let names = parser::split_identifiers(text, ',');
     let names = names.ok_or_else(|| invalid("search_path", text).detail("List syntax is invalid."))?;
-    settings.search_path =
-        names.into_iter().map(|name| if name == "$user" { SUPERUSER.into() } else { name }).collect();
+    settings.search_path = names.into();
     Ok(text.to_owned())
 }
 
@@ -353,13 +352,6 @@ fn client_encoding(settings: &mut Settings, text: &str) -> Result<String> {
     let encoding = types::encoding::Encoding::named(text).ok_or_else(|| invalid("client_encoding", text))?;
     format(settings).client_encoding = encoding.require_support()?;
     Ok(encoding.to_string())
-}
-
-fn role(text: &str, known: &[&str]) -> Result<String> {
-    if !known.contains(&text) {
-        bail!(INVALID_PARAMETER_VALUE, "role \"{text}\" does not exist");
-    }
-    Ok(text.to_owned())
 }
 
 fn severity(level: &Parsed) -> Severity {

@@ -19,6 +19,7 @@ pub(super) enum StoredExpression {
     DomainDefault { domain: Oid },
     Predicate { index: Oid },
     When { trigger: Oid },
+    Policy { policy: Oid, is_check: bool },
     PartitionKey { table: Oid },
     PartitionBound { table: Oid },
     ParameterDefaults { routine: Oid },
@@ -36,6 +37,7 @@ impl fmt::Display for StoredExpression {
             Self::PartitionBound { table } => write!(f, "{{PARTBOUND {table}}}"),
             Self::ParameterDefaults { routine } => write!(f, "{{DEFAULTS {routine}}}"),
             Self::Keys { index } => write!(f, "{{KEYS {index}}}"),
+            Self::Policy { policy, is_check } => write!(f, "{{POLICY {policy} {}}}", u8::from(*is_check)),
             Self::When { trigger } => write!(f, "{{WHEN {trigger}}}"),
             Self::Predicate { index } => write!(f, "{{PREDICATE {index}}}"),
         }
@@ -56,6 +58,7 @@ impl StoredExpression {
             "PARTBOUND" => Self::PartitionBound { table: Oid(number()?) },
             "DEFAULTS" => Self::ParameterDefaults { routine: Oid(number()?) },
             "KEYS" => Self::Keys { index: Oid(number()?) },
+            "POLICY" => Self::Policy { policy: Oid(number()?), is_check: number()? == 1 },
             "WHEN" => Self::When { trigger: Oid(number()?) },
             "PREDICATE" => Self::Predicate { index: Oid(number()?) },
             _ => return None,
@@ -101,6 +104,16 @@ impl Printer<'_> {
 
     /// `None` if it is no longer there.
     pub fn stored(&self, stored: &StoredExpression) -> Result<Option<String>> {
+        if let StoredExpression::Policy { policy, is_check } = *stored
+            && let Some(catalog::Object::Policy(policy)) = self.environment.catalog().object(policy)
+        {
+            let (host, condition) =
+                (super::routines::Inspector(self.environment), if is_check { &policy.check } else { &policy.using });
+            return condition
+                .as_ref()
+                .map(|condition| planner::print::policy_condition(&host, condition, self.pretty))
+                .transpose();
+        }
         if let StoredExpression::ParameterDefaults { routine } = *stored
             && let Some(routine) = self.environment.catalog().routine(routine)
         {
@@ -158,7 +171,7 @@ impl Printer<'_> {
                     table.partition_key.as_ref()?.parts.iter().filter(|part| part.as_column().is_none()).collect(),
                 ))
             }
-            StoredExpression::ParameterDefaults { .. } => None,
+            StoredExpression::ParameterDefaults { .. } | StoredExpression::Policy { .. } => None,
             StoredExpression::Keys { index } => {
                 let index = database.index(index)?;
                 let computed = index.keys.iter().filter(|key| key.column().is_none());

@@ -2,6 +2,7 @@
 //!
 //! Each table is one declaration in `tables`. Queries on them are planned and run like any others.
 
+mod acl_text;
 mod callables;
 mod definitions;
 mod names;

@@ -7,6 +7,7 @@ use super::{
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Definition {
+    Access(Box<super::AccessDefinition>),
     Routine(Box<super::RoutineDefinition>),
     /// `CONNECTION LIMIT` is the option `connection_limit`.
     CreateDatabase {
@@ -91,6 +92,7 @@ impl Definition {
             Self::CreateDatabase { .. } => "CREATE DATABASE",
             Self::DropDatabase { .. } => "DROP DATABASE",
             Self::AlterDatabase { .. } => "ALTER DATABASE",
+            Self::Access(definition) => definition.tag(),
             Self::SetSchemaOwner { .. } => "ALTER SCHEMA",
             Self::Comment { .. } => "COMMENT",
             Self::Cluster(_) => "CLUSTER",
@@ -428,6 +430,8 @@ pub struct AlterRelation {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum AlterAction {
+    EnableRowSecurity(bool),
+    ForceRowSecurity(bool),
     AddColumn {
         column: ColumnDefinition,
         if_not_exists: bool,

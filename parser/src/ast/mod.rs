@@ -3,6 +3,7 @@
 //! Names are already folded and truncated. Every `at` is a byte offset into the text that was parsed. The depth of a
 //! tree is limited, so cloning or dropping one cannot overflow the stack.
 
+mod access;
 mod annotation;
 mod definition;
 mod expression;
@@ -20,6 +21,7 @@ mod utility;
 
 use std::ops::Range;
 
+pub use access::*;
 pub use annotation::*;
 pub use definition::*;
 pub use expression::*;

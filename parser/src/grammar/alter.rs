@@ -6,8 +6,8 @@ use super::Parser;
 use crate::ast::{AlterAction, AlterRelation, ColumnChange, Definition, ObjectKind};
 
 const UNSUPPORTED_ACTIONS: &str = "depends on extension,\
-    disable row level security,disable rule,enable always,enable replica,enable row level security,\
-    enable rule,force row level security,no depends on extension,no force row level security,\
+    disable rule,enable always,enable replica,\
+    enable rule,no depends on extension,\
     options";
 
 impl Parser<'_> {

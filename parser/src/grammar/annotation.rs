@@ -203,6 +203,9 @@ impl Parser<'_> {
 
     /// The actions that set a property of the whole relation.
     pub(super) fn relation_property(&mut self) -> Result<Option<AlterAction>> {
+        if let Some(action) = self.row_security_action()? {
+            return Ok(Some(action));
+        }
         Ok(Some(if self.eat_all(&["set", "logged"]) {
             AlterAction::SetLogged(true)
         } else if self.eat_all(&["set", "unlogged"]) {

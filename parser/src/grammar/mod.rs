@@ -3,6 +3,7 @@
 //! Keywords, operators and punctuation are all matched by their text: `self.eat("where")`, `self.expect(")")`.
 
 mod absent;
+mod access;
 mod alter;
 mod annotation;
 mod call;

@@ -7,9 +7,7 @@ use crate::ast::{CreateTableAs, Definition, ParsedStatement, Statement, TableSou
 use crate::lexer::Kind;
 
 /// Statements of PostgreSQL's that have no tree. One that begins with another comes before it.
-const UNSUPPORTED_STATEMENTS: &str = "grant,import foreign schema,load,reassign owned,\
-    revoke,security label,alter default privileges,alter large object,\
-    drop owned";
+const UNSUPPORTED_STATEMENTS: &str = "import foreign schema,load,security label,alter large object";
 
 /// Kinds of object that `CREATE`, `ALTER` or `DROP` cannot handle, in the same order.
 const UNSUPPORTED_OBJECTS: &str = "access method,aggregate,cast,collation,constraint trigger,conversion,database,\
@@ -87,6 +85,9 @@ impl Parser<'_> {
     }
 
     fn definition(&mut self) -> Result<Definition> {
+        if let Some(definition) = self.access_definition()? {
+            return Ok(Definition::Access(Box::new(definition)));
+        }
         if let Some(definition) = self.create_hash_class()? {
             return Ok(definition);
         }

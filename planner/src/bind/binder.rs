@@ -58,6 +58,7 @@ pub struct Binder<'h> {
     /// The start of the expression that is being bound, as far as it has been seen.
     pub leftmost: usize,
     pub relations: Vec<(Oid, RelationLock)>,
+    pub demands: Vec<super::access::Demand>,
     pub writes: Option<&'static str>,
     pub modifying_cte: bool,
     pub reusable: bool,
@@ -163,6 +164,7 @@ impl<'h> Binder<'h> {
             references: Vec::new(),
             leftmost: 0,
             relations: Vec::new(),
+            demands: Vec::new(),
             writes: None,
             modifying_cte: false,
             reusable: true,
@@ -186,6 +188,7 @@ impl<'h> Binder<'h> {
     }
 
     pub fn finish(mut self, command: Command, rows: Rows) -> Result<Bound> {
+        self.query.denied = self.check_demands().err().or(self.query.denied.take());
         self.query.parameters = self.parameters.finish()?;
         self.query.root = rows.plan.with_output(rows.columns.iter().map(|column| column.id).collect());
         let returns_rows = command == Command::Select || !rows.columns.is_empty();

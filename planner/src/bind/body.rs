@@ -132,6 +132,7 @@ pub fn bind_call(
         operands.iter().map(|it| if let Op::Parameter(index) = it.expr.op { Some(index) } else { None }).collect();
     let fit = binder.choose_procedure(call, &operands)?;
     let resolved = binder.apply_routine(&fit, operands, call.name.at)?;
+    binder.database.require_on(host.search_path().user, fit.routine.oid, catalog::Privileges::EXECUTE)?;
     let outputs = fit.routine.passed().enumerate().filter(|(_, parameter)| parameter.mode.is_output());
     let target = |(place, _)| written[fit.places.iter().position(|given| *given == place)?];
     let bound =

@@ -7,6 +7,7 @@
 //! An aggregate, window or set-returning call is set aside at its level, and stands in its expression as a column. Once
 //! all clauses are bound, the level's plan is stacked up from the FROM clause in SQL's order of evaluation.
 
+mod access;
 mod binder;
 mod body;
 mod clause;
@@ -16,6 +17,7 @@ mod foreign_key;
 mod from;
 mod modify;
 mod parameters;
+mod policy;
 mod range;
 mod recursive;
 mod rule;
@@ -52,6 +54,7 @@ pub use expression::{
 };
 pub use foreign_key::foreign_key_type;
 pub use modify::{insert_from, writable_columns};
+pub use policy::define_policy;
 pub use rule::{Rewritten, RuleAction, define_rule_action, define_rule_condition, rule_sql};
 pub use stored::{Purpose, bind_expression, column_default, next_value};
 pub use trigger::bind_trigger_condition;

@@ -36,6 +36,8 @@ pub struct Range {
     pub nullable: bool,
     /// A column that is NULL exactly when the row is absent. It is made when something needs it.
     pub marker: Option<ColumnId>,
+    /// What its stored rows must pass. Each list has a security barrier above it.
+    pub guards: Vec<Vec<Expr>>,
     by_name: OnceCell<HashMap<String, SmallVec<[usize; 2]>>>,
 }
 
@@ -59,6 +61,8 @@ pub struct RangeColumn {
     pub hidden: bool,
     /// Its value is a formula that may not be NULL even when all its inputs are.
     pub formula: bool,
+    /// What reading it counts towards.
+    pub demanded: Option<super::access::DemandedColumn>,
 }
 
 /// How the text named a table or a view.
@@ -82,7 +86,7 @@ pub struct StoredRow {
 
 impl RangeColumn {
     pub fn new(name: impl Into<String>, value: Expr) -> Self {
-        Self { name: Cow::Owned(name.into()), value, hidden: false, formula: false }
+        Self { name: Cow::Owned(name.into()), value, hidden: false, formula: false, demanded: None }
     }
 }
 
@@ -216,7 +220,7 @@ impl Binder<'_> {
         }
         for (&(name, _, ty, _), id) in SYSTEM_COLUMNS.iter().zip(row.ctid().0..) {
             let value = Expr::column(ColumnId(id), ty);
-            columns.push(RangeColumn { name: name.into(), value, hidden: true, formula: false });
+            columns.push(RangeColumn { name: name.into(), value, hidden: true, formula: false, demanded: None });
         }
         columns
     }

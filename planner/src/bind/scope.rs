@@ -204,7 +204,8 @@ impl Binder<'_> {
                 _ => {}
             }
         }
-        let value = column.value.clone();
+        let (value, demanded) = (column.value.clone(), column.demanded);
+        self.note_read(demanded);
         self.mark_used(&value);
         if self.trace.is_some() {
             self.trace_column(address, position);

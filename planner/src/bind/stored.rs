@@ -173,8 +173,9 @@ fn check_columns(expr: &mut Expr, row: &StoredRow, purpose: Purpose, binder: &Bi
 /// What an INSERT puts in a column that it has no value for.
 pub fn column_default(database: &Database, column: &Column) -> Result<Expr> {
     if let Some(identity) = column.identity {
-        return assignment_cast(next_value(identity.sequence)?, column.ty)
-            .ok_or_else(|| Error::internal("an identity column is not an integer"));
+        let call = Op::Call(functions::registry().hidden("next_identity"), Syntax::Function);
+        let next = Expr::new(call, vec![Expr::constant(identity.sequence, Type::REGCLASS)], Type::INT8);
+        return assignment_cast(next, column.ty).ok_or_else(|| Error::internal("an identity column is not an integer"));
     }
     if let Some(default) = &column.default {
         return Ok(default.clone());
@@ -211,6 +212,9 @@ impl Binder<'_> {
         let mut locals = HashMap::new();
         expr.rewrite(&mut |node| {
             self.refresh_routines(node);
+            if let Op::Call(function, _) = node.op {
+                self.demand_execution(function);
+            }
             let ty = node.args.first().map_or(node.ty, |value| value.ty);
             if let Op::Column(id) | Op::Let(id) = &mut node.op {
                 *id = match row {

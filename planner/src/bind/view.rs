@@ -33,7 +33,7 @@ pub fn bind_view(host: &dyn Host, view: &Arc<View>) -> Result<super::Bound> {
     binder.finish(super::Command::Select, rows)
 }
 
-fn parse_query(sql: &str) -> Result<ast::Query> {
+pub(super) fn parse_query(sql: &str) -> Result<ast::Query> {
     match parser::parse(sql)?.pop().map(|parsed| parsed.statement) {
         Some(ast::Statement::Query(query)) => Ok(*query),
         _ => Err(Error::internal("a view's text is not a query")),

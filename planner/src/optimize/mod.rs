@@ -5,6 +5,7 @@
 //! PostgreSQL would not run it.
 
 mod aggregates;
+mod barrier;
 mod column_set;
 mod conditions;
 mod context;
@@ -36,9 +37,10 @@ type Pass = fn(&mut Optimizer<'_>, Plan) -> Result<Plan>;
 
 /// After these, a subquery is in the form from which it can be joined into its caller.
 const PREPARING: &[Pass] = &[simplify::run, postpone::run, decorrelate::run, projections::run];
-const FINISHING: &[Pass] = &[pushdown::run, aggregates::run, prune::run, physical::run, prune::run];
+const FINISHING: &[Pass] = &[pushdown::run, barrier::run, aggregates::run, prune::run, physical::run, prune::run];
 
 pub fn optimize(query: &mut Query, context: &Context<'_>) -> Result<Optimized> {
+    query.denied.clone().map_or(Ok(()), Err)?;
     let root = take(&mut query.root);
     let mut optimizer = Optimizer {
         subqueries: vec![SubqueryState::default(); query.subqueries.len()],

@@ -73,6 +73,7 @@ impl Optimizer<'_> {
                 let produced: ColumnSet = produced.collect();
                 passing(&|condition| !produced.meets(condition))
             }
+            Node::Limit { count: None, offset: None, .. } => passing(&super::barrier::is_leakproof),
             Node::Sort { .. } => passing(&|_| true),
             Node::With { .. } => {
                 let mut each = [Vec::new(), conditions].into_iter();

@@ -167,6 +167,16 @@ pub struct SetCall {
 }
 
 impl Plan {
+    /// Only leakproof conditions pass below it. It is a limit that limits nothing.
+    #[must_use]
+    pub fn barrier(self) -> Self {
+        Self::new(Node::Limit { input: Box::new(self), count: None, offset: None, ties: Vec::new() })
+    }
+
+    pub fn is_barrier(&self) -> bool {
+        matches!(self.node, Node::Limit { count: None, offset: None, .. })
+    }
+
     /// Puts out every available column.
     pub fn new(node: Node) -> Self {
         Self { output: node.available(), node, estimate: Estimate::default() }

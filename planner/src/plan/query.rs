@@ -9,6 +9,8 @@ use super::{Access, Node, Plan};
 
 #[derive(Clone, Debug, Default)]
 pub struct Query {
+    /// Why its user may not run it.
+    pub denied: Option<types::Error>,
     /// Its `output` matches `results` by position.
     pub root: Plan,
     /// None for a change without RETURNING.

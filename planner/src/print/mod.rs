@@ -17,6 +17,7 @@ use parser::quote_identifier;
 use types::{Error, Result, Value};
 
 use layout::{Indentation, STEP};
+pub use query::policy_condition;
 pub use query::view_definition;
 
 /// What an expression refers to outside itself.

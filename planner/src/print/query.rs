@@ -49,6 +49,15 @@ pub fn view_definition(host: &dyn Host, view: &Arc<View>, pretty: bool, width: u
     }
 }
 
+/// A policy's condition is kept as the WHERE clause of a query on its table.
+pub fn policy_condition(host: &dyn Host, stored: &catalog::ViewQuery, pretty: bool) -> Result<String> {
+    let sql = view_definition(host, &Arc::new(View { query: stored.clone(), ..View::default() }), pretty, 0)?;
+    let condition =
+        sql.split_once("\n  WHERE ").or(sql.split_once(" WHERE ")).map_or(&*sql, |(_, condition)| condition);
+    // A subquery was indented as a part of that clause.
+    Ok(condition.trim_end_matches(';').replace("\n        ", "\n"))
+}
+
 fn analysed(host: &dyn Host, view: &Arc<View>, pretty: bool, width: usize) -> Result<String> {
     let (trace, query) = Trace::of(host, view)?;
     let printer = QueryPrinter {

@@ -2,6 +2,7 @@
 
 mod partitions;
 
+use catalog::Privileges;
 use catalog::{
     Address, Constraint, ConstraintKind, Deferral, ForeignKey, Generated, Index, Persistence, ReferentialAction,
     Relation, Table,
@@ -26,7 +27,12 @@ pub(super) fn add(
 ) -> Result<()> {
     // The table may refer to itself, and to columns and keys that this statement has added.
     edit.save(cx)?;
-    let parent = match lookup::open_for_change(cx, &key.referenced_table, LockMode::ShareRowExclusive)? {
+    let parent = match lookup::open_with(
+        cx,
+        &key.referenced_table,
+        LockMode::ShareRowExclusive,
+        lookup::Need::OnColumns(Privileges::REFERENCES),
+    )? {
         Relation::Table(parent) if parent.materialization.is_none() => parent,
         other => bail!(WRONG_OBJECT_TYPE, "referenced relation \"{}\" is not a table", other.name()),
     };
@@ -36,6 +42,12 @@ pub(super) fn add(
     let (on_delete, delete_sets) = action(&key.on_delete);
     let delete_sets = set_columns(child, delete_sets, &columns)?;
     let (index, parent_columns) = referenced_key(&parent, &key.referenced_columns)?;
+    cx.catalog().require_on_columns(
+        cx.user(),
+        &Relation::Table(parent.clone()),
+        Privileges::REFERENCES,
+        &parent_columns,
+    )?;
     let (parent_oid, on_update, match_full) = (parent.oid, action(&key.on_update).0, key.match_full);
     let defined = ForeignKey {
         columns,

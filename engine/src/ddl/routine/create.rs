@@ -21,7 +21,7 @@ pub(crate) enum Language {
     Internal = 12,
     C = 13,
     Sql = 14,
-    Plpgsql = 13_647,
+    Plpgsql = 13_999,
 }
 
 impl Language {
@@ -40,15 +40,35 @@ impl Language {
         Self::ALL.iter().find(|(_, each)| *each == self).map_or("", |(name, _)| name)
     }
 
+    pub fn named(name: &str) -> Result<Self> {
+        let found = Self::ALL.iter().find(|(each, _)| *each == name).map(|(_, language)| *language);
+        found.ok_or_else(|| error!(UNDEFINED_OBJECT, "language \"{name}\" does not exist"))
+    }
+
+    /// Only superusers may write in the others.
+    pub fn is_trusted(self) -> bool {
+        matches!(self, Self::Sql | Self::Plpgsql)
+    }
+
+    pub fn securable(self, database: &catalog::Database) -> catalog::Securable {
+        let on = catalog::Address::Object(self.oid());
+        database.securable_as(catalog::AclKind::Language, on, catalog::oids::SUPERUSER, "language", self.name())
+    }
+
     pub fn oid(self) -> Oid {
         Oid(self as u32)
     }
 }
 
 /// One that the current user may write in.
-pub(crate) fn find_language(_cx: &Context, name: &str) -> Result<Language> {
-    let found = Language::ALL.iter().find(|(each, _)| *each == name).map(|(_, language)| *language);
-    found.ok_or_else(|| error!(UNDEFINED_OBJECT, "language \"{name}\" does not exist"))
+pub(crate) fn find_language(cx: &Context, name: &str) -> Result<Language> {
+    let (language, database) = (Language::named(name)?, cx.catalog());
+    let subject = language.securable(&database);
+    if language.is_trusted() && database.allows(cx.user(), &subject, catalog::Privileges::USAGE) || cx.is_superuser() {
+        Ok(language)
+    } else {
+        Err(subject.denied())
+    }
 }
 
 /// With the default for each option.
@@ -177,9 +197,11 @@ impl Context<'_> {
     /// Changes the list of settings that a routine, a role or a database brings with it.
     pub fn edit_settings(&mut self, list: &mut Vec<(String, String)>, change: &SettingChange) -> Result<()> {
         let SettingChange::Set { name, value } = change else {
-            list.clear();
+            let (database, user) = (self.catalog(), self.user());
+            list.retain(|(name, _)| crate::identity::require_settable(&database, user, name).is_err());
             return Ok(());
         };
+        crate::identity::require_settable(&self.catalog(), self.user(), name)?;
         let text = self.setting_text(name, value)?;
         let name = self
             .connection

@@ -20,7 +20,7 @@ pub(super) fn type_list(types: &[Type], separator: &str) -> String {
     types.iter().map(Type::to_string).collect::<Vec<_>>().join(separator)
 }
 
-pub(super) fn resolve_type(cx: &mut Context, name: &ast::TypeName) -> Result<Type> {
+pub(in crate::ddl) fn resolve_type(cx: &mut Context, name: &ast::TypeName) -> Result<Type> {
     cx.with_host(|host| bind::resolve_type(host, name)).map(Type::declared)
 }
 

@@ -1,6 +1,7 @@
 //! Creating, changing and dropping functions, procedures, aggregates, operators and casts.
 
 mod aggregate;
+
 mod alter;
 mod attributes;
 mod cast;
@@ -20,6 +21,7 @@ pub(crate) use self::create::{Language, find_language};
 pub(crate) use self::find::{Found, find, find_callee};
 use super::{drop, lookup, skip_or_fail};
 use crate::Context;
+pub(super) use find::resolve_type;
 
 pub(super) fn execute(cx: &mut Context, definition: &RoutineDefinition) -> Result<()> {
     match definition {

@@ -10,7 +10,8 @@ use crate::Context;
 use crate::ddl::lookup;
 
 pub(super) fn create(cx: &mut Context, written: &CreateTrigger) -> Result<()> {
-    let relation = lookup::open_for_change(cx, &written.relation, MODE)?;
+    let relation =
+        lookup::open_with(cx, &written.relation, MODE, lookup::Need::Privilege(catalog::Privileges::TRIGGER))?;
     check_can_have_triggers(&relation)?;
     let event = |event: &ast::TriggerEvent| match event {
         ast::TriggerEvent::Insert => TriggerEvent::Insert,

@@ -66,7 +66,7 @@ fn duplicate(name: &str, relation: &str) -> Error {
 }
 
 fn drop_named(cx: &mut Context, name: &str, relation: &QualifiedName, if_exists: bool, cascade: bool) -> Result<()> {
-    let Some(found) = lookup::find_for_change(cx, relation, LockMode::AccessExclusive)? else {
+    let Some(found) = lookup::find_with(cx, relation, LockMode::AccessExclusive, lookup::Need::Parts)? else {
         return skip_or_fail(cx, if_exists, lookup::undefined_relation(cx, relation));
     };
     match named(found.triggers(), name) {

@@ -102,6 +102,7 @@ fn lock_named(cx: &mut Context, name: &QualifiedName) -> Result<Type> {
         let Some(oid) = ty.definer().filter(|&oid| oid >= Oid::FIRST_USER) else {
             bail!(INSUFFICIENT_PRIVILEGE, "permission denied: type {ty} is built in");
         };
+        cx.require_owner(oid)?;
         if locked.replace(oid) == Some(oid) {
             return Ok(ty);
         }

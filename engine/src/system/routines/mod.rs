@@ -1,6 +1,8 @@
 //! The SQL functions that read the catalog or look into storage.
 
 mod annotations;
+
+mod access;
 mod buffers;
 mod callables;
 mod describe;
@@ -15,11 +17,13 @@ mod standard;
 mod storage;
 
 use functions::{Call, Registry};
+pub(super) use properties::Inspector;
 use types::{Batch, Result, Type, Value, Vector};
 
 use crate::Environment;
 
 pub(crate) fn register(registry: &mut Registry) {
+    access::register(registry);
     annotations::register(registry);
     buffers::register(registry);
     describe::register(registry);

@@ -10,25 +10,6 @@ fn none(_: &mut Rows) -> Result<()> {
 
 pub(super) const TABLES: &[SystemTable] = &[
     SystemTable {
-        oid: 1261,
-        name: "pg_auth_members",
-        columns: "oid oid, roleid oid, member oid, grantor oid, admin_option bool, inherit_option bool,
-                  set_option bool",
-        rows: none,
-    },
-    SystemTable {
-        oid: 2964,
-        name: "pg_db_role_setting",
-        columns: "setdatabase oid, setrole oid, setconfig _text",
-        rows: none,
-    },
-    SystemTable {
-        oid: 826,
-        name: "pg_default_acl",
-        columns: "oid oid, defaclrole oid, defaclnamespace oid, defaclobjtype char, defaclacl _aclitem",
-        rows: none,
-    },
-    SystemTable {
         oid: 3466,
         name: "pg_event_trigger",
         columns: "oid oid, evtname name, evtevent name, evtowner oid, evtfoid oid, evtenabled char, evttags _text",
@@ -61,13 +42,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: none,
     },
     SystemTable { oid: 6243, name: "pg_parameter_acl", columns: "oid oid, parname text, paracl _aclitem", rows: none },
-    SystemTable {
-        oid: 3256,
-        name: "pg_policy",
-        columns: "oid oid, polname name, polrelid oid, polcmd char, polpermissive bool, polroles _oid,
-                  polqual pg_node_tree, polwithcheck pg_node_tree",
-        rows: none,
-    },
     SystemTable {
         oid: 6104,
         name: "pg_publication",
@@ -123,12 +97,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         name: "pg_conversion",
         columns: "oid oid, conname name, connamespace oid, conowner oid, conforencoding int4, contoencoding int4,
             conproc regproc, condefault bool",
-        rows: none,
-    },
-    SystemTable {
-        oid: 3394,
-        name: "pg_init_privs",
-        columns: "objoid oid, classoid oid, objsubid int4, privtype char, initprivs _aclitem",
         rows: none,
     },
     SystemTable { oid: 2613, name: "pg_largeobject", columns: "loid oid, pageno int4, data bytea", rows: none },

@@ -104,6 +104,7 @@ fn built_in_routines(rows: &mut Rows) -> Result<()> {
             oid: oid,
             pronamespace: schema,
             proname: function.name,
+            proacl: rows.acl(rows.database.function_securable(function).acl.as_ref()),
             prorows: if returns_set { 1000 } else { 0 },
             provariadic: function.args.last().filter(|_| function.variadic).map_or(Oid::INVALID, |ty| ty.oid()),
             prokind: match function.body {
@@ -139,6 +140,7 @@ fn routines(rows: &mut Rows) -> Result<()> {
         row!(rows,
             oid: oid,
             proname: &routine.name,
+            proacl: rows.acl_of(oid),
             pronamespace: routine.schema,
             proowner: routine.owner,
             prolang: Language::of(&routine.body).oid(),
@@ -291,8 +293,8 @@ fn casts(rows: &mut Rows) -> Result<()> {
 
 fn languages(rows: &mut Rows) -> Result<()> {
     for (name, language) in Language::ALL {
-        let is_trusted = matches!(language, Language::Sql | Language::Plpgsql);
-        row!(rows, oid: language.oid(), lanname: name, lanispl: language == Language::Plpgsql, lanpltrusted: is_trusted);
+        row!(rows, oid: language.oid(), lanname: name, lanispl: language == Language::Plpgsql,
+            lanpltrusted: language.is_trusted(), lanacl: rows.acl_of(language.oid()));
     }
     Ok(())
 }

@@ -16,14 +16,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: databases,
     },
     SystemTable {
-        oid: 1260,
-        name: "pg_authid",
-        columns: "oid oid, rolname name, rolsuper bool, rolinherit bool = t, rolcreaterole bool, rolcreatedb bool,
-                  rolcanlogin bool, rolreplication bool, rolbypassrls bool, rolconnlimit int4 = -1, rolpassword text,
-                  rolvaliduntil timestamptz",
-        rows: roles,
-    },
-    SystemTable {
         oid: 1213,
         name: "pg_tablespace",
         columns: "oid oid, spcname name, spcowner oid = 10, spcacl _aclitem, spcoptions _text",
@@ -41,6 +33,7 @@ fn databases(rows: &mut Rows) -> Result<()> {
             oid: info.oid,
             datname: &info.name,
             datdba: info.owner,
+            datacl: rows.acl(info.acl.as_ref()),
             datistemplate: info.is_template,
             datallowconn: info.allow_connections,
             datconnlimit: info.connection_limit,
@@ -48,23 +41,6 @@ fn databases(rows: &mut Rows) -> Result<()> {
             datcollate: libc_locale,
             datctype: libc_locale,
             datlocale: rules.filter(|rules| rules.provider != Provider::Libc).map(|rules| rules.locale.as_str()),
-        );
-    }
-    Ok(())
-}
-
-fn roles(rows: &mut Rows) -> Result<()> {
-    for role in rows.environment.cluster_catalog().roles() {
-        row!(rows,
-            oid: role.oid,
-            rolname: &role.name,
-            rolsuper: role.superuser,
-            rolcreaterole: role.superuser,
-            rolcreatedb: role.superuser,
-            rolcanlogin: role.can_login,
-            rolreplication: role.superuser,
-            rolbypassrls: role.superuser,
-            rolpassword: role.verifier.as_ref(),
         );
     }
     Ok(())

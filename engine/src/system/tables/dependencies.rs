@@ -36,6 +36,8 @@ pub(in crate::system) fn entry(database: &Database, address: Address) -> Entry {
             }
             Some(Object::Routine(_)) => (Oid(1255), oid, 0),
             Some(Object::Operator(_)) => (Oid(2617), oid, 0),
+            Some(Object::Policy(_)) => (Oid(3256), oid, 0),
+            Some(Object::DefaultGrants(_)) => (Oid(826), oid, 0),
             Some(Object::Cast(_)) => (Oid(2605), oid, 0),
             Some(Object::HashClass(_)) => (Oid(2616), oid, 0),
             Some(Object::Rule(_)) => (PG_REWRITE, oid, 0),

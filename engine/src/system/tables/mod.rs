@@ -1,6 +1,7 @@
 //! The declarations of the system tables, with PostgreSQL 18's OIDs and columns.
 
 mod absent;
+mod access;
 mod annotations;
 mod buffers;
 mod built_ins;
@@ -29,6 +30,7 @@ const GROUPS: &[&[SystemTable]] = &[
     constraints::TABLES,
     dependencies::TABLES,
     lineage::TABLES,
+    access::TABLES,
     annotations::TABLES,
     types::TABLES,
     built_ins::TABLES,

@@ -159,6 +159,9 @@ fn classes(rows: &mut Rows) -> Result<()> {
         row!(rows,
             oid: relation.oid(),
             relname: relation.name(),
+            relacl: rows.acl_of(relation.oid()),
+            relrowsecurity: rows.database.table(relation.oid()).is_some_and(|table| table.row_security.enabled),
+            relforcerowsecurity: rows.database.table(relation.oid()).is_some_and(|table| table.row_security.forced),
             relnamespace: relation.schema(),
             reltype: relation.row_type().map_or(Oid::INVALID, Type::oid),
             relowner: owner,
@@ -215,10 +218,12 @@ fn attributes(rows: &mut Rows) -> Result<()> {
 }
 
 fn attribute(rows: &mut Rows, relation: Oid, number: i16, column: &Column) {
+    let position = usize::try_from(number - 1).ok();
     let storage = TypeStorage::of(column.ty);
     row!(rows,
         attrelid: relation,
         attname: &column.name,
+        attacl: rows.acl(position.and_then(|position| rows.database.acl_of(catalog::Address::Column { relation, position })).as_ref()),
         atttypid: if column.dropped { Oid::INVALID } else { column.ty.catalog_oid() },
         attlen: column.ty.info().length,
         attnum: number,
@@ -295,7 +300,7 @@ fn schemas(rows: &mut Rows) -> Result<()> {
     let mut schemas: Vec<_> = rows.database.schemas().collect();
     schemas.sort_by_key(|schema| schema.oid);
     for schema in schemas {
-        row!(rows, oid: schema.oid, nspname: &schema.name, nspowner: schema.owner);
+        row!(rows, oid: schema.oid, nspname: &schema.name, nspowner: schema.owner, nspacl: rows.acl_of(schema.oid));
     }
     Ok(())
 }

@@ -22,9 +22,14 @@ pub(super) const TABLES: &[SystemTable] = &[SystemTable {
 fn statistics(rows: &mut Rows) -> Result<()> {
     let format = rows.environment.format();
     for relation in rows.database.relations() {
-        let Relation::Table(table) = relation else { continue };
+        let (Relation::Table(table), user) = (relation.clone(), rows.environment.user()) else { continue };
         let Some(statistics) = rows.environment.cluster.statistics(&table) else { continue };
-        for (position, column) in table.live_columns() {
+        let database = rows.database;
+        let is_readable = |position| {
+            !database.row_security_binds(&table, user)
+                && database.require_on_columns(user, &relation, catalog::Privileges::SELECT, &[position]).is_ok()
+        };
+        for (position, column) in table.live_columns().filter(|(position, _)| is_readable(*position)) {
             let Some(Some(known @ ColumnStatistics { common, .. })) = statistics.columns.get(position) else {
                 continue;
             };

@@ -78,6 +78,7 @@ fn data_type(rows: &mut Rows, ty: Type) -> Result<()> {
     let printer = Printer { environment: rows.environment, pretty: false };
     row!(rows,
         oid: oid,
+        typacl: rows.acl(rows.database.type_securable(ty).filter(|_| element.is_none()).and_then(|it| it.acl).as_ref()),
         typname: match named {
             Some(named) if element.is_some() => database.array_type_name(named),
             named => named.map_or(info.name, |named| named.name).to_owned(),

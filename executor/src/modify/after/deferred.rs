@@ -44,6 +44,10 @@ impl Waiting {
 }
 
 impl DeferredEvents {
+    pub fn len(&self) -> usize {
+        self.waiting.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.waiting.is_empty()
     }

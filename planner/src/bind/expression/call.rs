@@ -180,6 +180,7 @@ impl Binder<'_> {
         if !matches!(resolved.function.body, Body::Scalar(_)) {
             self.assign_to_call(resolved.function, &mut resolved.args, &mut resolved.returns).at(at)?;
         }
+        self.demand_execution(resolved.function);
         if let Some(trace) = self.tracing().filter(|_| {
             call.star
                 || call.arguments.len() + call.order_by.len() > 0

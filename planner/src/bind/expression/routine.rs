@@ -257,6 +257,7 @@ impl Binder<'_> {
         if !matches!(function.body, functions::Body::Scalar(_)) {
             return Err(Error::unsupported("an operator that returns a set").at(at));
         }
+        self.demand_execution(function);
         self.record_callable(at, operator.oid);
         Ok((function, operands, returns))
     }
@@ -283,6 +284,7 @@ impl Binder<'_> {
                 let mut args: Vec<_> = [value].into_iter().chain(extra).collect();
                 let (function, returns) =
                     callee_for(&self.database, callee, &args.iter().map(|arg| arg.ty).collect::<Vec<_>>())?;
+                self.demand_execution(function);
                 args.truncate(function.args.len());
                 let syntax = if args.len() == 1 { syntax } else { Syntax::Function };
                 Expr::new(Op::Call(function, syntax), args, returns)

@@ -110,6 +110,8 @@ impl Binder<'_> {
         common: &[String],
         conditions: &mut Vec<Expr>,
     ) -> Result<Vec<RangeColumn>> {
+        let compared = sides.iter().flatten().filter(|column| common.iter().any(|name| *name == column.name));
+        compared.for_each(|column| self.note_read(column.demanded));
         let mut merged = HashSet::new();
         let by_name = sides.each_ref().map(|side| values_by_name(side));
         let mut columns = Vec::new();

@@ -167,7 +167,7 @@ impl Binder<'_> {
                 join_plans(kind, lateral, self.lower(left)?, self.lower(right)?, conditions)
             }
             (SourceKind::Table(access), Some(range @ Range { stored: Some(row), .. })) => {
-                let (row, alias) = (row.clone(), range.label().to_owned());
+                let (row, alias, guards) = (row.clone(), range.label().to_owned(), range.guards.clone());
                 let columns = self.used_attributes(&row, &alias);
                 let scan = Scan {
                     table: row.table,
@@ -178,7 +178,8 @@ impl Binder<'_> {
                     pushed: Vec::new(),
                     filter: Vec::new(),
                 };
-                Plan::new(Node::Scan(Box::new(scan)))
+                let guards = guards.into_iter().filter(|conditions| !conditions.is_empty());
+                guards.fold(Plan::new(Node::Scan(Box::new(scan))), |plan, conditions| plan.filter(conditions).barrier())
             }
             (SourceKind::Table(_), _) => return Err(types::Error::internal("a scan has no table")),
         };

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use catalog::Privileges;
 use catalog::{Family, Relation, Sequence, Table, TableKind};
 use expr::Expr;
 use parser::ast;
@@ -64,6 +65,7 @@ impl Binder<'_> {
         let mut locked = None;
         let relation = loop {
             let Some(relation) = self.find_relation(name) else {
+                self.host.search_path().check_usage(&self.database, name.schema.as_deref()).at(name.at)?;
                 let name = ast::QualifiedName { database: None, ..name.clone() };
                 return Err(self
                     .explain_hidden_cte(&name, error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist"))
@@ -176,9 +178,14 @@ impl Binder<'_> {
         let lock = self.level().locks.of(Some(name));
         let mode = lock.map_or(RelationLock::AccessShare, |_| RelationLock::RowShare);
         let relation = self.open(written, mode)?;
+        let privileges = Privileges::SELECT | Privileges::UPDATE.when(lock.is_some());
+        let demand = self.demand(&relation, privileges);
         let source = match &relation {
             Relation::Table(table) => {
-                let range = self.table_range(table, written, (!written.only).then_some(mode))?;
+                let mut range = self.table_range(table, written, (!written.only).then_some(mode))?;
+                if let Some(row) = range.stored.as_ref().filter(|_| table.row_security.enabled) {
+                    range.guards.push(self.policy_filter(row, demand, privileges)?);
+                }
                 let range = self.add_range(range);
                 if let Some(lock) = lock.filter(|_| table.kind == TableKind::Heap) {
                     self.level_mut().locks.tables.push((range, lock));
@@ -194,6 +201,9 @@ impl Binder<'_> {
                 no_sample()?;
                 let mut rows = self.expand_view(view, Wants { lock, ..Wants::default() })?;
                 self.freeze_view_columns(at, &mut rows.columns, |column| &mut column.name);
+                if view.has_option("security_barrier") {
+                    rows.plan = rows.plan.barrier();
+                }
                 self.rows_source(rows, Some(name), RangeKind::Rows, written.alias.as_ref())?
             }
             Relation::Sequence(sequence) if lock.is_some() => {
@@ -207,7 +217,9 @@ impl Binder<'_> {
             Relation::Index(index) => return Err(cannot_open_index(&index.name).at(at)),
         };
         if let Some(range) = source.range {
-            self.level_mut().ranges[range].relation = Some(named_relation(written, &relation));
+            let range = &mut self.level_mut().ranges[range];
+            range.relation = Some(named_relation(written, &relation));
+            range.watch_columns(&relation, demand);
         }
         Ok(source)
     }

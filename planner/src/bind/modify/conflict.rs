@@ -67,6 +67,12 @@ impl Binder<'_> {
                 let Some(index) = constraint.index().and_then(|index| table.index(index)) else {
                     bail!(WRONG_OBJECT_TYPE, "constraint in ON CONFLICT clause has no associated index");
                 };
+                for (demand, position) in
+                    destination.demands[0].into_iter().flat_map(|it| index.columns().map(move |at| (it, at)))
+                {
+                    self.note_read(Some((demand, position)));
+                }
+                self.demand_of_destination(destination, catalog::Privileges::SELECT);
                 return Ok(vec![index.clone()]);
             }
         };

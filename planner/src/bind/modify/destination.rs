@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use catalog::Privileges;
 use catalog::{Relation, TableKind, TriggerEvent, View};
 use expr::Expr;
 use parser::ast::{self, FromItem, QueryBody};
@@ -28,6 +29,12 @@ pub struct Destination {
     pub columns: Vec<Writable>,
     /// Those between the statement and the table, innermost first.
     pub views: Vec<ViewFilter>,
+    /// What is asked for the table, and then for each of the views.
+    pub demands: Vec<Option<usize>>,
+    /// The statement has ON CONFLICT DO UPDATE.
+    pub upserts: bool,
+    /// It is a MERGE with RETURNING.
+    pub returns: bool,
     /// The rows of a view that its triggers change.
     pub found: Option<crate::plan::Plan>,
     /// What the rules of the row's relation make of the statement.
@@ -40,9 +47,25 @@ pub struct ViewFilter {
     pub conditions: Vec<Expr>,
     /// Whether a row that is written must pass too.
     pub checked: bool,
+    pub is_barrier: bool,
 }
 
 impl Destination {
+    pub fn new(row: StoredRow, name: String, columns: Vec<Writable>) -> Self {
+        Self {
+            row,
+            name,
+            range: 0,
+            columns,
+            views: Vec::new(),
+            found: None,
+            step: Step::default(),
+            demands: Vec::new(),
+            upserts: false,
+            returns: false,
+        }
+    }
+
     /// What a row must pass to be seen through the views.
     pub fn conditions(&self) -> Vec<Expr> {
         self.views.iter().flat_map(|view| &view.conditions).cloned().collect()
@@ -55,6 +78,8 @@ pub struct Writable {
     pub position: Option<usize>,
     /// A view's own default.
     pub default: Option<Expr>,
+    /// What assigning to it counts towards.
+    pub demanded: Vec<crate::bind::access::DemandedColumn>,
 }
 
 /// As in "cannot … view".
@@ -129,7 +154,14 @@ impl Binder<'_> {
     ) -> Result<Destination> {
         let relation = self.open(written, RelationLock::RowExclusive)?;
         let (name, step) = (relation.name().to_owned(), self.choose_step(&relation, command)?);
-        let (mut range, destination) = match &relation {
+        let privileges = match command {
+            Command::Insert => Privileges::INSERT,
+            Command::Update => Privileges::UPDATE,
+            Command::Delete => Privileges::DELETE,
+            Command::Merge | Command::Select => Privileges::NONE,
+        };
+        let demand = self.demand(&relation, privileges);
+        let (mut range, mut destination) = match &relation {
             Relation::Table(table) if table.kind == TableKind::Virtual => {
                 bail!(INSUFFICIENT_PRIVILEGE, "permission denied: \"{name}\" is a system catalog")
             }
@@ -145,11 +177,8 @@ impl Binder<'_> {
                 // A view may see only the first of them.
                 let columns = table.live_columns().take(range.width());
                 let columns =
-                    columns.map(|(position, _)| Writable { position: Some(position), default: None }).collect();
-                (
-                    range,
-                    Destination { row, name, range: 0, columns, views: Vec::new(), found: None, step: Step::default() },
-                )
+                    columns.map(|(position, _)| Writable { position: Some(position), ..Writable::default() }).collect();
+                (range, Destination::new(row, name, columns))
             }
             // A statement that is being stored may come to a view whose rules or triggers are made later.
             Relation::View(view)
@@ -168,6 +197,13 @@ impl Binder<'_> {
             Relation::Index(_) => return Err(cannot_open_index(&name).at(written.name.at)),
         };
         range.relation = Some(named_relation(written, &relation));
+        range.watch_columns(&relation, demand);
+        destination.demands.push(demand);
+        destination
+            .columns
+            .iter_mut()
+            .zip(&range.columns)
+            .for_each(|(column, named)| column.demanded.extend(named.demanded));
         let step = if step.is_plain() { destination.step } else { step };
         Ok(Destination { range: self.add_range(range), step, ..destination })
     }
@@ -220,15 +256,21 @@ impl Binder<'_> {
         if check_option.is_some_and(|option| option.eq_ignore_ascii_case("cascaded")) {
             base.views.iter_mut().for_each(|inner| inner.checked = true);
         }
-        base.views.push(ViewFilter { name: view.name.clone(), conditions, checked: check_option.is_some() });
+        base.views.push(ViewFilter {
+            name: view.name.clone(),
+            conditions,
+            checked: check_option.is_some(),
+            is_barrier: view.has_option("security_barrier"),
+        });
 
         let beneath = self.level().ranges[base.range].shown();
         let (mut columns, mut writable) = (Vec::new(), Vec::new());
         for (entry, column) in list.entries.into_iter().zip(&view.columns) {
             let value = entry.value.expr;
             let same = beneath.iter().position(|column| column.value == value);
-            let Writable { position, default } = same.map(|index| base.columns[index].clone()).unwrap_or_default();
-            writable.push(Writable { position, default: column.default.clone().or(default) });
+            let Writable { position, default, demanded } =
+                same.map(|index| base.columns[index].clone()).unwrap_or_default();
+            writable.push(Writable { position, default: column.default.clone().or(default), demanded });
             columns.push(RangeColumn::new(&column.name, value));
         }
         if command != Command::Delete && writable.iter().all(|column| column.position.is_none()) {
@@ -264,7 +306,9 @@ impl Binder<'_> {
     }
 
     /// The position in the table of one of the destination's columns.
-    pub fn table_position(&self, destination: &Destination, index: usize, command: Command) -> Result<usize> {
+    pub fn table_position(&mut self, destination: &Destination, index: usize, command: Command) -> Result<usize> {
+        let privilege = if command == Command::Insert { Privileges::INSERT } else { Privileges::UPDATE };
+        destination.columns[index].demanded.iter().for_each(|column| self.demand_column(*column, privilege));
         destination.columns[index].position.ok_or_else(|| {
             let column = &self.level().ranges[destination.range].columns[index].name;
             error!(
@@ -289,6 +333,9 @@ impl Binder<'_> {
     }
 
     pub fn target(&mut self, destination: &Destination, recheck: Vec<Expr>) -> Target {
+        if !destination.reads(&self.demands) {
+            destination.demands.iter().flatten().for_each(|demand| self.demands[*demand].forget_reads());
+        }
         let alias = self.level().ranges[destination.range].label().to_owned();
         Target {
             table: destination.row.table.clone(),

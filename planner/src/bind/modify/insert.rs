@@ -49,7 +49,8 @@ fn plain_values(query: &ast::Query) -> Option<&[Vec<ast::Expr>]> {
 
 impl Binder<'_> {
     pub fn insert(&mut self, written: &ast::Insert) -> Result<Rows> {
-        let destination = self.destination(&written.table, Command::Insert)?;
+        let mut destination = self.destination(&written.table, Command::Insert)?;
+        destination.upserts = written.on_conflict.as_ref().is_some_and(|it| it.action != ast::ConflictAction::Nothing);
         let mut columns = InsertColumns::new(&destination, &written.columns, written.overriding);
         let (input, given) = match written.source.as_ref().map(|query| (query, plain_values(query))) {
             None => (self.fed_plan()?.unwrap_or_default(), Vec::new()),
@@ -71,7 +72,7 @@ impl Binder<'_> {
                 (rows.plan, self.inserted_row(&mut columns, given)?)
             }
         };
-        let values = self.complete_row(&columns, given)?;
+        let mut values = self.complete_row(&columns, given)?;
 
         self.level_mut().scope.push(Visible::whole(destination.range));
         let is_ruled = |command| !self.rules(destination.row.table.oid, command).is_empty();
@@ -81,13 +82,14 @@ impl Binder<'_> {
                 "INSERT with ON CONFLICT clause cannot be used with table that has INSERT or UPDATE rules"
             );
         }
-        let on_conflict = written.on_conflict.as_ref().map(|it| self.on_conflict(&destination, it)).transpose()?;
+        let mut on_conflict = written.on_conflict.as_ref().map(|it| self.on_conflict(&destination, it)).transpose()?;
         let returning = self.returning(&destination, written.returning.as_ref(), Command::Insert)?;
         if destination.step.diverts() {
             return self.divert(&destination, Command::Insert, (input, Vec::new()), values, returning);
         }
         let input =
             input.filter(self.exceptions(&destination, Command::Insert, |_| values.clone(), returning.as_ref())?);
+        let input = self.guard_insert(&destination, input, &mut values, on_conflict.as_mut())?;
         let target = self.target(&destination, Vec::new());
         Ok(self.modify(input, target, Action::Insert { values, on_conflict }, returning))
     }

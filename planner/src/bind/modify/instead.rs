@@ -48,7 +48,7 @@ impl Binder<'_> {
         columns.retain(|column| !column.hidden);
         self.freeze_view_columns(written.name.at, &mut columns, |column| column.name.to_mut());
         let writable =
-            (0..columns.len()).map(|position| Writable { position: Some(position), default: None }).collect();
+            (0..columns.len()).map(|position| Writable { position: Some(position), ..Writable::default() }).collect();
         let mut range = Range::new(Some(range_name(written)), RangeKind::Rows, columns);
         range.rename(written.alias.as_ref().map_or(&[], |alias| &alias.columns))?;
         range.stored = Some(row.clone());
@@ -64,8 +64,8 @@ impl Binder<'_> {
                 self.use_whole_row(&row);
             }
         }
-        let (name, views) = (view.name.clone(), Vec::new());
-        Ok((range, Destination { row, name, range: 0, columns: writable, views, found, step: Default::default() }))
+
+        Ok((range, Destination { found, ..Destination::new(row, view.name.clone(), writable) }))
     }
 }
 

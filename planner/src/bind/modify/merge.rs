@@ -23,7 +23,8 @@ impl Binder<'_> {
             ast::MergeAction::Delete => Some(catalog::TriggerEvent::Delete),
             ast::MergeAction::Nothing => None,
         });
-        let destination = self.destination_for(&written.table, Command::Merge, &events.collect::<Vec<_>>())?;
+        let mut destination = self.destination_for(&written.table, Command::Merge, &events.collect::<Vec<_>>())?;
+        destination.returns = written.returning.is_some();
         let (source, source_names) = self.source(&written.source)?;
         let target_name = [Visible::whole(destination.range)];
         if self.level().check_distinct_names(&source_names, &target_name).is_err() {
@@ -65,13 +66,15 @@ impl Binder<'_> {
             });
         }
 
+        self.guard_merge(&destination, &mut clauses)?;
         let (has_source, action_name) = (self.new_column(Type::BOOL), self.new_column(Type::TEXT));
         let level = self.level_mut();
         (level.scope, level.merge_action) = (both, Some(action_name));
         let returning = self.returning(&destination, written.returning.as_ref(), Command::Merge)?;
         self.use_whole_row(&destination.row);
         let visible = destination.conditions();
-        let target = self.target(&destination, [&visible[..], &conditions].concat());
+        let policies = self.guard_destination(&destination, Command::Merge)?;
+        let target = self.target(&destination, [&policies[..], &visible, &conditions].concat());
         let source = self.lower(source)?.project(vec![(has_source, Expr::boolean(true))]);
         let table = self.lower(destination.source())?.filter(visible);
         let input = join_plans(kind, false, source, table, conditions);

@@ -7,6 +7,7 @@ mod insert;
 mod instead;
 mod merge;
 mod returning;
+mod security;
 mod update;
 
 pub use destination::{Destination, writable_columns};

@@ -21,7 +21,7 @@ pub struct Returning {
     new: StoredRow,
     /// The row that the relation's own name means.
     shown: StoredRow,
-    /// Of the views' check options.
+    /// Of the table's policies, and of the views' check options.
     checks: Vec<Expr>,
 }
 
@@ -75,17 +75,21 @@ impl Binder<'_> {
         written: Option<&ast::Returning>,
         command: Command,
     ) -> Result<Option<Returning>> {
-        if written.is_none() && !destination.views.iter().any(|view| view.checked) {
+        let is_policed = command != Command::Delete
+            && !destination.step.diverts()
+            && self.policed_destination(destination)?.is_some();
+        if written.is_none() && !is_policed && !destination.views.iter().any(|view| view.checked) {
             return Ok(None);
         }
         let (old, new) = (&destination.row, self.stored_row(&destination.row.table));
-        let checks = if command == Command::Delete { Vec::new() } else { self.view_checks(destination, &new) };
+        let mut checks = if command == Command::Delete { Vec::new() } else { self.view_checks(destination, &new) };
         let shown = match command {
             _ if destination.step.diverts() => self.stored_row(&old.table),
             Command::Delete => old.clone(),
             _ => new.clone(),
         };
         let Some(written) = written else {
+            checks.splice(..0, self.written_row_check(destination, &new, command)?);
             return Ok(Some(Returning { list: SelectList::default(), old: old.clone(), new, shown, checks }));
         };
         if shown.ctid() != old.ctid() {
@@ -115,6 +119,7 @@ impl Binder<'_> {
             reject!(written.items[0].value.at, SYNTAX_ERROR, "RETURNING must have at least one column");
         }
         self.resolve_unknowns(&mut list)?;
+        checks.splice(..0, self.written_row_check(destination, &new, command)?);
         Ok(Some(Returning { list, old: old.clone(), new, shown, checks }))
     }
 

@@ -86,6 +86,7 @@ impl Binder<'_> {
         command: Command,
     ) -> Result<Rows> {
         let returning = self.returning(&found.destination, returning, command)?;
+        let policies = self.guard_destination(&found.destination, command)?;
         let new = |this: &Self| {
             let (Action::Update(assignments), row) = (&action, &found.destination.row) else { return Vec::new() };
             let mut values: Vec<_> = (0..row.table.columns.len()).map(|at| this.column(row.user(at))).collect();
@@ -97,7 +98,7 @@ impl Binder<'_> {
             return self.divert(&found.destination, command, (input, found.conditions), new, returning);
         }
         found.conditions.extend(self.exceptions(&found.destination, command, new, returning.as_ref())?);
-        let target = self.target(&found.destination, found.source.recheck(&found.conditions));
+        let target = self.target(&found.destination, [policies, found.source.recheck(&found.conditions)].concat());
         let input = self.lower(found.source)?.filter(found.conditions);
         Ok(self.modify(input, target, action, returning))
     }

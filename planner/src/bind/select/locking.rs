@@ -109,6 +109,7 @@ impl Binder<'_> {
         let mut tables = Vec::new();
         for (range, RowLock { strength, wait }) in locks.tables {
             let range = &self.level().ranges[range];
+            let policies = range.guards.concat();
             let (Some(row), alias) = (range.stored.clone(), range.label().to_owned()) else { continue };
             self.use_place(&row);
             let target = Target {
@@ -116,7 +117,7 @@ impl Binder<'_> {
                 table: row.table,
                 family: row.family,
                 alias,
-                recheck: Vec::new(),
+                recheck: policies,
             };
             tables.push(LockedTable { target, strength, wait });
         }
