@@ -143,3 +143,28 @@ CREATE TABLE part PARTITION OF parted FOR VALUES IN (1, 2);
 INSERT INTO parted VALUES (1, '[1,5)'), (2, '[1,5)'), (1, '[4,6)');
 --> ERROR 23P01: conflicting key value violates exclusion constraint "part_a_span_excl"
 --> DETAIL: Key (a, span)=(1, [4,6)) conflicts with existing key (a, span)=(1, [1,5)).
+
+-- Text.
+CREATE EXTENSION pg_trgm;
+--> CREATE EXTENSION
+CREATE TABLE note AS SELECT i, 'cats ' || i % 7 || ' chase number' || i AS body FROM generate_series(1, 200) i;
+--> SELECT 200
+CREATE INDEX ON note USING gin (to_tsvector('english', body));
+--> CREATE INDEX
+CREATE INDEX ON note USING gist (body gist_trgm_ops);
+--> CREATE INDEX
+SET enable_seqscan = off;
+--> SET
+SELECT count(*) FROM note WHERE to_tsvector('english', body) @@ to_tsquery('english', 'cat & 3 & !number10');
+--> [count]
+--> 28
+SELECT array_agg(i ORDER BY i) FROM note WHERE body ILIKE '%NUMBER19_';
+--> [array_agg]
+--> {190,191,192,193,194,195,196,197,198,199}
+SELECT i FROM note ORDER BY body <-> 'cats 4 chase number123' LIMIT 1;
+--> [i]
+--> 123
+SELECT indexdef FROM pg_indexes WHERE tablename = 'note' ORDER BY 1;
+--> [indexdef]
+--> CREATE INDEX note_body_idx ON public.note USING gist (body gist_trgm_ops)
+--> CREATE INDEX note_to_tsvector_idx ON public.note USING gin (to_tsvector('english'::regconfig, body))

@@ -153,3 +153,7 @@ CREATE INDEX ON moments (at);
 SELECT count(*) FROM moments WHERE at BETWEEN timestamptz '2024-03-09 20:00Z' AND timestamptz '2024-03-10 12:00Z';
 --> [count]
 --> 52
+SELECT n, 1 <> (SELECT id::int8 FROM t WHERE id > n ORDER BY id LIMIT 1) FROM generate_series(100, 101) n;
+--> [n|?column?]
+--> 100|NULL
+--> 101|NULL

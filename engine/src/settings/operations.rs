@@ -84,7 +84,8 @@ const UNUSED_BY_SERVER: &str = "archive_command= autovacuum_analyze_scale_factor
 
 const UNUSED_BY_CONNECTIONS: &str = "backend_flush_after=0 client_connection_check_interval=0 commit_delay=0
     commit_siblings=5 debug_pretty_print=on debug_print_parse=off debug_print_plan=off debug_print_rewritten=off
-    geqo_effort=5 gin_pending_list_limit=4MB io_combine_limit=128kB log_duration=off log_error_verbosity=default
+    geqo_effort=5 gin_fuzzy_search_limit=0 gin_pending_list_limit=4MB
+    io_combine_limit=128kB log_duration=off log_error_verbosity=default
     log_lock_failures=off log_lock_waits=off log_min_duration_sample=-1 log_min_error_statement=error
     log_parameter_max_length=-1 log_parameter_max_length_on_error=0 log_replication_commands=off
     log_statement_sample_rate=1 log_temp_files=-1 log_transaction_sample_rate=0 logical_decoding_work_mem=64MB
