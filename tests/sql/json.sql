@@ -87,3 +87,22 @@ SELECT t.* FROM JSON_TABLE('[{"k": 1, "x": [1, 2], "y": ["p"]}, {"k": 2}]', '$[*
 --> 1|t|2|2|NULL
 --> 1|t|NULL|NULL|p
 --> 2|f|NULL|NULL|NULL
+
+-- A column definition list must describe the record that is passed.
+SELECT * FROM jsonb_populate_record(ROW(1), '{}') AS r (f1 text);
+--> ERROR 42804: function return row and query-specified return row do not match
+--> DETAIL: Returned type integer at ordinal position 1, but query expects text.
+
+-- Views print SQL/JSON so that it reads back.
+CREATE VIEW summary AS SELECT JSON_OBJECTAGG(n : ('[' || n || ']') FORMAT JSON ABSENT ON NULL) FILTER (WHERE n > 1) AS o,
+    JSON_ARRAYAGG(n ORDER BY n DESC RETURNING jsonb) AS a FROM generate_series(1, 3) AS n;
+--> CREATE VIEW
+SELECT pg_get_viewdef('summary') ~ 'JSON_ARRAYAGG\(n ORDER BY n DESC RETURNING jsonb\)', a FROM summary;
+--> [?column?|a]
+--> t|[3, 2, 1]
+CREATE VIEW lines AS SELECT t.* FROM (VALUES ('[{"a": [1, 2]}]'::jsonb)) AS v (doc), JSON_TABLE(doc, '$[*]'
+    COLUMNS (n FOR ORDINALITY, NESTED '$.a[*]' COLUMNS (a int PATH '$' DEFAULT 0 ON ERROR)) ERROR ON ERROR) AS t;
+--> CREATE VIEW
+SELECT regexp_replace(pg_get_viewdef('lines', true), '\s+', ' ', 'g');
+--> [regexp_replace]
+-->  SELECT t.n, t.a FROM ( VALUES ('[{"a": [1, 2]}]'::jsonb)) v(doc), LATERAL JSON_TABLE( v.doc, '$[*]' AS json_table_path_0 COLUMNS ( n FOR ORDINALITY, NESTED PATH '$."a"[*]' AS json_table_path_1 COLUMNS ( a integer PATH '$' DEFAULT 0 ON ERROR ) ) ERROR ON ERROR ) t;

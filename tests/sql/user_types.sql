@@ -173,3 +173,26 @@ SELECT typname, typtype, typcategory, typelem::regtype, typarray::regtype FROM p
 --> pair|c|C|-|pair[]
 --> wordmultirange|m|R|-|wordmultirange[]
 --> wordrange|r|R|-|wordrange[]
+
+-- A row stands in for a row of its parent, whose columns are found by name, and for the type that its table is of.
+CREATE TABLE animal (legs int, sound text);
+--> CREATE TABLE
+CREATE TABLE bird (sound text, wings int, legs int);
+--> CREATE TABLE
+ALTER TABLE bird INHERIT animal;
+--> ALTER TABLE
+INSERT INTO bird VALUES ('tweet', 2, 2);
+--> INSERT 0 1
+CREATE FUNCTION noise(animal) RETURNS text LANGUAGE sql AS 'SELECT $1.sound';
+--> CREATE FUNCTION
+SELECT b::animal, noise(b), b.noise, (SELECT x FROM bird x)::animal AS fetched, NULL::bird::animal AS absent FROM bird b;
+--> [b|noise|noise|fetched|absent]
+--> (2,tweet)|tweet|tweet|(2,tweet)|NULL
+SELECT a::bird FROM animal a;
+--> ERROR 42846: cannot cast type animal to bird
+SELECT b.silence FROM bird b;
+--> ERROR 42703: column b.silence does not exist
+CREATE TYPE spot AS (place point);
+--> CREATE TYPE
+SELECT s FROM (VALUES (ROW('(1,2)')::spot)) AS v (s) ORDER BY s;
+--> ERROR 42883: could not identify an ordering operator for type spot

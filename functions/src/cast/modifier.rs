@@ -16,7 +16,7 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 fn fit(call: &Call<'_>, explicit: bool) -> Result<Vector> {
-    let ty = call.returns;
+    let ty = call.returns.base();
     match (ty.oid(), ty.max_characters(), ty.element()) {
         (oid::NUMERIC, ..) => number::fit_numeric(call),
         (oid::TIME | oid::TIMESTAMP | oid::TIMESTAMPTZ, ..) => {

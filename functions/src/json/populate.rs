@@ -78,6 +78,9 @@ impl<'a> Target<'a> {
                     ));
             }
         };
+        if base.is_some() && !call.returns.is_composite() && row.has_more() {
+            check_listed(&columns, &call.arg_types[3..])?;
+        }
         Ok((Self { ty: call.returns, base, columns }, json.map(|json| Document::open(json_type, json)).transpose()?))
     }
 
@@ -97,6 +100,22 @@ impl<'a> Target<'a> {
         }
         Ok(bytes.into())
     }
+}
+
+/// A column definition list must describe the record that was passed.
+fn check_listed(columns: &[(String, Type)], listed: &[Type]) -> Result<()> {
+    let differing = columns.iter().zip(listed).zip(1..).find(|(((_, own), listed), _)| !own.is(**listed));
+    let detail = match differing {
+        _ if columns.len() != listed.len() => {
+            let (count, plural) = (columns.len(), if columns.len() == 1 { "" } else { "s" });
+            format!("Returned row contains {count} attribute{plural}, but query expects {}.", listed.len())
+        }
+        Some((((_, own), listed), place)) => {
+            format!("Returned type {own} at ordinal position {place}, but query expects {listed}.")
+        }
+        None => return Ok(()),
+    };
+    Err(error!(DATATYPE_MISMATCH, "function return row and query-specified return row do not match").detail(detail))
 }
 
 fn one_record(call: &Call<'_>, row: &mut Row<'_>, function: &str, has_base: bool) -> Result<Value> {

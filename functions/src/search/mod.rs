@@ -3,6 +3,7 @@
 mod analysis;
 mod dictionary;
 mod headline;
+mod json;
 mod matching;
 mod rank;
 mod rewrite;
@@ -25,6 +26,7 @@ use analysis::{table, texts};
 
 pub(crate) fn register(registry: &mut Registry) {
     analysis::register(registry);
+    json::register(registry);
     rank::register(registry);
     documents(registry);
     queries(registry);

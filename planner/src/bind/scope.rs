@@ -87,9 +87,12 @@ impl Binder<'_> {
         let (name, qualifiers) = names.split_last().expect("a column has a name");
         if !qualifiers.is_empty() {
             let address = self.require_range(qualifiers, Some(name), at)?;
-            let found = column_of(self.range(address), name).at(at)?;
-            let position = found.ok_or_else(|| self.missing_column(qualifiers.last(), name).at(at))?;
-            return self.use_column(address, position, at);
+            return match column_of(self.range(address), name).at(at)? {
+                Some(position) => self.use_column(address, position, at),
+                None => self
+                    .call_on_row(address, name, at)
+                    .ok_or_else(|| self.missing_column(qualifiers.last(), name).at(at)),
+            };
         }
         if let Some((level, item, position)) = self.find_column(name, self.enclosing()).at(at)? {
             self.reach(level, item).at(at)?;

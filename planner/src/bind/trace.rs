@@ -125,6 +125,7 @@ impl Binder<'_> {
             ExprKind::Case { operand, .. } => operand.is_some(),
             ExprKind::Function(_) => trace.calls.contains_key(&written.at),
             ExprKind::Indirection { path, .. } => path.iter().all(|step| matches!(step, ast::Indirection::Field(_))),
+            ExprKind::Json(json) => matches!(**json, ast::JsonExpr::Construct { .. }),
             ExprKind::Exists(_)
             | ExprKind::Subquery(_)
             | ExprKind::ArraySubquery(_)

@@ -66,7 +66,7 @@ impl<'a> QueryPrinter<'a> {
         self.with_value(written, |value| self.expression(value))
     }
 
-    fn sort_keys(&self, keys: &[ast::SortKey]) -> Result<String> {
+    pub fn sort_keys(&self, keys: &[ast::SortKey]) -> Result<String> {
         joined(keys, |key| self.sorted(key, self.with_value(&key.value, |value| self.key(value))?))
     }
 
@@ -74,6 +74,9 @@ impl<'a> QueryPrinter<'a> {
         let subquery = |query| self.query(query, Results { names: &[], visible: false });
         Ok(match &written.kind {
             ExprKind::Function(call) => self.call(call, written.at, printer)?,
+            ExprKind::Json(json) if let ast::JsonExpr::Construct { constructor, aggregate } = &**json => {
+                self.json_constructor(constructor, aggregate.as_ref(), value.ty)?
+            }
             ExprKind::Exists(query) => format!("(EXISTS ({}))", subquery(query)?),
             ExprKind::Subquery(query) => format!("({})", subquery(query)?),
             ExprKind::ArraySubquery(query) => format!("ARRAY({})", subquery(query)?),
@@ -148,7 +151,11 @@ impl<'a> QueryPrinter<'a> {
             inside += if call.within_group { ") WITHIN GROUP (ORDER BY " } else { " ORDER BY " };
             inside += &self.sort_keys(&call.order_by)?;
         }
-        let mut sql = format!("{}({inside})", printer.function_name(*function));
+        Ok(format!("{}({inside}){}", printer.function_name(*function), self.filter_and_window(call)?))
+    }
+
+    pub fn filter_and_window(&self, call: &ast::FunctionCall) -> Result<String> {
+        let mut sql = String::new();
         if let Some(filter) = &call.filter {
             sql += &format!(" FILTER (WHERE {})", self.written(filter)?);
         }

@@ -11,14 +11,32 @@ fn is_true(option: &Expr) -> bool {
     option.as_constant() == Some(&Value::Bool(true))
 }
 
-fn text_of(option: &Expr) -> &str {
+/// Of one entry's arguments.
+pub(super) fn entry_of(entry: &[Expr]) -> Entry {
+    Entry::from_bits(entry[0].as_constant().and_then(Value::as_i64).unwrap_or_default())
+}
+
+fn unique(is_unique: bool) -> &'static str {
+    if is_unique { " WITH UNIQUE KEYS" } else { "" }
+}
+
+/// Those that are not the defaults.
+pub(super) fn constructor_options(is_object: bool, absent_on_null: bool, unique_keys: bool) -> String {
+    let nulls = match (is_object, absent_on_null) {
+        (true, true) => " ABSENT ON NULL",
+        (false, false) => " NULL ON NULL",
+        _ => "",
+    };
+    format!("{nulls}{}", unique(unique_keys))
+}
+
+pub(super) fn text_of(option: &Expr) -> &str {
     option.as_constant().and_then(Value::as_str).unwrap_or_default()
 }
 
 impl Printer<'_> {
     /// `None` unless `function` is one of those behind that syntax.
     pub(super) fn json(&self, function: &str, call: &Expr) -> Result<Option<String>> {
-        let unique = |option: &Expr| if is_true(option) { " WITH UNIQUE KEYS" } else { "" };
         Ok(Some(match (function.trim_start_matches("stable_"), &call.args[..]) {
             ("sql_json_scalar", args) => format!("JSON_SCALAR({})", self.list(args)?),
             ("sql_json_unique", args) => format!("JSON({} WITH UNIQUE KEYS)", self.list(args)?),
@@ -29,10 +47,10 @@ impl Printer<'_> {
                     .filter(|kind| *kind != "value")
                     .map(|kind| format!(" {}", kind.to_uppercase()));
                 format!(
-                    "({} IS JSON{}{})",
+                    "{} IS JSON{}{}",
                     self.operand(operand, Binding::Atom)?,
                     kind.unwrap_or_default(),
-                    unique(keys)
+                    unique(is_true(keys))
                 )
             }
             (name @ ("sql_json_array" | "sql_json_object"), [absent, keys, parts @ ..]) => {
@@ -40,13 +58,9 @@ impl Printer<'_> {
                 let part =
                     |part: &[Expr]| Ok(part.iter().map(|it| self.print(it)).collect::<Result<Vec<_>>>()?.join(" : "));
                 let parts = parts.chunks(1 + usize::from(is_object)).map(part).collect::<Result<Vec<_>>>()?.join(", ");
-                let nulls = match (is_object, is_true(absent)) {
-                    (true, true) => " ABSENT ON NULL",
-                    (false, false) => " NULL ON NULL",
-                    _ => "",
-                };
+                let options = constructor_options(is_object, is_true(absent), is_true(keys));
                 let (name, space) = (name["sql_".len()..].to_uppercase(), if parts.is_empty() { "" } else { " " });
-                format!("{name}({parts}{nulls}{}{space}RETURNING {})", unique(keys), call.ty)
+                format!("{name}({parts}{options}{space}RETURNING {})", call.ty)
             }
             ("sql_json_query", _) => self.json_query(call)?,
             _ => return Ok(None),
@@ -55,17 +69,13 @@ impl Printer<'_> {
 
     fn json_query(&self, call: &Expr) -> Result<String> {
         let (input, entry) = call.args.split_at(call.args.len() - ENTRY_ARGUMENTS);
-        let options = Entry::from_bits(entry[0].as_constant().and_then(Value::as_i64).unwrap_or_default());
-        let (name, usual) = match options.operation {
-            Operation::Exists => ("JSON_EXISTS", Behavior::False),
-            Operation::Value => ("JSON_VALUE", Behavior::Null),
-            _ => ("JSON_QUERY", Behavior::Null),
+        let operation = entry_of(entry).operation;
+        let name = match operation {
+            Operation::Exists => "JSON_EXISTS",
+            Operation::Value => "JSON_VALUE",
+            _ => "JSON_QUERY",
         };
-        let path = match entry[1].as_constant().and_then(Value::as_str) {
-            Some(path) => format!("'{}'", path.replace('\'', "''")),
-            None => self.print(&entry[1])?,
-        };
-        let mut sql = format!("{name}({}, {path}", self.print(&input[0])?);
+        let mut sql = format!("{name}({}, {}", self.print(&input[0])?, self.json_path(&entry[1])?);
         for (position, (name, value)) in text_of(&input[1]).split_terminator('\0').zip(&input[2..]).enumerate() {
             sql += &format!(
                 "{} {} AS {}",
@@ -74,9 +84,23 @@ impl Printer<'_> {
                 quote_identifier(name)
             );
         }
-        if options.operation != Operation::Exists {
+        if operation != Operation::Exists {
             sql += &format!(" RETURNING {}", self.type_name(call.ty));
         }
+        Ok(sql + &self.json_clauses(entry)? + ")")
+    }
+
+    pub(super) fn json_path(&self, path: &Expr) -> Result<String> {
+        match path.as_constant().and_then(Value::as_str) {
+            Some(path) => Ok(format!("'{}'", path.replace('\'', "''"))),
+            None => self.print(path),
+        }
+    }
+
+    /// An entry's wrapper, quotes and behaviors.
+    pub(super) fn json_clauses(&self, entry: &[Expr]) -> Result<String> {
+        let (options, mut sql) = (entry_of(entry), String::new());
+        let usual = if options.operation == Operation::Exists { Behavior::False } else { Behavior::Null };
         if options.operation == Operation::Query {
             sql += match options.wrapper {
                 Wrapper::Without => " WITHOUT WRAPPER",
@@ -93,6 +117,6 @@ impl Printer<'_> {
                 _ => sql += &format!(" {} ON {event}", behavior.keywords()),
             }
         }
-        Ok(sql + ")")
+        Ok(sql)
     }
 }

@@ -3,6 +3,7 @@
 mod constant;
 mod forms;
 mod json;
+mod json_forms;
 mod layout;
 mod names;
 mod query;
@@ -390,6 +391,7 @@ fn binding(expr: &Expr) -> Binding {
             _ => Binding::Operator,
         },
         Op::Not | Op::Compare(_) | Op::IsNull | Op::Is(_) | Op::IsDistinct => Binding::Operator,
+        Op::Call(function, _) if function.hidden && function.name == "sql_is_json" => Binding::Operator,
         Op::Quantified { .. } => Binding::Quantified,
         _ => Binding::Atom,
     }

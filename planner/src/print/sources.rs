@@ -70,6 +70,17 @@ impl QueryPrinter<'_> {
                 let query = self.query(query, Results { names: &[], visible: true })?;
                 format!("{}({query}){}", if *lateral { "LATERAL " } else { "" }, alias(&range, lists_columns(written)))
             }
+            FromItem::Functions(item)
+                if let ast::Expr { kind: ExprKind::Json(json), at, .. } = &item.functions[0].call
+                    && let ast::JsonExpr::Table { input, on_error, .. } = &**json =>
+            {
+                let mut values = input.passing.iter().map(|(value, _)| value).chain([&input.document]);
+                let is_lateral = item.lateral || values.any(|each| self.uses_own_range(&each.value));
+                let table = self.json_table(input, on_error.as_ref().is_some_and(|it| it.keywords == "ERROR"), *at)?;
+                let is_named = item.alias.is_some() || range.printed != range.written || range.renames_columns();
+                let alias = if is_named { alias(&range, lists_columns(&item.alias)) } else { String::new() };
+                format!("{}{table}{alias}", if is_lateral { "LATERAL " } else { "" })
+            }
             FromItem::Functions(item) if item.column_types.is_empty() => self.functions(item)? + &alias(&range, true),
             FromItem::Functions(item) => {
                 self.functions(item)? + &alias(&range, false) + &self.definitions(&item.column_types)?

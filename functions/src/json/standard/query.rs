@@ -7,7 +7,7 @@ use types::format::{Format, read_text_column};
 use types::json::{Jsonb, Kind};
 use types::jsonpath::Path;
 use types::named::*;
-use types::{Error, Result, Type, Vector, error};
+use types::{Category, Error, Result, Type, Vector, error};
 
 use crate::json::document::Document;
 use crate::json::encode::{Encoder, Sink, Spacing};
@@ -202,7 +202,9 @@ impl<'a> Column<'a> {
                 self.push_text(if value == Jsonb::boolean(true) { b"1" } else { b"0" }, format, out)
             }
             Kind::String if self.entry.omit_quotes => self.push_text(value.string().unwrap_or_default(), format, out),
-            Kind::Null if is_json => self.push_text(b"null", format, out),
+            Kind::Null if is_json || self.ty.info().category == Category::String => {
+                self.push_text(b"null", format, out)
+            }
             Kind::String if self.entry.operation == Operation::Query && !is_json => {
                 self.push_text(&document.text(), format, out)
             }

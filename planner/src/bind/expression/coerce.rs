@@ -98,6 +98,10 @@ impl Binder<'_> {
                 runtime::check_stack()?;
                 self.cast_row(fields, to, context, value.at)?
             }
+            _ if self.descends_from(value.ty(), to) => {
+                let Some(row) = self.row_as_ancestor(value.expr, to) else { return Ok(None) };
+                row
+            }
             _ if value.ty() != Type::UNKNOWN || to == Type::UNKNOWN => value.expr,
             Op::Parameter(index) => self.parameters.deduce(*index, to.plain(), value.at)?,
             Op::Const(text) => match text.as_str() {

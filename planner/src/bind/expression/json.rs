@@ -66,7 +66,7 @@ impl Binder<'_> {
                 Ok(hidden_call("sql_is_json", args, Type::BOOL))
             }
             JsonExpr::Query { input, query } => self.json_query(input, query),
-            JsonExpr::Table { input, rows, on_error } => self.json_table(input, rows, on_error.as_ref()),
+            JsonExpr::Table { input, rows, on_error } => self.json_table(input, rows, on_error.as_ref(), at),
         }
     }
 

@@ -39,11 +39,12 @@ impl Table {
     }
 
     /// An entry that makes no value from its path.
-    fn push_plain(&mut self, operation: Operation, path: Expr, depth: u32) {
+    fn push_plain(&mut self, operation: Operation, path: Expr, name: Option<&ast::Identifier>, depth: u32) {
         let (on_empty, on_error) = (Behavior::Null, self.on_error.unwrap_or(Behavior::Null));
         let entry = Entry { operation, wrapper: Wrapper::Without, omit_quotes: false, on_empty, on_error, depth };
-        self.args.extend([Expr::constant(entry.to_bits(), Type::INT8), path]);
-        self.args.extend([Type::TEXT, Type::INT4, Type::INT4, Type::INT4].map(Expr::null));
+        let name = Expr::constant(name.map(|name| name.name.as_str()), Type::TEXT);
+        self.args.extend([Expr::constant(entry.to_bits(), Type::INT8), path, name]);
+        self.args.extend([Type::INT4; 3].map(Expr::null));
     }
 }
 
@@ -195,7 +196,13 @@ impl Binder<'_> {
         self.coerce(Operand { expr, at }, ty.base(), context)?.ok_or_else(unfit)
     }
 
-    pub fn json_table(&mut self, input: &JsonInput, rows: &JsonRows, on_error: Option<&JsonBehavior>) -> Result<Expr> {
+    pub fn json_table(
+        &mut self,
+        input: &JsonInput,
+        rows: &JsonRows,
+        on_error: Option<&JsonBehavior>,
+        at: usize,
+    ) -> Result<Expr> {
         if let Some(written) = on_error.filter(|it| !matches!(it.keywords, "ERROR" | "EMPTY ARRAY")) {
             return Err(error!(SYNTAX_ERROR, "invalid ON ERROR behavior")
                 .detail("Only EMPTY [ ARRAY ] or ERROR is allowed in the top-level ON ERROR clause.")
@@ -206,11 +213,11 @@ impl Binder<'_> {
         self.json_rows(rows, 0, &mut table)?;
         let columns: Vec<_> = table.columns.iter().map(|(_, ty)| self.new_column_as(*ty, Role::SetCall)).collect();
         let values = columns.iter().map(|id| self.column(*id)).collect();
-        self.level_mut().set_calls.push(SetCall {
-            function: registry().hidden("json_table"),
-            args: table.args,
-            columns,
-        });
+        let function = registry().hidden("json_table");
+        if let Some(trace) = self.tracing() {
+            trace.calls.insert(at, (function, table.args.clone()));
+        }
+        self.level_mut().set_calls.push(SetCall { function, args: table.args, columns });
         Ok(self.named_row(values, table.columns.into()))
     }
 
@@ -218,7 +225,7 @@ impl Binder<'_> {
     fn json_rows(&mut self, rows: &JsonRows, depth: u32, table: &mut Table) -> Result<()> {
         runtime::check_stack()?;
         rows.name.iter().try_for_each(|name| table.claim(name))?;
-        table.push_plain(Operation::Rows, self.json_path(&rows.path)?, depth);
+        table.push_plain(Operation::Rows, self.json_path(&rows.path)?, rows.name.as_ref(), depth);
         let mut has_ordinality = false;
         for column in &rows.columns {
             let (JsonColumn::Ordinality(name) | JsonColumn::Typed(name, _)) = column else { continue };
@@ -229,7 +236,7 @@ impl Binder<'_> {
                     reject!(name.at, SYNTAX_ERROR, "only one FOR ORDINALITY column is allowed")
                 }
                 _ => {
-                    table.push_plain(Operation::Ordinality, Expr::null(Type::JSONPATH), depth + 1);
+                    table.push_plain(Operation::Ordinality, Expr::null(Type::JSONPATH), Some(name), depth + 1);
                     Type::INT4
                 }
             };

@@ -1,6 +1,7 @@
 //! Binding expressions.
 
 mod aggregate;
+mod ancestry;
 mod array;
 mod call;
 mod coerce;
@@ -32,7 +33,7 @@ pub use coerce::{assignment_cast, casts_implicitly, common_modifier, common_type
 pub use collation::in_collation;
 pub use name::column_name;
 pub use operator::is_built_in_operator;
-pub use operator::{check_sortable, require_equality, require_ordering, widen};
+pub use operator::{check_sortable, no_ordering, require_equality, require_ordering, widen};
 pub use overload::is_polymorphic;
 pub use part::Part;
 pub use record::{Shape, written_fields};

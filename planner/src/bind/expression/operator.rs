@@ -205,11 +205,12 @@ pub fn require_ordering(ty: Type) -> Result<()> {
     if ty.collation() == types::collation::Collation::INDETERMINATE {
         return Err(super::collation::indeterminate("string comparison"));
     }
-    if check_sortable(ty) {
-        return Ok(());
-    }
-    Err(error!(UNDEFINED_FUNCTION, "could not identify an ordering operator for type {ty}")
-        .hint("Use an explicit ordering operator or modify the query."))
+    if check_sortable(ty) { Ok(()) } else { Err(no_ordering(ty)) }
+}
+
+pub fn no_ordering(ty: Type) -> Error {
+    error!(UNDEFINED_FUNCTION, "could not identify an ordering operator for type {ty}")
+        .hint("Use an explicit ordering operator or modify the query.")
 }
 
 pub fn require_equality(ty: Type) -> Result<()> {

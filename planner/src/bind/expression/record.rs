@@ -9,7 +9,7 @@ use types::{CompareOp, Result, Type, bail};
 
 use super::Locals;
 use crate::bind::binder::{Binder, Operand, reject};
-use crate::bind::scope::ambiguous_column;
+use crate::bind::scope::{RangeAddress, ambiguous_column};
 use crate::bind::select::MAX_RESULT_COLUMNS;
 
 /// The names and types of a record's fields, which the type `record` does not tell.
@@ -153,6 +153,14 @@ impl Binder<'_> {
             (None, _) if ty.is_composite() => bail!(UNDEFINED_COLUMN, "column \"{name}\" not found in data type {ty}"),
             (None, _) => bail!(UNDEFINED_COLUMN, "could not identify column \"{name}\" in record data type"),
         }
+    }
+
+    /// `t.name` where `t` has no such column, which means `name(t)`.
+    pub fn call_on_row(&mut self, range: RangeAddress, name: &str, at: usize) -> Option<Expr> {
+        let references = self.references.len();
+        let row = Operand { expr: self.whole_row(range, at).ok().filter(|row| row.ty.is_row())?, at };
+        let call = ast::FunctionCall::new(ast::QualifiedName::bare(name, at), Vec::new());
+        self.complete_call(&call, vec![row], references, at).ok()
     }
 
     /// The named values that `t.*` or `(record).*` stands for in a list. None for any other expression.

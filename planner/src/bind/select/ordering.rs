@@ -8,7 +8,7 @@ use types::{CompareOp, Result, SortOrder, Type, error};
 use super::SelectList;
 use crate::bind::binder::{At, Binder, Operand, Role, reject};
 use crate::bind::clause::Clause;
-use crate::bind::expression::{require_equality, require_ordering};
+use crate::bind::expression::{check_sortable, no_ordering, require_equality, require_ordering};
 use crate::plan::{Aggregate, Node, Plan, SortKey};
 
 /// A position in the select list, with where the clause named it.
@@ -65,6 +65,9 @@ impl Binder<'_> {
             }
         };
         require_ordering(value.ty()).at(value.at)?;
+        if value.ty().is_composite() && self.database.type_contains(value.ty(), |part| !check_sortable(part)) {
+            return Err(no_ordering(value.ty()).at(value.at));
+        }
         Ok(SortOrder { descending, nulls_first: key.nulls_first.unwrap_or(descending) })
     }
 
