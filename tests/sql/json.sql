@@ -106,3 +106,52 @@ CREATE VIEW lines AS SELECT t.* FROM (VALUES ('[{"a": [1, 2]}]'::jsonb)) AS v (d
 SELECT regexp_replace(pg_get_viewdef('lines', true), '\s+', ' ', 'g');
 --> [regexp_replace]
 -->  SELECT t.n, t.a FROM ( VALUES ('[{"a": [1, 2]}]'::jsonb)) v(doc), LATERAL JSON_TABLE( v.doc, '$[*]' AS json_table_path_0 COLUMNS ( n FOR ORDINALITY, NESTED PATH '$."a"[*]' AS json_table_path_1 COLUMNS ( a integer PATH '$' DEFAULT 0 ON ERROR ) ) ERROR ON ERROR ) t;
+
+-- Text search reads the parts that are asked for, and no phrase runs from one into the next.
+SELECT to_tsvector('english', '{"title": "Fast cars", "tags": ["red\nboats", 7]}'::jsonb),
+    json_to_tsvector('simple', '{"n": 1.50, "ok": true, "s": "a b"}', '["numeric", "KEY"]');
+--> [to_tsvector|json_to_tsvector]
+--> 'boat':2 'car':5 'fast':4 'red':1|'1.50':3 'n':1 'ok':5 's':7
+SELECT jsonb_to_tsvector('{}', '["words"]');
+--> ERROR 22023: wrong flag in flag array: "words"
+SELECT ts_headline('english', '{"cars": ["old cars", 1.0, null]}'::jsonb, 'car'),
+    ts_headline('english', '{"cars": "old \"cars\""}'::json, 'car', 'StartSel = [, StopSel = ]');
+--> [ts_headline|ts_headline]
+--> {"cars": ["old <b>cars</b>", 1.0, null]}|{"cars":"old \"[cars]\""}
+-- An hstore becomes an object wherever it lies.
+CREATE EXTENSION hstore;
+--> CREATE EXTENSION
+SELECT to_jsonb(ROW('a=>1, b=>NULL'::hstore, ARRAY['c=>x'::hstore])), to_json('a=>1'::hstore);
+--> [to_jsonb|to_json]
+--> {"f1": {"a": "1", "b": null}, "f2": [{"c": "x"}]}|{"a": "1"}
+
+-- Both GIN classes find what a scan finds.
+CREATE TABLE indexed AS
+    SELECT jsonb_build_object('n', n % 50, 'tags', jsonb_build_array('t' || n % 7, n % 3), 'k' || n % 11, jsonb_build_object('x', n % 5)) AS doc
+    FROM generate_series(1, 2000) AS n;
+--> SELECT 2000
+CREATE VIEW found AS SELECT
+    (SELECT count(*) FROM indexed WHERE doc @> '{"n": 7.0}') AS number,
+    (SELECT count(*) FROM indexed WHERE doc @> '{"tags": ["t3", 1]}') AS elements,
+    (SELECT count(*) FROM indexed WHERE doc @> '{"k4": {}}') AS empty,
+    (SELECT count(*) FROM indexed WHERE doc ?| '{k1, x}') AS keys,
+    (SELECT count(*) FROM indexed WHERE doc @? '$.k2 ? (@.x == 3)') AS path,
+    (SELECT count(*) FROM indexed WHERE doc @@ '$.tags == "t1" && !($.n == 1)') AS predicate;
+--> CREATE VIEW
+SELECT * FROM found;
+--> [number|elements|empty|keys|path|predicate]
+--> 40|95|182|182|37|280
+SET enable_seqscan = off;
+--> SET
+CREATE INDEX by_keys ON indexed USING gin (doc);
+--> CREATE INDEX
+SELECT * FROM found;
+--> [number|elements|empty|keys|path|predicate]
+--> 40|95|182|182|37|280
+DROP INDEX by_keys;
+--> DROP INDEX
+CREATE INDEX by_paths ON indexed USING gin (doc jsonb_path_ops);
+--> CREATE INDEX
+SELECT * FROM found;
+--> [number|elements|empty|keys|path|predicate]
+--> 40|95|182|182|37|280

@@ -6,6 +6,7 @@ use types::array::{Array, Dimension};
 use types::format::{Format, FormatSettings, Writer};
 use types::json::{Builder, Jsonb, Kind, write_string};
 use types::record::Record;
+use types::scalar::{Hstore, Scalar};
 use types::{Error, Result, Type, Vector, bail, error, oid};
 
 /// What goes between the parts of the outermost container in `json`. Inner ones have no spaces.
@@ -172,6 +173,9 @@ impl<'a> Encoder<'a> {
             oid::BOOL => sink.jsonb(Jsonb::boolean(values.values::<bool>()[row])),
             oid::JSON => sink.json(values.strings().get(row), false)?,
             oid::JSONB => sink.jsonb(Jsonb(values.strings().get(row))),
+            oid::HSTORE => {
+                sink.json(crate::extension::hstore_json(&Hstore::at(values, row), false).as_bytes(), false)?
+            }
             oid::INT2 | oid::INT4 | oid::INT8 | oid::FLOAT4 | oid::FLOAT8 | oid::NUMERIC => {
                 let text = self.scalar_text(ty, values, row);
                 if text.last().is_some_and(u8::is_ascii_digit) { sink.json(text, true)? } else { sink.string(text) }
@@ -216,7 +220,7 @@ impl<'a> Encoder<'a> {
 
     /// The text of an object's key, which is not NULL.
     pub fn key(&mut self, ty: Type, values: &Vector, row: usize) -> Result<&[u8]> {
-        if ty.is_row() || ty.element().is_some() || matches!(ty.oid(), oid::JSON | oid::JSONB) {
+        if ty.is_row() || ty.element().is_some() || matches!(ty.oid(), oid::JSON | oid::JSONB | oid::HSTORE) {
             bail!(INVALID_PARAMETER_VALUE, "key value must be scalar, not array, composite, or json");
         }
         Ok(self.scalar_text(ty, values, row))

@@ -153,7 +153,7 @@ fn changes(registry: &mut Registry) {
     registry.scalar("slice", [HSTORE, TEXT_ARRAY], HSTORE).rows(by_keys(true));
 }
 
-fn json_text(it: &Hstore, loose: bool) -> String {
+pub(crate) fn json_text(it: &Hstore, loose: bool) -> String {
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
     let is_number = |text: &str| text.trim() == text && serde_json::from_str::<serde_json::Number>(text).is_ok();
     let member = |(key, value): &(String, Option<String>)| match value.as_deref() {
