@@ -185,7 +185,9 @@ impl Binder<'_> {
     pub fn resolve_unknown(&mut self, value: Operand) -> Result<Operand> {
         let at = value.at;
         if value.ty() == Type::UNKNOWN {
-            Ok(Operand { expr: self.implicit(value, Type::TEXT)?, at })
+            let mut expr = self.implicit(value, Type::TEXT)?;
+            self.assign_collations(&mut expr)?;
+            Ok(Operand { expr, at })
         } else {
             Ok(value)
         }
@@ -214,6 +216,7 @@ impl Binder<'_> {
         let cast: Vec<_> =
             values.into_iter().map(|value| self.cast_to_common(value, ty, construct)).collect::<Result<_>>()?;
         let ty = common_modifier(ty, cast.iter().map(|expr| expr.ty));
+        let ty = crate::bind::collated(&self.database, self.host.search_path(), ty, None)?;
         Ok((cast, ty))
     }
 }

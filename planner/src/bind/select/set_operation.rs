@@ -67,7 +67,8 @@ impl Binder<'_> {
             if !all || operator != SetOperator::Union {
                 require_equality(ty).at(at)?;
             }
-            types.push(common_modifier(ty, column().map(|(ty, _)| ty)));
+            let ty = common_modifier(ty, column().map(|(ty, _)| ty));
+            types.push(crate::bind::collated(&self.database, self.host.search_path(), ty, None)?);
         }
         Ok(types)
     }
