@@ -50,7 +50,7 @@ fn reads_merge_in_either_direction_and_count_alike_under_each_method() {
             cold(Access::Random, [shuffled(PAGES, 1), shuffled(PAGES, 2)].concat());
             assert_eq!(
                 scan(&relation, Access::Random, 0..PAGES),
-                Ok(IoStats { hits: PAGES.into(), ..IoStats::default() })
+                Ok(IoStats { hits: PAGES.into(), forward_steps: (PAGES - 1).into(), runs: 1, ..IoStats::default() })
             );
         });
     }
