@@ -95,7 +95,7 @@ mod tests {
     fn keys_stay_in_order_wherever_labels_are_added() {
         for seed in 0..20 {
             let (mut random, mut labels) = (fastrand::Rng::with_seed(seed), Labels::default());
-            for count in 0..600 {
+            for count in 0..600usize {
                 let position = [0, count, count.min(1), count.saturating_sub(1), random.usize(..=count)];
                 labels.insert(position[seed as usize % 5], Oid(count as u32), String::new());
             }

@@ -96,7 +96,7 @@ impl<'a> Builder<'a> {
         character::check_size(size)?;
         let width = match size.max(count) {
             ..=0xff => 1,
-            ..=0xffff => 2,
+            0x100..=0xffff => 2,
             _ => 4,
         };
         for number in self.ends.drain(first..).map(|end| end - start).chain([count]) {

@@ -96,7 +96,7 @@ impl<'a> Jsonb<'a> {
             FALSE | TRUE => Kind::Boolean,
             STRING => Kind::String,
             NUMBER => Kind::Number,
-            ..OBJECT => Kind::Array,
+            tag if tag < OBJECT => Kind::Array,
             _ => Kind::Object,
         }
     }
