@@ -152,7 +152,7 @@ impl Dependencies {
             if let Some(value) = node.as_constant() {
                 self.add_constant(dependent, node.ty, value);
             }
-            if node.as_column().is_none() && !node.ty.relation().is_some_and(|oid| oid == relation) {
+            if node.as_column().is_none() && node.ty.relation() != Some(relation) {
                 self.add_type(dependent, node.ty);
             }
             if let Op::Field(position) = node.op

@@ -1,6 +1,5 @@
 //! What a statement's functions and system tables see of the connection.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use catalog::{Catalog, Database, Delta, SearchPath, TableKind};
@@ -58,10 +57,6 @@ pub(crate) struct Environment {
 }
 
 impl Environment {
-    pub fn of(environment: &dyn functions::Environment) -> &Self {
-        (environment as &dyn Any).downcast_ref().expect("only immutable functions run without a connection")
-    }
-
     pub fn catalog(&self) -> &Arc<Database> {
         &self.view.database
     }

@@ -3,6 +3,8 @@
 //! Names are already folded and truncated. Every `at` is a byte offset into the text that was parsed. The depth of a
 //! tree is limited, so cloning or dropping one cannot overflow the stack.
 
+#![expect(clippy::large_enum_variant, reason = "a statement holds one definition, which is boxed whole")]
+
 mod access;
 mod annotation;
 mod definition;

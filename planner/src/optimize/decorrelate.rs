@@ -22,6 +22,8 @@ const NEGLIGIBLE_COST: f64 = 50.0;
 /// Aggregates that cannot fail, do not depend on the order of rows and, but for `count`, are NULL for no rows.
 const GROUPABLE: [&str; 8] = ["count", "sum", "avg", "min", "max", "bool_and", "bool_or", "every"];
 
+type Opened = (Plan, Vec<ColumnId>, Definitions, Definitions);
+
 pub(super) fn run(optimizer: &mut Optimizer<'_>, plan: Plan) -> Result<Plan> {
     let is_lateral = |plan: &Plan| matches!(&plan.node, Node::Join(join) if join.method == JoinMethod::Lateral);
     if optimizer.subqueries.is_empty() && !plan.nodes().any(is_lateral) {
@@ -157,11 +159,7 @@ impl Optimizer<'_> {
     }
 
     /// The subquery without its select list, and what its parameters stand for. None if it must run once a call.
-    fn open(
-        &mut self,
-        id: SubqueryId,
-        operands: &[Expr],
-    ) -> Result<Option<(Plan, Vec<ColumnId>, Definitions, Definitions)>> {
+    fn open(&mut self, id: SubqueryId, operands: &[Expr]) -> Result<Option<Opened>> {
         let plan = self.prepared_subquery(id)?;
         let defines_table =
             plan.nodes().any(|plan| matches!(plan.node, Node::With { .. } | Node::RecursiveUnion { .. }));

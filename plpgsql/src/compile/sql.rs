@@ -109,7 +109,7 @@ impl Compiler<'_> {
         Ok(arguments)
     }
 
-    fn into_clause(&mut self) -> Result<Into> {
+    fn destination_clause(&mut self) -> Result<Into> {
         self.expect("into")?;
         Ok(Into { strict: self.seen_reference().is_none() && self.eat("strict"), targets: self.targets()? })
     }
@@ -120,7 +120,7 @@ impl Compiler<'_> {
         let (mut into, mut arguments) = (None, Vec::new());
         while !self.eat(";") {
             match self.peek() {
-                "into" if into.is_none() => into = Some(self.into_clause()?),
+                "into" if into.is_none() => into = Some(self.destination_clause()?),
                 "using" if arguments.is_empty() => arguments = self.using(&[";", ",", "into"])?,
                 _ => return Err(self.unexpected()),
             }
@@ -152,7 +152,7 @@ impl Compiler<'_> {
                         return Err(self.complain("INTO specified more than once"));
                     }
                     cut.start = self.next;
-                    into = Some(self.into_clause()?);
+                    into = Some(self.destination_clause()?);
                     cut.end = self.next;
                     continue;
                 }

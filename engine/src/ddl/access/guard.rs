@@ -58,9 +58,8 @@ fn check_change(cx: &Context, old: Option<&Object>, new: &Object) -> Result<()> 
             });
         }
         Object::Extension(extension) if old.is_none() => {
-            if !TRUSTED_EXTENSIONS.split(' ').any(|name| name == extension.name)
-                || in_database(Privileges::CREATE).is_err()
-            {
+            let is_trusted = TRUSTED_EXTENSIONS.split(' ').any(|name| name == extension.name);
+            if !is_trusted || in_database(Privileges::CREATE).is_err() {
                 bail!(INSUFFICIENT_PRIVILEGE, "permission denied to create extension \"{}\"", extension.name);
             }
         }

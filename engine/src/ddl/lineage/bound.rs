@@ -187,7 +187,8 @@ fn check_rows_within(cx: &mut Context, partition: Oid, violation: fn(&str) -> Er
         let read: Vec<_> = bounds.columns().iter().copied().map(ScanColumn::Stored).collect();
         let statement = cx.statement()?;
         rewrite::for_each_batch(cx, table, &read, None, |_, keys| {
-            let mut columns = vec![Arc::new(Vector::all_null(types::Physical::Bool, keys.len)); table.columns.len()];
+            let unread = Arc::new(Vector::all_null(types::Physical::Bool, keys.len));
+            let mut columns = vec![unread; table.columns.len()];
             bounds.columns().iter().zip(keys.columns).for_each(|(&position, column)| columns[position] = column);
             let misfits = bounds.misfits(&statement, &Batch::new(columns, keys.len))?;
             if misfits.is_empty() { Ok(()) } else { Err(violation(&table.name).table(&table.name)) }

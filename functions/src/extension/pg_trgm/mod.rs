@@ -20,8 +20,11 @@ const WHOLE: Threshold = ("pg_trgm.similarity_threshold", 0.3);
 const WORD: Threshold = ("pg_trgm.word_similarity_threshold", 0.6);
 const STRICT_WORD: Threshold = ("pg_trgm.strict_word_similarity_threshold", 0.5);
 
+/// The symbols of a test and of the matching distance.
+type Operators = (&'static str, &'static str);
+
 pub(super) fn register(registry: &mut Registry) {
-    let measures: [(&str, Measure, Threshold, &[(&str, &str)]); 3] = [
+    let measures: [(&str, Measure, Threshold, &[Operators]); 3] = [
         ("similarity", similarity, WHOLE, &[("%", "<->")]),
         ("word_similarity", word_similarity::<false>, WORD, &[("<%", "<<->"), ("%>", "<->>")]),
         ("strict_word_similarity", word_similarity::<true>, STRICT_WORD, &[("<<%", "<<<->"), ("%>>", "<->>>")]),
