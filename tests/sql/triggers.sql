@@ -216,3 +216,44 @@ SELECT conrelid::regclass, conname, confrelid::regclass FROM pg_constraint WHERE
 --> towns|towns_area_fkey|areas
 --> towns|towns_area_fkey_2|high
 --> towns|towns_area_fkey_1|low
+
+-- A volatile routine sees the rows that its statement has changed.
+CREATE TABLE ladder (n int);
+--> CREATE TABLE
+INSERT INTO ladder VALUES (1), (2), (3);
+--> INSERT 0 3
+CREATE FUNCTION highest() RETURNS int LANGUAGE plpgsql VOLATILE AS $$ BEGIN RETURN (SELECT max(n) FROM ladder); END $$;
+--> CREATE FUNCTION
+UPDATE ladder SET n = highest() + 10;
+--> UPDATE 3
+SELECT n FROM ladder ORDER BY n;
+--> [n]
+--> 13
+--> 23
+--> 33
+
+-- To a foreign key that names a partition, a row that leaves it is deleted.
+CREATE TABLE whole (id int PRIMARY KEY) PARTITION BY RANGE (id);
+--> CREATE TABLE
+CREATE TABLE floor1 PARTITION OF whole FOR VALUES FROM (0) TO (10);
+--> CREATE TABLE
+CREATE TABLE floor2 PARTITION OF whole FOR VALUES FROM (10) TO (30) PARTITION BY RANGE (id);
+--> CREATE TABLE
+CREATE TABLE floor21 PARTITION OF floor2 DEFAULT;
+--> CREATE TABLE
+CREATE TABLE to_low (id int REFERENCES floor1 ON UPDATE CASCADE ON DELETE SET NULL);
+--> CREATE TABLE
+CREATE TABLE to_high (id int REFERENCES floor2);
+--> CREATE TABLE
+INSERT INTO whole VALUES (1);
+--> INSERT 0 1
+INSERT INTO to_low VALUES (1);
+--> INSERT 0 1
+UPDATE whole SET id = 11;
+--> UPDATE 1
+SELECT id IS NULL FROM to_low;
+--> [?column?]
+--> t
+UPDATE whole SET id = 2;
+--> ERROR 0A000: cannot move tuple across partitions when a non-root ancestor of the source partition is directly referenced in a foreign key
+--> DETAIL: A foreign key points to ancestor "floor2" but not the root ancestor "whole".
