@@ -20,6 +20,10 @@ impl Session for Environment {
         crate::trigger::call(self, call)
     }
 
+    fn role(&self) -> Oid {
+        self.user()
+    }
+
     fn is_replica(&self) -> bool {
         self.settings.is_replica
     }

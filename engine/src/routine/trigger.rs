@@ -26,6 +26,8 @@ pub(crate) struct TriggerCall<'a> {
     pub old: Option<&'a [Value]>,
     pub new: Option<&'a [Value]>,
     pub transitions: &'a [(String, Arc<Spool>)],
+    /// If it is not to run as the current role.
+    pub role: Option<Oid>,
 }
 
 pub(crate) fn find_trigger_function(cx: &mut Context<'_>, name: &QualifiedName) -> Result<Arc<Routine>> {
@@ -46,7 +48,7 @@ pub(crate) fn call_trigger(
     let live = |row: &[Value]| {
         row.iter().zip(columns).filter(|(_, column)| !column.dropped).map(|(value, _)| value.clone()).collect()
     };
-    let returned = with_context(environment, |cx| {
+    let fire = |cx: &mut crate::Context| {
         let (routine, database) = (cx.routine(function)?, cx.catalog());
         cx.in_routine(&routine, false, |session| {
             let compiled = session.compiled_trigger(&routine, call)?;
@@ -69,6 +71,10 @@ pub(crate) fn call_trigger(
             };
             plpgsql::fire(session, &compiled, firing)
         })
+    };
+    let returned = with_context(environment, |cx| match call.role.filter(|&role| role != cx.user()) {
+        Some(role) => cx.as_role(role, catalog::Standing::Definer, fire),
+        None => fire(cx),
     })?;
     Ok(returned.map(Vec::into_iter).map(|mut values| {
         columns

@@ -25,7 +25,7 @@ pub(crate) fn find_function(cx: &mut Context, name: &QualifiedName) -> Result<Oi
 
 /// Gives the row that the function returns, or `None` for NULL.
 pub(crate) fn call(environment: &Environment, call: &TriggerCall<'_>) -> Result<Option<Vec<Value>>> {
-    let TriggerCall { trigger, event, table, old, new, transitions } = *call;
+    let TriggerCall { trigger, event, table, old, new, transitions, role } = *call;
     if trigger.function < Oid::FIRST_USER {
         return built_in::call(environment, call);
     }
@@ -40,6 +40,7 @@ pub(crate) fn call(environment: &Environment, call: &TriggerCall<'_>) -> Result<
         old,
         new,
         transitions,
+        role,
     };
     let depth = &environment.connection.trigger_depth;
     depth.fetch_add(1, Relaxed);

@@ -148,9 +148,12 @@ impl Router {
 /// Writes whole rows of a partitioned table to its partitions, which the caller has locked.
 pub(super) struct Partitioned {
     router: Router,
-    /// By member, each with [`sources_in_root`].
-    writers: Vec<OnceLock<Box<(TableWriter, Vec<Option<usize>>)>>>,
+    /// By member.
+    writers: Vec<OnceLock<Box<MemberWriter>>>,
 }
+
+/// With its [`sources_in_root`].
+type MemberWriter = (TableWriter, Vec<Option<usize>>);
 
 impl Partitioned {
     pub fn new(database: &catalog::Database, table: &Arc<Table>) -> Result<Self> {

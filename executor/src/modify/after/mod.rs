@@ -34,6 +34,8 @@ pub trait Session: Relations {
     /// `session_replication_role = replica`
     fn is_replica(&self) -> bool;
 
+    fn role(&self) -> Oid;
+
     fn deferred_events(&self) -> &Mutex<DeferredEvents>;
 
     /// Gives the row that the function returns, or `None` for NULL.
@@ -64,6 +66,8 @@ pub(super) struct Versions {
     pub moved: Option<Batch>,
     /// For triggers' transition tables.
     pub effects: Option<Arc<Effects>>,
+    /// Who made the changes. Triggers run in that role's name, however long they wait.
+    pub role: Option<Oid>,
 }
 
 /// A reaction, and the rows of some [`Versions`] that call for it, in order.

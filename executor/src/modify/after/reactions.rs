@@ -129,8 +129,10 @@ impl Reactions {
             tasks.push(Task { reaction: reaction.clone(), rows: self.rows_for(statement, reaction, change)? });
         }
         if tasks.iter().any(|task| !task.rows.is_empty()) {
+            let has_trigger = tasks.iter().any(|task| matches!(*task.reaction, Reaction::Trigger(_)));
             let versions = Versions {
                 table: self.table.clone(),
+                role: if has_trigger { Some(statement.relations.session()?.role()) } else { None },
                 old: old.to_vec(),
                 new: new.to_vec(),
                 moved: moved.cloned(),
@@ -166,7 +168,8 @@ impl Reactions {
     pub fn queue_suspects(&self, statement: &Statement, index: Oid, new: Vec<Tid>) {
         if let Some((_, reaction)) = self.unique.iter().find(|(oid, _)| *oid == index && !new.is_empty()) {
             let tasks = vec![Task { reaction: reaction.clone(), rows: (0..new.len() as u32).collect() }];
-            let versions = Versions { table: self.table.clone(), old: Vec::new(), new, moved: None, effects: None };
+            let versions =
+                Versions { table: self.table.clone(), old: Vec::new(), new, moved: None, effects: None, role: None };
             statement.after.push(Event { versions, tasks });
         }
     }
@@ -282,9 +285,13 @@ impl Reaction {
                 side.act(statement, session, table, &old, &new)
             }
             Self::Unique(check) => check.run(statement, &**session, table, &new),
-            Self::Trigger(armed) => {
-                armed.fire(&**session, old.first().copied(), new.first().copied(), versions.effects.as_deref())
-            }
+            Self::Trigger(armed) => armed.fire(
+                &**session,
+                old.first().copied(),
+                new.first().copied(),
+                versions.effects.as_deref(),
+                versions.role,
+            ),
         }
     }
 }

@@ -57,8 +57,10 @@ struct Probe {
     /// For the index's leading columns, which are these among the key's.
     keys: IndexKeys,
     parts: Vec<usize>,
-    handles: Option<(Arc<Prefetcher>, Box<dyn IndexScan>, Box<dyn Fetch>)>,
+    handles: Option<Handles>,
 }
+
+type Handles = (Arc<Prefetcher>, Box<dyn IndexScan>, Box<dyn Fetch>);
 
 impl KeyReader {
     pub fn new(relations: &dyn Relations, table: &Arc<Table>, columns: &[usize], types: &[Type]) -> Result<Self> {

@@ -28,6 +28,8 @@ pub struct TriggerCall<'a> {
     pub old: Option<&'a [Value]>,
     pub new: Option<&'a [Value]>,
     pub transitions: &'a [(String, Arc<Spool>)],
+    /// If it is not to run as the current role.
+    pub role: Option<types::Oid>,
 }
 
 /// A trigger, ready to fire for one kind of change.
@@ -107,13 +109,14 @@ impl Armed {
         old: Option<&[Value]>,
         new: Option<&[Value]>,
         effects: Option<&Effects>,
+        role: Option<types::Oid>,
     ) -> Result<Option<Vec<Value>>> {
         let transitions = match effects.filter(|_| self.trigger.has_transition_table()) {
             Some(effects) => effects.transition_tables(session, &self.trigger)?,
             None => Vec::new(),
         };
         let (trigger, event, table) = (&*self.trigger, self.event, &self.table);
-        session.call_trigger(&TriggerCall { trigger, event, table, old, new, transitions: &transitions })
+        session.call_trigger(&TriggerCall { trigger, event, table, old, new, transitions: &transitions, role })
     }
 
     /// As an AFTER trigger, for one row.
@@ -123,6 +126,7 @@ impl Armed {
         old: Option<Tid>,
         new: Option<Tid>,
         effects: Option<&Effects>,
+        role: Option<types::Oid>,
     ) -> Result<()> {
         // A deferred one may have been dropped since.
         if self.trigger.constraint.is_some()
@@ -137,7 +141,7 @@ impl Armed {
         let read = |tid: Option<Tid>| tid.map(|tid| Ok(whole_rows(&**heap, &[tid])?.row(0))).transpose();
         let rows: [Result<_>; 2] = [old, new].map(read);
         let [old, new] = rows;
-        self.call(session, old?.as_deref(), new?.as_deref(), effects).map(drop)
+        self.call(session, old?.as_deref(), new?.as_deref(), effects, role).map(drop)
     }
 }
 
@@ -190,7 +194,7 @@ impl RowTriggers {
             // Generated columns are computed afterwards.
             let values = given.iter_mut().flatten().zip(&armed.table.columns);
             values.filter(|(_, column)| column.generated.is_some()).for_each(|(value, _)| *value = Value::Null);
-            let Some(returned) = armed.call(&*session, old_values.as_deref(), given.as_deref(), None)? else {
+            let Some(returned) = armed.call(&*session, old_values.as_deref(), given.as_deref(), None, None)? else {
                 return Ok(None);
             };
             if let (Some(row), Some(given)) = (&mut new, given) {

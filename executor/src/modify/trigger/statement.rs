@@ -114,7 +114,7 @@ impl StatementTriggers {
             }
             for armed in before {
                 if armed.is_due(statement, &*session, assigned, [None; 2])? {
-                    armed.call(&*session, None, None, None)?;
+                    armed.call(&*session, None, None, None, None)?;
                 }
             }
         }
@@ -144,7 +144,7 @@ impl Closing {
         if self.effects.state.lock().closings != self.number {
             return Ok(());
         }
-        self.triggers.iter().try_for_each(|armed| armed.call(session, None, None, Some(&self.effects)).map(drop))
+        self.triggers.iter().try_for_each(|armed| armed.call(session, None, None, Some(&self.effects), None).map(drop))
     }
 }
 
