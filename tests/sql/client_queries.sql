@@ -106,3 +106,30 @@ SELECT t.typname, p.proname FROM pg_type t JOIN pg_proc p ON p.oid = t.typreceiv
 --> [typname|proname]
 --> _bool|array_recv
 --> int4range|range_recv
+CREATE DOMAIN address AS text;
+--> CREATE DOMAIN
+CREATE TABLE mailbox (id int PRIMARY KEY, owner address);
+--> CREATE TABLE
+CREATE INDEX mailbox_owner ON mailbox (lower(owner));
+--> CREATE INDEX
+SELECT pg_get_indexdef('mailbox_owner'::regclass);
+--> [pg_get_indexdef]
+--> CREATE INDEX mailbox_owner ON public.mailbox USING btree (lower((owner)::text))
+CREATE TABLE letter (mailbox int REFERENCES mailbox, body text);
+--> CREATE TABLE
+DROP TABLE mailbox;
+--> ERROR 2BP01: cannot drop table mailbox because other objects depend on it
+--> DETAIL: constraint letter_mailbox_fkey on table letter depends on table mailbox
+BEGIN;
+--> BEGIN
+CREATE ROLE client_queries_reader;
+--> CREATE ROLE
+GRANT SELECT (body) ON letter TO client_queries_reader;
+--> GRANT
+SET LOCAL ROLE client_queries_reader;
+--> SET
+SELECT table_name, column_name FROM information_schema.columns WHERE table_name IN ('mailbox', 'letter');
+--> [table_name|column_name]
+--> letter|body
+ROLLBACK;
+--> ROLLBACK

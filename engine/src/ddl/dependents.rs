@@ -23,7 +23,10 @@ pub(super) fn collect(cx: &mut Context, targets: &[Address]) -> Result<Vec<Doome
     while let Some(next) = pending.pop() {
         let address = next.address;
         if let Some(&place) = places.get(&address) {
-            doomed[place].needs = next.needs.and(doomed[place].needs);
+            // A foreign key is said to need its table rather than that table's index.
+            let earlier = doomed[place].needs;
+            let is_index = matches!(earlier, Some(Address::Object(oid)) if cx.catalog().index(oid).is_some());
+            doomed[place].needs = if is_index { next.needs } else { next.needs.and(earlier) };
             continue;
         }
         lock(cx, address.object())?;

@@ -307,7 +307,21 @@ impl Printer<'_> {
                     Ok(format!("{text}[{}:{}]", bound(&pair[0])?, bound(&pair[1])?))
                 })
             }
-            _ => Ok(format!("{}({})", self.function_name(function), self.list(args)?)),
+            _ => {
+                // The binder passes a domain's value as it is, where PostgreSQL shows a cast to the base type.
+                let shown = |(position, arg): (usize, &Expr)| {
+                    let base = arg.ty.plain();
+                    if arg.ty.domain().is_some()
+                        && function.routine.is_none()
+                        && function.args.get(position) == Some(&base)
+                    {
+                        return Expr::new(Op::Relabel(Syntax::ImplicitCast), vec![arg.clone()], base);
+                    }
+                    arg.clone()
+                };
+                let args: Vec<_> = args.iter().enumerate().map(shown).collect();
+                Ok(format!("{}({})", self.function_name(function), self.list(&args)?))
+            }
         }
     }
 
