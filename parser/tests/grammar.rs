@@ -89,7 +89,7 @@ fn errors_have_a_state_a_message_and_a_byte_position() {
         ("select 1x", "42601", "trailing junk after numeric literal at or near \"1x\"", 7),
         ("select 'a", "42601", "unterminated quoted string at or near \"'a\"", 7),
         ("selec 'a", "42601", "syntax error at or near \"selec\"", 0),
-        ("create materialized view v as select 1", "0A000", "CREATE MATERIALIZED VIEW is not supported", 7),
+        ("create publication p", "0A000", "CREATE PUBLICATION is not supported", 7),
         ("create nonsense", "42601", "syntax error at or near \"nonsense\"", 7),
     ] {
         let error = parse(text).unwrap_err();

@@ -26,6 +26,9 @@ SELECT sum(CASE WHEN n <> 7 THEN 100 / (n - 7) END) FROM t;
 SELECT sum(100 / (n - 7)) FILTER (WHERE n <> 7) FROM t;
 --> [sum]
 --> 238
+SELECT count(*) FROM t WHERE 100 / (n - 7) BETWEEN NULL AND n;
+--> [count]
+--> 0
 
 -- Volatile calls run once for each row returned, in row order.
 CREATE SEQUENCE s;

@@ -71,6 +71,9 @@ CREATE EXTENSION unaccent;
 SELECT unaccent('Hôtel Straße');
 --> [unaccent]
 --> Hotel Strasse
+SELECT to_tsvector('A psychologist at the university');
+--> [to_tsvector]
+--> 'psychologist':2 'univers':5
 SELECT to_tsvector('The quick foxes jumped'), websearch_to_tsquery('english', '"quick fox" -dog');
 --> [to_tsvector|websearch_to_tsquery]
 --> 'fox':3 'jump':4 'quick':2|'quick' <-> 'fox' & !'dog'

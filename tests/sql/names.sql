@@ -68,6 +68,9 @@ SELECT (t).missing FROM t;
 SELECT tableoid::regclass, ctid IS NOT NULL, xmin = xmin FROM t WHERE a = 1;
 --> [tableoid|?column?|?column?]
 --> t|t|t
+SELECT ctid, '(0,0)'::tid, '(7,65535)'::tid FROM t WHERE ctid = '(0,1)';
+--> [ctid|tid|tid]
+--> (0,1)|(0,0)|(7,65535)
 SELECT b FROM t WHERE ctid = (SELECT ctid FROM t WHERE a = 2);
 --> [b]
 --> two

@@ -8,7 +8,7 @@ fn every_system_relation_can_be_read() {
     let mut client = server.connect();
     client.run(
         "CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, name varchar(9) CHECK (name <> ''));
-         CREATE VIEW v AS TABLE t",
+         CREATE VIEW v AS TABLE t; CREATE EXTENSION pg_buffercache",
     );
     let relations = client.run("SELECT oid::regclass FROM pg_class WHERE oid < 16384 AND relkind IN ('r', 'v')");
     assert!(relations.lines().count() > 130);

@@ -40,7 +40,7 @@ impl CtidBound {
             Some(array) => (0..array.values.len()).map(|at| array.values.value(at)).collect(),
             None => vec![value],
         };
-        let pages = values.iter().filter_map(Value::as_i64).map(|tid| Tid::from_u64(tid as u64).page);
+        let pages = values.iter().filter_map(Value::as_i64).map(|tid| Tid::from_u64(tid.max(0) as u64).page);
         let reach = |page: PageNo| match self.op {
             CompareOp::Lt | CompareOp::Le => 0..page.saturating_add(1).min(page_count),
             CompareOp::Gt | CompareOp::Ge => page..page_count,

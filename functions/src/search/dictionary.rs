@@ -9,6 +9,7 @@ use types::format::parse_bool;
 use types::search::MAX_LEXEME_BYTES;
 use types::{Error, Oid, Result, bail, error};
 
+use super::stemmer::Stemmer;
 use super::tokens::{TokenKind, Tokens};
 use crate::Environment;
 
@@ -97,7 +98,7 @@ fn definition(oid: Oid, environment: &dyn Environment) -> Option<Definition> {
 
 pub struct Dictionary {
     template: Template,
-    stemmer: Option<frostem::Stemmer>,
+    stemmer: Option<Stemmer>,
     stop_words: Option<&'static HashSet<&'static str>>,
     accepts: bool,
 }
@@ -129,11 +130,7 @@ impl Dictionary {
                         parse_bool(value).ok_or_else(|| error!(SYNTAX_ERROR, "accept requires a Boolean value"))?;
                 }
                 (Template::Snowball, "language") => {
-                    let language = value.to_ascii_lowercase();
-                    // Later Snowball releases gave the name to another algorithm.
-                    let stemmer =
-                        frostem::Stemmer::try_from_name(if language == "dutch" { "dutch_porter" } else { &language });
-                    dictionary.stemmer = Some(stemmer.map_err(|_| {
+                    dictionary.stemmer = Some(Stemmer::named(&value.to_ascii_lowercase()).ok_or_else(|| {
                         error!(
                             UNDEFINED_OBJECT,
                             "no Snowball stemmer available for language \"{value}\" and encoding \"UTF8\""

@@ -7,6 +7,7 @@ mod json;
 mod matching;
 mod rank;
 mod rewrite;
+mod stemmer;
 mod tokens;
 
 use types::array::Array;

@@ -80,14 +80,13 @@ impl Optimizer<'_> {
     pub(super) fn simplify_conditions(&self, conditions: &mut Vec<Expr>) -> Result<()> {
         for mut condition in take(conditions) {
             self.simplify(&mut condition)?;
-            if condition.op == Op::And || condition.args.is_empty() {
+            if cannot_be_true(&condition) {
+                *conditions = vec![Expr::boolean(false)];
+                break;
+            } else if condition.op == Op::And || condition.args.is_empty() {
                 conditions.extend(condition.into_conjuncts());
             } else {
                 conditions.push(condition);
-            }
-            if conditions.iter().rev().take(1).any(never_holds) {
-                *conditions = vec![Expr::boolean(false)];
-                break;
             }
         }
         Ok(())
@@ -184,6 +183,14 @@ impl Optimizer<'_> {
         }
         unwrap_single(expr);
         Ok(())
+    }
+}
+
+fn cannot_be_true(condition: &Expr) -> bool {
+    match condition.op {
+        Op::And => condition.args.iter().any(cannot_be_true),
+        Op::Let(_) => cannot_be_true(&condition.args[1]),
+        _ => never_holds(condition),
     }
 }
 

@@ -65,7 +65,8 @@ pub fn read_binary_column(ty: Type, fields: &[Option<&[u8]>], format: &Format<'_
         oid::FLOAT8 => fill(fields, out, |bytes| exactly(bytes).map(f64::from_be_bytes)),
         oid::UUID => fill(fields, out, |bytes| exactly(bytes).map(uuid_from_bytes)),
         oid::TID => fill(fields, out, |bytes| {
-            Ok(exactly::<6>(bytes)?.iter().fold(0i64, |tid, &byte| tid << 8 | i64::from(byte)))
+            Ok(exactly::<6>(bytes)?.iter().fold(0i64, |tid, &byte| tid << 8 | i64::from(byte))
+                - super::identifier::FIRST_ROW)
         }),
         oid::NUMERIC => match ty.physical() {
             Physical::Decimal(scale) => fill(fields, out, |bytes| fit_decimal(Numeric::read_binary(bytes)?, ty, scale)),

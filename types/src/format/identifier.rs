@@ -35,15 +35,19 @@ pub(super) fn write_uuid(uuid: i128, out: &mut Vec<u8>) {
     }
 }
 
+/// Clients count a page's rows from 1, and a held `tid` counts them from 0.
+pub(super) const FIRST_ROW: i64 = 1;
+
 pub(super) fn parse_tid(text: &str) -> Result<i64> {
     let parts = || {
         let (page, slot) = trim_space(text).strip_prefix('(')?.strip_suffix(')')?.split_once(',')?;
         Some(integer::parse_unsigned(Type::TID, page).ok()? << 16 | i64::from(trim_space(slot).parse::<u16>().ok()?))
     };
-    parts().ok_or_else(|| invalid_syntax(Type::TID, text))
+    parts().map(|tid| tid - FIRST_ROW).ok_or_else(|| invalid_syntax(Type::TID, text))
 }
 
 pub(super) fn write_tid(tid: i64, out: &mut Vec<u8>) {
+    let tid = tid + FIRST_ROW;
     out.push(b'(');
     write_integer(tid >> 16, out);
     out.push(b',');

@@ -102,7 +102,9 @@ impl Writer {
                 oid::FLOAT4 => each!(|value: f32, _, out| out.extend(value.to_be_bytes())),
                 oid::FLOAT8 => each!(|value: f64, _, out| out.extend(value.to_be_bytes())),
                 oid::NUMERIC => |_, vector, row, _, out| Numeric::at(vector, row).write_binary(out),
-                oid::TID => each!(|value: i64, _, out| out.extend_from_slice(&value.to_be_bytes()[2..])),
+                oid::TID => each!(
+                    |value: i64, _, out| out.extend_from_slice(&(value + identifier::FIRST_ROW).to_be_bytes()[2..])
+                ),
                 oid::UUID => each!(|value: i128, _, out| out.extend(uuid_to_bytes(value))),
                 oid::INTERVAL => each!(|bits: i128, _, out| {
                     let interval = Interval::from_bits(bits);
