@@ -65,6 +65,13 @@ fn is_implied(database: &Database, dependency: &catalog::Dependency) -> bool {
             || (dependency.on == Address::Object(index.table) && index.keys.iter().any(|key| key.column().is_some())))
 }
 
+/// For a partition's key, that of its partitioned table. pg_dump writes them in this order.
+fn parent_key(database: &Database, constraint: &catalog::Constraint) -> Option<Oid> {
+    let index = database.index(database.index(constraint.index()?)?.parent?)?;
+    let keys = &database.table(index.table)?.constraints;
+    keys.iter().find(|key| key.index() == Some(index.oid)).map(|key| key.oid)
+}
+
 fn add(rows: &mut Rows, dependent: Entry, on: Entry, kind: char) {
     row!(rows,
         classid: dependent.0, objid: dependent.1, objsubid: dependent.2,
@@ -113,6 +120,11 @@ fn dependencies(rows: &mut Rows) -> Result<()> {
             add(rows, (PG_REWRITE, oid, 0), (PG_CLASS, oid, 0), 'i');
         }
         let Object::Table(table) = object else { continue };
+        for constraint in &table.constraints {
+            if let Some(parent) = parent_key(database, constraint) {
+                add(rows, (PG_CONSTRAINT, constraint.oid, 0), (PG_CONSTRAINT, parent, 0), 'P');
+            }
+        }
         for (position, column) in table.live_columns().filter(|(_, column)| column.default.is_some()) {
             let kind = if column.generated.is_some() { 'i' } else { 'a' };
             add(rows, (PG_ATTRDEF, default_oid(oid, position), 0), (PG_CLASS, oid, position + 1), kind);
