@@ -17,7 +17,7 @@ pub fn prefetch(scale: f64) -> Suite {
     let unmatched = "SELECT length(a.memo) FROM notes a WHERE NOT EXISTS (SELECT FROM notes b WHERE b.jittered = a.id AND b.memo > '')
                      ORDER BY a.id LIMIT 100";
     let firsts = "SELECT count((SELECT memo FROM notes WHERE id >= n * 20 ORDER BY id LIMIT 1)) FROM generate_series(1, 20000) n";
-    let evict_some = "SELECT count(pg_buffercache_evict(bufferid)) FROM pg_buffercache
+    let evict_some = "SELECT pg_buffercache_evict(bufferid) FROM pg_buffercache
                       WHERE relfilenode = pg_relation_filenode('notes') AND relblocknumber % 64 = 0";
     let mut cases = vec![
         Case::cold("10,000 rows by a random key", rows("ORDER BY scattered LIMIT 10000")),
