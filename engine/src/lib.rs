@@ -16,6 +16,7 @@ mod copy;
 mod cursor;
 mod ddl;
 mod deferred;
+mod detached;
 mod environment;
 mod forgetting;
 mod identity;

@@ -4,12 +4,12 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, OnceLock};
 
-use bytes::Bytes;
 use catalog::oids;
 use parking_lot::RwLock;
-use types::{Error, Result};
+use types::Result;
 
-use crate::{Client, Cluster, Configuration, Connection, Context, Formats, Login, ResultColumn, Rows, Settings, Tag};
+use crate::detached::Detached;
+use crate::{Cluster, Configuration, Connection, Context, Login, Settings};
 
 pub trait Operator: Send + Sync {
     /// Reads the configuration files again. It blocks the thread.
@@ -131,8 +131,8 @@ impl Cluster {
     ) -> Result<R> {
         let mut connection = self.connect(Login::new(&self.founder_name(), database))?;
         connection.ensure_transaction();
-        let result = work(&mut Context::new(&mut connection, &mut Nobody));
-        connection.close(&mut Nobody);
+        let result = work(&mut Context::new(&mut connection, &mut Detached::default()));
+        connection.close(&mut Detached::default());
         result
     }
 }
@@ -162,49 +162,5 @@ impl Connection {
             let settings = self.backend.local.lock().settings.current().clone();
             self.adopt(settings);
         }
-    }
-}
-
-/// The client of a connection that the server makes for itself.
-struct Nobody;
-
-fn no_client<T>() -> Result<T> {
-    Err(Error::internal("this connection has no client"))
-}
-
-impl Client for Nobody {
-    fn describe(&mut self, _: &[ResultColumn], _: &Formats) {}
-    fn complete(&mut self, _: Tag) {}
-    fn empty_query(&mut self) {}
-    fn notice(&mut self, _: &Error) {}
-    fn parameter_status(&mut self, _: &str, _: &str) {}
-    fn notification(&mut self, _: u32, _: &str, _: &str) {}
-
-    fn flush(&mut self) -> Result<()> {
-        Ok(())
-    }
-
-    fn rows(&mut self, _: &Rows<'_>) -> Result<()> {
-        no_client()
-    }
-
-    fn copy_in(&mut self, _: bool, _: usize) -> Result<()> {
-        no_client()
-    }
-
-    fn copy_read(&mut self) -> Result<Option<Bytes>> {
-        no_client()
-    }
-
-    fn copy_out(&mut self, _: bool, _: usize) -> Result<()> {
-        no_client()
-    }
-
-    fn copy_write(&mut self, _: &[u8]) -> Result<()> {
-        no_client()
-    }
-
-    fn copy_done(&mut self) -> Result<()> {
-        no_client()
     }
 }

@@ -8,13 +8,12 @@
 use std::cell::Cell;
 use std::ptr::NonNull;
 
-use bytes::Bytes;
 use planner::bind::RelationLock;
-use planner::plan::ResultColumn;
 use storage::Snapshot;
 use types::{Error, Oid, Result};
 
-use crate::{Client, Connection, Context, Environment, Formats, Rows, Tag};
+use crate::detached::Detached;
+use crate::{Connection, Context, Environment};
 
 struct Link<'a> {
     outer: *const (),
@@ -112,59 +111,11 @@ fn borrow<R>(work: impl FnOnce(Option<&mut Context<'_>>) -> R) -> R {
 
 #[cold]
 fn with_stand_in<R>(environment: &Environment, work: impl FnOnce(&mut Context<'_>) -> Result<R>) -> Result<R> {
-    let (mut connection, mut relay) = (Connection::stand_in(environment), Relay::default());
+    let (mut connection, mut relay) = (Connection::stand_in(environment), Detached::default());
     let result = work(&mut Context::new(&mut connection, &mut relay));
     // The real connection must still hear what the stand-in has.
     connection.take_news(&mut relay);
-    relay.0.into_iter().for_each(|notice| environment.notice(notice));
+    relay.notices.into_iter().for_each(|notice| environment.notice(notice));
     environment.connection.change_settings(|_| Ok(()))?;
     result
-}
-
-/// A stand-in's client, which keeps notices.
-#[derive(Default)]
-struct Relay(Vec<Error>);
-
-fn no_client<T>() -> Result<T> {
-    Err(Error::unsupported("talking to the client from a routine"))
-}
-
-impl Client for Relay {
-    fn notice(&mut self, notice: &Error) {
-        self.0.push(notice.clone());
-    }
-
-    fn describe(&mut self, _: &[ResultColumn], _: &Formats) {}
-    fn complete(&mut self, _: Tag) {}
-    fn empty_query(&mut self) {}
-    fn parameter_status(&mut self, _: &str, _: &str) {}
-    fn notification(&mut self, _: u32, _: &str, _: &str) {}
-
-    fn flush(&mut self) -> Result<()> {
-        Ok(())
-    }
-
-    fn rows(&mut self, _: &Rows<'_>) -> Result<()> {
-        no_client()
-    }
-
-    fn copy_in(&mut self, _: bool, _: usize) -> Result<()> {
-        no_client()
-    }
-
-    fn copy_read(&mut self) -> Result<Option<Bytes>> {
-        no_client()
-    }
-
-    fn copy_out(&mut self, _: bool, _: usize) -> Result<()> {
-        no_client()
-    }
-
-    fn copy_write(&mut self, _: &[u8]) -> Result<()> {
-        no_client()
-    }
-
-    fn copy_done(&mut self) -> Result<()> {
-        no_client()
-    }
 }

@@ -21,7 +21,6 @@ use types::{Batch, Error, Result, Type, Value, Vector};
 pub(crate) use self::body::validate;
 pub(crate) use self::frame::Nesting;
 pub(crate) use self::loan::{as_query, is_used_by_caller, with_context, with_lender};
-#[allow(unused_imports)]
 pub(crate) use self::trigger::{TriggerCall, call_trigger, find_trigger_function};
 use crate::Environment;
 

@@ -43,7 +43,7 @@ pub enum Step {
     Nothing,
 }
 
-/// The last turn that a step took.
+/// Whether a step is the statement's own or a rule's action. Of nested rules, the innermost counts.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Origin {
     #[default]
