@@ -35,6 +35,8 @@ pub struct Database {
     pub(crate) type_names: TypeNames,
     comments: OrdMap<Address, Oid>,
     grants: OrdMap<Address, Oid>,
+    /// The lists of built-in functions.
+    function_grants: OrdSet<Oid>,
     default_grants: OrdSet<Oid>,
     statistics: OrdSet<Oid>,
     /// The routines, operators and casts that have each name.
@@ -69,6 +71,7 @@ impl Database {
             comments: OrdMap::new(),
             roles: crate::Roles::default(),
             grants: OrdMap::new(),
+            function_grants: OrdSet::new(),
             default_grants: OrdSet::new(),
             statistics: OrdSet::new(),
             overloads: HashMap::new(),
@@ -188,7 +191,17 @@ impl Database {
 
     /// Those of the built-in function with this key.
     pub fn function_grants(&self, key: &str) -> Option<&Arc<crate::Grants>> {
-        self.overloads(key).find_map(|oid| self.grants(oid))
+        self.all_function_grants().find(|grants| grants.name == key)
+    }
+
+    pub fn all_function_grants(&self) -> impl Iterator<Item = &Arc<crate::Grants>> {
+        self.function_grants.iter().filter_map(|oid| self.grants(*oid))
+    }
+
+    /// Whether anything has been granted or revoked on a built-in function.
+    #[inline]
+    pub fn has_function_grants(&self) -> bool {
+        !self.function_grants.is_empty()
     }
 
     pub fn all_default_grants(&self) -> impl Iterator<Item = &crate::DefaultGrants> {
@@ -279,7 +292,7 @@ impl Database {
             Object::Grants(grants) => {
                 self.grants.insert(grants.on, oid);
                 if !grants.name.is_empty() {
-                    self.overloads.insert(grants.name.clone(), OrdSet::unit(oid));
+                    self.function_grants.insert(oid);
                 }
                 return;
             }
@@ -333,7 +346,7 @@ impl Database {
             Object::Linguistic(it) => _ = self.linguistics.remove(&it.oid),
             Object::Grants(grants) if self.grants.get(&grants.on) == Some(&grants.oid) => {
                 self.grants.remove(&grants.on);
-                self.overloads.remove(&grants.name);
+                self.function_grants.remove(&grants.oid);
             }
             Object::DefaultGrants(defaults) => _ = self.default_grants.remove(&defaults.oid),
             Object::Statistics(hint) => _ = self.statistics.remove(&hint.oid),

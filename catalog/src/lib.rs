@@ -12,6 +12,7 @@ mod comment;
 mod database;
 mod delta;
 mod dependency;
+mod execution;
 mod family;
 mod foreign_key;
 mod index_entry;
@@ -43,6 +44,7 @@ pub use comment::Comment;
 pub use database::Database;
 pub use delta::Delta;
 pub use dependency::{Address, Dependency, DependencyKind};
+pub use execution::initial_function_acl;
 pub use family::{ColumnMap, Family, Member};
 pub use foreign_key::{Deferral, Derivation, ForeignKey, Reference, ReferentialAction, Side};
 pub use index_method::{ExclusionOperator, SearchClass};
@@ -53,8 +55,8 @@ pub use partition::{
 };
 pub use policy::{Policy, RowSecurity};
 pub use relation::{Persistence, Relation};
-pub use rights::{AclKind, DefaultGrants, Grants, Securable, initial_function_acl};
-pub use role::{Link, Membership, Role, Roles, SettingList, predefined};
+pub use rights::{AclKind, DefaultGrants, Grants, Securable};
+pub use role::{Link, Membership, ParameterGrants, Role, Roles, ServerWide, SettingList, predefined};
 pub use routine::{
     Aggregate, AggregateMode, Callee, Cast, CastMethod, Operator, Parameter, ParameterMode, Routine, RoutineBody,
     RoutineKind,

@@ -1,6 +1,5 @@
 //! What a role may do with an object.
 
-use functions::FunctionRef;
 use serde::{Deserialize, Serialize};
 use types::{Error, Oid, Result, Type, error};
 
@@ -13,17 +12,12 @@ const PRIVATE_RELATIONS: &str = "pg_authid pg_shadow pg_statistic pg_statistic_e
     pg_user_mapping pg_hba_file_rules pg_ident_file_mappings pg_file_settings pg_config pg_replication_origin_status";
 /// Those that `pg_read_all_stats` may read.
 const MONITORED_RELATIONS: &str = "pg_aios pg_backend_memory_contexts pg_shmem_allocations pg_shmem_allocations_numa";
-/// How the names of the built-in functions begin that only superusers may call until others are granted them.
-const PRIVATE_FUNCTIONS: &str = "pg_read_file pg_read_binary_file pg_stat_file pg_ls_ pg_reload_conf pg_rotate_logfile \
-    pg_current_logfile pg_stat_reset pg_stat_have_stats pg_stat_statements_reset pg_switch_wal pg_backup_ \
-    pg_create_restore_point pg_promote pg_wal_replay_ pg_log_ pg_hba_file_rules pg_ident_file_mappings \
-    pg_show_all_file_settings pg_config pg_buffercache_ lo_import lo_export";
 
 /// A list that differs from its subject's first. It is an object of its own, so a grant never rewrites its subject.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Grants {
     pub oid: Oid,
-    /// For a built-in function, [`function_key`]: its OID differs between releases. Otherwise empty.
+    /// For a built-in function, its name and argument types: its OID differs between releases. Otherwise empty.
     pub name: String,
     pub on: Address,
     pub acl: Acl,
@@ -128,10 +122,6 @@ impl DatabaseInfo {
     }
 }
 
-fn function_key(function: FunctionRef) -> String {
-    format!("{}{:?}", function.name, function.args.iter().map(|ty| ty.oid().0).collect::<Vec<_>>())
-}
-
 impl Object {
     /// What messages about privileges call it.
     pub fn noun(&self) -> &'static str {
@@ -156,6 +146,7 @@ impl Object {
         let (kind, grantee, privileges) = match self {
             _ if self.oid() >= Oid::FIRST_USER => return None,
             Self::Schema(_) => (AclKind::Schema, PUBLIC, Privileges::USAGE),
+            Self::Table(_) if is_in("pg_buffercache") => (AclKind::Table, predefined::MONITOR, Privileges::SELECT),
             Self::Table(_) | Self::View(_) if is_in(MONITORED_RELATIONS) => {
                 (AclKind::Table, predefined::READ_ALL_STATS, Privileges::SELECT)
             }
@@ -205,14 +196,6 @@ macro_rules! owned_objects {
 }
 
 owned_objects!(Database, Schema, Extension; in schemas: Table, View, Sequence, Statistics, Type, Routine, Operator, Linguistic);
-
-/// The list that a built-in function starts with, where that is not the default.
-pub fn initial_function_acl(function: FunctionRef) -> Option<Acl> {
-    let (name, owner) = (function.name, oids::SUPERUSER);
-    let is_private = (name.starts_with("pg_") || name.starts_with("lo_"))
-        && PRIVATE_FUNCTIONS.split(' ').any(|start| name.starts_with(start));
-    is_private.then(|| Acl(vec![AclItem { grantee: owner, grantor: owner, held: Held::plain(Privileges::EXECUTE) }]))
-}
 
 impl Database {
     /// An index, and what else is part of a table, belongs to the table's owner.
@@ -272,20 +255,6 @@ impl Database {
         let mut found = self.securable_as(AclKind::Type, Address::Object(oid), object.owner()?, "type", object.name());
         found.acl.take_if(|_| object.noun() != "type");
         Some(found)
-    }
-
-    pub fn function_securable(&self, function: FunctionRef) -> Securable {
-        let key = function_key(function);
-        let stored = self.function_grants(&key);
-        Securable {
-            kind: AclKind::Routine,
-            on: stored.map_or(Address::Object(Oid::INVALID), |grants| grants.on),
-            owner: oids::SUPERUSER,
-            noun: "function",
-            name: function.name.into(),
-            acl: stored.map(|grants| grants.acl.clone()).or_else(|| initial_function_acl(function)),
-            key,
-        }
     }
 
     pub fn default_grants(&self, role: Oid, schema: Option<Oid>, kind: AclKind) -> Option<&DefaultGrants> {
@@ -351,6 +320,12 @@ impl Database {
             _ => positions.iter().copied().all(allows),
         };
         if is_allowed { Ok(()) } else { Err(subject.denied()) }
+    }
+
+    /// Whether an error may show the role these columns of one of the table's rows.
+    pub fn may_see_values(&self, role: Oid, table: &std::sync::Arc<crate::Table>, positions: &[usize]) -> bool {
+        !self.row_security_binds(table, role)
+            && self.require_on_columns(role, &Relation::Table(table.clone()), Privileges::SELECT, positions).is_ok()
     }
 
     pub fn owns(&self, role: Oid, object: &Object) -> bool {

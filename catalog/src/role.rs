@@ -6,7 +6,7 @@ use imbl::{OrdMap, OrdSet};
 use serde::{Deserialize, Serialize};
 use types::Oid;
 
-use crate::{Database, oids};
+use crate::{Acl, AclItem, Database, Held, Privileges, oids};
 
 /// The roles that every cluster starts with, under PostgreSQL's OIDs.
 pub mod predefined {
@@ -73,6 +73,35 @@ pub struct Role {
     /// By database. [`Oid::INVALID`] stands for all of them.
     pub settings: Vec<(Oid, SettingList)>,
     pub comment: Option<String>,
+    /// Only the first superuser has any, since it can never be dropped.
+    pub server_wide: ServerWide,
+}
+
+/// What belongs to no one role or database.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ServerWide {
+    /// From `ALTER ROLE ALL SET`.
+    pub settings: SettingList,
+    pub parameters: Vec<ParameterGrants>,
+}
+
+/// A setting on which something has been granted.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ParameterGrants {
+    pub oid: Oid,
+    /// In lower case.
+    pub name: String,
+    pub acl: Acl,
+}
+
+impl ParameterGrants {
+    pub fn privileges() -> Privileges {
+        Privileges::SET | Privileges::ALTER_SYSTEM
+    }
+
+    pub fn default_acl() -> Acl {
+        Acl(vec![AclItem { grantee: oids::SUPERUSER, grantor: oids::SUPERUSER, held: Held::plain(Self::privileges()) }])
+    }
 }
 
 /// A role has at most one for each member and grantor.
@@ -105,6 +134,7 @@ impl Role {
             members: Vec::new(),
             settings: Vec::new(),
             comment: None,
+            server_wide: ServerWide::default(),
         }
     }
 
@@ -160,6 +190,11 @@ impl Roles {
 
     pub fn named(&self, name: &str) -> Option<&Arc<Role>> {
         self.get(*self.by_name.get(name)?)
+    }
+
+    pub fn server_wide(&self) -> &ServerWide {
+        static NONE: ServerWide = ServerWide { settings: Vec::new(), parameters: Vec::new() };
+        self.get(oids::SUPERUSER).map_or(&NONE, |first| &first.server_wide)
     }
 
     /// For messages. A role that has been dropped has only its number.
@@ -244,6 +279,16 @@ impl Database {
         let members = &self.roles.get(role).filter(|_| member != role)?.members;
         let mut reached = self.roles_reached(member, link).into_iter();
         reached.find(|holder| members.iter().any(|each| each.admin && each.member == *holder))
+    }
+
+    pub fn held_on_parameter(&self, role: Oid, name: &str) -> Held {
+        if self.roles.is_superuser(role) {
+            return Held { privileges: ParameterGrants::privileges(), options: ParameterGrants::privileges() };
+        }
+        let granted = self.roles.server_wide().parameters.iter().find(|each| each.name.eq_ignore_ascii_case(name));
+        granted
+            .map(|each| each.acl.held_by(&self.roles_reached(role, Link::Inherit), oids::SUPERUSER))
+            .unwrap_or_default()
     }
 
     pub fn is_administrator(&self, member: Oid, role: Oid) -> bool {

@@ -29,11 +29,14 @@ const SHOWN_QUERY_BYTES: usize = 1023;
 pub struct Backend {
     pub interrupt: Arc<Interrupt>,
     pub(crate) pid: u32,
+    /// The role that logged in, and its name at the time.
+    pub(crate) login: Oid,
     pub(crate) user: String,
     pub(crate) roles: Mutex<crate::identity::KnownRoles>,
     pub(crate) database: Oid,
     pub(crate) database_name: String,
     pub(crate) client: Option<SocketAddr>,
+    pub(crate) server_address: Option<std::net::IpAddr>,
     pub(crate) encryption: Option<Box<Encryption>>,
     pub(crate) watch: Watch,
     pub(crate) started: i64,
@@ -83,11 +86,13 @@ impl Backend {
         Self {
             interrupt: Interrupt::new(),
             pid,
+            login: roles.login,
             user: login.user,
             roles: Mutex::new(roles),
             database: database.oid,
             database_name: login.database,
             client: login.client,
+            server_address: login.server_address,
             encryption: login.encryption.map(Box::new),
             watch: Watch::default(),
             started: types::datetime::now(),

@@ -28,6 +28,7 @@ pub struct Login {
     pub user: String,
     pub database: String,
     pub client: Option<SocketAddr>,
+    pub server_address: Option<std::net::IpAddr>,
     pub encryption: Option<Encryption>,
     /// What a request to cancel must show.
     pub secret: Vec<u8>,
@@ -161,6 +162,10 @@ impl Connection {
 
     pub fn backend(&self) -> &Arc<Backend> {
         &self.backend
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     pub fn pid(&self) -> u32 {
@@ -408,13 +413,13 @@ impl Context<'_> {
             return run(self);
         }
         self.connection.backend.watch.rows.store(0, std::sync::atomic::Ordering::Relaxed);
-        let began = Instant::now();
+        let (user, began) = (self.user(), Instant::now());
         let (result, duration) = (run(self), began.elapsed());
         if least.is_some_and(|least| duration >= least) {
             tracing::info!(pid, ?duration, statement = &*discreet(sql), "slow statement");
         }
         if is_tracked && result.is_ok() {
-            self.record_statement(sql, duration);
+            self.record_statement(sql, user, duration);
         }
         result
     }

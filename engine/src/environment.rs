@@ -167,13 +167,20 @@ impl functions::Environment for Environment {
     }
 
     fn setting(&self, name: &str) -> Option<String> {
-        crate::identity::require_visible(self.catalog(), self.user(), name).ok()?;
         self.connection.local.lock().settings.current().get(name).ok().map(|(_, value)| value.to_owned())
+    }
+
+    fn require_visible(&self, setting: &str) -> Result<()> {
+        crate::identity::require_visible(self.catalog(), self.user(), setting)
+    }
+
+    fn require_execute(&self, function: functions::FunctionRef) -> Result<()> {
+        self.catalog().require_execute(self.user(), function)
     }
 
     fn set_setting(&self, name: &str, value: Option<&str>, local: bool) -> Result<String> {
         self.connection.set_as(self.catalog(), &self.path, name, value, local)?;
-        Ok(self.setting(name).unwrap_or_default())
+        Ok(self.require_visible(name).ok().and(self.setting(name)).unwrap_or_default())
     }
 
     fn current_user(&self) -> String {

@@ -4,23 +4,17 @@
 
 use std::sync::Arc;
 
-use catalog::{Database, Link, Privileges, Relation, SearchPath, Standing, predefined};
-use types::{Error, Oid, Result, SqlState, bail, error};
+use catalog::{Database, Link, Privileges, SearchPath, Standing, predefined};
+use types::{Oid, Result, bail, error};
 
-use crate::settings::SettingsState;
+use crate::settings::{SettingsState, is_privileged, is_secret};
 use crate::{Backend, Connection, Context, Environment, Settings};
 
 const ROLE: &str = "role";
 const SESSION_USER: &str = "session_authorization";
 
-/// How the names begin of the settings that only a superuser may change.
-const PRIVILEGED_SETTINGS: &str = "log_ track_ session_replication_role deadlock_timeout lc_messages temp_file_limit \
-    max_stack_depth allow_ compute_query_id zero_damaged_pages ignore_checksum_failure lo_compat_privileges wal_ \
-    commit_delay dynamic_library_path session_preload_libraries event_triggers update_process_title debug_discard_caches \
-    pg_stat_statements. plpgsql.variable_conflict";
-/// Those that only `pg_read_all_settings` may see.
-const SECRET_SETTINGS: &str = "data_directory config_file hba_file ident_file external_pid_file unix_socket_directories \
-    log_directory log_filename ssl_ciphers shared_preload_libraries session_preload_libraries dynamic_library_path";
+/// What a table's own expressions search during its maintenance, so that nothing of its caller's can stand in for a name.
+const RESTRICTED_PATH: &str = "pg_catalog, pg_temp";
 
 /// The roles that a connection has named in its settings. Another connection may rename them meanwhile.
 pub(crate) struct KnownRoles {
@@ -63,16 +57,14 @@ impl KnownRoles {
 
 pub(crate) fn require_settable(database: &Database, user: Oid, name: &str) -> Result<()> {
     let name = name.to_ascii_lowercase();
-    if !database.roles.is_superuser(user) && PRIVILEGED_SETTINGS.split(' ').any(|start| name.starts_with(start)) {
+    if is_privileged(&name) && !database.held_on_parameter(user, &name).privileges.contains(Privileges::SET) {
         bail!(INSUFFICIENT_PRIVILEGE, "permission denied to set parameter \"{name}\"");
     }
     Ok(())
 }
 
 pub(crate) fn require_visible(database: &Database, user: Oid, name: &str) -> Result<()> {
-    if SECRET_SETTINGS.split(' ').any(|secret| secret.eq_ignore_ascii_case(name))
-        && !database.has_privileges_of(user, predefined::READ_ALL_SETTINGS)
-    {
+    if is_secret(name) && !database.has_privileges_of(user, predefined::READ_ALL_SETTINGS) {
         return Err(error!(INSUFFICIENT_PRIVILEGE, "permission denied to examine \"{name}\"")
             .detail("Only roles with privileges of the \"pg_read_all_settings\" role may examine this parameter."));
     }
@@ -111,7 +103,8 @@ pub(crate) fn log_in(
         }
         state.start_with(&name, value)
     };
-    let stored = [&database.info.settings[..], role.settings_in(Oid::INVALID), role.settings_in(database.oid())];
+    let for_all = &database.roles.server_wide().settings[..];
+    let stored = [for_all, &database.info.settings, role.settings_in(Oid::INVALID), role.settings_in(database.oid())];
     for (name, value) in stored.concat() {
         if let Err(error) = apply(&name, &value) {
             tracing::warn!(user, setting = name, reason = error.message, "a stored setting was passed over");
@@ -261,20 +254,18 @@ impl Context<'_> {
     pub fn as_table_owner<R>(&mut self, table: Oid, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
         let owner = self.catalog().table(table).map_or(self.user(), |table| table.owner);
         let saved = self.connection.backend.local.lock().settings.save();
-        let before = self.connection.settings.clone();
-        let (backend, is_own) = (self.connection.backend.clone(), owner == self.user());
+        let backend = self.connection.backend.clone();
         let waiting = backend.deferred_events.lock().len();
+        self.set_setting("search_path", Some(RESTRICTED_PATH), true)?;
         let result = self.as_role(owner, Standing::Restricted, work);
-        // It would fire at the commit, with the rights of whoever began this work.
-        if result.is_ok() && !is_own && backend.deferred_events.lock().len() > waiting {
-            bail!(INSUFFICIENT_PRIVILEGE, "cannot fire deferred trigger within security-restricted operation");
-        }
         self.change_settings(|settings| {
-            if !Arc::ptr_eq(settings.current(), &before) {
-                settings.restore(saved);
-            }
+            settings.restore(saved);
             Ok(())
         })?;
+        // It would fire at the commit, with the rights of whoever began this work.
+        if result.is_ok() && backend.deferred_events.lock().len() > waiting {
+            bail!(INSUFFICIENT_PRIVILEGE, "cannot fire deferred trigger within security-restricted operation");
+        }
         result
     }
 }
@@ -300,26 +291,5 @@ impl Environment {
         };
         Err(error!(INSUFFICIENT_PRIVILEGE, "permission denied to {action}")
             .detail(format!("Only roles with {needed} may do this.")))
-    }
-
-    /// Takes a violated constraint's values out of an error, unless the user could read them all from the table.
-    #[cold]
-    pub fn discreet(&self, mut error: Error) -> Error {
-        let database = self.catalog();
-        let shows_row = error.state.code().starts_with("23") || error.state == SqlState::WITH_CHECK_OPTION_VIOLATION;
-        if !shows_row || database.roles.is_superuser(self.user()) {
-            return error;
-        }
-        let schema = error.schema.as_deref().and_then(|name| database.schema_named(name));
-        let relation = schema.zip(error.table.as_deref()).and_then(|(it, name)| database.relation_named(it.oid, name));
-        let is_readable = |relation: &Relation| {
-            let all: Vec<_> = (0..relation.columns().len()).filter(|at| !relation.columns()[*at].dropped).collect();
-            database.require_on_columns(self.user(), relation, Privileges::SELECT, &all).is_ok()
-                && !matches!(relation, Relation::Table(table) if database.row_security_binds(table, self.user()))
-        };
-        if !relation.as_ref().is_some_and(is_readable) {
-            error.detail = None;
-        }
-        error
     }
 }

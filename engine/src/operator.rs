@@ -138,10 +138,6 @@ impl Cluster {
 }
 
 impl crate::Environment {
-    pub(crate) fn is_superuser(&self) -> bool {
-        self.catalog().roles.is_superuser(self.user())
-    }
-
     /// Whether the user may see what this role's connections are doing.
     pub(crate) fn may_watch(&self, role: Option<types::Oid>) -> bool {
         role.into_iter().chain([catalog::predefined::READ_ALL_STATS]).any(|role| self.has_privileges_of(role))

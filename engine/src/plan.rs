@@ -278,8 +278,7 @@ impl Context<'_> {
         runner.relations.attach(Some(environment.clone()));
         let relations: Arc<dyn Relations> = runner.relations.clone();
         let statement = self.statement_with(environment.clone(), relations, parameters, limits);
-        self.lend(|| as_query(&statement.snapshot, &locked, || runner.execution.start(statement.clone())))
-            .map_err(|error| environment.discreet(error))?;
+        self.lend(|| as_query(&statement.snapshot, &locked, || runner.execution.start(statement.clone())))?;
         Ok(Running { environment, effects, statement, runner, plan, relations: locked, returned: 0, outcome: None })
     }
 
@@ -292,8 +291,7 @@ impl Context<'_> {
             while let Some(batch) = self.lend(|| running.next(usize::MAX))? {
                 rows.extend((number == steps.main).then_some(batch));
             }
-            let changed =
-                self.lend(|| running.execution().finish()).map_err(|error| running.environment.discreet(error))?;
+            let changed = self.lend(|| running.execution().finish())?;
             running.outcome = Some(Box::new(Outcome { rows, changed: if steps.counts { changed } else { 0 } }));
             self.next_command();
             main = main.or((number == steps.main).then_some(running));
@@ -372,8 +370,7 @@ impl Running {
             rows.push_front(part(wanted..batch.len));
             return Ok(Some(part(0..wanted)));
         }
-        let batch = as_query(&self.statement.snapshot, &self.relations, || self.runner.execution.next(wanted))
-            .map_err(|error| self.environment.discreet(error))?;
+        let batch = as_query(&self.statement.snapshot, &self.relations, || self.runner.execution.next(wanted))?;
         self.returned += batch.as_ref().map_or(0, |batch| batch.len as u64);
         Ok(batch)
     }
@@ -396,9 +393,7 @@ impl Running {
     /// A query that changes rows must have been read to its end.
     pub fn finish(self) -> Result<Tag> {
         let Self { mut runner, plan, effects, returned, environment, outcome, .. } = self;
-        let changed = outcome
-            .map_or_else(|| runner.execution.finish(), |outcome| Ok(outcome.changed))
-            .map_err(|error| environment.discreet(error))?;
+        let changed = outcome.map_or_else(|| runner.execution.finish(), |outcome| Ok(outcome.changed))?;
         environment.connection.watch.rows.store(changed.max(returned), Ordering::Relaxed);
         runner.relations.attach(None);
         if let Some(mut pool) = plan.pool().map(Mutex::lock).filter(|pool| pool.len() < POOLED_EXECUTIONS)

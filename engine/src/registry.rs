@@ -66,6 +66,21 @@ impl Cluster {
         };
         let found = catalog.database_named(database).filter(|found| !members.being_dropped.contains(&found.oid()));
         let Some(found) = found else { bail!(INVALID_CATALOG_NAME, "database \"{database}\" does not exist") };
+        let (free, kept) = (self.settings.max_connections - members.by_pid.len(), &self.settings.operations);
+        if !role.superuser && free <= kept.superuser_reserved_connections {
+            bail!(
+                TOO_MANY_CONNECTIONS,
+                "remaining connection slots are reserved for roles with the SUPERUSER attribute"
+            );
+        }
+        if free <= kept.superuser_reserved_connections + kept.reserved_connections
+            && !found.has_privileges_of(role.oid, catalog::predefined::USE_RESERVED_CONNECTIONS)
+        {
+            bail!(
+                TOO_MANY_CONNECTIONS,
+                "remaining connection slots are reserved for roles with privileges of the \"pg_use_reserved_connections\" role"
+            );
+        }
         if !found.info.allow_connections {
             bail!(OBJECT_NOT_IN_PREREQUISITE_STATE, "database \"{database}\" is not currently accepting connections");
         }
@@ -74,7 +89,7 @@ impl Cluster {
                 && usize::try_from(limit)
                     .is_ok_and(|limit| members.by_pid.values().filter(|it| counts(it)).count() >= limit)
         };
-        if is_full(role.connection_limit, &|other| other.user == user) {
+        if is_full(role.connection_limit, &|other| other.login == role.oid) {
             bail!(TOO_MANY_CONNECTIONS, "too many connections for role \"{user}\"");
         }
         if is_full(found.info.connection_limit, &|other| other.database == found.oid()) {

@@ -201,7 +201,17 @@ impl Context<'_> {
             TransactionCommand::Rollback { chain } => self.end_block(false, *chain)?,
             // It ends the transaction even when it fails.
             TransactionCommand::Prepare => {
-                return self.end_block(false, false).and(Err(Error::unsupported("two-phase commit")));
+                let could_prepare = self.connection.status == TransactionStatus::InBlock;
+                let tag = self.end_block(false, false)?;
+                if could_prepare {
+                    return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "prepared transactions are disabled")
+                        .hint("Forerun has no two-phase commit, so \"max_prepared_transactions\" is always 0."));
+                }
+                tag
+            }
+            TransactionCommand::FinishPrepared { commits, name } => {
+                self.require_top_level(if *commits { "COMMIT PREPARED" } else { "ROLLBACK PREPARED" })?;
+                bail!(UNDEFINED_OBJECT, "prepared transaction with identifier \"{name}\" does not exist")
             }
             TransactionCommand::Savepoint(name) => {
                 self.require_explicit_block("SAVEPOINT")?;
@@ -306,10 +316,10 @@ impl Context<'_> {
 
     /// `statement` is None for an empty one.
     pub fn require_not_failed(&self, statement: Option<&parser::ast::Statement>) -> Result<()> {
-        use TransactionCommand::{Commit, Rollback, RollbackTo};
+        use TransactionCommand::{Commit, Prepare, Rollback, RollbackTo};
         use parser::ast::Statement::Transaction;
         match statement {
-            None | Some(Transaction(Commit { .. } | Rollback { .. } | RollbackTo(_))) => Ok(()),
+            None | Some(Transaction(Commit { .. } | Rollback { .. } | RollbackTo(_) | Prepare)) => Ok(()),
             Some(_) => self.require_healthy(),
         }
     }

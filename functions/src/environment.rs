@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use types::format::Format;
 use types::{Error, Oid, Result};
 
-use crate::{Call, RoutineUse, RowSource};
+use crate::{Call, FunctionRef, RoutineUse, RowSource};
 
 /// Shared by the workers of a parallel plan.
 pub trait Environment: Any + Send + Sync {
@@ -14,6 +14,14 @@ pub trait Environment: Any + Send + Sync {
     fn format(&self) -> Format<'_>;
     fn statement_time(&self) -> i64;
     fn setting(&self, name: &str) -> Option<String>;
+    /// Fails for a setting that the current user may not see.
+    fn require_visible(&self, _setting: &str) -> Result<()> {
+        Ok(())
+    }
+    /// Fails unless the current user may call the function.
+    fn require_execute(&self, _function: FunctionRef) -> Result<()> {
+        Ok(())
+    }
     /// `None` restores the default. Returns the new value.
     fn set_setting(&self, name: &str, value: Option<&str>, local: bool) -> Result<String>;
     fn current_user(&self) -> String;

@@ -116,6 +116,7 @@ fn sequences(registry: &mut Registry) {
 }
 
 fn setting(call: &Call<'_>, name: &str, missing_ok: bool) -> Result<Option<String>> {
+    call.environment.require_visible(name)?;
     match call.environment.setting(name) {
         None if !missing_ok => bail!(UNDEFINED_OBJECT, "unrecognized configuration parameter \"{name}\""),
         value => Ok(value),

@@ -11,7 +11,8 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.scalar("check_view_row", [BOOL, TEXT, ANY], BOOL).variadic().volatile().hidden().batch(check_view_row);
 }
 
-/// Takes whether the row is in the view, the view's name and the row's columns. It is true, or else it fails.
+/// Takes whether the row is in the view, the view's name and the row's columns if they may be shown. It is true, or
+/// else it fails.
 fn check_view_row(call: &Call<'_>) -> Result<Vector> {
     let value = |arg: usize, row: usize| call.args[arg].value(row.min(call.args[arg].len() - 1));
     let Some(row) = (0..call.len).find(|row| value(0, *row) != Value::Bool(true)) else {
@@ -20,6 +21,7 @@ fn check_view_row(call: &Call<'_>) -> Result<Vector> {
     let format = call.environment.format();
     let text = |arg: usize| to_text(call.arg_types[arg], &value(arg, row), &format).unwrap_or_else(|| "null".into());
     let columns: Vec<_> = (2..call.args.len()).map(text).collect();
-    Err(error!(WITH_CHECK_OPTION_VIOLATION, "new row violates check option for view \"{}\"", text(1))
-        .detail(format!("Failing row contains ({}).", columns.join(", "))))
+    let mut error = error!(WITH_CHECK_OPTION_VIOLATION, "new row violates check option for view \"{}\"", text(1));
+    error.detail = (!columns.is_empty()).then(|| format!("Failing row contains ({}).", columns.join(", ")));
+    Err(error)
 }

@@ -10,7 +10,7 @@ mod identifier;
 mod keywords;
 mod lexer;
 
-pub use constants::without_constants;
+pub use constants::{may_hold_password, without_constants};
 use grammar::Parser;
 pub use identifier::{
     MAX_IDENTIFIER_BYTES, parse_qualified_name, quote_identifier, split_identifiers, truncate_identifier,

@@ -1,10 +1,13 @@
 //! The command line, and the configuration that it leads to.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use clap::{ArgAction, Parser, Subcommand};
+use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use engine::Sources;
 use types::{Result, error};
+
+use crate::container;
 
 const ENVIRONMENT_HELP: &str = "Environment, read at the first start (each also as NAME_FILE):
   POSTGRES_USER      The superuser [default: postgres]
@@ -33,6 +36,14 @@ pub struct Arguments {
     /// Directories for the Unix socket, separated by commas; '' for none [default: /tmp]
     #[arg(short = 'k', long, value_name = "DIR")]
     socket_directory: Option<String>,
+
+    /// Sets max_connections
+    #[arg(short = 'N', value_name = "COUNT")]
+    connections: Option<String>,
+
+    /// Sets shared_buffers
+    #[arg(short = 'B', value_name = "SIZE")]
+    buffers: Option<String>,
 
     /// Sets a configuration parameter. May be repeated
     #[arg(short = 'c', long = "set", value_name = "NAME=VALUE", global = true)]
@@ -82,18 +93,17 @@ pub enum Command {
 }
 
 impl Arguments {
-    /// A container's command often starts with `postgres`, which here adds nothing.
-    pub fn read() -> Self {
-        let (mut words, mut previous) = (Vec::new(), String::new());
-        for word in std::env::args_os() {
-            let is_value = previous.starts_with('-') && !previous.contains('=');
-            if word != "postgres" || is_value || ["backup", "restore"].contains(&previous.as_str()) || words.is_empty()
-            {
-                words.push(word.clone());
-            }
-            previous = word.to_string_lossy().into_owned();
-        }
-        Self::parse_from(words)
+    /// As with PostgreSQL, `--name=value` is another way to write `-c name=value`.
+    pub fn read() -> Result<Self> {
+        let command = Self::command();
+        let flags = command.get_arguments().chain(command.get_subcommands().flat_map(clap::Command::get_arguments));
+        let flags: Vec<_> = flags.filter_map(clap::Arg::get_long).collect();
+        let as_setting = |word: OsString| match word.to_str().and_then(|word| word.strip_prefix("--")?.split_once('='))
+        {
+            Some((name, value)) if !flags.contains(&name) => format!("--set={name}={value}").into(),
+            _ => word,
+        };
+        Ok(Self::parse_from(container::translate(std::env::args_os().collect())?.into_iter().map(as_setting)))
     }
 
     pub fn sources(&self) -> Result<Sources> {
@@ -101,6 +111,8 @@ impl Arguments {
             ("port", self.port.map(|port| port.to_string())),
             ("listen_addresses", self.host.clone()),
             ("unix_socket_directories", self.socket_directory.clone()),
+            ("max_connections", self.connections.clone()),
+            ("shared_buffers", self.buffers.clone()),
             ("config_file", self.config_file.as_deref().map(absolute).transpose()?),
         ];
         let mut flags: Vec<_> = flags.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect();

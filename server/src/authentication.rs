@@ -1,38 +1,29 @@
 //! Making a client prove who it is, by the method that the access rules choose.
 
 use std::ffi::CStr;
-use std::net::SocketAddr;
 use std::sync::LazyLock;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use engine::password::{Scram, is_md5, md5};
 use engine::{Cluster, Login};
-use md5::Md5;
-use pgwire::api::auth::sasl::scram::{SCRAM_ITERATIONS, ScramSecret, ScramServerAuth, gen_salted_password};
+use pgwire::api::auth::sasl::scram::{ScramSecret, ScramServerAuth};
 use pgwire::api::auth::sasl::{SCRAM_SHA_256_METHOD, SCRAM_SHA_256_PLUS_METHOD};
 use pgwire::error::PgWireError;
 use pgwire::messages::startup::{Authentication, PasswordMessageFamily};
 use sha2::{Digest, Sha256};
-use types::{Error, Result, bail, error};
+use types::{Result, bail, error};
 
 use crate::Gate;
 use crate::access::{Attempt, ClientCertificate, Method};
 use crate::wire::{Wire, violation};
 
-const SCRAM_PREFIX: &str = "SCRAM-SHA-256$";
-
 /// Returns the name of the method that the client passed.
-pub async fn authenticate(
-    wire: &mut Wire,
-    gate: &Gate,
-    cluster: &Cluster,
-    login: &Login,
-    addresses: Option<[SocketAddr; 2]>,
-) -> Result<String> {
+pub async fn authenticate(wire: &mut Wire, gate: &Gate, cluster: &Cluster, login: &Login) -> Result<String> {
     let (user, database) = (login.user.as_str(), login.database.as_str());
     let is_member = |role: &str| cluster.is_member(user, role);
-    let addresses = addresses.map(|both| both.map(|address| address.ip().to_canonical()));
-    let attempt = Attempt { user, database, addresses, is_encrypted: wire.tls().is_some(), is_member: &is_member };
+    let address = login.client.map(|client| client.ip().to_canonical());
+    let host_name = gate.access.host_name(address).await;
+    let (host_name, is_encrypted) = (host_name.as_deref(), wire.tls().is_some());
+    let attempt = Attempt { user, database, address, host_name, is_encrypted, is_member: &is_member };
     let rule = gate.access.find(&attempt)?;
     let admits = |outside: Option<String>| outside.is_some_and(|outside| gate.access.admits(rule, &outside, &attempt));
     if rule.certificate != ClientCertificate::NotNeeded {
@@ -48,8 +39,8 @@ pub async fn authenticate(
         return Ok("trust".into());
     }
     let stored = cluster.password_of(user);
-    let md5_hash = stored.as_deref().and_then(|stored| stored.strip_prefix("md5"));
-    let secret = stored.as_deref().and_then(parse_verifier).unwrap_or_else(|| decoy(user));
+    let md5_hash = stored.as_deref().filter(|stored| is_md5(stored));
+    let secret = stored.as_deref().and_then(Scram::parse).unwrap_or_else(|| decoy(user));
     let knows_password = match (rule.method, md5_hash) {
         (Method::Peer, _) if !admits(wire.peer_user().and_then(user_name)) => {
             bail!(INVALID_AUTHORIZATION_SPECIFICATION, "Peer authentication failed for user \"{user}\"")
@@ -59,16 +50,16 @@ pub async fn authenticate(
         (Method::Md5, Some(hash)) => {
             let salt = random::<4>()?;
             let answer = ask_text(wire, Authentication::MD5Password(salt.to_vec())).await?;
-            is_same(answer.as_bytes(), format!("md5{}", md5(&[hash.as_bytes(), &salt])).as_bytes())
+            is_same(&answer, &md5(&hash["md5".len()..], &salt))
         }
         (Method::Scram | Method::Md5, _) => scram(wire, gate, secret).await?,
         (Method::Password, _) => {
             let password = ask_text(wire, Authentication::CleartextPassword).await?;
-            let expected = match (md5_hash, secret) {
-                (None, ScramSecret::Verifier { salt, iterations, .. }) => verifier(&password, salt, iterations)?,
-                _ => format!("md5{}", md5(&[password.as_bytes(), user.as_bytes()])),
-            };
-            is_same(expected.as_bytes(), stored.unwrap_or_default().as_bytes())
+            match md5_hash {
+                Some(hash) => is_same(&md5(&password, user.as_bytes()), hash),
+                // The work must not hold up the worker's other connections.
+                None => tokio::task::spawn_blocking(move || secret.accepts(&password)).await.unwrap_or(false),
+            }
         }
     };
     if !knows_password {
@@ -77,7 +68,9 @@ pub async fn authenticate(
     Ok(rule.shown.method.clone())
 }
 
-async fn scram(wire: &mut Wire, gate: &Gate, secret: ScramSecret) -> Result<bool> {
+async fn scram(wire: &mut Wire, gate: &Gate, secret: Scram) -> Result<bool> {
+    let Scram { iterations, salt, stored_key, server_key } = secret;
+    let secret = ScramSecret::Verifier { iterations: iterations.get() as usize, salt, stored_key, server_key };
     let mut scram = gate.tls.as_ref().map_or_else(ScramServerAuth::new, |tls| tls.scram.clone());
     scram.set_channel_binding_supported(wire.tls().is_some());
     let plus = scram.supports_channel_binding().then_some(SCRAM_SHA_256_PLUS_METHOD);
@@ -111,43 +104,16 @@ async fn ask_text(wire: &mut Wire, question: Authentication) -> Result<String> {
     Ok(ask(wire, question).await?.into_password().map_err(violation)?.password)
 }
 
-/// In the form of `pg_authid.rolpassword`.
-pub fn new_verifier(password: &str) -> Result<String> {
-    verifier(password, random::<16>()?.to_vec(), SCRAM_ITERATIONS)
-}
-
-fn verifier(password: &str, salt: Vec<u8>, iterations: usize) -> Result<String> {
-    let salted = gen_salted_password(password, &salt, iterations).map_err(violation)?;
-    let ScramSecret::Verifier { salt, stored_key, server_key, .. } =
-        ScramSecret::verifier_from_salted_password(salt, salted, iterations)
-    else {
-        return Err(Error::internal("a salted password gave no verifier"));
-    };
-    let [salt, stored_key, server_key] = [salt, stored_key, server_key].map(|bytes| BASE64_STANDARD.encode(bytes));
-    Ok(format!("{SCRAM_PREFIX}{iterations}:{salt}${stored_key}:{server_key}"))
-}
-
-fn parse_verifier(text: &str) -> Option<ScramSecret> {
-    let mut parts = text.strip_prefix(SCRAM_PREFIX)?.split([':', '$']);
-    let iterations = parts.next()?.parse().ok()?;
-    let mut bytes = || BASE64_STANDARD.decode(parts.next()?).ok();
-    Some(ScramSecret::Verifier { iterations, salt: bytes()?, stored_key: bytes()?, server_key: bytes()? })
-}
-
 /// A user without a password goes through the whole exchange, so that a client cannot tell which users exist. No
 /// password has a hash of zeros.
-fn decoy(user: &str) -> ScramSecret {
+fn decoy(user: &str) -> Scram {
     static SEED: LazyLock<[u8; 32]> = LazyLock::new(|| random().unwrap_or_default());
     let salt = Sha256::new().chain_update(*SEED).chain_update(user).finalize()[..16].to_vec();
-    ScramSecret::Verifier { salt, iterations: SCRAM_ITERATIONS, stored_key: vec![0; 32], server_key: vec![0; 32] }
-}
-
-fn md5(parts: &[&[u8]]) -> String {
-    Md5::digest(parts.concat()).iter().map(|byte| format!("{byte:02x}")).collect()
+    Scram { salt, iterations: Scram::USUAL_ITERATIONS, stored_key: vec![0; 32], server_key: vec![0; 32] }
 }
 
 /// How long it takes says nothing of where they differ.
-fn is_same(a: &[u8], b: &[u8]) -> bool {
+fn is_same(a: &str, b: &str) -> bool {
     Sha256::digest(a) == Sha256::digest(b)
 }
 

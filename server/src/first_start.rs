@@ -12,12 +12,13 @@ use std::process::{Command, Stdio};
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use engine::password::Scram;
 use engine::{Founder, replace_file};
 use storage::Storage;
 use types::{Error, Result, bail, error};
 
 use crate::access;
-use crate::authentication::{new_verifier, random};
+use crate::authentication::random;
 
 const MARKER: &str = "initialising";
 const RULES_HEADING: &str = "# Written at the first start. The first rule that matches a client decides.\n";
@@ -90,7 +91,13 @@ impl<'a> FirstStart<'a> {
                 &format!("{RULES_HEADING}{}", access::built_in_rules(method)),
             )?;
         }
-        let founder = Founder { name: user, verifier: password.as_deref().map(new_verifier).transpose()? };
+        for name in ["POSTGRES_INITDB_ARGS", "POSTGRES_INITDB_WALDIR"] {
+            if variable(name)?.is_some() {
+                tracing::warn!("{name} is not used: the first databases are UTF-8 and C.UTF-8, and have checksums");
+            }
+        }
+        let scram = password.as_deref().map(|password| Scram::new(password, Scram::USUAL_ITERATIONS)).transpose()?;
+        let founder = Founder { name: user, verifier: scram.map(|scram| scram.text()) };
         Ok(Self { directory, founder, database, password, scripts })
     }
 
@@ -117,9 +124,8 @@ impl<'a> FirstStart<'a> {
             let mut command = Command::new("bash");
             command.args(["-eo", "pipefail", "-c", &line]).arg(script).stdin(Stdio::null()).process_group(0);
             command.env("PGHOST", socket_directory).env("PGPORT", port.to_string()).env_remove("PGHOSTADDR");
-            command
-                .env("PGDATA", &self.directory.path)
-                .envs(self.password.iter().map(|password| ("PGPASSWORD", password)));
+            command.env("PGDATA", &self.directory.path);
+            command.envs(self.password.iter().flat_map(|it| [("PGPASSWORD", it), ("POSTGRES_PASSWORD", it)]));
             command.envs(["PGUSER", "POSTGRES_USER"].map(|name| (name, &self.founder.name)));
             command.envs(["PGDATABASE", "POSTGRES_DB"].map(|name| (name, &self.database)));
             let failed = |cause: String| {

@@ -4,6 +4,7 @@ mod access;
 mod allocator;
 mod arguments;
 mod authentication;
+mod container;
 mod conversation;
 mod first_start;
 mod listener;
@@ -21,23 +22,25 @@ use crate::arguments::{Arguments, Command};
 use crate::server::{Gate, Server};
 
 fn main() -> ExitCode {
-    let arguments = Arguments::read();
-    prepare_process();
-    allocator::keep_large_blocks();
-    let outcome = match &arguments.command {
-        None => server::run(&arguments),
-        Some(Command::Backup { target }) => tools::back_up(&arguments, target),
-        Some(Command::Restore { backup, archives, until }) => {
-            tools::restore(&arguments, backup, archives, until.as_deref())
-        }
-        Some(Command::Check) => tools::check(&arguments),
-    };
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    let Err(error) = Arguments::read().and_then(|arguments| run(&arguments)) else { return ExitCode::SUCCESS };
     eprintln!("forerun: {error}");
     for line in [&error.detail, &error.hint, &error.context].into_iter().flatten() {
         eprintln!("  {line}");
     }
     ExitCode::FAILURE
+}
+
+fn run(arguments: &Arguments) -> types::Result<()> {
+    prepare_process();
+    allocator::keep_large_blocks();
+    match &arguments.command {
+        None => server::run(arguments),
+        Some(Command::Backup { target }) => tools::back_up(arguments, target),
+        Some(Command::Restore { backup, archives, until }) => {
+            tools::restore(arguments, backup, archives, until.as_deref())
+        }
+        Some(Command::Check) => tools::check(arguments),
+    }
 }
 
 /// Keeps new files private, and allows as many descriptors as the system does.

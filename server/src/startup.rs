@@ -96,11 +96,13 @@ async fn log_in(wire: &mut Wire, server: &Server, gate: &Gate, is_logged: bool) 
     let secret = random::<32>()?[..if minor >= 2 { 32 } else { 4 }].to_vec();
     let (key, addresses) = (SecretKey::Bytes(secret.clone().into()), wire.addresses()?);
     let (client, encryption) = (addresses.map(|[client, _]| client), wire.tls().map(tls::describe));
-    let mut login = Login { client, encryption, secret, ..Login::new(&user, &database) };
-    let method = authenticate(wire, gate, &server.cluster, &login, addresses).await?;
+    let server_address = addresses.map(|[_, server]| server.ip());
+    let mut login = Login { client, server_address, encryption, secret, ..Login::new(&user, &database) };
+    let method = authenticate(wire, gate, &server.cluster, &login).await?;
     wire.out.put(&Authentication::Ok);
     login.settings = settings(parameters)?;
     let mut connection = server.cluster.connect(login)?;
+    wire.watch_peer(connection.settings())?;
     if is_logged {
         let client = client.map(|client| client.to_string());
         tracing::info!(pid = connection.pid(), user, database, client, method, "connection authorized");

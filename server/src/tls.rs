@@ -9,10 +9,11 @@ use pgwire::tokio::TlsAcceptor;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
+use rustls::sign::{CertifiedKey, SigningKey, SingleCertAndKey};
 use rustls::{ProtocolVersion, RootCertStore, ServerConfig, ServerConnection, version};
 use types::{Error, Result, error};
 use x509_cert::Certificate;
-use x509_cert::der::Decode;
+use x509_cert::der::{Decode, Encode};
 
 pub struct Tls {
     pub acceptor: TlsAcceptor,
@@ -51,10 +52,18 @@ impl Tls {
                 verifier.with_crls(revoked).allow_unauthenticated().build().map_err(|cause| unusable(&file, cause))?;
         }
         let versions = [&version::TLS13, &version::TLS12];
+        let key = provider.key_provider.load_private_key(key).map_err(|cause| unusable(&key_file, cause))?;
+        if !is_certified(&*key, &chain[0]) {
+            return Err(unusable(
+                &key_file,
+                format_args!("it is not the key of the first certificate in {chain_file:?}"),
+            ));
+        }
         let mut config = ServerConfig::builder_with_provider(provider)
             .with_protocol_versions(&versions[..if operations.needs_tls_1_3 { 1 } else { 2 }])
-            .and_then(|builder| builder.with_client_cert_verifier(clients).with_single_cert(chain, key))
-            .map_err(|cause| unusable(&chain_file, cause))?;
+            .map_err(|cause| unusable(&chain_file, cause))?
+            .with_client_cert_verifier(clients)
+            .with_cert_resolver(Arc::new(SingleCertAndKey::from(CertifiedKey::new(chain, key))));
         config.alpn_protocols = vec![b"postgresql".to_vec()];
         // PostgreSQL's clients never resume a session.
         config.send_tls13_tickets = 0;
@@ -64,6 +73,13 @@ impl Tls {
         }
         Ok(Self { acceptor: Arc::new(config).into(), scram })
     }
+}
+
+/// rustls's own test refuses a certificate of version 1, which is what `openssl x509 -req` often makes.
+fn is_certified(key: &dyn SigningKey, certificate: &CertificateDer<'_>) -> bool {
+    let certified =
+        Certificate::from_der(certificate).and_then(|it| it.tbs_certificate().subject_public_key_info().to_der());
+    certified.is_ok_and(|certified| key.public_key().is_none_or(|own| *own == *certified))
 }
 
 fn read_all<T: PemObject>(file: &Path) -> Result<Vec<T>> {

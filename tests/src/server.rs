@@ -71,6 +71,13 @@ impl Launch {
         Self { binary: copy, is_confined: true, ..self }
     }
 
+    /// Runs the program under another name, as the image's links do.
+    pub fn named(self, name: &str) -> Self {
+        let link = self.root.path().join(name);
+        std::os::unix::fs::symlink(&self.binary, &link).unwrap();
+        Self { binary: link, ..self }
+    }
+
     /// Runs a command such as `backup` on the data directory, and returns all that it printed.
     pub fn tool(&self, arguments: &[&str]) -> Result<String, String> {
         let output = Command::new(&self.binary).env("PGDATA", self.data()).args(arguments).output().unwrap();

@@ -57,6 +57,89 @@ async fn the_first_rule_that_matches_decides() {
     assert!(said.contains("invalid address") && said.contains("line 2"), "{said}");
 }
 
+#[tokio::test]
+async fn rules_may_name_hosts_and_take_in_other_files() {
+    let launch = with_rules("local all all trust").file("people.conf", "nobody, postgres # staff\n");
+    let server = launch.file("more.conf", "host all @people.conf samenet password").start();
+    let mut admin = over_socket(&server).ok().unwrap();
+    for (rules, refusal) in [
+        ("include more.conf", None),
+        ("include_if_exists absent.conf\nhost all all .example.invalid trust", Some("28000")),
+        ("host all all LocalHost md5", None),
+        ("host all all all reject\ninclude pg_hba.conf", None),
+    ] {
+        reload(&server, "pg_hba.conf", rules, &mut admin);
+        assert_eq!(log_in(&server, "postgres", PASSWORD).await.as_deref(), refusal, "{rules}");
+    }
+    assert!(server.launch().log().contains("nested too deeply"));
+}
+
+#[tokio::test]
+async fn a_created_role_logs_in_only_as_its_attributes_allow() {
+    let server = with_rules("local all all trust").start();
+    let mut admin = over_socket(&server).ok().unwrap();
+    // Clients prepare this password as "IX y".
+    let password = "\u{2168}\u{ad}\u{a0}y";
+    admin.run(&format!(
+        "CREATE ROLE modern LOGIN PASSWORD '{password}'; CREATE ROLE bare LOGIN; CREATE ROLE team PASSWORD 'p';
+         CREATE ROLE expired LOGIN PASSWORD 'p' VALID UNTIL '2001-01-01';
+         CREATE ROLE limited LOGIN PASSWORD 'p' CONNECTION LIMIT 0;
+         SET password_encryption = md5; CREATE ROLE ancient LOGIN PASSWORD 'p'"
+    ));
+    for method in ["scram-sha-256", "md5", "password"] {
+        reload(&server, "pg_hba.conf", &format!("host all all all {method}"), &mut admin);
+        for (user, password, refusal) in [
+            ("modern", password, None),
+            ("modern", "IX y", None),
+            ("modern", "wrong", Some("28P01")),
+            ("ancient", "p", (method == "scram-sha-256").then_some("28P01")),
+            ("ancient", "wrong", Some("28P01")),
+            ("bare", "p", Some("28P01")),
+            ("expired", "p", Some("28P01")),
+            ("team", "p", Some("28000")),
+            ("limited", "p", Some("53300")),
+        ] {
+            assert_eq!(log_in(&server, user, password).await.as_deref(), refusal, "{user} by {method}");
+        }
+    }
+    admin.run("REVOKE CONNECT ON DATABASE postgres FROM PUBLIC");
+    assert_eq!(log_in(&server, "modern", password).await.as_deref(), Some("42501"));
+}
+
+#[test]
+fn the_last_connections_are_kept_for_those_who_run_the_server() {
+    let server =
+        launch().set("max_connections=4").set("superuser_reserved_connections=1").set("reserved_connections=1").start();
+    let mut admin = server.connect();
+    admin.run("CREATE ROLE app LOGIN; CREATE ROLE watcher LOGIN IN ROLE pg_use_reserved_connections");
+    let attempt =
+        |user| server.connect_with(&[("user", user), ("database", "postgres")]).map_err(|failure| failure.state);
+    let mut held = Vec::new();
+    for user in ["app", "watcher", "postgres"] {
+        held.push(attempt(user).unwrap());
+        assert_eq!(attempt(user).err().as_deref(), Some("53300"), "{user}");
+    }
+}
+
+#[test]
+fn a_login_starts_with_the_most_specific_stored_setting() {
+    let mut server = launch().start();
+    server.connect().run(
+        "CREATE ROLE app LOGIN; GRANT SET ON PARAMETER log_statement TO app;
+         ALTER ROLE ALL SET lock_timeout = 1; ALTER ROLE ALL SET work_mem = '1MB';
+         ALTER DATABASE postgres SET work_mem = '2MB'; ALTER DATABASE postgres SET statement_timeout = '2h';
+         ALTER ROLE app SET statement_timeout = '3h'; ALTER ROLE app SET extra_float_digits = 3;
+         ALTER ROLE app IN DATABASE postgres SET extra_float_digits = 2",
+    );
+    server.restart(&[]);
+    let attempt = |options| server.connect_with(&[("user", "app"), ("database", "postgres"), ("options", options)]);
+    let shown = "SHOW lock_timeout; SHOW work_mem; SHOW statement_timeout; SHOW extra_float_digits; SHOW log_statement";
+    assert_eq!(attempt("-c log_statement=ddl -c tcp_keepalives_idle=9").unwrap().run(shown), "1ms\n2MB\n3h\n2\nddl");
+    for options in ["-c session_replication_role=replica", "-c role=postgres", "-c session_authorization=postgres"] {
+        assert_eq!(attempt(options).err().unwrap().state, "42501", "{options}");
+    }
+}
+
 #[test]
 fn peer_takes_the_systems_user_name_through_a_map() {
     let server = with_rules("host all all all trust\nlocal all all peer map=staff").start();

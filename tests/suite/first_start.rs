@@ -55,6 +55,19 @@ fn scripts_run_once_and_in_order_and_an_interrupted_first_start_is_done_again() 
 }
 
 #[test]
+fn the_images_entry_point_takes_postgresqls_flags_and_runs_other_programs() {
+    let entry = || launch().named("docker-entrypoint.sh");
+    assert_eq!(entry().tool(&["echo", "-n", "hello"]).unwrap(), "hello");
+    assert!(entry().tool(&["postgres", "--version"]).unwrap().starts_with("forerun "));
+    assert!(entry().tool(&["forerun", "check"]).unwrap_err().contains("is not a Forerun data directory"));
+    let server = entry().flag("-N44").flag("--work-mem=3MB").start();
+    assert_eq!(
+        server.connect().run("SHOW max_connections; SHOW work_mem; SHOW listen_addresses"),
+        "44\n3MB\n127.0.0.1"
+    );
+}
+
+#[test]
 fn a_postgresql_directory_is_refused_untouched() {
     let launch = launch().file("PG_VERSION", "18\n").file("postgresql.conf", "");
     let said = launch.refusal();

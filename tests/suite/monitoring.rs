@@ -57,6 +57,28 @@ fn statements_are_counted_without_their_constants() {
 }
 
 #[test]
+fn a_role_sees_only_its_own_statements_and_nobody_sees_a_password() {
+    let server = launch().set("shared_preload_libraries=pg_stat_statements").start();
+    let mut admin = server.connect();
+    admin.run("CREATE ROLE ann LOGIN; CREATE ROLE ben LOGIN; CREATE ROLE watcher LOGIN IN ROLE pg_monitor");
+    let log_in = |user| server.connect_with(&[("user", user), ("database", "postgres")]).unwrap();
+    let mut ann = log_in("ann");
+    ann.run("ALTER ROLE ann PASSWORD 'hunter2'");
+    let seen = format!(
+        "SELECT query, state FROM pg_stat_activity WHERE pid = {};
+         SELECT query FROM pg_stat_statements WHERE userid = {}",
+        ann.pid(),
+        admin.run("SELECT 'ann'::regrole::oid")
+    );
+    let hidden = "<insufficient privilege>|NULL\n<insufficient privilege>";
+    assert_eq!(log_in("ben").run(&seen), hidden);
+    assert_eq!(log_in("watcher").run(&seen), "ALTER ROLE ann PASSWORD $1|idle\nALTER ROLE ann PASSWORD $1");
+    assert_eq!(log_in("ben").fail(&format!("SELECT pg_terminate_backend({})", ann.pid())), "42501");
+    admin.run("ALTER ROLE ann RENAME TO anne; ALTER ROLE ben RENAME TO ann");
+    assert_eq!(log_in("ann").run(&seen), hidden, "taking a role's name gives nothing of that role's");
+}
+
+#[test]
 fn long_commands_show_their_progress() {
     let server = launch().start();
     let (mut watcher, mut worker) = (server.connect(), server.connect());
@@ -65,6 +87,16 @@ fn long_commands_show_their_progress() {
     watcher.wait_for("SELECT relid::regclass, command, type FROM pg_stat_progress_copy", "t|COPY FROM|PIPE");
     drop(worker);
     watcher.wait_for("SELECT count(*) FROM pg_stat_progress_copy", "0");
+
+    let mut worker = server.connect();
+    watcher.run(
+        "INSERT INTO t VALUES (1); SELECT pg_advisory_lock(1);
+         CREATE FUNCTION held(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_lock(1); RETURN 1; END'",
+    );
+    worker.begin("CREATE INDEX ON t (held(n))");
+    watcher.wait_for("SELECT relid::regclass, command FROM pg_stat_progress_create_index", "t|CREATE INDEX");
+    watcher.run("SELECT pg_advisory_unlock(1)");
+    worker.outcome().unwrap();
 }
 
 #[test]
@@ -74,6 +106,12 @@ fn the_log_is_json_on_request_and_has_no_password() {
     client.run("SELECT 'two\nlines'");
     client.fail("ALTER ROLE nobody PASSWORD 'hunter2'");
     client.fail("CREATE ROLE x PASSWORD 'hunter2");
+    for mistyped in
+        ["CREATE ROLE x PASSWORD \"hunter2\"", "ALTER USER x PASSWORD hunter2", "CREATE USER x PASWORD 'hunter2'"]
+    {
+        client.fail(mistyped);
+    }
+    client.run("DO $$ BEGIN CREATE ROLE y PASSWORD 'hunter2'; END $$");
     let log = server.launch().log();
     assert!(log.lines().all(|line| line.starts_with('{') && line.ends_with('}')), "{log}");
     assert!(log.contains(r#""statement":"SELECT 'two\nlines'""#) && !log.contains("hunter2"), "{log}");

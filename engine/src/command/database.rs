@@ -176,6 +176,9 @@ impl Context<'_> {
 
     /// The same relation in a file of its own. Write ids mean the same in every database, so pages are copied whole.
     fn copy_relation(&mut self, mut relation: Relation) -> Result<Relation> {
+        if relation.file().is_none() {
+            return Ok(relation);
+        }
         let persistence = match relation.persistence() {
             Persistence::Unlogged => storage::Persistence::Unlogged,
             _ => storage::Persistence::Permanent,

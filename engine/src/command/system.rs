@@ -14,7 +14,8 @@ impl Context<'_> {
     pub(super) fn alter_system(&mut self, name: Option<&str>, value: &SetValue) -> Result<()> {
         self.require_top_level("ALTER SYSTEM")?;
         let name = name.map(str::to_ascii_lowercase);
-        if !self.environment().is_superuser() {
+        let held = self.catalog().held_on_parameter(self.user(), name.as_deref().unwrap_or_default());
+        if !held.privileges.contains(catalog::Privileges::ALTER_SYSTEM) {
             match name {
                 Some(name) => bail!(INSUFFICIENT_PRIVILEGE, "permission denied to set parameter \"{name}\""),
                 None => bail!(INSUFFICIENT_PRIVILEGE, "permission denied to perform ALTER SYSTEM RESET ALL"),
@@ -29,7 +30,7 @@ impl Context<'_> {
         };
         if let (Some(name), Some(value)) = (&name, &value) {
             let is_per_connection = ["role", "session_authorization"].contains(&name.as_str())
-                || name.starts_with("transaction_") && name != "transaction_timeout";
+                || matches!(name.strip_prefix("transaction_"), Some("isolation" | "read_only" | "deferrable"));
             if is_per_connection || ["data_directory", "config_file", "allow_alter_system"].contains(&name.as_str()) {
                 bail!(CANT_CHANGE_RUNTIME_PARAM, "parameter \"{name}\" cannot be changed");
             }

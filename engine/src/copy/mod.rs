@@ -13,9 +13,9 @@ mod to;
 
 use std::sync::Arc;
 
-use catalog::{Relation, Table, TableKind};
+use catalog::{Relation, Table, TableKind, predefined};
 use options::Options;
-use parser::ast::{CopyStatement, CopySubject, Identifier, QualifiedName};
+use parser::ast::{CopyEndpoint, CopyStatement, CopySubject, Identifier, QualifiedName};
 use storage::LockMode;
 use types::{Result, bail, error};
 
@@ -24,10 +24,12 @@ use crate::{Context, Tag};
 const BINARY_SIGNATURE: &[u8; 11] = b"PGCOPY\n\xff\r\n\0";
 
 pub(crate) fn execute(cx: &mut Context, statement: &CopyStatement) -> Result<Tag> {
-    if let parser::ast::CopyEndpoint::File(_) = statement.endpoint {
-        match statement.is_from {
-            true => cx.require_role(catalog::predefined::READ_SERVER_FILES, "COPY from a file")?,
-            false => cx.require_role(catalog::predefined::WRITE_SERVER_FILES, "COPY to a file")?,
+    match (&statement.endpoint, statement.is_from) {
+        (CopyEndpoint::Client, _) => {}
+        (CopyEndpoint::File(_), true) => cx.require_role(predefined::READ_SERVER_FILES, "COPY from a file")?,
+        (CopyEndpoint::File(_), false) => cx.require_role(predefined::WRITE_SERVER_FILES, "COPY to a file")?,
+        (CopyEndpoint::Program(_), _) => {
+            cx.require_role(predefined::EXECUTE_SERVER_PROGRAM, "COPY to or from an external program")?
         }
     }
     let rows = match &statement.subject {
@@ -37,9 +39,10 @@ pub(crate) fn execute(cx: &mut Context, statement: &CopyStatement) -> Result<Tag
             let options = Options::read(&statement.options, statement.is_from)?;
             if statement.is_from {
                 require_insertable(cx, &table, &columns)?;
-                let environment = cx.environment();
-                from::load(cx, statement, &table, &columns, &options).map_err(|error| environment.discreet(error))?
+                from::load(cx, statement, &table, &columns, &options)?
             } else {
+                let relation = Relation::Table(table.clone());
+                cx.catalog().require_on_columns(cx.user(), &relation, catalog::Privileges::SELECT, &columns)?;
                 to::dump_table(cx, &statement.endpoint, name, &table, &columns, &options)?
             }
         }

@@ -2,7 +2,7 @@
 
 use functions::signature::{BOOL, INT8, OID, TIMESTAMPTZ, VOID};
 use functions::{Call, Registry};
-use types::{Oid, Result, Type, Value, bail};
+use types::{Oid, Result, Type, Value};
 
 use crate::Environment;
 
@@ -15,6 +15,12 @@ pub(crate) fn register(registry: &mut Registry) {
         registry.scalar(name, [], Type::PG_LSN).volatile().rows(log_durable);
     }
     registry.scalar("pg_stat_reset", [], VOID).volatile().rows(reset);
+    // There is no standby, and the log has no file.
+    for name in ["pg_last_wal_receive_lsn", "pg_last_wal_replay_lsn"] {
+        registry.scalar(name, [], Type::PG_LSN).volatile().rows(|| None::<i64>);
+    }
+    registry.scalar("pg_last_xact_replay_timestamp", [], TIMESTAMPTZ).volatile().rows(|| None::<i64>);
+    registry.scalar("pg_current_logfile", [], Type::TEXT).volatile().rows(|| None::<String>);
     // Counts are never buffered or cached, so these have nothing to do.
     for name in ["pg_stat_force_next_flush", "pg_stat_clear_snapshot"] {
         registry.scalar(name, [], VOID).volatile().rows(nothing);
@@ -27,16 +33,8 @@ pub(crate) fn register(registry: &mut Registry) {
         .rows(reset_statements);
 }
 
-fn as_superuser<'a>(call: &'a Call, function: &str) -> Result<&'a Environment> {
-    let environment = call.environment_as::<Environment>()?;
-    if !environment.is_superuser() {
-        bail!(INSUFFICIENT_PRIVILEGE, "permission denied for function {function}");
-    }
-    Ok(environment)
-}
-
 fn reload(call: &Call) -> Result<bool> {
-    let operator = as_superuser(call, "pg_reload_conf")?.cluster.operation.operator.get();
+    let operator = call.environment_as::<Environment>()?.cluster.operation.operator.get();
     Ok(runtime::blocking(|| operator.inspect(|operator| operator.reload()).is_some()))
 }
 
@@ -46,7 +44,7 @@ fn load_time(call: &Call) -> Result<i64> {
 
 /// The archive takes part of a segment, so there is no need to end one.
 fn archive_now(call: &Call) -> Result<i64> {
-    as_superuser(call, "pg_switch_wal")?.cluster.storage.archive_now()?;
+    call.environment_as::<Environment>()?.cluster.storage.archive_now()?;
     log_durable(call)
 }
 
@@ -59,7 +57,7 @@ fn log_durable(call: &Call) -> Result<i64> {
 }
 
 fn reset(call: &Call) -> Result<()> {
-    let environment = as_superuser(call, "pg_stat_reset")?;
+    let environment = call.environment_as::<Environment>()?;
     environment.cluster.reset_counts(environment.catalog());
     Ok(())
 }
@@ -70,7 +68,11 @@ fn nothing(_: &Call) -> Result<()> {
 
 /// Zero stands for any.
 fn reset_statements(call: &Call, user: Oid, database: Oid, query: i64) -> Result<i64> {
-    as_superuser(call, "pg_stat_statements_reset")?.cluster.monitor.statements.remove(|key| {
+    let statements = &call.environment_as::<Environment>()?.cluster.monitor.statements;
+    if (user, database, query) == (Oid::INVALID, Oid::INVALID, 0) {
+        statements.start_again();
+    }
+    statements.remove(|key| {
         [Oid::INVALID, key.user].contains(&user)
             && [Oid::INVALID, key.database].contains(&database)
             && [0, key.query].contains(&query)

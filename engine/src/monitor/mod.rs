@@ -253,6 +253,5 @@ impl DatabaseCounts {
 
 /// A statement as logs and views may show it: without its constants if one could be a password.
 pub(crate) fn discreet(sql: &str) -> Cow<'_, str> {
-    let has_password = sql.as_bytes().windows(8).any(|word| word.eq_ignore_ascii_case(b"password"));
-    if has_password { parser::without_constants(sql).into() } else { sql.into() }
+    if parser::may_hold_password(sql) { parser::without_constants(sql).into() } else { sql.into() }
 }

@@ -41,9 +41,18 @@ struct Shard(Mutex<HashMap<Key, Entry>>);
 
 /// Each thread has its own entries, so that a popular statement is no meeting place.
 #[derive(Default)]
-pub(crate) struct Statements([Shard; SHARDS]);
+pub(crate) struct Statements {
+    shards: [Shard; SHARDS],
+    /// How often the least used entries were thrown out, and when all were last reset.
+    pub history: Mutex<(u64, Option<i64>)>,
+}
 
-pub(crate) fn query_id(text: &str) -> i64 {
+/// Of a statement as a client sent it.
+pub(crate) fn id_of(sql: &str) -> i64 {
+    query_id(&parser::without_constants(sql.trim().trim_end_matches(';')))
+}
+
+fn query_id(text: &str) -> i64 {
     foldhash::quality::FixedState::default().hash_one(text) as i64
 }
 
@@ -86,7 +95,7 @@ impl Entry {
 impl Statements {
     pub fn all(&self) -> HashMap<Key, Entry> {
         let mut all = HashMap::<Key, Entry>::new();
-        for shard in &self.0 {
+        for shard in &self.shards {
             for (key, entry) in shard.0.lock().iter() {
                 all.entry(*key).and_modify(|known| known.merge(entry)).or_insert_with(|| entry.clone());
             }
@@ -94,8 +103,12 @@ impl Statements {
         all
     }
 
+    pub fn start_again(&self) {
+        *self.history.lock() = (0, Some(types::datetime::now()));
+    }
+
     pub fn remove(&self, is_chosen: impl Fn(&Key) -> bool) {
-        self.0.iter().for_each(|shard| shard.0.lock().retain(|key, _| !is_chosen(key)));
+        self.shards.iter().for_each(|shard| shard.0.lock().retain(|key, _| !is_chosen(key)));
     }
 }
 
@@ -110,11 +123,12 @@ impl Context<'_> {
         operations.tracks_statements && (operations.preloads_statements || connection.has_statements_extension.1)
     }
 
-    pub fn record_statement(&self, sql: &str, time: Duration) {
+    pub fn record_statement(&self, sql: &str, user: Oid, time: Duration) {
         let sql = sql.trim().trim_end_matches(';');
         let (time, rows) = (time.as_secs_f64() * 1000.0, self.connection.backend.watch.rows.load(Relaxed));
-        let key = |text: &str| Key { user: self.user(), database: self.database(), query: query_id(text) };
-        let shard = &self.connection.cluster.monitor.statements.0[runtime::status::thread_number() as usize % SHARDS].0;
+        let key = |text: &str| Key { user, database: self.database(), query: query_id(text) };
+        let statements = &self.connection.cluster.monitor.statements;
+        let shard = &statements.shards[runtime::status::thread_number() as usize % SHARDS].0;
         // A text with parameters for all its values is its own key, and need not be taken apart.
         if let Some(entry) = shard.lock().get_mut(&key(sql)) {
             return entry.record(time, rows);
@@ -124,6 +138,7 @@ impl Context<'_> {
         if entries.len() >= self.settings().operations.most_statements && !entries.contains_key(&key) {
             let mut by_use: Vec<_> = entries.iter().map(|(key, entry)| ((entry.calls, entry.since), *key)).collect();
             by_use.sort_unstable_by_key(|(usage, _)| *usage);
+            statements.history.lock().0 += 1;
             by_use[..by_use.len() / 10].iter().for_each(|(_, key)| _ = entries.remove(key));
         }
         entries.entry(key).or_insert_with(|| Entry::new(&text)).record(time, rows);

@@ -20,25 +20,12 @@ fn read_nested(path: &Path, depth: usize, visit: &mut Visit<'_>) -> Result<()> {
     if depth > DEEPEST_INCLUDE {
         bail!(CONFIG_FILE_ERROR, "configuration files are nested too deeply at {path:?}");
     }
-    let unreadable = |path: &Path, cause| error!(CONFIG_FILE_ERROR, "could not read {path:?}: {cause}");
     let text = fs::read_to_string(path).map_err(|cause| unreadable(path, cause))?;
     let mut read_line = |line| {
         let Some((name, value)) = parse_line(line)? else { return Ok(()) };
-        let named = path.with_file_name("").join(&value);
-        let mut included: Vec<PathBuf> = match name.to_ascii_lowercase().as_str() {
-            "include" => vec![named],
-            "include_if_exists" => named.exists().then_some(named).into_iter().collect(),
-            "include_dir" => {
-                let entries = fs::read_dir(&named).map_err(|cause| unreadable(&named, cause))?.flatten();
-                let is_wanted = |name: &str| name.ends_with(".conf") && !name.starts_with('.');
-                entries
-                    .filter(|entry| is_wanted(&entry.file_name().to_string_lossy()))
-                    .map(|entry| entry.path())
-                    .collect()
-            }
-            _ => return visit(name, &value),
+        let Some(included) = included_files(&name.to_ascii_lowercase(), path.with_file_name("").join(&value))? else {
+            return visit(name, &value);
         };
-        included.sort();
         included.iter().try_for_each(|file| read_nested(file, depth + 1, visit))
     };
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
@@ -46,6 +33,27 @@ fn read_nested(path: &Path, depth: usize, visit: &mut Visit<'_>) -> Result<()> {
             .map_err(|error: Error| error.context(format_args!("line {number} of configuration file {path:?}")))?;
     }
     Ok(())
+}
+
+fn unreadable(path: &Path, cause: std::io::Error) -> Error {
+    error!(CONFIG_FILE_ERROR, "could not read {path:?}: {cause}")
+}
+
+/// None unless `word` is one of those that include files.
+pub fn included_files(word: &str, named: PathBuf) -> Result<Option<Vec<PathBuf>>> {
+    Ok(Some(match word {
+        "include" => vec![named],
+        "include_if_exists" => named.exists().then_some(named).into_iter().collect(),
+        "include_dir" => {
+            let entries = fs::read_dir(&named).map_err(|cause| unreadable(&named, cause))?.flatten();
+            let is_wanted = |name: &str| name.ends_with(".conf") && !name.starts_with('.');
+            let wanted = entries.filter(|entry| is_wanted(&entry.file_name().to_string_lossy()));
+            let mut files: Vec<_> = wanted.map(|entry| entry.path()).collect();
+            files.sort();
+            files
+        }
+        _ => return Ok(None),
+    }))
 }
 
 pub(crate) fn write(path: &Path, heading: &str, entries: &[(String, String)]) -> Result<()> {

@@ -4,6 +4,7 @@ mod configuration;
 pub(crate) mod file;
 mod kind;
 mod operations;
+mod rights;
 mod state;
 mod table;
 
@@ -17,8 +18,9 @@ use types::format::FormatSettings;
 use types::{Error, Result, Severity, bail, error};
 
 pub use configuration::{AUTO_CONFIG_FILE, Configuration, Founder, Sources};
-pub use file::replace_file;
+pub use file::{included_files, replace_file};
 use kind::{Kind, Parsed};
+pub(crate) use rights::{is_privileged, is_secret};
 pub(crate) use state::{Saved, SettingsState};
 
 /// Where a value came from.
@@ -249,6 +251,11 @@ impl Settings {
         self.put(name, text, other.source(name))
     }
 
+    /// Whether a setting could have this name.
+    pub(crate) fn check_name(name: &str) -> Result<()> {
+        table::find(name).map_or_else(|| custom_name(name).map(drop), |_| Ok(()))
+    }
+
     pub(crate) fn list_form(name: &str) -> ListForm {
         table::find(name).map_or(ListForm::Single, |definition| definition.list)
     }
@@ -279,6 +286,7 @@ impl Settings {
                     Scope::Nobody => "internal",
                     Scope::ServerStart => "postmaster",
                     Scope::Reload => "sighup",
+                    Scope::User if is_privileged(definition.name) => "superuser",
                     Scope::User | Scope::Transaction => "user",
                 }
                 .into(),

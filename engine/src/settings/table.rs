@@ -159,7 +159,7 @@ const COMPATIBILITY: &[Definition] = &[
     fixed("temp_tablespaces", &["", "pg_default"], Text),
     fixed("default_table_access_method", &["heap"], Text),
     fixed("timezone_abbreviations", &["Default"], Text),
-    fixed("lc_messages", C_LOCALES, Text),
+    hint("lc_messages", "C", Text),
     fixed("lc_monetary", C_LOCALES, Text),
     fixed("lc_numeric", C_LOCALES, Text),
     fixed("lc_time", C_LOCALES, Text),
@@ -249,7 +249,12 @@ pub(super) fn find(name: &str) -> Option<&'static Definition> {
     Some(BY_NAME[position].1)
 }
 
-const fn user(name: &'static str, default: &'static str, kind: Kind, description: &'static str) -> Definition {
+pub(super) const fn user(
+    name: &'static str,
+    default: &'static str,
+    kind: Kind,
+    description: &'static str,
+) -> Definition {
     let (scope, list) = (Scope::User, ListForm::Single);
     Definition { name, default, kind, description, scope, list, reported: false, supported: &[], store: None }
 }

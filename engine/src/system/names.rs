@@ -140,7 +140,8 @@ pub(crate) fn oid_of(environment: &Environment, ty: Type, text: &str) -> Result<
     };
     match ty.oid() {
         oid::REGCLASS => find_relation(environment, text).map(|relation| relation.oid()),
-        oid::REGNAMESPACE => Ok(environment.search_path().require_schema(database, &lone_name()?)?.oid),
+        oid::REGNAMESPACE => Ok(environment.search_path().existing_schema(database, &lone_name()?)?.oid),
+        oid::ACLITEM => super::acl_text::parse(&database.roles, text).map(|item| item.grantee),
         _ if let Some(class) = LinguisticClass::referred_by(ty) => {
             let name = parser::parse_qualified_name(text)?;
             Ok(environment.search_path().find_linguistic(database, class, name.schema.as_deref(), &name.name)?.oid)
@@ -219,6 +220,7 @@ fn find_function(environment: &Environment, text: &str, name: &str, fits: impl F
     let support = SUPPORT_ROUTINES.iter().filter(|(_, routine)| *routine == name.name).map(|(oid, _)| Oid(*oid));
     let callable = numbered_functions().filter(|(_, function)| function.name == name.name && fits(&function.args));
     let (database, path) = (environment.catalog(), environment.search_path());
+    path.check_usage(database, name.schema.as_deref())?;
     let defined = database.routines_named(&name.name).filter(|routine| match &name.schema {
         Some(schema) => path.schema(database, schema).is_some_and(|schema| schema.oid == routine.schema),
         None => callables::is_routine_visible(database, path, routine),

@@ -88,20 +88,52 @@ impl Constraints {
                     .constraint(name)
             }
         };
-        let detail = failing_row(statement, &self.table, rows, row);
-        about_table(error.detail(detail), statement, &self.table)
+        about_row(error, statement, &self.table, rows, row)
     }
 }
 
-pub(super) fn failing_row(statement: &Statement, table: &Table, rows: &Batch, row: usize) -> String {
-    let values = table.live_columns().map(|(position, column)| {
+/// Whether the user could have read these columns. An error must not show any other.
+pub(super) fn may_show(statement: &Statement, table: &Table, positions: &[usize]) -> bool {
+    let (Ok(session), Ok(database)) = (statement.relations.session(), statement.relations.database()) else {
+        return false;
+    };
+    database.may_see_values(session.role(), &Arc::new(table.clone()), positions)
+}
+
+pub(super) fn may_show_key(statement: &Statement, table: &Table, index: &catalog::Index) -> bool {
+    let used: Vec<_> = index.keys.iter().flat_map(|key| key.expr.columns()).map(|id| id.0 as usize).collect();
+    may_show(statement, table, &used)
+}
+
+/// The same for one column, which in a partition may also be read through a table above.
+fn may_show_column(statement: &Statement, table: &Table, name: &str) -> bool {
+    let Ok(database) = statement.relations.database() else { return false };
+    let above = |table: &&Table| table.bound.as_ref().and(database.table(*table.parents.first()?)).map(|it| &**it);
+    std::iter::successors(Some(table), above)
+        .any(|table| table.column_position(name).is_some_and(|position| may_show(statement, table, &[position])))
+}
+
+/// Adds the row's values, as far as they may be shown, and then does as [`about_table`].
+pub(super) fn about_row(mut error: Error, statement: &Statement, table: &Table, rows: &Batch, row: usize) -> Error {
+    let is_whole = may_show(statement, table, &table.live_columns().map(|(position, _)| position).collect::<Vec<_>>());
+    let shown = table.live_columns().filter(|(_, column)| is_whole || may_show_column(statement, table, &column.name));
+    let value = |position: usize, column: &catalog::Column| {
         if column.generated == Some(Generated::Virtual) {
             return "virtual".into();
         }
         let text = show(statement, column.ty, &rows.columns[position].value(row));
         if text.len() > SHOWN_BYTES { format!("{}...", &text[..text.floor_char_boundary(SHOWN_BYTES)]) } else { text }
-    });
-    format!("Failing row contains ({}).", values.collect::<Vec<_>>().join(", "))
+    };
+    let (names, values): (Vec<_>, Vec<String>) =
+        shown.map(|(position, column)| (column.name.as_str(), value(position, column))).unzip();
+    error.detail = match names.len() {
+        count if count == table.live_columns().count() => {
+            Some(format!("Failing row contains ({}).", values.join(", ")))
+        }
+        0 => None,
+        _ => Some(format!("Failing row contains ({}) = ({}).", names.join(", "), values.join(", "))),
+    };
+    about_table(error, statement, table)
 }
 
 pub(super) fn show(statement: &Statement, ty: Type, value: &Value) -> String {

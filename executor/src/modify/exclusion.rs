@@ -14,7 +14,7 @@ use storage::am::{self, Liveness, ScanColumn};
 use storage::index::IndexAm;
 use types::{Batch, CompareOp, Error, Result, error};
 
-use super::constraints::about_table;
+use super::constraints::{about_table, may_show_key};
 use super::host;
 use super::index_keys::{IndexKeys, Keys};
 use crate::Statement;
@@ -174,8 +174,11 @@ impl Exclusion {
         is_new: bool,
     ) -> Result<Error> {
         let name = &self.keys.index.name;
-        let own = self.keys.describe(at.statement, at.table, keys, key)?;
-        let other = self.keys.describe(at.statement, at.table, &conflict.keys, 0)?.replacen("Key", "key", 1);
+        let describe = |keys, key| match may_show_key(at.statement, at.table, &self.keys.index) {
+            true => self.keys.describe(at.statement, at.table, keys, key),
+            false => Ok("Key".into()),
+        };
+        let (own, other) = (describe(keys, key)?, describe(&conflict.keys, 0)?.replacen("Key", "key", 1));
         let error = match is_new {
             true => error!(EXCLUSION_VIOLATION, "could not create exclusion constraint \"{name}\"")
                 .detail(format!("{own} conflicts with {other}.")),

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use storage::am::InsertMode;
 use types::{Batch, Error, Result, Vector, error};
 
-use super::constraints::{about_table, failing_row, show};
+use super::constraints::{about_row, about_table, may_show, show};
 use super::{RowError, TableWriter, host, row_layout};
 use crate::Statement;
 
@@ -87,7 +87,7 @@ impl Bounds {
     pub(super) fn violation(&self, statement: &Statement, rows: &Batch, row: usize) -> Error {
         let error =
             error!(CHECK_VIOLATION, "new row for relation \"{}\" violates partition constraint", self.table.name);
-        about_table(error.detail(failing_row(statement, &self.table, rows, row)), statement, &self.table)
+        about_row(error, statement, &self.table, rows, row)
     }
 }
 
@@ -229,10 +229,10 @@ fn no_partition(statement: &Statement, table: &Table, keys: &Batch, row: usize) 
     let names: Vec<_> = parts(table).map(name).collect();
     let values: Vec<_> =
         parts(table).zip(&keys.columns).map(|(part, key)| show(statement, part.ty, &key.value(row))).collect();
-    let error = error!(CHECK_VIOLATION, "no partition of relation \"{}\" found for row", table.name).detail(format!(
-        "Partition key of the failing row contains ({}) = ({}).",
-        names.join(", "),
-        values.join(", ")
-    ));
+    let mut error = error!(CHECK_VIOLATION, "no partition of relation \"{}\" found for row", table.name);
+    let used: Vec<_> = parts(table).flat_map(|part| part.columns()).map(|id| id.0 as usize).collect();
+    error.detail = may_show(statement, table, &used).then(|| {
+        format!("Partition key of the failing row contains ({}) = ({}).", names.join(", "), values.join(", "))
+    });
     about_table(error, statement, table)
 }

@@ -11,7 +11,7 @@ use storage::{Prefetcher, Tid, Transaction};
 use types::{Error, Result, error};
 
 use super::after::Session;
-use super::constraints::about_table;
+use super::constraints::{about_table, may_show_key};
 use super::exclusion::{Checking, Exclusion};
 use super::index_keys::{IndexKeys, Keys};
 use super::tid_at;
@@ -175,9 +175,11 @@ pub(super) fn violation(
     key: usize,
 ) -> Result<Error> {
     let name = &index.index.name;
-    let error = error!(UNIQUE_VIOLATION, "duplicate key value violates unique constraint \"{name}\"")
-        .detail(format!("{} already exists.", index.describe(statement, table, keys, key)?))
+    let mut error = error!(UNIQUE_VIOLATION, "duplicate key value violates unique constraint \"{name}\"")
         .constraint(name)
         .routine("_bt_check_unique");
+    if may_show_key(statement, table, &index.index) {
+        error = error.detail(format!("{} already exists.", index.describe(statement, table, keys, key)?));
+    }
     Ok(about_table(error, statement, table))
 }

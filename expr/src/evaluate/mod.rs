@@ -127,7 +127,10 @@ impl Evaluator<'_> {
         let Body::Scalar(kernel) = &function.body else {
             return Err(Error::internal(format!("{} is not a scalar function", function.name)));
         };
-        kernel(&Call { args, arg_types, returns, len, environment: self.host.environment() })
+        // Stored expressions, such as a constraint's or an index's, come here without passing the binder.
+        let environment = self.host.environment();
+        environment.require_execute(function)?;
+        kernel(&Call { args, arg_types, returns, len, environment })
     }
 
     fn len(&self, rows: Rows<'_>) -> usize {

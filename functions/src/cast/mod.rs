@@ -189,7 +189,8 @@ fn each_element(call: &Call<'_>) -> Result<Vector> {
             CastMethod::Call(function) => {
                 let Body::Scalar(body) = &function.body else { unreachable!("a cast is a scalar function") };
                 let (args, len) = (&[&array.values], array.values.len());
-                body(&Call { args, arg_types: &[array.element], returns: element, len, ..*call })
+                let cast = Call { args, arg_types: &[array.element], returns: element, len, ..*call };
+                call.environment.require_execute(function).and_then(|()| body(&cast))
             }
         };
         Some(values.map(|values| Array::shaped(element, &array.dimensions, values)))

@@ -40,6 +40,10 @@ pub enum AccessDefinition {
         change: PrivilegeChange,
         objects: GrantTarget,
     },
+    ParameterPrivileges {
+        change: PrivilegeChange,
+        names: Vec<String>,
+    },
     DefaultPrivileges {
         roles: Vec<RoleName>,
         schemas: Vec<String>,
@@ -70,8 +74,8 @@ impl AccessDefinition {
             Self::DropRoles { .. } => "DROP ROLE",
             Self::Membership(change) if change.grants => "GRANT ROLE",
             Self::Membership(_) => "REVOKE ROLE",
-            Self::Privileges { change, .. } if change.grants => "GRANT",
-            Self::Privileges { .. } => "REVOKE",
+            Self::Privileges { change, .. } | Self::ParameterPrivileges { change, .. } if change.grants => "GRANT",
+            Self::Privileges { .. } | Self::ParameterPrivileges { .. } => "REVOKE",
             Self::DefaultPrivileges { .. } => "ALTER DEFAULT PRIVILEGES",
             Self::DropOwned { .. } => "DROP OWNED",
             Self::ReassignOwned { .. } => "REASSIGN OWNED",

@@ -17,6 +17,11 @@ pub enum TransactionCommand {
     },
     /// `PREPARE TRANSACTION`
     Prepare,
+    /// `COMMIT PREPARED` or `ROLLBACK PREPARED`
+    FinishPrepared {
+        commits: bool,
+        name: String,
+    },
     Savepoint(String),
     Release(String),
     RollbackTo(String),

@@ -28,7 +28,7 @@ const PLURALS: [(&str, DefaultKind); 7] = [
     ("schemas", DefaultKind::Schemas),
 ];
 
-const UNSUPPORTED_TARGETS: &str = "foreign data wrapper,foreign server,large objects,large object,parameter,tablespace";
+const UNSUPPORTED_TARGETS: &str = "foreign data wrapper,foreign server,large objects,large object,tablespace";
 
 impl Parser<'_> {
     /// If one of these statements stands here.
@@ -203,6 +203,11 @@ impl Parser<'_> {
         }
         let (at, privileges) = (self.at(), self.privileges()?);
         if options == MembershipOptions::default() && self.eat("on") {
+            if !matches!(self.peek_at(1), "to" | "from" | "," | ".") && self.eat("parameter") {
+                let names = self.list(|this| Ok(this.dotted_names()?.join(".")))?;
+                let change = self.privilege_change(grants, option, privileges)?;
+                return Ok(AccessDefinition::ParameterPrivileges { change, names });
+            }
             let objects = self.grant_target()?;
             return Ok(AccessDefinition::Privileges {
                 change: self.privilege_change(grants, option, privileges)?,

@@ -18,7 +18,10 @@ impl Parser<'_> {
             "savepoint" => return self.name().map(TransactionCommand::Savepoint),
             "release" => return self.savepoint_name().map(TransactionCommand::Release),
             "start" => self.expect("transaction")?,
-            "commit" | "rollback" if self.peek() == "prepared" => return Err(self.unsupported("two-phase commit")),
+            "commit" | "rollback" if self.peek() == "prepared" => {
+                self.advance();
+                return Ok(TransactionCommand::FinishPrepared { commits: verb == "commit", name: self.string()? });
+            }
             _ => self.eat_one_of(&[("work", ()), ("transaction", ())]).unwrap_or(()),
         }
         if matches!(verb, "begin" | "start") {

@@ -4,11 +4,13 @@
 //! with the query and raised when it is planned: a role may prepare what it may not run.
 
 use catalog::{Privileges, Relation};
+use expr::{Expr, Op, Test};
 use functions::FunctionRef;
 use types::{Oid, Result};
 
 use super::binder::Binder;
 use super::range::Range;
+use crate::plan::Plan;
 
 /// What one mention of a relation asks of a role.
 pub struct Demand {
@@ -78,24 +80,36 @@ impl Binder<'_> {
 
     /// A function is always called in the name of the statement's user.
     pub fn demand_execution(&mut self, function: FunctionRef) {
-        let (database, user) = (&self.database, self.host.search_path().user);
-        if self.query.denied.is_some() || database.roles.is_superuser(user) {
-            return;
+        if self.query.denied.is_none() {
+            self.query.denied = self.database.require_execute(self.host.search_path().user, function).err();
         }
-        let allowed = match function.routine {
-            Some(routine) => database.require_on(user, routine.oid, Privileges::EXECUTE),
-            None => database.require(user, &database.function_securable(function), Privileges::EXECUTE),
-        };
-        self.query.denied = allowed.err();
     }
 
-    pub fn check_demands(&self) -> Result<()> {
+    /// Built-in operators and casts may become scan keys or join keys, which the evaluator never sees.
+    pub fn check_built_ins<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Result<()> {
+        let (database, user) = (&self.database, self.host.search_path().user);
+        if !database.has_function_grants() {
+            return Ok(());
+        }
+        exprs.into_iter().flat_map(Expr::nodes).try_for_each(|node| match node.op {
+            Op::Call(function, _) | Op::Quantified { test: Test::Call(function), .. } => {
+                database.require_execute(user, function)
+            }
+            Op::Compare(op) | Op::Quantified { test: Test::Compare(op), .. } => {
+                database.require_comparison(user, node.args[0].ty, op)
+            }
+            _ => Ok(()),
+        })
+    }
+
+    pub fn check_demands(&self, root: &Plan) -> Result<()> {
         for Demand { relation, role, privileges, columns } in &self.demands {
             for (privilege, ..) in privileges.each() {
                 let used = columns.iter().filter(|(each, _)| *each == privilege).map(|(_, position)| *position);
                 self.database.require_on_columns(*role, relation, privilege, &used.collect::<Vec<_>>())?;
             }
         }
-        Ok(())
+        let plans = self.query.subqueries.iter().map(|subquery| &subquery.plan).chain([root]);
+        self.check_built_ins(plans.flat_map(Plan::expressions))
     }
 }

@@ -188,7 +188,7 @@ impl<'h> Binder<'h> {
     }
 
     pub fn finish(mut self, command: Command, rows: Rows) -> Result<Bound> {
-        self.query.denied = self.check_demands().err().or(self.query.denied.take());
+        self.query.denied = self.check_demands(&rows.plan).err().or(self.query.denied.take());
         self.query.parameters = self.parameters.finish()?;
         self.query.root = rows.plan.with_output(rows.columns.iter().map(|column| column.id).collect());
         let returns_rows = command == Command::Select || !rows.columns.is_empty();

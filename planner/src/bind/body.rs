@@ -99,6 +99,10 @@ pub fn bind_simple(
     let mut binder = Binder::for_statement(host, parameters);
     binder.freeze(frozen);
     let Some(mut value) = binder.simple(statement, expect)? else { return Ok(None) };
+    if binder.query.denied.is_some() || binder.check_built_ins([&value]).is_err() {
+        // The refusal comes when it is planned.
+        return Ok(None);
+    }
 
     // An error is left for the time, if ever, when that part is reached.
     value.rewrite(&mut |node| {
@@ -305,6 +309,7 @@ impl Binder<'_> {
             routine.kind == RoutineKind::Function && !routine.security_definer && routine.settings.is_empty();
         let is_steady = |arg: &Expr| arg.volatility() != Volatility::Volatile && !arg.has_subquery();
         if !is_plain
+            || self.query.denied.is_some()
             || matches!(used.returns, Type::RECORD | Type::VOID)
             || outer.contains(&used.oid)
             || !args.iter().all(is_steady)

@@ -13,19 +13,37 @@ use crate::plan::{JoinMethod, Node, Plan, key_operand};
 
 /// Whether it tells nothing about a row but its result: it has no effects, and no value makes it fail.
 pub(super) fn is_leakproof(expr: &Expr) -> bool {
+    // What a column is compared with may fail, as that is found out before any row is read.
+    let is_key = |column: &Expr, value: &Expr| key_operand(column).as_column().is_some() && is_fixed(value);
+    match (&expr.op, &expr.args[..]) {
+        (Op::Compare(_) | Op::Quantified { test: Test::Compare(_), .. }, [left, right])
+            if is_key(left, right) || is_key(right, left) =>
+        {
+            true
+        }
+        _ => never_tells(expr),
+    }
+}
+
+fn is_fixed(expr: &Expr) -> bool {
+    expr.columns().next().is_none()
+}
+
+/// Even a part that uses no column tells of a row if it fails, since other parts decide whether it is reached.
+fn never_tells(expr: &Expr) -> bool {
     let is_safe = |function: &FunctionRef| match function.routine {
         Some(routine) => routine.leakproof,
         None => function.infallible && function.volatility != Volatility::Volatile,
     };
     let own = match &expr.op {
-        _ if expr.columns().next().is_none() => return true,
+        _ if is_fixed(expr) => return expr.is_infallible(),
         Op::Call(function, _) => is_safe(function) || !std::ptr::eq(key_operand(expr), expr),
         Op::Quantified { test: Test::Call(function), .. } => is_safe(function),
         Op::Quantified { test: Test::Compare(_), .. } | Op::Compare(_) | Op::Column(_) | Op::Relabel(_) => true,
         Op::And | Op::Or | Op::Not | Op::IsNull | Op::Is(_) | Op::Case | Op::Let(_) | Op::Row => true,
         _ => false,
     };
-    own && expr.args.iter().all(is_leakproof)
+    own && expr.args.iter().all(never_tells)
 }
 
 /// Runs when conditions are as low as they will go, and subqueries have become joins.

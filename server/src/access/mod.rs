@@ -4,11 +4,11 @@ mod lines;
 mod rule;
 
 use std::io::ErrorKind;
-use std::net::IpAddr;
+use std::net::{IpAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 
 use engine::{AccessRule, Settings};
-use lines::{Field, Word, single};
+use lines::{Entry, Word, single};
 use regex::Regex;
 pub use rule::{ClientCertificate, Method, Rule};
 use types::{Result, error};
@@ -21,8 +21,10 @@ const MAPS_FILE: &str = "pg_ident.conf";
 pub struct Attempt<'a> {
     pub user: &'a str,
     pub database: &'a str,
-    /// The client's and the server's, unless it came over a Unix socket.
-    pub addresses: Option<[IpAddr; 2]>,
+    /// None over a Unix socket.
+    pub address: Option<IpAddr>,
+    /// From [`Access::host_name`].
+    pub host_name: Option<&'a str>,
     pub is_encrypted: bool,
     /// Whether the user belongs to the role of this name.
     pub is_member: &'a dyn Fn(&str) -> bool,
@@ -61,15 +63,29 @@ impl Access {
         Ok(Self { rules, mappings: parse(&text.unwrap_or_default(), &maps_file, Mapping::parse)?, file })
     }
 
-    fn rule(line: u32, fields: Vec<Field>) -> Result<Rule> {
-        let mut rule = Rule::parse(fields)?;
-        rule.shown.line = line;
+    fn rule(entry: Entry) -> Result<Rule> {
+        let mut rule = Rule::parse(entry.fields)?;
+        (rule.shown.file, rule.shown.line) = (Some(entry.file.display().to_string()), entry.line);
         Ok(rule)
     }
 
     pub fn shown(&self) -> Vec<AccessRule> {
-        let file = self.file.as_ref().map(|file| file.display().to_string());
-        self.rules.iter().map(|rule| AccessRule { file: file.clone(), ..rule.shown.clone() }).collect()
+        let show = |Rule { shown, .. }: &Rule| AccessRule {
+            file: self.file.as_ref().and(shown.file.clone()),
+            ..shown.clone()
+        };
+        self.rules.iter().map(show).collect()
+    }
+
+    /// The client's name, if a rule needs it. Whoever owns an address can give it any name, so that must lead back to it.
+    pub async fn host_name(&self, client: Option<IpAddr>) -> Option<String> {
+        let client = client.filter(|_| self.rules.iter().any(Rule::names_host))?;
+        let look_up = move || {
+            let name = dns_lookup::lookup_addr(&client).ok()?;
+            let leads_back = (name.as_str(), 0).to_socket_addrs().ok()?.any(|found| found.ip() == client);
+            leads_back.then(|| name.to_ascii_lowercase())
+        };
+        tokio::task::spawn_blocking(look_up).await.ok()?
     }
 
     /// The first rule that matches decides.
@@ -79,8 +95,8 @@ impl Access {
             Some(_) => "pg_hba.conf rejects connection",
             None => "no pg_hba.conf entry",
         };
-        let Attempt { user, database, addresses, is_encrypted, .. } = attempt;
-        let host = addresses.map_or("[local]".into(), |[client, _]| client.to_string());
+        let Attempt { user, database, address, is_encrypted, .. } = attempt;
+        let host = address.map_or("[local]".into(), |client| client.to_string());
         let encryption = if *is_encrypted { "SSL encryption" } else { "no encryption" };
         Err(error!(
             INVALID_AUTHORIZATION_SPECIFICATION,
@@ -98,8 +114,8 @@ impl Access {
 }
 
 impl Mapping {
-    fn parse(_: u32, fields: Vec<Field>) -> Result<Self> {
-        let fields = &mut fields.into_iter();
+    fn parse(entry: Entry) -> Result<Self> {
+        let fields = &mut entry.fields.into_iter();
         let map = single(fields, "map name")?.text;
         let mut name = |what| single(fields, what).and_then(|word| word.pattern().map(|pattern| (word, pattern)));
         Ok(Self { map, outside: name("system user name")?, role: name("role name")? })
@@ -126,15 +142,14 @@ fn read(settings: &Settings, named: &str, usual: &str) -> Result<(PathBuf, Optio
     match std::fs::read_to_string(&file) {
         Ok(text) => Ok((file, Some(text))),
         Err(cause) if cause.kind() == ErrorKind::NotFound && named.is_empty() => Ok((file, None)),
-        Err(cause) => Err(error!(CONFIG_FILE_ERROR, "could not read {file:?}: {cause}")),
+        Err(cause) => Err(lines::unreadable(&file, &cause)),
     }
 }
 
-fn parse<T>(text: &str, file: &Path, entry: fn(u32, Vec<Field>) -> Result<T>) -> Result<Vec<T>> {
-    let parse_line = |(number, line): (u32, String)| {
-        let parsed =
-            lines::fields(&line).and_then(|fields| (!fields.is_empty()).then(|| entry(number, fields)).transpose());
-        parsed.map_err(|error| error.context(format_args!("line {number} of configuration file {file:?}"))).transpose()
+fn parse<T>(text: &str, file: &Path, meaning: fn(Entry) -> Result<T>) -> Result<Vec<T>> {
+    let parse_entry = |entry: Entry| {
+        let (file, line) = (entry.file.clone(), entry.line);
+        meaning(entry).map_err(|error| lines::locate(error, &file, line))
     };
-    lines::lines(text).into_iter().filter_map(parse_line).collect()
+    lines::entries(text, file)?.into_iter().map(parse_entry).collect()
 }

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use engine::AccessRule;
+use if_addrs::IfAddr;
 use ipnet::IpNet;
 use regex::Regex;
 use types::{Error, Result, bail, error};
@@ -34,7 +35,10 @@ enum Address {
     Socket,
     All,
     SameHost,
+    SameNetwork,
     Network(IpNet),
+    /// In lower case. One that starts with a dot stands for all that end so.
+    Host(String),
 }
 
 pub struct Rule {
@@ -59,7 +63,7 @@ impl Rule {
             "local" | "host" | "hostnogssenc" => None,
             "hostssl" => Some(true),
             "hostnossl" => Some(false),
-            "hostgssenc" | "include" | "include_if_exists" | "include_dir" => return Err(Error::unsupported(&kind)),
+            "hostgssenc" => return Err(Error::unsupported(&kind)),
             _ => bail!(CONFIG_FILE_ERROR, "invalid connection type \"{kind}\""),
         };
         let mut names = |what: &str| -> Result<Vec<_>> {
@@ -91,6 +95,8 @@ impl Rule {
             Address::Socket => (None, None),
             Address::All => (Some("all".into()), None),
             Address::SameHost => (Some("samehost".into()), None),
+            Address::SameNetwork => (Some("samenet".into()), None),
+            Address::Host(name) => (Some(name.clone()), None),
             Address::Network(network) => (Some(network.addr().to_string()), Some(network.netmask().to_string())),
         };
         let shown = AccessRule {
@@ -127,6 +133,10 @@ impl Rule {
         Ok(())
     }
 
+    pub fn names_host(&self) -> bool {
+        matches!(self.address, Address::Host(_))
+    }
+
     pub fn matches(&self, attempt: &Attempt<'_>) -> bool {
         let Attempt { user, database, is_member, .. } = *attempt;
         let is_named = |(word, pattern): &(Word, Option<Regex>), name: &str| {
@@ -142,18 +152,30 @@ impl Rule {
             Some(role) if !entry.0.is_quoted => is_member(role),
             _ => is_named(entry, user),
         };
-        let is_from_here = match (&self.address, attempt.addresses) {
-            (Address::Socket, addresses) => addresses.is_none(),
+        let is_from_here = match (&self.address, attempt.address) {
+            (Address::Socket, address) => address.is_none(),
             (_, None) => false,
             (Address::All, _) => true,
-            (Address::SameHost, Some([client, server])) => client.is_loopback() || client == server,
-            (Address::Network(network), Some([client, _])) => network.contains(&client),
+            (Address::SameHost, Some(client)) => own_networks().any(|network| network.addr() == client),
+            (Address::SameNetwork, Some(client)) => own_networks().any(|network| network.contains(&client)),
+            (Address::Host(name), _) => {
+                attempt.host_name.is_some_and(|own| own == name || name.starts_with('.') && own.ends_with(name))
+            }
+            (Address::Network(network), Some(client)) => network.contains(&client),
         };
         is_from_here
             && self.encrypted.is_none_or(|encrypted| encrypted == attempt.is_encrypted)
             && self.databases.iter().any(is_database)
             && self.users.iter().any(is_user)
     }
+}
+
+/// The addresses of this machine's interfaces, with their masks.
+fn own_networks() -> impl Iterator<Item = IpNet> {
+    if_addrs::get_if_addrs().unwrap_or_default().into_iter().filter_map(|interface| match interface.addr {
+        IfAddr::V4(own) => IpNet::with_netmask(own.ip.into(), own.netmask.into()).ok(),
+        IfAddr::V6(own) => IpNet::with_netmask(own.ip.into(), own.netmask.into()).ok(),
+    })
 }
 
 impl Address {
@@ -163,6 +185,7 @@ impl Address {
         let network = match (text.parse::<IpAddr>(), bits) {
             _ if word.is("all") => return Ok(Self::All),
             _ if word.is("samehost") => return Ok(Self::SameHost),
+            _ if word.is("samenet") => return Ok(Self::SameNetwork),
             (Ok(address), Some(bits)) => bits.parse().ok().and_then(|bits| IpNet::new(address, bits).ok()),
             (Ok(address), None) => {
                 let mask = single(fields, "netmask specification")?.text.parse::<IpAddr>().ok();
@@ -170,10 +193,7 @@ impl Address {
                 mask.and_then(|mask| IpNet::with_netmask(address, mask).ok())
             }
             (Err(_), Some(_)) => None,
-            (Err(_), None) => {
-                return Err(Error::unsupported(format_args!("the address \"{text}\""))
-                    .hint("Give a network, such as 10.0.0.0/8."));
-            }
+            (Err(_), None) => return Ok(Self::Host(text.to_ascii_lowercase())),
         };
         network.map(Self::Network).ok_or_else(|| error!(CONFIG_FILE_ERROR, "invalid address or mask \"{}\"", word.text))
     }

@@ -60,6 +60,21 @@ impl Wire {
         self.tcp().map(both).transpose().map_err(|cause| lost(&cause))
     }
 
+    /// Has the kernel end the connection of a client that has vanished, as soon as the settings ask.
+    pub fn watch_peer(&self, settings: &engine::Settings) -> Result<()> {
+        let (Some(socket), asked) = (self.tcp().map(socket2::SockRef::from), &settings.operations) else {
+            return Ok(());
+        };
+        if asked.keepalive_idle.or(asked.keepalive_interval).is_some() || asked.keepalive_count.is_some() {
+            let mut probes = socket2::TcpKeepalive::new();
+            probes = asked.keepalive_idle.into_iter().fold(probes, socket2::TcpKeepalive::with_time);
+            probes = asked.keepalive_interval.into_iter().fold(probes, socket2::TcpKeepalive::with_interval);
+            probes = asked.keepalive_count.into_iter().fold(probes, socket2::TcpKeepalive::with_retries);
+            socket.set_tcp_keepalive(&probes)?;
+        }
+        Ok(asked.tcp_user_timeout.map_or(Ok(()), |timeout| socket.set_tcp_user_timeout(Some(timeout)))?)
+    }
+
     /// The user that the kernel says a client on a Unix socket runs as.
     pub fn peer_user(&self) -> Option<libc::uid_t> {
         if let MaybeTls::Unix(socket) = &self.stream { socket.peer_cred().ok().map(|peer| peer.uid()) } else { None }

@@ -49,14 +49,13 @@ pub fn read_text_column(ty: Type, fields: &[Option<&str>], format: &Format<'_>, 
         oid::VARCHAR | oid::BPCHAR if let Some(limit) = ty.max_characters() => {
             fill_bytes(fields, out, |text, writer| push_fitted(text.as_bytes(), ty, limit, false, writer))
         }
-        oid::TEXT
-        | oid::CITEXT
-        | oid::VARCHAR
-        | oid::BPCHAR
-        | oid::UNKNOWN
-        | oid::REFCURSOR
-        | oid::CSTRING
-        | oid::ACLITEM => copy(fields, out, Ok),
+        oid::TEXT | oid::CITEXT | oid::VARCHAR | oid::BPCHAR | oid::UNKNOWN | oid::REFCURSOR | oid::CSTRING => {
+            copy(fields, out, Ok)
+        }
+        // It is kept as it is written, once its roles have been found.
+        oid::ACLITEM => {
+            copy(fields, out, |text| format.names.map_or(Ok(text), |names| names.oid_of(ty, text).map(|_| text)))
+        }
         oid::NAME => copy(fields, out, |text| Ok(character::clip_name(text))),
         oid::JSON => copy(fields, out, |text| json::validate(text).map(|()| text)),
         oid::VOID => copy(fields, out, |_| Ok("")),

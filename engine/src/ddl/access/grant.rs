@@ -281,6 +281,9 @@ fn subjects(cx: &mut Context, target: &GrantTarget) -> Result<Vec<Securable>> {
         GrantTarget::AllIn { kind, schemas } => {
             let schemas = schemas.iter().map(|name| Ok(cx.search_path().require_schema(&database, name)?.oid));
             let schemas: Vec<_> = schemas.collect::<Result<_>>()?;
+            if matches!(kind, DefaultKind::Routines(_)) && schemas.contains(&catalog::oids::PG_CATALOG) {
+                return Err(types::Error::unsupported("a privilege on all built-in functions at once"));
+            }
             let inside = database.objects().filter(|it| it.namespace().is_some_and(|schema| schemas.contains(&schema)));
             inside.filter(|object| is_among(object, *kind)).map(|object| stored(object.oid())).collect()
         }

@@ -5,7 +5,7 @@ mod grant;
 mod guard;
 mod membership;
 mod owned;
-mod password;
+mod parameter;
 mod policy;
 mod role;
 
@@ -30,6 +30,7 @@ pub(super) fn execute(cx: &mut Context, definition: &AccessDefinition) -> Result
         DropRoles { roles, if_exists } => role::drop(cx, roles, *if_exists),
         Membership(change) => membership::execute(cx, change),
         Privileges { change, objects } => grant::execute(cx, change, objects),
+        ParameterPrivileges { change, names } => parameter::execute(cx, change, names),
         DefaultPrivileges { roles, schemas, change, kind } => defaults::alter(cx, roles, schemas, change, *kind),
         DropOwned { roles, cascade } => owned::drop_owned(cx, roles, *cascade),
         ReassignOwned { roles, to } => owned::reassign(cx, roles, to),

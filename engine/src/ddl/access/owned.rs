@@ -6,13 +6,13 @@ use parser::ast::RoleName;
 use storage::LockMode;
 use types::{Oid, Result, bail, error};
 
-use super::{grant, membership, role};
+use super::{grant, membership, parameter, role};
 use crate::Context;
 use crate::ddl::{dependents, drop, lookup};
 
 /// A row of `pg_shdepend`.
 pub(crate) struct RoleUse {
-    /// [`Oid::INVALID`] for a database itself, and for a membership.
+    /// [`Oid::INVALID`] for a database itself, a membership and a parameter.
     pub database: Oid,
     pub object: Address,
     pub role: Oid,
@@ -38,6 +38,9 @@ pub(crate) fn role_uses(catalog: &Catalog) -> Vec<RoleUse> {
     let listed = |acl: &Acl| acl.0.iter().flat_map(|item| [item.grantee, item.grantor]).collect::<Vec<_>>();
     for membership in catalog.roles().flat_map(|role| &role.members) {
         add(Oid::INVALID, Address::Object(membership.oid), None, 'a', vec![membership.grantor]);
+    }
+    for parameter in catalog.roles().flat_map(|role| &role.server_wide.parameters) {
+        add(Oid::INVALID, Address::Object(parameter.oid), None, 'a', listed(&parameter.acl));
     }
     for database in catalog.databases() {
         let (oid, info) = (database.oid(), &database.info);
@@ -83,7 +86,12 @@ pub(super) fn require_unused(cx: &Context, role: &Role) -> Result<()> {
             (Some(other), _) if other.oid() != here.oid() => format!("objects in database {}", other.info.name),
             (Some(_), _) => format!("{relation} {}", dependents::describe(&here, &cx.search_path(), each.object)),
             (None, Some(database)) => format!("{relation} database {}", database.info.name),
-            (None, None) => format!("{relation} a membership that it granted"),
+            (None, None) => {
+                match here.roles.server_wide().parameters.iter().find(|it| it.oid == each.object.object()) {
+                    Some(parameter) => format!("{relation} parameter {}", parameter.name),
+                    None => format!("{relation} a membership that it granted"),
+                }
+            }
         }
     };
     let mut lines: Vec<_> = role_uses(&catalog).into_iter().filter(|each| each.role == role.oid).map(line).collect();
@@ -144,6 +152,9 @@ pub(super) fn drop_owned(cx: &mut Context, names: &[RoleName], cascade: bool) ->
             grant::store(cx, &subject, acl)?;
         }
         let database = cx.catalog();
+        for each in database.roles.server_wide().parameters.iter().filter(|each| each.acl.mentions(role)) {
+            parameter::store(cx, each.oid, each.name.clone(), without(&database, &each.acl, oids::SUPERUSER, role)?)?;
+        }
         database.objects().try_for_each(|object| forget_role(cx, object, role))?;
     }
     let database = cx.catalog();

@@ -6,10 +6,10 @@ use parser::ast::{MembershipOptions, RoleAttribute, RoleName, RoleOption, Settin
 use storage::{LockMode, LockTag};
 use types::{Error, Oid, Result, Type, bail, error};
 
-use super::{membership, owned, password};
-use crate::Context;
+use super::{membership, owned, parameter};
 use crate::context::name_tag;
 use crate::ddl::{lookup, skip_or_fail};
+use crate::{Context, password};
 
 /// Memberships tie roles together, so one transaction at a time changes any of them.
 pub(super) fn lock_roles(cx: &mut Context) -> Result<()> {
@@ -245,8 +245,15 @@ pub(super) fn configure(
     };
     let database = database.map(find).transpose()?;
     let Some(role) = role else {
-        let database = database
-            .ok_or_else(|| Error::unsupported("a setting for all roles in all databases").hint("Use ALTER SYSTEM."))?;
+        let Some(database) = database else {
+            if !cx.is_superuser() {
+                return Err(denied(
+                    "alter setting",
+                    "Only roles with the SUPERUSER attribute may alter settings globally.",
+                ));
+            }
+            return parameter::edit_server_wide(cx, |cx, all| cx.edit_settings(&mut all.settings, change));
+        };
         let mut info = DatabaseInfo::clone(&database.info);
         cx.edit_settings(&mut info.settings, change)?;
         return cx.put(info);

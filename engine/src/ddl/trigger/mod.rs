@@ -117,7 +117,12 @@ pub(super) fn switch(cx: &mut Context, edit: &mut TableEdit, switch: &ast::Trigg
         WhichTriggers::User | WhichTriggers::All => table.triggers.clone(),
     };
     triggers.iter().try_for_each(|trigger| set_firing(cx, trigger, firing, only))?;
-    if switch.which == WhichTriggers::All {
+    if switch.which == WhichTriggers::All && !cx.is_superuser() {
+        let own = table.constraints.iter().filter(|constraint| constraint.foreign_key().is_some());
+        if own.count() + table.referenced_by.len() > 0 {
+            bail!(INSUFFICIENT_PRIVILEGE, "permission denied: a foreign key's trigger is a system trigger");
+        }
+    } else if switch.which == WhichTriggers::All {
         let foreign_keys_disabled = firing == Firing::Disabled;
         edit.table.foreign_keys_disabled = foreign_keys_disabled;
         if table.is_partitioned() && !only {

@@ -6,7 +6,7 @@ use functions::{Call, Registry};
 use types::array::Array;
 use types::{Batch, Oid, Physical, Result, Type, Value, Vector, bail, error};
 
-use super::{environment, table};
+use super::{each_row, environment, table};
 use crate::Environment;
 use crate::ddl::{Language, undefined_column};
 use crate::system::{acl_text, names};
@@ -43,7 +43,7 @@ pub(super) fn register(registry: &mut Registry) {
             ask(it, role, of_type(it, &what[0])?, AclKind::Type, wanted)
         }),
         ("has_tablespace_privilege", named, |it, role, _, _| Ok(Some(it.catalog().roles.is_superuser(role)))),
-        ("has_parameter_privilege", &named[..1], |it, role, _, _| Ok(Some(it.catalog().roles.is_superuser(role)))),
+        ("has_parameter_privilege", &named[..1], parameter),
         ("pg_has_role", role, membership),
     ];
     for (name, forms, inquiry) in inquiries {
@@ -64,16 +64,6 @@ pub(super) fn register(registry: &mut Registry) {
     registry.scalar("acldefault", [CHAR, OID], Type::ACLITEM_ARRAY).stable().batch(default_list);
     registry.scalar("makeaclitem", [OID, OID, TEXT, BOOL], Type::ACLITEM).stable().rows(make_item);
     registry.set_returning("aclexplode", [Type::ACLITEM_ARRAY], RECORD).columns(EXPLODED).stable().table(explode);
-}
-
-/// For strict functions whose arguments vary in number or type.
-fn each_row(call: &Call, physical: Physical, compute: impl Fn(&[Value]) -> Result<Value>) -> Result<Vector> {
-    let mut results = Vector::with_capacity(physical, call.len);
-    for row in 0..call.len {
-        let args: Vec<_> = call.args.iter().map(|arg| arg.value(row.min(arg.len() - 1))).collect();
-        results.push(&if args.iter().any(Value::is_null) { Value::Null } else { compute(&args)? });
-    }
-    Ok(results)
 }
 
 fn number(value: &Value) -> Oid {
@@ -212,6 +202,12 @@ fn of_language(environment: &Environment, given: &Value) -> Result<Option<Secura
         .transpose()?
         .or(numbered)
         .map(|language| language.securable(environment.catalog())))
+}
+
+fn parameter(environment: &Environment, role: Oid, what: &[Value], wanted: &str) -> Result<Option<bool>> {
+    let wanted = parse_wanted(wanted, catalog::ParameterGrants::privileges())?;
+    let held = environment.catalog().held_on_parameter(role, what[0].as_str().unwrap_or_default());
+    Ok(Some(held.privileges.meets(wanted.privileges) || held.options.meets(wanted.options)))
 }
 
 fn membership(environment: &Environment, member: Oid, what: &[Value], wanted: &str) -> Result<Option<bool>> {

@@ -128,6 +128,8 @@ fn prewarm(call: &Call, row: usize) -> Result<i64> {
     let Some(relation) = locked(environment, oid)? else {
         bail!(UNDEFINED_TABLE, "could not open relation with OID {oid}")
     };
+    let table = environment.catalog().index(oid).map_or(oid, |index| index.table);
+    environment.catalog().require_on(environment.user(), table, catalog::Privileges::SELECT)?;
     let Some(file) = relation.file() else {
         bail!(WRONG_OBJECT_TYPE, "relation \"{}\" does not have storage", relation.name())
     };

@@ -28,8 +28,11 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 fn require(call: &Call, oid: Oid, method: IndexMethod) -> Result<()> {
-    match environment(call)?.catalog().relation(oid) {
-        Some(Relation::Index(index)) if index.method == method => Ok(()),
+    let environment = environment(call)?;
+    match environment.catalog().relation(oid) {
+        Some(Relation::Index(index)) if index.method == method => {
+            environment.catalog().require_owner(environment.user(), &catalog::Object::Index(index))
+        }
         Some(Relation::Index(index)) => {
             bail!(WRONG_OBJECT_TYPE, "\"{}\" is not a {} index", index.name, method.name().to_uppercase())
         }

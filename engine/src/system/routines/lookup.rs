@@ -75,6 +75,7 @@ fn collation_for(call: &Call<'_>) -> Result<types::Vector> {
 fn found<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if matches!(error.state, SqlState::SYNTAX_ERROR | SqlState::FEATURE_NOT_SUPPORTED) => Err(error),
+        Err(error) if error.state == SqlState::INSUFFICIENT_PRIVILEGE => Err(error),
         found => Ok(found.ok()),
     }
 }

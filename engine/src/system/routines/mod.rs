@@ -6,6 +6,7 @@ mod access;
 mod buffers;
 mod callables;
 mod describe;
+mod files;
 mod indexes;
 mod lookup;
 mod objects;
@@ -18,7 +19,7 @@ mod storage;
 
 use functions::{Call, Registry};
 pub(super) use properties::Inspector;
-use types::{Batch, Result, Type, Value, Vector};
+use types::{Batch, Physical, Result, Type, Value, Vector};
 
 use crate::Environment;
 
@@ -28,6 +29,7 @@ pub(crate) fn register(registry: &mut Registry) {
     buffers::register(registry);
     describe::register(registry);
     callables::register(registry);
+    files::register(registry);
     indexes::register(registry);
     lookup::register(registry);
     partitions::register(registry);
@@ -41,6 +43,16 @@ pub(crate) fn register(registry: &mut Registry) {
 
 fn environment<'a>(call: &Call<'a>) -> Result<&'a Environment> {
     call.environment_as::<Environment>()
+}
+
+/// For strict functions whose arguments vary in number or type.
+fn each_row(call: &Call, physical: Physical, compute: impl Fn(&[Value]) -> Result<Value>) -> Result<Vector> {
+    let mut results = Vector::with_capacity(physical, call.len);
+    for row in 0..call.len {
+        let args: Vec<_> = call.args.iter().map(|arg| arg.value(row.min(arg.len() - 1))).collect();
+        results.push(&if args.iter().any(Value::is_null) { Value::Null } else { compute(&args)? });
+    }
+    Ok(results)
 }
 
 /// The result of a set-returning function.

@@ -123,6 +123,8 @@ fn sequence(call: &Call) -> Result<Batch> {
     let oid = Oid(call.args[0].value(0).as_i64().unwrap_or(0) as u32);
     let found = environment(call)?.catalog().sequence(oid);
     let found = found.ok_or_else(|| error!(WRONG_OBJECT_TYPE, "relation with OID {oid} is not a sequence"))?;
+    let (environment, any) = (environment(call)?, catalog::AclKind::Sequence.privileges());
+    environment.catalog().require_on(environment.user(), oid, any)?;
     let catalog::Sequence { start, min, max, increment, cycle, cache, ty, .. } = **found;
     let row = [start.into(), min.into(), max.into(), increment.into(), cycle.into(), cache.into(), ty.oid().into()];
     Ok(table(SEQUENCE_COLUMNS, [row]))

@@ -20,7 +20,14 @@ pub(super) fn register(registry: &mut Registry) {
         .scalar("current_query", [], TEXT)
         .volatile()
         .rows(|call: &Call| -> Result<String> { Ok(environment(call)?.connection.activity().query) });
-    registry.scalar("inet_client_addr", [], INET).stable().batch(client_address);
+    registry
+        .scalar("inet_client_addr", [], INET)
+        .stable()
+        .batch(|call| address(call, environment(call)?.connection.client.map(|address| address.ip())));
+    registry
+        .scalar("inet_server_addr", [], INET)
+        .stable()
+        .batch(|call| address(call, environment(call)?.connection.server_address));
     registry.scalar("inet_client_port", [], INT4).stable().rows(|call: &Call| -> Result<Option<i32>> {
         Ok(environment(call)?.connection.client.map(|address| address.port().into()))
     });
@@ -31,8 +38,8 @@ pub(super) fn register(registry: &mut Registry) {
     registry.scalar("pg_column_size", [ANY], INT4).stable().strict_batch(value_sizes);
 }
 
-fn client_address(call: &Call) -> Result<Vector> {
-    let text = environment(call)?.connection.client.map(|address| address.ip().to_string());
+fn address(call: &Call, address: Option<std::net::IpAddr>) -> Result<Vector> {
+    let text = address.map(|address| address.to_canonical().to_string());
     let address = text.map_or(Ok(Value::Null), |text| parse_text(INET, &text, &Format::default()))?;
     Ok(Vector::from_values(INET.physical(), std::iter::repeat_n(&address, call.len)))
 }

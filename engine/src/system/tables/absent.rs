@@ -4,7 +4,7 @@ use types::Result;
 
 use crate::system::{Rows, SystemTable};
 
-fn none(_: &mut Rows) -> Result<()> {
+pub(super) fn none(_: &mut Rows) -> Result<()> {
     Ok(())
 }
 
@@ -41,7 +41,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         columns: "oid oid, lomowner oid, lomacl _aclitem",
         rows: none,
     },
-    SystemTable { oid: 6243, name: "pg_parameter_acl", columns: "oid oid, parname text, paracl _aclitem", rows: none },
     SystemTable {
         oid: 6104,
         name: "pg_publication",
@@ -140,6 +139,52 @@ pub(super) const TABLES: &[SystemTable] = &[
         name: "pg_seclabels",
         columns: "objoid oid, classoid oid, objsubid int4, objtype text, objnamespace oid, objname text,
             provider text, label text",
+        rows: none,
+    },
+    SystemTable {
+        oid: 12142,
+        name: "pg_backend_memory_contexts",
+        columns: "name text, ident text, type text, level int4, path _int4, total_bytes int8, total_nblocks int8,
+            free_bytes int8, free_chunks int8, used_bytes int8",
+        rows: none,
+    },
+    SystemTable {
+        oid: 12134,
+        name: "pg_shmem_allocations",
+        columns: "name text, off int8, size int8, allocated_size int8",
+        rows: none,
+    },
+    SystemTable {
+        oid: 12138,
+        name: "pg_shmem_allocations_numa",
+        columns: "name text, numa_node int4, size int8",
+        rows: none,
+    },
+    SystemTable {
+        oid: 12329,
+        name: "pg_stat_progress_basebackup",
+        columns: "pid int4, phase text, backup_total int8, backup_streamed int8, tablespaces_total int8,
+            tablespaces_streamed int8",
+        rows: none,
+    },
+    SystemTable {
+        oid: 12266,
+        name: "pg_stat_replication_slots",
+        columns: "slot_name text, spill_txns int8, spill_count int8, spill_bytes int8, stream_txns int8,
+            stream_count int8, stream_bytes int8, total_txns int8, total_bytes int8, stats_reset timestamptz",
+        rows: none,
+    },
+    SystemTable {
+        oid: 12236,
+        name: "pg_stat_slru",
+        columns: "name text, blks_zeroed int8, blks_hit int8, blks_read int8, blks_written int8, blks_exists int8,
+            flushes int8, truncates int8, stats_reset timestamptz",
+        rows: none,
+    },
+    SystemTable {
+        oid: 12279,
+        name: "pg_stat_user_functions",
+        columns: "funcid oid, schemaname name, funcname name, calls int8, total_time float8, self_time float8",
         rows: none,
     },
     SystemTable {

@@ -34,6 +34,12 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: settings,
     },
     SystemTable {
+        oid: 6243,
+        name: "pg_parameter_acl",
+        columns: "oid oid, parname text, paracl _aclitem",
+        rows: parameters,
+    },
+    SystemTable {
         oid: 826,
         name: "pg_default_acl",
         columns: "oid oid, defaclrole oid, defaclnamespace oid, defaclobjtype char, defaclacl _aclitem",
@@ -95,13 +101,21 @@ fn memberships(rows: &mut Rows) -> Result<()> {
 fn settings(rows: &mut Rows) -> Result<()> {
     let catalog = rows.environment.cluster_catalog();
     let of_databases = catalog.databases().map(|database| (database.oid(), Oid::INVALID, &database.info.settings));
+    let for_all = (Oid::INVALID, Oid::INVALID, &rows.database.roles.server_wide().settings);
     let of_roles =
         catalog.roles().flat_map(|role| role.settings.iter().map(|(database, list)| (*database, role.oid, list)));
-    for (database, role, list) in of_databases.chain(of_roles) {
+    for (database, role, list) in of_databases.chain(of_roles).chain([for_all]) {
         if !list.is_empty() && (database == Oid::INVALID || catalog.database(database).is_some()) {
             let list = array(Type::TEXT_ARRAY, list.iter().map(|(name, value)| format!("{name}={value}")));
             row!(rows, setdatabase: database, setrole: role, setconfig: list);
         }
+    }
+    Ok(())
+}
+
+fn parameters(rows: &mut Rows) -> Result<()> {
+    for each in &rows.database.roles.server_wide().parameters {
+        row!(rows, oid: each.oid, parname: &each.name, paracl: rows.acl(Some(&each.acl)));
     }
     Ok(())
 }
@@ -139,6 +153,7 @@ fn role_uses(rows: &mut Rows) -> Result<()> {
         let oid = each.object.object();
         let (class, object, part) = match catalog.database(each.database) {
             Some(database) => entry(database, each.object),
+            None if rows.database.roles.server_wide().parameters.iter().any(|it| it.oid == oid) => (Oid(6243), oid, 0),
             None => (Oid(if catalog.database(oid).is_some() { 1262 } else { 1261 }), oid, 0),
         };
         row!(rows,

@@ -14,11 +14,13 @@ mod lineage;
 mod linguistics;
 mod locks;
 mod monitoring;
+mod progress;
 mod relations;
 mod statistics;
 mod time_zones;
 mod triggers;
 mod types;
+mod usage;
 
 pub(super) use built_ins::collation_of;
 pub(super) use dependencies::entry;
@@ -42,6 +44,8 @@ const GROUPS: &[&[SystemTable]] = &[
     locks::TABLES,
     triggers::TABLES,
     monitoring::TABLES,
+    progress::TABLES,
+    usage::TABLES,
     statistics::TABLES,
     time_zones::TABLES,
     absent::TABLES,

@@ -1,45 +1,16 @@
 //! What the server is doing, and what it has counted.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use catalog::{Relation, Table, oids};
-use runtime::Interrupt;
-use runtime::status::Count;
-use storage::am::Table as _;
-use storage::{Use, Used};
+use storage::Use;
 use types::format::{Format, parse_text};
-use types::{Oid, Result, Type, Value};
+use types::{Result, Type, Value};
 
-use crate::monitor::{Event, Progress, Work, discreet};
+use crate::monitor::{Event, discreet, statements};
 use crate::system::rows::{array, array_or_null, row};
 use crate::system::{Rows, SystemTable};
-use crate::tables::open_heap;
 
-const TABLE_COUNTS: &str = "relid oid, schemaname name, relname name, seq_scan int8, last_seq_scan timestamptz,
-    seq_tup_read int8, idx_scan int8, last_idx_scan timestamptz, idx_tup_fetch int8, n_tup_ins int8, n_tup_upd int8,
-    n_tup_del int8, n_tup_hot_upd int8, n_tup_newpage_upd int8 = null, n_live_tup int8, n_dead_tup int8,
-    n_mod_since_analyze int8, n_ins_since_vacuum int8 = null, last_vacuum timestamptz, last_autovacuum timestamptz,
-    last_analyze timestamptz, last_autoanalyze timestamptz, vacuum_count int8, autovacuum_count int8, analyze_count int8,
-    autoanalyze_count int8, total_vacuum_time float8, total_autovacuum_time float8, total_analyze_time float8,
-    total_autoanalyze_time float8";
-const TABLE_PAGES: &str = "relid oid, schemaname name, relname name, heap_blks_read int8, heap_blks_hit int8,
-    idx_blks_read int8, idx_blks_hit int8, toast_blks_read int8, toast_blks_hit int8, tidx_blks_read int8 = null,
-    tidx_blks_hit int8 = null";
-const INDEX_COUNTS: &str = "relid oid, indexrelid oid, schemaname name, relname name, indexrelname name, idx_scan int8,
-    last_idx_scan timestamptz, idx_tup_read int8, idx_tup_fetch int8 = null";
-const INDEX_PAGES: &str = "relid oid, indexrelid oid, schemaname name, relname name, indexrelname name, idx_blks_read int8, idx_blks_hit int8";
-
-/// System tables store nothing, so all that has counts is a user's.
 pub(super) const TABLES: &[SystemTable] = &[
-    SystemTable { oid: 12146, name: "pg_stat_all_tables", columns: TABLE_COUNTS, rows: table_counts },
-    SystemTable { oid: 12165, name: "pg_stat_user_tables", columns: TABLE_COUNTS, rows: table_counts },
-    SystemTable { oid: 12174, name: "pg_statio_all_tables", columns: TABLE_PAGES, rows: table_pages },
-    SystemTable { oid: 12183, name: "pg_statio_user_tables", columns: TABLE_PAGES, rows: table_pages },
-    SystemTable { oid: 12187, name: "pg_stat_all_indexes", columns: INDEX_COUNTS, rows: index_counts },
-    SystemTable { oid: 12196, name: "pg_stat_user_indexes", columns: INDEX_COUNTS, rows: index_counts },
-    SystemTable { oid: 12200, name: "pg_statio_all_indexes", columns: INDEX_PAGES, rows: index_pages },
-    SystemTable { oid: 12209, name: "pg_statio_user_indexes", columns: INDEX_PAGES, rows: index_pages },
     SystemTable {
         oid: 12226,
         name: "pg_stat_activity",
@@ -72,6 +43,49 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: databases,
     },
     SystemTable {
+        oid: 12275,
+        name: "pg_stat_database_conflicts",
+        columns: "datid oid, datname name, confl_tablespace int8, confl_lock int8, confl_snapshot int8,
+                  confl_bufferpin int8, confl_deadlock int8, confl_active_logicalslot int8",
+        rows: conflicts,
+    },
+    SystemTable {
+        oid: 12257,
+        name: "pg_stat_gssapi",
+        columns: "pid int4, gss_authenticated bool, principal text, encrypted bool, credentials_delegated bool",
+        rows: |rows| {
+            rows.environment.cluster.backends().iter().for_each(|backend| row!(rows, pid: backend.pid));
+            Ok(())
+        },
+    },
+    SystemTable {
+        oid: 12293,
+        name: "pg_stat_bgwriter",
+        columns: "buffers_clean int8, maxwritten_clean int8, buffers_alloc int8, stats_reset timestamptz",
+        rows: page_writer,
+    },
+    SystemTable {
+        oid: 12305,
+        name: "pg_stat_wal",
+        columns: "wal_records int8 = null, wal_fpi int8 = null, wal_bytes numeric, wal_buffers_full int8 = null,
+                  stats_reset timestamptz",
+        rows: |rows| {
+            row!(rows, wal_bytes: Value::Decimal(rows.environment.cluster.storage.log_end().0 as i64, 0));
+            Ok(())
+        },
+    },
+    SystemTable {
+        oid: 12991,
+        name: "pg_stat_statements_info",
+        columns: "dealloc int8, stats_reset timestamptz",
+        rows: |rows| {
+            let cluster = &rows.environment.cluster;
+            let (evictions, reset) = *cluster.monitor.statements.history.lock();
+            row!(rows, dealloc: evictions, stats_reset: reset.unwrap_or(cluster.started));
+            Ok(())
+        },
+    },
+    SystemTable {
         oid: 12289,
         name: "pg_stat_archiver",
         columns: "archived_count int8, last_archived_wal text, last_archived_time timestamptz, failed_count int8,
@@ -85,30 +99,6 @@ pub(super) const TABLES: &[SystemTable] = &[
                   restartpoints_done int8, write_time float8, sync_time float8 = null, buffers_written int8,
                   slru_written int8, stats_reset timestamptz",
         rows: checkpointer,
-    },
-    SystemTable {
-        oid: 12314,
-        name: "pg_stat_progress_vacuum",
-        columns: "pid int4, datid oid, datname name, relid oid, phase text, heap_blks_total int8, heap_blks_scanned int8,
-                  heap_blks_vacuumed int8, index_vacuum_count int8, max_dead_tuple_bytes int8 = null,
-                  dead_tuple_bytes int8 = null, num_dead_item_ids int8 = null, indexes_total int8 = null,
-                  indexes_processed int8 = null, delay_time float8 = 0",
-        rows: vacuums,
-    },
-    SystemTable {
-        oid: 12324,
-        name: "pg_stat_progress_create_index",
-        columns: "pid int4, datid oid, datname name, relid oid, index_relid oid, command text, phase text,
-                  lockers_total int8, lockers_done int8, current_locker_pid int8, blocks_total int8, blocks_done int8,
-                  tuples_total int8, tuples_done int8, partitions_total int8, partitions_done int8",
-        rows: index_builds,
-    },
-    SystemTable {
-        oid: 12333,
-        name: "pg_stat_progress_copy",
-        columns: "pid int4, datid oid, datname name, relid oid, command text, type text, bytes_processed int8,
-                  bytes_total int8, tuples_processed int8, tuples_excluded int8 = null, tuples_skipped int8 = null",
-        rows: copies,
     },
     SystemTable {
         oid: 12114,
@@ -128,25 +118,27 @@ pub(super) const TABLES: &[SystemTable] = &[
                   shared_blks_written int8 = null, local_blks_hit int8 = null, local_blks_read int8 = null,
                   local_blks_dirtied int8 = null, local_blks_written int8 = null, temp_blks_read int8 = null,
                   temp_blks_written int8 = null, shared_blk_read_time float8 = null, shared_blk_write_time float8 = null,
-                  wal_records int8 = null, wal_fpi int8 = null, wal_bytes numeric = null, stats_since timestamptz,
+                  local_blk_read_time float8 = null, local_blk_write_time float8 = null, temp_blk_read_time float8 = null,
+                  temp_blk_write_time float8 = null, wal_records int8 = null, wal_fpi int8 = null,
+                  wal_bytes numeric = null, wal_buffers_full int8 = null, jit_functions int8,
+                  jit_generation_time float8 = 0, jit_inlining_count int8, jit_inlining_time float8 = 0,
+                  jit_optimization_count int8, jit_optimization_time float8 = 0, jit_emission_count int8,
+                  jit_emission_time float8 = 0, jit_deform_count int8, jit_deform_time float8 = 0,
+                  parallel_workers_to_launch int8 = null, parallel_workers_launched int8 = null, stats_since timestamptz,
                   minmax_stats_since timestamptz",
-        rows: statements,
+        rows: statement_counts,
     },
 ];
 
 const HIDDEN: &str = "<insufficient privilege>";
 
-fn milliseconds(time: Duration) -> Value {
+pub(super) fn milliseconds(time: Duration) -> Value {
     Value::F64(time.as_secs_f64() * 1000.0)
-}
-
-fn user_named(rows: &Rows, name: &str) -> Option<Oid> {
-    rows.environment.cluster_catalog().role_named(name).map(|role| role.oid)
 }
 
 fn activity(rows: &mut Rows) -> Result<()> {
     for backend in rows.environment.cluster.backends() {
-        let (activity, user) = (backend.activity(), user_named(rows, &backend.user));
+        let (activity, user) = (backend.activity(), Some(backend.login));
         let is_shown = rows.environment.may_watch(user);
         let shown = is_shown.then_some(&activity);
         let address = backend.client.filter(|_| is_shown).map(|address| address.ip().to_canonical().to_string());
@@ -162,7 +154,7 @@ fn activity(rows: &mut Rows) -> Result<()> {
             datname: &backend.database_name,
             pid: backend.pid,
             usesysid: user,
-            usename: &backend.user,
+            usename: rows.database.roles.get(backend.login).map(|role| &role.name),
             application_name: &*activity.application_name,
             client_addr: address,
             client_port: is_shown.then(|| backend.client.map_or(-1, |address| i32::from(address.port()))),
@@ -174,6 +166,7 @@ fn activity(rows: &mut Rows) -> Result<()> {
             wait_event: wait,
             state: shown.map(|activity| activity.state),
             query: shown.map_or(HIDDEN.into(), |activity| discreet(&activity.query).into_owned()),
+            query_id: shown.filter(|activity| !activity.query.is_empty()).map(|it| statements::id_of(&it.query)),
             backend_type: is_shown.then_some("client backend"),
         );
     }
@@ -182,7 +175,7 @@ fn activity(rows: &mut Rows) -> Result<()> {
 
 fn encryption(rows: &mut Rows) -> Result<()> {
     for backend in rows.environment.cluster.backends() {
-        let is_shown = rows.environment.may_watch(user_named(rows, &backend.user));
+        let is_shown = rows.environment.may_watch(Some(backend.login));
         let tls = backend.encryption.as_ref().filter(|_| is_shown);
         row!(rows,
             pid: backend.pid,
@@ -224,116 +217,22 @@ fn databases(rows: &mut Rows) -> Result<()> {
     Ok(())
 }
 
-/// Each with its schema's name.
-fn stored_tables<'a>(rows: &Rows<'a>) -> Vec<(Arc<Table>, &'a str)> {
-    let database = rows.database;
-    let with_schema = |relation: Relation| match (relation.file(), relation) {
-        (Some(_), Relation::Table(table)) if table.schema != oids::PG_CATALOG => {
-            database.schema(table.schema).map(|schema| (table, schema.name.as_str()))
-        }
-        _ => None,
-    };
-    rows.relations("relid").into_iter().filter_map(with_schema).collect()
+/// Only a standby has any.
+fn conflicts(rows: &mut Rows) -> Result<()> {
+    for database in rows.environment.cluster_catalog().databases() {
+        row!(rows, datid: database.oid(), datname: &database.info.name);
+    }
+    Ok(())
 }
 
-fn of_indexes(rows: &Rows, table: &Table) -> Option<Used> {
-    let mut each = table.indexes.iter().map(|index| rows.environment.cluster.used(index.file, 0..1));
-    let mut total = each.next()?;
-    each.for_each(|used| total += used);
-    Some(total)
-}
-
-fn table_counts(rows: &mut Rows) -> Result<()> {
+fn page_writer(rows: &mut Rows) -> Result<()> {
     let cluster = &rows.environment.cluster;
-    for (table, schema) in stored_tables(rows) {
-        // It is not locked, so it may have been dropped.
-        let size = open_heap(&cluster.storage, &table).map(|heap| heap.size()).unwrap_or_default();
-        let (used, indexes) = (cluster.used(table.file, 0..1), of_indexes(rows, &table));
-        let [vacuum, autovacuum, analyze, autoanalyze] = cluster.visits(rows.database.oid(), table.oid);
-        row!(rows,
-            relid: table.oid,
-            schemaname: schema,
-            relname: &table.name,
-            seq_scan: used[Use::Scans],
-            seq_tup_read: used[Use::Scanned],
-            idx_scan: indexes.map(|indexes| indexes[Use::Scans]),
-            idx_tup_fetch: indexes.map(|_| used[Use::Fetched]),
-            n_tup_ins: used[Use::Inserted],
-            n_tup_upd: used[Use::Updated],
-            n_tup_del: used[Use::Deleted],
-            n_tup_hot_upd: used[Use::UpdatedInPlace],
-            n_live_tup: size.rows,
-            n_dead_tup: size.dead_rows,
-            n_mod_since_analyze: size.changes.saturating_sub(analyze.changes.max(autoanalyze.changes)),
-            last_vacuum: vacuum.last,
-            last_autovacuum: autovacuum.last,
-            last_analyze: analyze.last,
-            last_autoanalyze: autoanalyze.last,
-            vacuum_count: vacuum.count,
-            autovacuum_count: autovacuum.count,
-            analyze_count: analyze.count,
-            autoanalyze_count: autoanalyze.count,
-            total_vacuum_time: milliseconds(vacuum.time),
-            total_autovacuum_time: milliseconds(autovacuum.time),
-            total_analyze_time: milliseconds(analyze.time),
-            total_autoanalyze_time: milliseconds(autoanalyze.time),
-        );
-    }
-    Ok(())
-}
-
-fn table_pages(rows: &mut Rows) -> Result<()> {
-    for (table, schema) in stored_tables(rows) {
-        let [heap, large] = [0..2, 2..4].map(|forks| rows.environment.cluster.used(table.file, forks));
-        let indexes = of_indexes(rows, &table);
-        row!(rows,
-            relid: table.oid,
-            schemaname: schema,
-            relname: &table.name,
-            heap_blks_read: heap[Use::Reads],
-            heap_blks_hit: heap.hits(),
-            idx_blks_read: indexes.map(|indexes| indexes[Use::Reads]),
-            idx_blks_hit: indexes.map(|indexes| indexes.hits()),
-            toast_blks_read: large[Use::Reads],
-            toast_blks_hit: large.hits(),
-        );
-    }
-    Ok(())
-}
-
-fn index_counts(rows: &mut Rows) -> Result<()> {
-    for (table, schema) in stored_tables(rows) {
-        for index in &table.indexes {
-            let used = rows.environment.cluster.used(index.file, 0..1);
-            row!(rows,
-                relid: table.oid,
-                indexrelid: index.oid,
-                schemaname: schema,
-                relname: &table.name,
-                indexrelname: &index.name,
-                idx_scan: used[Use::Scans],
-                idx_tup_read: used[Use::Scanned],
-            );
-        }
-    }
-    Ok(())
-}
-
-fn index_pages(rows: &mut Rows) -> Result<()> {
-    for (table, schema) in stored_tables(rows) {
-        for index in &table.indexes {
-            let used = rows.environment.cluster.used(index.file, 0..1);
-            row!(rows,
-                relid: table.oid,
-                indexrelid: index.oid,
-                schemaname: schema,
-                relname: &table.name,
-                indexrelname: &index.name,
-                idx_blks_read: used[Use::Reads],
-                idx_blks_hit: used.hits(),
-            );
-        }
-    }
+    let totals = cluster.storage.io_totals();
+    row!(rows,
+        buffers_clean: totals.pages_written.saturating_sub(cluster.storage.checkpoint_stats().pages),
+        buffers_alloc: totals.pages_read + totals.pages_added,
+        stats_reset: cluster.started,
+    );
     Ok(())
 }
 
@@ -365,95 +264,7 @@ fn checkpointer(rows: &mut Rows) -> Result<()> {
     Ok(())
 }
 
-struct Running {
-    /// Zero for the background task.
-    pid: u32,
-    database: Option<String>,
-    progress: Progress,
-    interrupt: Arc<Interrupt>,
-}
-
-fn running(rows: &Rows) -> Vec<Running> {
-    let (environment, cluster) = (rows.environment, &rows.environment.cluster);
-    let connections =
-        cluster.backends().into_iter().filter(|backend| environment.may_watch(user_named(rows, &backend.user)));
-    let connections =
-        connections.map(|backend| (backend.pid, *backend.watch.progress.lock(), backend.interrupt.clone()));
-    let background = environment
-        .may_watch(None)
-        .then(|| (0, *cluster.monitor.background.lock(), cluster.background.interrupt.clone()));
-    let describe = |(pid, progress, interrupt): (u32, Option<Progress>, _)| {
-        let database =
-            environment.cluster_catalog().database(progress?.database).map(|database| database.info.name.clone());
-        Some(Running { pid, database, progress: progress?, interrupt })
-    };
-    connections.chain(background).filter_map(describe).collect()
-}
-
-fn vacuums(rows: &mut Rows) -> Result<()> {
-    for Running { pid, database, progress, interrupt } in
-        running(rows).into_iter().filter(|each| each.progress.work == Work::Vacuum)
-    {
-        let [scanned, freed, sweeps] =
-            [Count::Pages, Count::PagesFreed, Count::Sweeps].map(|count| interrupt.status.get(count));
-        row!(rows,
-            pid: pid,
-            datid: progress.database,
-            datname: database,
-            relid: progress.table,
-            phase: match () {
-                () if scanned < progress.total => "scanning heap",
-                () if freed == 0 => "vacuuming indexes",
-                () => "vacuuming heap",
-            },
-            heap_blks_total: progress.total,
-            heap_blks_scanned: scanned.min(progress.total),
-            heap_blks_vacuumed: freed,
-            index_vacuum_count: sweeps,
-        );
-    }
-    Ok(())
-}
-
-fn index_builds(rows: &mut Rows) -> Result<()> {
-    for Running { pid, database, progress, interrupt } in running(rows) {
-        let (Work::CreateIndex(index), done) = (progress.work, interrupt.status.get(Count::Rows)) else { continue };
-        row!(rows,
-            pid: pid,
-            datid: progress.database,
-            datname: database,
-            relid: progress.table,
-            index_relid: index,
-            command: "CREATE INDEX",
-            phase: if done < progress.total { "building index: scanning table" } else { "building index: loading tuples in tree" },
-            tuples_total: progress.total.max(done),
-            tuples_done: done,
-        );
-    }
-    Ok(())
-}
-
-fn copies(rows: &mut Rows) -> Result<()> {
-    for Running { pid, database, progress, interrupt } in running(rows) {
-        let Work::Copy { is_from, is_file } = progress.work else { continue };
-        row!(rows,
-            pid: pid,
-            datid: progress.database,
-            datname: database,
-            relid: progress.table,
-            command: if is_from { "COPY FROM" } else { "COPY TO" },
-            type: if is_file { "FILE" } else { "PIPE" },
-            bytes_processed: interrupt.status.get(Count::Bytes),
-            tuples_processed: interrupt.status.get(Count::Rows),
-        );
-    }
-    Ok(())
-}
-
 fn access_rules(rows: &mut Rows) -> Result<()> {
-    if !rows.environment.is_superuser() {
-        types::bail!(INSUFFICIENT_PRIVILEGE, "permission denied for view pg_hba_file_rules");
-    }
     let rules = rows.environment.cluster.operation.operator.get().map(|operator| operator.access_rules());
     for (number, rule) in (1..).zip(rules.unwrap_or_default()) {
         row!(rows,
@@ -472,7 +283,7 @@ fn access_rules(rows: &mut Rows) -> Result<()> {
     Ok(())
 }
 
-fn statements(rows: &mut Rows) -> Result<()> {
+fn statement_counts(rows: &mut Rows) -> Result<()> {
     for (key, entry) in rows.environment.cluster.monitor.statements.all() {
         let is_shown = rows.environment.may_watch(Some(key.user));
         row!(rows,

@@ -17,7 +17,7 @@ use types::{Batch, Error, Result, Type};
 pub(super) use self::child::ChildSide;
 pub(super) use self::parent::{NewKeys, ParentSide};
 pub use self::validate::{check_unreferenced, validate_foreign_key};
-use super::constraints::show;
+use super::constraints::{may_show, show};
 use crate::Statement;
 
 /// The types in which the key's columns are compared.
@@ -27,9 +27,12 @@ fn key_types(child: &Table, parent: &Table, key: &ForeignKey) -> Result<Vec<Type
     types.collect::<Option<_>>().ok_or_else(|| Error::internal("a foreign key's columns cannot be compared"))
 }
 
-/// As in `Key (a, b)=(1, x)`. `keys` has just those columns.
+/// As in `Key (a, b)=(1, x)`, or only `Key` for a user who may not read them. `keys` has just those columns.
 #[cold]
 fn describe_key(statement: &Statement, table: &Table, columns: &[usize], keys: &Batch, row: usize) -> String {
+    if !may_show(statement, table, columns) {
+        return "Key".into();
+    }
     let columns = columns.iter().map(|&position| &table.columns[position]);
     let names: Vec<_> = columns.clone().map(|column| column.name.as_str()).collect();
     let values: Vec<_> =

@@ -135,7 +135,9 @@ impl Binder<'_> {
             let mut visible = Expr::and(view.conditions.clone());
             visible.substitute(&|id| destination.row.offset(id).map(|offset| self.column(new.user(offset))));
             let passes = Expr::or(self.merge_deleted().into_iter().chain([visible]));
-            let row = new.table.live_columns().map(|(position, _)| self.column(new.user(position)));
+            let live: Vec<_> = new.table.live_columns().map(|(position, _)| position).collect();
+            let is_shown = self.database.may_see_values(self.host.search_path().user, &new.table, &live);
+            let row = live.iter().filter(|_| is_shown).map(|position| self.column(new.user(*position)));
             let args = [passes, Expr::constant(&*view.name, Type::TEXT)].into_iter().chain(row).collect();
             let check = Expr::predicate(Op::Call(registry().hidden("check_view_row"), Syntax::Function), args);
             self.mark_used(&check);
