@@ -2,8 +2,10 @@
 
 mod client;
 pub mod message;
+mod process;
 pub mod script;
 mod server;
 
 pub use client::{Client, Failure};
+pub use process::Process;
 pub use server::{Launch, PASSWORD, Server};
