@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU8};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -25,6 +25,8 @@ pub struct Interrupt {
     raised: AtomicU8,
     deadline: Mutex<Option<Instant>>,
     termination: OnceLock<Error>,
+    /// The bytes in large blocks that the running statement has taken.
+    large_blocks: AtomicIsize,
     pub(crate) changed: Notify,
     pub status: crate::status::Status,
 }
@@ -52,6 +54,7 @@ impl Interrupt {
     /// Clears a cancellation and the deadline.
     pub fn reset(&self) {
         self.set_deadline(None);
+        self.large_blocks.store(0, Relaxed);
         self.raised.fetch_and(TERMINATED, Relaxed);
     }
 
@@ -141,6 +144,7 @@ impl<'a> Scope<'a> {
     #[cold]
     fn end_slice(&self) -> Result<()> {
         self.check()?;
+        crate::memory::claim_large_blocks(&self.interrupt.large_blocks)?;
         if fiber::is_on_fiber() {
             disk::submit_reads();
             let_others_run();

@@ -1,12 +1,56 @@
 //! The memory allocator.
 
+use std::alloc::{GlobalAlloc, Layout};
 use std::time::Duration;
 
 use mimalloc::{MiMalloc, option_set, sys};
 use runtime::Runtime;
+use runtime::memory::{LARGE_BLOCK, count_large_blocks};
 
 #[global_allocator]
-static ALLOCATOR: MiMalloc = MiMalloc;
+static ALLOCATOR: Counting = Counting;
+
+/// Reports its large blocks to the memory limit.
+struct Counting;
+
+#[inline(always)]
+fn count(size: usize, sign: isize) {
+    if size >= LARGE_BLOCK {
+        count_large_blocks(sign * size as isize);
+    }
+}
+
+// SAFETY: every call goes to mimalloc unchanged, and counting allocates nothing.
+unsafe impl GlobalAlloc for Counting {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        count(layout.size(), 1);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { MiMalloc.alloc(layout) }
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        count(layout.size(), 1);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { MiMalloc.alloc_zeroed(layout) }
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        count(layout.size(), -1);
+        count(size, 1);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { MiMalloc.realloc(block, layout, size) }
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        count(layout.size(), -1);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { MiMalloc.dealloc(block, layout) }
+    }
+}
 
 /// By default the largest blocks go straight back to the kernel, which then spends up to half of the next large query
 /// clearing them. This keeps them for the few seconds that other free memory is kept.

@@ -160,5 +160,19 @@ fn a_query_past_the_servers_memory_fails_and_gives_it_back() {
     let mut client = server.connect();
     let sql = |rows| format!("SELECT cardinality(ARRAY(SELECT md5(n::text) FROM generate_series(1, {rows}) n))");
     assert_eq!(client.fail(&sql(1_000_000)), "53200");
+    let rows = "(SELECT n, repeat(n::text, 200) AS s FROM generate_series(1, 100000) n) t";
+    for too_large in [
+        format!("SELECT length(string_agg(s, '')) FROM {rows}"),
+        format!("SELECT length(string_agg(s, '' ORDER BY n)) FROM {rows}"),
+        format!("SELECT cardinality(array_agg(s)) FROM {rows}"),
+        format!("SELECT count(DISTINCT s), count(DISTINCT n) FROM {rows}"),
+        format!("WITH RECURSIVE r AS (SELECT s FROM {rows} UNION SELECT s FROM r) SELECT count(*) FROM r"),
+        format!(
+            "SELECT max(length(all_before)) FROM (SELECT string_agg(s, '') OVER (ORDER BY n) all_before FROM {rows}) w"
+        ),
+        "SELECT count(repeat(n::text, 1000000)) FROM generate_series(1, 500) n".into(),
+    ] {
+        assert_eq!(client.fail(&too_large), "53200", "{too_large}");
+    }
     assert_eq!(client.run(&sql(100_000)), "100000");
 }

@@ -142,6 +142,7 @@ impl Grouper {
             let mut sorted = Merger::new(vec![sorter], cx.workers())?;
             while let Some(rows) = sorted.next()? {
                 accumulate_numbered(&mut *state.accumulator, call, &rows, &*cx.statement().environment)?;
+                self.budget.require(self.keys.memory() + state.accumulator.memory())?;
             }
         }
         let overflow = self.overflow.take().map(Partitioner::finish).transpose()?;

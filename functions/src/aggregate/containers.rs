@@ -90,7 +90,11 @@ impl Parts {
             &mut out,
         );
         sink.begin(kind);
+        let is_large = self.bytes.len() > runtime::memory::LARGE_BLOCK;
         while let Some(part) = next() {
+            if is_large {
+                runtime::check_interrupt()?;
+            }
             let (key, value) =
                 if kind == Kind::Object { (Some(part), next().unwrap_or_default()) } else { (None, part) };
             key.filter(|_| unique).map_or(Ok(()), |key| check_unique(ty, &mut seen, key))?;

@@ -15,6 +15,7 @@ pub(super) const FEW_GROUPS: usize = 32;
 /// States that take more than this are asked for some rows ahead.
 const CACHED_BYTES: usize = 512 << 10;
 const LOOK_AHEAD: usize = 24;
+const LARGE_STATE: usize = 1 << 10;
 
 /// What an aggregate remembers of one group. The default has seen no row.
 pub(super) trait State: Clone + Default + Send + Sync + 'static {
@@ -25,6 +26,12 @@ pub(super) trait State: Clone + Default + Send + Sync + 'static {
     fn heap(&self) -> usize {
         0
     }
+}
+
+/// A batch of large states takes too long, and too much memory, to go without looking for a cancel request.
+#[inline(always)]
+fn pause_for(state: &impl State) -> Result<()> {
+    if state.heap() > LARGE_STATE { runtime::check_interrupt() } else { Ok(()) }
 }
 
 #[derive(Default)]
@@ -108,13 +115,16 @@ impl<S: State> Accumulator for Fold<S> {
         let other: &Self = (other as &dyn Any).downcast_ref().expect("an accumulator of the same function");
         let mut pairs = from.iter().zip(into);
         pairs.try_for_each(|(&from, &into)| {
-            self.states.change(into, |state| state.merge(&other.states.each[from as usize]))
+            let later = &other.states.each[from as usize];
+            pause_for(later)?;
+            self.states.change(into, |state| state.merge(later))
         })
     }
 
     fn prepend(&mut self, from: &[u32], into: &[u32]) -> Result<()> {
         from.iter().zip(into).try_for_each(|(&from, &into)| {
             let earlier = self.states.each[from as usize].clone();
+            pause_for(&earlier)?;
             self.states.change(into, |state| {
                 let later = std::mem::replace(state, earlier);
                 state.merge(&later)
@@ -200,8 +210,12 @@ impl Declaration<'_> {
     }
 }
 
-pub(super) fn each_result<S, R: Output>(states: &[S], returns: Type, finish: impl Fn(&S, Type) -> R) -> Result<Vector> {
+pub(super) fn each_result<S: State, R: Output>(
+    states: &[S],
+    returns: Type,
+    finish: impl Fn(&S, Type) -> R,
+) -> Result<Vector> {
     let mut out = Vector::with_capacity(returns.plain().physical(), states.len());
-    states.iter().try_for_each(|state| finish(state, returns).push(&mut out))?;
+    states.iter().try_for_each(|state| pause_for(state).and_then(|()| finish(state, returns).push(&mut out)))?;
     Ok(out)
 }

@@ -1,15 +1,16 @@
 //! Loops that call a function for one row at a time.
 
+use runtime::memory::LARGE_BLOCK;
 use types::{Data, Result, Strings, Vector, character};
 
 use super::argument::Operands;
 use super::{Argument, Output, Row};
 use crate::Call;
 
-/// One row can take long, as with a huge numeric, so a batch is too long to go without looking for a cancel request.
+/// One row can take long, or much memory, so a batch is too long to go without looking for a cancel request.
 #[inline(always)]
 fn check_interrupt(row: usize) -> Result<()> {
-    if row % 128 == 127 { runtime::check_interrupt() } else { Ok(()) }
+    if row % 32 == 31 { runtime::check_interrupt() } else { Ok(()) }
 }
 
 /// `body` gives `None` for NULL.
@@ -36,7 +37,10 @@ pub fn write_rows(
     for row in 0..call.len {
         let written = writer.push_with(|out| {
             let start = out.len();
-            Some(body(&mut operands.row(row), out)?.and_then(|()| character::check_size(out.len() - start)))
+            Some(body(&mut operands.row(row), out)?.and_then(|()| match out.len() - start {
+                ..LARGE_BLOCK => Ok(()),
+                size => character::check_size(size).and_then(|()| runtime::check_interrupt()),
+            }))
         });
         match written {
             Some(result) => result?,
