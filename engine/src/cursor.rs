@@ -1,6 +1,8 @@
 //! A position in a query's rows, which portals and SQL cursors both have.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use executor::{Budget, Spool};
 use parking_lot::Mutex;
@@ -26,6 +28,8 @@ pub(crate) struct CursorListing {
     /// For `WHERE CURRENT OF`, each row ends with a `ctid` and a `tableoid` of some tables. Each is listed for both.
     pub tables: Vec<Oid>,
     pub locks_rows: bool,
+    /// It has outlived its transaction, so its rows' places may have gone to others.
+    pub is_held: AtomicBool,
     pub current: Mutex<Option<Vec<Value>>>,
 }
 
@@ -82,6 +86,7 @@ impl Cursor {
 
     /// Reads the rest of the query, so that the cursor can outlive its transaction.
     pub fn materialize(&mut self) -> Result<()> {
+        self.listing.iter().for_each(|listing| listing.is_held.store(true, Relaxed));
         match self.scrolling {
             _ if self.spool.is_some() || self.running.is_none() => {}
             Scrolling::Never => {
@@ -251,6 +256,9 @@ impl CursorListing {
     /// The `ctid` of the row that the cursor is on, or NULL if that is in another member of the table's family.
     pub fn current_of(&self, database: &catalog::Database, table: &catalog::Table) -> Result<Value> {
         let (cursor, name) = (&self.row.name, &table.name);
+        if self.is_held.load(Relaxed) {
+            bail!(INVALID_CURSOR_STATE, "cursor \"{cursor}\" is held from a previous transaction");
+        }
         let reads_table = |place: &usize| {
             let scanned = self.tables[*place];
             let family = database.table(scanned).and_then(|scanned| database.family(scanned));

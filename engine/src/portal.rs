@@ -370,7 +370,9 @@ impl Context<'_> {
             self.require_block("DECLARE CURSOR")?;
         }
         let ast::DeclareCursor { name, binary, scroll, hold, .. } = declare;
-        let declared = Declared { name, sql, binary: *binary, scroll: *scroll, hold: *hold, locks_rows };
+        let has_no_source = matches!(&declare.query.body, ast::QueryBody::Select(select) if select.from.is_empty());
+        let scroll = scroll.or((has_no_source && declare.query.order_by.is_empty()).then_some(false));
+        let declared = Declared { name, sql, binary: *binary, scroll, hold: *hold, locks_rows };
         self.open_cursor(&declared, Arc::new(analysis), values, tables)
     }
 
@@ -405,6 +407,8 @@ impl Context<'_> {
         self.connection.portals.require_free(name)?;
         let scrolling = match declare.scroll {
             Some(true) => Scrolling::Spooled,
+            // Its rows will all be kept anyway, and a second run would repeat its effects.
+            None if declare.hold => Scrolling::Spooled,
             None if !locks_rows => Scrolling::OnDemand,
             _ => Scrolling::Never,
         };
@@ -423,8 +427,13 @@ impl Context<'_> {
             is_scrollable: scrolling != Scrolling::Never,
             creation_time: self.connection.statement_start,
         };
-        let listing =
-            cursor.listing.insert(Arc::new(CursorListing { row, tables, locks_rows, current: Default::default() }));
+        let listing = cursor.listing.insert(Arc::new(CursorListing {
+            row,
+            tables,
+            locks_rows,
+            is_held: false.into(),
+            current: Default::default(),
+        }));
         let mut listed = self.connection.backend.cursors.lock();
         listed.retain(|listing| listing.strong_count() > 0);
         listed.push(Arc::downgrade(listing));

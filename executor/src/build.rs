@@ -8,6 +8,7 @@ use crate::cte::Ctes;
 use crate::modify::{Modifier, RowLocker};
 use crate::operator::BoxedOperator;
 use crate::profile::Probe;
+use crate::row_order::RowOrder;
 use crate::subplan::Subplans;
 use crate::transform::Transform;
 use crate::{Context, Profile, aggregate, append, cte, expand_sets, join, limit, scan, set_op, sort, values, window};
@@ -16,12 +17,13 @@ pub(crate) struct Builder<'a> {
     pub query: &'a Query,
     pub subplans: Subplans,
     pub ctes: Ctes,
+    row_order: RowOrder,
     profile: Option<Profile>,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(query: &'a Query, profile: Option<Profile>) -> Self {
-        Self { query, subplans: Subplans::default(), ctes: Ctes::default(), profile }
+        Self { query, subplans: Subplans::default(), ctes: Ctes::default(), row_order: RowOrder::of(query), profile }
     }
 
     pub fn build(&mut self, plan: &Plan) -> Result<BoxedOperator> {
@@ -50,7 +52,7 @@ impl<'a> Builder<'a> {
                 Transform::over(operator, &node.available(), &[], self.passed(&plan.output), &probe)
             }
         };
-        Ok(probe.measure(operator))
+        Ok(self.row_order.apply(plan, probe.measure(operator)))
     }
 
     /// The operators that return all of their node's available columns.

@@ -27,6 +27,8 @@ struct Slot {
     definition: Option<BoxedOperator>,
     rows: Spool,
     is_complete: bool,
+    /// When its rows were last replaced.
+    generation: u64,
 }
 
 impl Ctes {
@@ -36,9 +38,14 @@ impl Ctes {
 
     fn replace_rows(&mut self, id: CteId, rows: Spool) -> Result<()> {
         self.generation += 1;
+        let generation = self.generation;
         let slot = self.slot(id)?;
-        (slot.rows, slot.is_complete) = (rows, false);
+        (slot.rows, slot.is_complete, slot.generation) = (rows, false, generation);
         Ok(())
+    }
+
+    pub fn generation_of(&self, id: CteId) -> u64 {
+        self.slots.get(&id).map_or(0, |slot| slot.generation)
     }
 
     /// Runs the definition, which may itself read others. What it changes does not count for the command tag.

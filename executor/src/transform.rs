@@ -82,7 +82,8 @@ impl Operator for Transform {
 
     fn next(&mut self, cx: &mut Context, wanted: usize) -> Result<Option<Batch>> {
         let needs = &self.spec.needs;
-        let (volatile, costly) = (needs.is_volatile(), needs.calls_routines || !needs.subqueries.is_empty());
+        let volatile = needs.is_volatile() || needs.subqueries.iter().any(|&id| cx.subplans.is_volatile(id));
+        let costly = needs.calls_routines || !needs.subqueries.is_empty();
         // Two volatile calls, such as nextval and currval, must see each other row by row.
         let exact = if needs.volatile_calls > 1 { 1 } else { wanted };
         let mut asking = wanted;

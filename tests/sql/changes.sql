@@ -111,3 +111,12 @@ DELETE FROM t WHERE CURRENT OF c RETURNING id;
 --> 5
 COMMIT;
 --> COMMIT
+
+CREATE TABLE ended AS SELECT 1 AS n;
+--> SELECT 1
+UPDATE ended SET n = 2 RETURNING old.xmax = new.xmin, new.xmax;
+--> [?column?|xmax]
+--> t|0
+DELETE FROM ended RETURNING xmax = pg_current_xact_id()::xid;
+--> [?column?]
+--> t

@@ -86,3 +86,19 @@ WITH added AS (INSERT INTO moved VALUES (9, 9)) TABLE added;
 --> ERROR 0A000: WITH query "added" does not have a RETURNING clause
 SELECT * FROM (WITH gone AS (DELETE FROM edge RETURNING *) TABLE gone) s;
 --> ERROR 0A000: WITH clause containing a data-modifying statement must be at the top level
+
+CREATE VIEW searched AS
+WITH RECURSIVE walk (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM walk WHERE n < 3) SEARCH DEPTH FIRST BY n SET path
+SELECT n FROM walk;
+--> CREATE VIEW
+SELECT pg_get_viewdef('searched');
+--> [pg_get_viewdef]
+-->  WITH RECURSIVE walk(n) AS (
+-->          SELECT 1 AS "?column?"
+-->         UNION ALL
+-->          SELECT (walk_1.n + 1)
+-->            FROM walk walk_1
+-->           WHERE (walk_1.n < 3)
+-->         ) SEARCH DEPTH FIRST BY n SET path
+-->  SELECT n
+-->    FROM walk;

@@ -107,3 +107,18 @@ DEALLOCATE above;
 --> DEALLOCATE
 EXECUTE above (1);
 --> ERROR 26000: prepared statement "above" does not exist
+
+-- The place of a held cursor's row may since have gone to another.
+CREATE TABLE outlived AS SELECT 1 AS n;
+--> SELECT 1
+BEGIN;
+--> BEGIN
+DECLARE outliving CURSOR WITH HOLD FOR SELECT * FROM outlived;
+--> DECLARE CURSOR
+FETCH outliving;
+--> [n]
+--> 1
+COMMIT;
+--> COMMIT
+DELETE FROM outlived WHERE CURRENT OF outliving;
+--> ERROR 24000: cursor "outliving" is held from a previous transaction

@@ -111,3 +111,28 @@ SELECT 1 WHERE generate_series(1, 2) = 1;
 --> ERROR 0A000: set-returning functions are not allowed in WHERE
 SELECT CASE WHEN true THEN generate_series(1, 2) END;
 --> ERROR 0A000: set-returning functions are not allowed in CASE
+
+-- Two results with one value are two keys.
+SELECT g AS a, g AS b FROM generate_series(1, 2) g GROUP BY a, ROLLUP (b) ORDER BY 1, 2;
+--> [a|b]
+--> 1|1
+--> 1|NULL
+--> 2|2
+--> 2|NULL
+SELECT g + 1 AS a, g + 1 AS b, (g + 1) * 2, grouping(g + 1) FROM generate_series(1, 1) g GROUP BY CUBE (b, a) ORDER BY 1, 4;
+--> [a|b|?column?|grouping]
+--> 2|2|4|0
+--> 2|NULL|4|1
+--> NULL|2|NULL|0
+--> NULL|NULL|NULL|1
+SELECT count(*) FROM (SELECT random() AS a, random() AS b FROM generate_series(1, 3) GROUP BY a, b) s WHERE a = b;
+--> [count]
+--> 0
+SELECT 1 AS one FROM generate_series(0, 1) g WHERE 1 / g = 1 HAVING 1 < 2;
+--> [one]
+--> 1
+SELECT string_agg(DISTINCT v, ',' ORDER BY v) FROM (VALUES ('b'::varchar), ('a')) t (v);
+--> [string_agg]
+--> a,b
+SELECT string_agg(DISTINCT v::text, ',' ORDER BY v) FROM (VALUES ('b'::varchar), ('a')) t (v);
+--> ERROR 42P10: in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list

@@ -157,3 +157,13 @@ SELECT n, 1 <> (SELECT id::int8 FROM t WHERE id > n ORDER BY id LIMIT 1) FROM ge
 --> [n|?column?]
 --> 100|NULL
 --> 101|NULL
+
+-- A constant is shown as it was written, though it is compared as a wider type.
+CREATE TABLE wide_keys (id bigint PRIMARY KEY, other bigint);
+--> CREATE TABLE
+SET enable_seqscan = off;
+--> SET
+EXPLAIN (COSTS OFF) SELECT * FROM wide_keys WHERE id = 5;
+--> [QUERY PLAN]
+--> Index Scan using wide_keys_pkey on wide_keys
+-->   Index Cond: (id = 5)

@@ -21,7 +21,7 @@ VACUUM ANALYZE;
 EXPLAIN (COSTS OFF) SELECT * FROM items WHERE id = 2 + 3;
 --> [QUERY PLAN]
 --> Index Scan using items_pkey on items
--->   Index Cond: (id = '5'::bigint)
+-->   Index Cond: (id = 5)
 EXPLAIN (COSTS OFF) SELECT id FROM items WHERE NOT (owner < 5 OR kind = 3) AND length(label) > 3;
 --> [QUERY PLAN]
 --> Seq Scan on items
@@ -48,12 +48,12 @@ EXPLAIN (COSTS OFF) SELECT id FROM items WHERE owner = 7 OR owner = 8;
 EXPLAIN (COSTS OFF) SELECT id FROM items WHERE owner = 7 OR id = 1;
 --> [QUERY PLAN]
 --> Bitmap Heap Scan on items
--->   Recheck Cond: ((owner = 7) OR (id = '1'::bigint))
+-->   Recheck Cond: ((owner = 7) OR (id = 1))
 -->   ->  BitmapOr
 -->         ->  Bitmap Index Scan on items_owner_idx
 -->               Index Cond: (owner = 7)
 -->         ->  Bitmap Index Scan on items_pkey
--->               Index Cond: (id = '1'::bigint)
+-->               Index Cond: (id = 1)
 SELECT count(*), count(DISTINCT id) FROM items WHERE owner = 7 OR id = 1;
 --> [count|count]
 --> 14|14
@@ -150,7 +150,7 @@ EXPLAIN (COSTS OFF) SELECT id FROM owners o WHERE (SELECT count(price) FROM item
 --> [QUERY PLAN]
 --> Hash Right Join
 -->   Hash Cond: (items.owner = o.id)
--->   Filter: (COALESCE(count(items.price), '0'::bigint) = '0'::bigint)
+-->   Filter: (COALESCE(count(items.price), 0) = 0)
 -->   ->  HashAggregate
 -->         Group Key: items.owner
 -->         ->  Seq Scan on items

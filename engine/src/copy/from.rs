@@ -142,6 +142,8 @@ struct Inserter<'a> {
     /// For each of the table's columns: its place in the input, and its default.
     sources: Vec<(Option<usize>, Option<Program>)>,
     filter: Option<Predicate>,
+    /// The most rows that are written together.
+    step: usize,
     lines_before: u64,
     ended: bool,
     inserted: u64,
@@ -156,10 +158,11 @@ impl<'a> Inserter<'a> {
         columns: &'a [usize],
         options: &'a Options,
     ) -> Result<Self> {
-        let mut sources = Vec::new();
+        let (mut sources, mut evaluated) = (Vec::new(), Vec::new());
         for (position, column) in table.columns.iter().enumerate() {
             let is_stored = !column.dropped && column.generated.is_none();
             let default = is_stored.then(|| column_default(&cx.catalog(), column)).transpose()?;
+            evaluated.extend(default.clone().filter(|_| !columns.contains(&position)));
             sources.push((
                 columns.iter().position(|&listed| listed == position),
                 default.map(|expr| Program::compile(&expr, &[])),
@@ -179,7 +182,9 @@ impl<'a> Inserter<'a> {
             }
             let layout: Vec<_> = (0..table.columns.len() as u32).map(ColumnId).collect();
             filter = Some(Predicate::compile([&condition], &layout));
+            evaluated.push(condition.clone());
         }
+        let most_rows = SLICE_VALUES / sources.len().max(1);
         Ok(Self {
             statement: cx.statement()?,
             table,
@@ -188,6 +193,7 @@ impl<'a> Inserter<'a> {
             writer: TableWriter::new(table),
             sources,
             filter,
+            step: if executor::writes_row_by_row(table, &evaluated) { 1 } else { most_rows },
             lines_before: 0,
             ended: false,
             inserted: 0,
@@ -221,7 +227,7 @@ impl<'a> Inserter<'a> {
             keep_rows(&mut given, &mut lines, &kept);
             rejected.into_iter().try_for_each(|(_, fault)| self.reject(fault, bytes))?;
         }
-        let step = SLICE_VALUES / self.sources.len().max(1);
+        let step = self.step;
         for start in (0..given.len).step_by(step) {
             runtime::check_interrupt()?;
             let rows = start..given.len.min(start + step);

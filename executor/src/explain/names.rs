@@ -26,6 +26,7 @@ pub(super) struct Names<'a> {
     /// In the order of their numbers.
     subqueries: Vec<SubqueryId>,
     correlated: HashSet<SubqueryId>,
+    widened: HashMap<&'a Expr, &'a Expr>,
     /// Whether a column needs its table's name to be clear.
     pub several_relations: bool,
     spelled: RefCell<HashMap<(ColumnId, bool), String>>,
@@ -46,6 +47,7 @@ impl<'a> Names<'a> {
             definitions: HashMap::new(),
             subqueries: Vec::new(),
             correlated: HashSet::new(),
+            widened: query.widened.iter().map(|(wide, written)| (wide, written)).collect(),
             several_relations: false,
             spelled: RefCell::default(),
         };
@@ -184,6 +186,10 @@ impl Scope for Naming<'_> {
         }
         self.names.spelled.borrow_mut().insert((id, self.qualified), text.clone());
         Ok(text)
+    }
+
+    fn spelled(&self, expr: &Expr, printer: &Printer<'_>) -> Result<Option<String>> {
+        expr.as_constant().and_then(|_| self.names.widened.get(expr)).map(|written| printer.print(written)).transpose()
     }
 
     fn subquery(&self, id: SubqueryId, operands: &[Expr], printer: &Printer<'_>) -> Result<String> {

@@ -1,6 +1,8 @@
 //! Hash joins and nested loops: the joins that hold their right side.
 //!
 //! If that side outgrows its budget, both sides are divided by hash on disk, and each partition is a join of its own.
+//!
+//! A join that is run a second time on an unchanged right side keeps that side for its further runs.
 
 use std::sync::Arc;
 
@@ -16,6 +18,7 @@ use crate::build::evaluate_all;
 use crate::hash::{PARTITIONS, Partitioner, integers};
 use crate::operator::{BoxedOperator, Operator, RuntimeFilter};
 use crate::parallel::{Part, for_each_part};
+use crate::rescan::{Dependence, Stamp};
 use crate::spool::{Stored, StoredRows};
 use crate::{Budget, Context};
 
@@ -34,6 +37,18 @@ pub(super) struct HashJoin {
     right: BoxedOperator,
     level: u32,
     state: State,
+    dependence: Option<Dependence>,
+    /// Of the present run, and whether the run before had the same.
+    stamp: Option<Stamp>,
+    repeats: bool,
+    kept: Option<Built>,
+}
+
+/// The right side, with the filters that its keys give to columns of the left one.
+#[derive(Clone)]
+struct Built {
+    held: Arc<Held>,
+    filters: Vec<(usize, RuntimeFilter)>,
 }
 
 enum State {
@@ -52,8 +67,23 @@ struct Collected {
 }
 
 impl HashJoin {
-    pub fn boxed(spec: Arc<Spec>, left: BoxedOperator, right: BoxedOperator, level: u32) -> BoxedOperator {
-        Box::new(Self { spec, left, right, level, state: State::Unbuilt })
+    pub fn boxed(
+        spec: Arc<Spec>,
+        [left, right]: [BoxedOperator; 2],
+        level: u32,
+        dependence: Option<Dependence>,
+    ) -> BoxedOperator {
+        Box::new(Self {
+            spec,
+            left,
+            right,
+            level,
+            state: State::Unbuilt,
+            dependence,
+            stamp: None,
+            repeats: false,
+            kept: None,
+        })
     }
 
     fn collect(spec: &Spec, level: u32, mut part: Part<'_>) -> Result<Collected> {
@@ -78,6 +108,10 @@ impl HashJoin {
     }
 
     fn build(&mut self, cx: &mut Context) -> Result<State> {
+        if let Some(kept) = self.kept.clone() {
+            kept.held.forget_matches();
+            return Ok(self.probe(kept));
+        }
         let (spec, level) = (&self.spec, self.level);
         let parts = for_each_part(&mut *self.right, cx, &spec.needs, |part| Self::collect(spec, level, part))?;
         if parts.iter().any(|part| part.overflow.is_some()) {
@@ -86,20 +120,27 @@ impl HashJoin {
         spec.probe.record_memory(parts.iter().map(|part| part.memory).sum());
         let (batches, budgets): (Vec<_>, _) = parts.into_iter().map(|part| (part.batches, part.budget)).unzip();
         let (rows, keys) = separate_keys(spec, concatenate(spec, batches.into_iter().flatten().collect())?);
+        let mut filters = Vec::new();
         if !spec.kind.keeps_unmatched_left() && cx.statement().limits.push_down && rows.len <= MOST_FILTER_KEYS {
             let strict_keys =
                 keys.iter().zip(&spec.left_keys).zip(&spec.nulls_match).filter(|(_, nulls_match)| !**nulls_match);
             for ((key, left_key), _) in strict_keys.filter(|_| rows.len > 0) {
                 if let (Some(position), Some(values)) = (left_key.as_input(), integers(key)) {
-                    self.left.narrow(position, &RuntimeFilter::Keys(Arc::new(JoinFilter::new(&values))));
+                    filters.push((position, RuntimeFilter::Keys(Arc::new(JoinFilter::new(&values)))));
                 }
             }
         }
-        let held = Held::new(spec, rows, &keys, budgets)?;
-        if held.is_empty() && !spec.kind.keeps_unmatched_left() {
-            return Ok(State::Empty);
+        let built = Built { held: Arc::new(Held::new(spec, rows, &keys, budgets)?), filters };
+        self.kept = self.repeats.then(|| built.clone());
+        Ok(self.probe(built))
+    }
+
+    fn probe(&mut self, Built { held, filters }: Built) -> State {
+        if held.is_empty() && !self.spec.kind.keeps_unmatched_left() {
+            return State::Empty;
         }
-        Ok(State::Probing(Pairing::new(spec.clone(), HeldMatcher::boxed(spec.clone(), Arc::new(held)))))
+        filters.iter().for_each(|(position, filter)| self.left.narrow(*position, filter));
+        State::Probing(Pairing::new(self.spec.clone(), HeldMatcher::boxed(self.spec.clone(), held)))
     }
 
     fn divide(&mut self, right: Vec<Collected>, cx: &mut Context) -> Result<Partitions> {
@@ -181,7 +222,13 @@ fn concatenate(spec: &Spec, mut batches: Vec<Batch>) -> Result<Batch> {
 impl Operator for HashJoin {
     fn open(&mut self, cx: &mut Context) -> Result<()> {
         self.state = State::Unbuilt;
-        self.right.open(cx)?;
+        let stamp = self.dependence.as_ref().map(|dependence| dependence.stamp(cx));
+        self.repeats = stamp.is_some() && stamp == self.stamp;
+        self.stamp = stamp;
+        self.kept.take_if(|_| !self.repeats);
+        if self.kept.is_none() {
+            self.right.open(cx)?;
+        }
         self.left.open(cx)
     }
 
@@ -195,7 +242,7 @@ impl Operator for HashJoin {
     }
 
     fn close(&mut self) {
-        self.state = State::Unbuilt;
+        (self.state, self.stamp, self.kept) = (State::Unbuilt, None, None);
         self.left.close();
         self.right.close();
     }
@@ -218,7 +265,8 @@ impl Operator for HashJoin {
     }
 
     fn narrow(&mut self, column: usize, filter: &RuntimeFilter) {
-        let is_unbuilt = matches!(self.state, State::Unbuilt);
+        // A side that is to be kept must serve runs with other filters.
+        let is_unbuilt = matches!(self.state, State::Unbuilt) && !self.repeats;
         if let Some(position) = self.spec.narrowable_left(column) {
             self.left.narrow(position, filter);
             // Right rows whose key fails could match only left rows that will be dropped.
@@ -269,8 +317,8 @@ impl Operator for Partitions {
             }
             self.current = None;
             let Some([left, right]) = self.tasks.lock().pop() else { return Ok(None) };
-            let (left, right) = (Box::new(StoredRows::new(left)), Box::new(StoredRows::new(right)));
-            self.current = Some(HashJoin::boxed(self.spec.clone(), left, right, self.level));
+            let sides = [left, right].map(|rows| Box::new(StoredRows::new(rows)) as BoxedOperator);
+            self.current = Some(HashJoin::boxed(self.spec.clone(), sides, self.level, None));
         }
     }
 

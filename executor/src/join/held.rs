@@ -80,6 +80,11 @@ impl Held {
         Some((Directory::Ranked { least, blocks }, distinct, chain_of))
     }
 
+    /// For another run of the join.
+    pub fn forget_matches(&self) {
+        self.matched.iter().for_each(|flag| flag.store(false, Relaxed));
+    }
+
     pub fn is_empty(&self) -> bool {
         self.rows.len == 0
     }

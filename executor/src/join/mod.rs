@@ -22,6 +22,7 @@ use crate::build::{Builder, compile_all};
 use crate::hash::KeyLayout;
 use crate::operator::{BoxedOperator, Operator, RuntimeFilter};
 use crate::profile::Probe;
+use crate::rescan::Dependence;
 
 struct Spec {
     kind: JoinKind,
@@ -102,7 +103,8 @@ pub(crate) fn build(
     let left = builder.build(&join.left)?;
     let matcher = match join.method {
         JoinMethod::Hash | JoinMethod::NestedLoop => {
-            return Ok(hash::HashJoin::boxed(spec, left, builder.build(&join.right)?, 0));
+            let dependence = Dependence::of(builder.query, &join.right, join.keys.iter().map(|key| &key.right));
+            return Ok(hash::HashJoin::boxed(spec, [left, builder.build(&join.right)?], 0, dependence));
         }
         _ if join.kind.tracks_right() => return Err(Error::internal("this join method cannot track its right side")),
         JoinMethod::Lateral => lateral::matcher(&spec, builder.build(&join.right)?, join),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use expr::ColumnId;
+use expr::{ColumnId, Expr, Op};
 use planner::plan::{Assignment, Attribute};
 use storage::RowLockMode;
 use types::{Batch, Result, Vector};
@@ -15,7 +15,11 @@ use super::writer::Uniqueness;
 use crate::Context;
 
 pub(super) struct Assignments {
+    /// The subqueries of `SET (a, b) = (SELECT …)`. Each runs once for a row, so that its fields belong together.
+    rows: Values,
+    /// Over the input's columns, and then `rows`.
     values: Values,
+    input_width: usize,
     /// Where each column of the new row comes from.
     origins: Vec<Origin>,
     pub written: Written,
@@ -64,6 +68,24 @@ impl Written {
     }
 }
 
+/// No query has so many columns of its own.
+fn row_column(number: usize) -> ColumnId {
+    ColumnId(u32::MAX - number as u32)
+}
+
+/// If the value is a field of a subquery's row, perhaps cast or put into an array, makes that row a column.
+fn extract_row(value: &mut Expr, rows: &mut Vec<Expr>) {
+    match (&value.op, &mut value.args[..]) {
+        (Op::Field(_), [row]) if matches!(row.op, Op::Subquery(_)) => {
+            let number = rows.iter().position(|known| known == row).unwrap_or(rows.len());
+            let call = std::mem::replace(row, Expr::column(row_column(number), row.ty));
+            rows.extend((number == rows.len()).then_some(call));
+        }
+        (Op::Call(..) | Op::Relabel(_), args) => args.iter_mut().for_each(|arg| extract_row(arg, rows)),
+        _ => {}
+    }
+}
+
 impl Assignments {
     pub fn compile(list: &[Assignment], layout: &[ColumnId], writer: &TableWriter, found: &Found) -> Result<Self> {
         let columns: Vec<usize> = list.iter().map(|assignment| assignment.position).collect();
@@ -79,8 +101,14 @@ impl Assignments {
         let origins = origins.collect::<Result<_>>()?;
         let written = Written::new(columns, writer);
         let changes_key = writer.key_columns.iter().any(|column| written.columns.contains(column));
+        let mut values: Vec<_> = list.iter().map(|assignment| assignment.value.clone()).collect();
+        let (mut rows, mut extended) = (Vec::new(), layout.to_vec());
+        values.iter_mut().for_each(|value| extract_row(value, &mut rows));
+        extended.extend((0..rows.len()).map(row_column));
         Ok(Self {
-            values: Values::compile(list.iter().map(|assignment| &assignment.value), layout),
+            rows: Values::compile(&rows, layout),
+            values: Values::compile(&values, &extended),
+            input_width: layout.len(),
             origins,
             written,
             lock: if changes_key { RowLockMode::Update } else { RowLockMode::NoKeyUpdate },
@@ -93,7 +121,10 @@ impl Assignments {
 
     /// Whole rows, in which the generated columns are still as they were.
     pub fn new_rows(&self, cx: &mut Context, input: &Batch) -> Result<Batch> {
-        let values = self.values.evaluate(cx, input)?;
+        let rows = self.rows.evaluate(cx, input)?.columns;
+        let extended =
+            (!rows.is_empty()).then(|| Batch::new([&input.columns[..self.input_width], &rows].concat(), input.len));
+        let values = self.values.evaluate(cx, extended.as_ref().unwrap_or(input))?;
         let columns = self.origins.iter().map(|origin| match *origin {
             Origin::Assigned(position) => values.columns[position].clone(),
             Origin::Input(position) => input.columns[position].clone(),

@@ -29,7 +29,7 @@ pub(crate) struct Modifier {
     /// If the target has descendants, they do the work, and the task only collects what they return.
     members: Option<Box<Members>>,
     triggers: StatementTriggers,
-    /// Triggers or volatile routines would show it if rows were changed together.
+    /// Triggers would show it if rows were changed together.
     goes_row_by_row: bool,
     has_begun: bool,
     has_ended: bool,
@@ -108,7 +108,7 @@ impl Modifier {
             Some(family) => family.members.iter().any(|member| has_row_triggers(&member.table)),
             None if matches!(task.work, Work::Merge(_) | Work::Upsert(_)) => has_row_triggers(&node.target.table),
             None => task.has_before_triggers(),
-        } || calls_volatile_routine(&node.action);
+        };
         let triggers = StatementTriggers::for_action(&node.target.table, &node.action);
         Ok(Self { input, task, members, triggers, goes_row_by_row, has_begun: false, has_ended: false, at_end: false })
     }
@@ -142,18 +142,6 @@ impl Modifier {
             }
         }
         Ok(Some(rows.take()))
-    }
-}
-
-/// Such a routine sees the rows that the statement has changed so far.
-fn calls_volatile_routine(action: &Action) -> bool {
-    let calls = |value: &expr::Expr| {
-        value.nodes().any(|node| node.routine().is_some() && node.volatility() == functions::Volatility::Volatile)
-    };
-    match action {
-        Action::Insert { values, .. } => values.iter().any(calls),
-        Action::Update(list) => list.iter().any(|assignment| calls(&assignment.value)),
-        Action::Delete | Action::Merge { .. } => false,
     }
 }
 

@@ -50,6 +50,8 @@ enum Source {
     /// NULL if the rows end before this position, as inserted ones do before the old row.
     Input(usize),
     New(Attribute),
+    /// The `xmax` of the row as found, which this statement has ended.
+    Ender,
     /// `merge_action()`.
     Deed,
 }
@@ -66,6 +68,7 @@ impl Returning {
     pub fn new(node: &Modify, layout: &[ColumnId], output: &[(ColumnId, Physical)]) -> Self {
         let source =
             |id| match (layout.iter().position(|each| *each == id), node.new.iter().find(|(new, _)| *new == id)) {
+                _ if node.target.old.contains(&(id, Attribute::Xmax)) => Source::Ender,
                 (Some(position), _) => Source::Input(position),
                 (None, Some((_, attribute))) => Source::New(*attribute),
                 (None, None) => Source::Deed,
@@ -102,6 +105,7 @@ impl Returning {
                 Attribute::Xmax => repeated(if deed == Deed::Upsert { xid() } else { 0 }, len),
                 Attribute::TableOid => repeated(self.table.0.into(), len),
             },
+            (Source::Ender, _) if deed != Deed::Insert => repeated(xid(), len),
             (Source::Deed, _) => {
                 let name = match deed {
                     Deed::Insert => "INSERT",

@@ -98,6 +98,11 @@ impl Subplans {
         self.0.get_mut(id.0 as usize).and_then(Option::as_mut).ok_or_else(|| Error::internal("a subquery has no plan"))
     }
 
+    /// Whether it runs again for each row, whatever its operands.
+    pub fn is_volatile(&self, id: SubqueryId) -> bool {
+        self.0.get(id.0 as usize).and_then(Option::as_ref).is_some_and(|subplan| subplan.spec.is_volatile)
+    }
+
     pub fn evaluate(cx: &mut Context, id: SubqueryId, args: &[Column], len: usize) -> Result<Column> {
         let spec = cx.subplans.get(id)?.spec.clone();
         let result_for = |cx: &mut Context, args: &[Column]| match (Self::answer(cx, id, &spec, args)?, &spec.kind) {

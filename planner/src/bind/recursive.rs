@@ -52,6 +52,10 @@ impl Binder<'_> {
         let (Some(written), Some((last, first))) = (self.ctes[index].written.clone(), operands.split_last()) else {
             return Err(Error::internal("a recursive query was not kept"));
         };
+        let is_compound = first.len() > 1 || matches!(first[0].body, ast::QueryBody::SetOperation { .. });
+        if is_compound && (written.search.is_some() || written.cycle.is_some()) {
+            bail!(FEATURE_NOT_SUPPORTED, "with a SEARCH or CYCLE clause, the left side of the UNION must be a SELECT");
+        }
         let mut seeds: Vec<_> = first.iter().map(|operand| self.set_operand(operand)).collect::<Result<_>>()?;
         let seed = if seeds.len() == 1 { seeds.remove(0) } else { self.combine(SetOperator::Union, all, seeds)? };
 

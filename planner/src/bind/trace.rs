@@ -185,7 +185,7 @@ impl Binder<'_> {
     #[cold]
     pub fn trace_list(&mut self, at: usize, list: &super::select::SelectList) {
         let Some(trace) = self.tracing() else { return };
-        let results = list.entries[..list.results]
+        let results = list.entries[..list.results - list.carried]
             .iter()
             .map(|entry| (entry.name.clone(), entry.value.expr.clone(), entry.value.at));
         trace.lists.insert(at, List { results: results.collect(), end: trace.forms.len() });

@@ -236,6 +236,7 @@ impl Optimizer<'_> {
         let outer_columns: ColumnSet = outer.iter().map(|(id, _)| *id).collect();
         let groupable = aggregate.calls.iter().all(|call| {
             GROUPABLE.contains(&call.function.name)
+                && call.function.routine.is_none()
                 && call.order.is_empty()
                 && !call.args.iter().chain(&call.filter).any(|expr| outer_columns.meets(expr))
         });

@@ -20,7 +20,7 @@ mod pushdown;
 mod reshape;
 mod simplify;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::mem::take;
 
 use expr::{ColumnId, Expr, Op, SubqueryId};
@@ -48,12 +48,14 @@ pub fn optimize(query: &mut Query, context: &Context<'_>) -> Result<Optimized> {
         costs: Costs::new(context.settings),
         guessed_parameter: Cell::new(false),
         had_choice: false,
+        widened: RefCell::default(),
         query,
         context,
     };
     optimizer.find_volatile_subqueries()?;
     let root = optimizer.apply(PREPARING, root)?;
     optimizer.query.root = optimizer.apply(FINISHING, root)?;
+    optimizer.query.widened = optimizer.widened.take();
     Ok(Optimized { wants_parameters: optimizer.guessed_parameter.get() && optimizer.had_choice })
 }
 
@@ -67,6 +69,7 @@ struct Optimizer<'a> {
     guessed_parameter: Cell<bool>,
     /// Some part of the plan was chosen by its estimate.
     had_choice: bool,
+    widened: RefCell<Vec<(Expr, Expr)>>,
 }
 
 #[derive(Clone, Default)]

@@ -18,6 +18,11 @@ pub(super) fn run(optimizer: &mut Optimizer<'_>, mut plan: Plan) -> Result<Plan>
     each_node(&mut plan, &mut |plan| match &mut plan.node {
         Node::Filter { conditions, .. } => optimizer.simplify_conditions(conditions),
         Node::Join(join) => optimizer.simplify_conditions(&mut join.conditions),
+        // The one group is there whatever the input is.
+        Node::Aggregate(node) if node.keys.is_empty() && node.calls.is_empty() && node.sets.is_none() => {
+            node.input = Plan::unit();
+            Ok(())
+        }
         node => node.expressions_mut().into_iter().try_for_each(|expr| optimizer.simplify(expr)),
     })?;
     Ok(plan)
@@ -63,7 +68,15 @@ impl Optimizer<'_> {
             *expr = Expr::null(expr.ty);
         } else if immutable && expr.args.iter().all(|arg| arg.as_constant().is_some()) {
             match expr::evaluate_constant(expr, &[], self.context.environment) {
-                Ok(value) => *expr = Expr::constant(value, expr.ty),
+                Ok(value) => {
+                    let mut call = std::mem::replace(expr, Expr::constant(value, expr.ty));
+                    if let (Op::Call(_, Syntax::HiddenCast), [written]) = (&call.op, &mut call.args[..])
+                        && written.ty.is_integer()
+                        && expr.ty.is_integer()
+                    {
+                        self.widened.borrow_mut().push((expr.clone(), take_expr(written)));
+                    }
+                }
                 // A domain refuses only the values that some row comes to have.
                 Err(_) if matches!(expr.op, Op::Call(function, _) if function.name == "check_domain") => {}
                 Err(error) => return Err(error),

@@ -20,6 +20,8 @@ pub struct Query {
     /// By [`SubqueryId`]. Some may no longer be used.
     pub subqueries: Vec<Subquery>,
     pub parameters: Vec<Type>,
+    /// For EXPLAIN: constants that were widened to meet an operand, each with the constant as it was written.
+    pub widened: Vec<(Expr, Expr)>,
 }
 
 #[derive(Clone, Debug)]

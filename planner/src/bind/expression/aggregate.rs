@@ -2,7 +2,7 @@
 
 use std::mem::Discriminant;
 
-use expr::{ColumnId, Expr};
+use expr::{ColumnId, Expr, Op, Syntax};
 use functions::{FunctionRef, Volatility};
 use hashbrown::HashMap;
 use parser::ast;
@@ -106,7 +106,7 @@ impl Binder<'_> {
             let value = self.expression(&key.value)?;
             let value = self.resolve_unknown(value)?;
             let direction = self.sort_order(key, &value)?;
-            if call.distinct && !args.iter().any(|arg| arg.without_relabel() == value.expr.without_relabel()) {
+            if call.distinct && !args.iter().any(|arg| is_written_as(arg, &value.expr)) {
                 reject!(
                     value.at,
                     INVALID_COLUMN_REFERENCE,
@@ -221,6 +221,13 @@ impl Binder<'_> {
         }
         self.window_call(over, resolved.function, resolved.args, None, resolved.returns, at)
     }
+}
+
+/// Whether the argument is the value, but for casts that nobody wrote.
+fn is_written_as(argument: &Expr, value: &Expr) -> bool {
+    let (Op::Relabel(syntax) | Op::Call(_, syntax)) = argument.op else { return argument == value };
+    argument == value
+        || matches!(syntax, Syntax::ImplicitCast | Syntax::HiddenCast) && is_written_as(&argument.args[0], value)
 }
 
 fn check_form(call: &ast::FunctionCall, resolved: &ResolvedCall, ordered_set: bool) -> Result<()> {

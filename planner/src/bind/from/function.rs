@@ -94,8 +94,11 @@ impl Binder<'_> {
     }
 
     fn add_function(&mut self, written: &ast::Expr, declared: &[ast::TypedColumn], calls: &mut Calls) -> Result<()> {
-        let value = self.expression_in(Clause::FromFunction, written)?;
-        let Operand { mut expr, at } = self.resolve_unknown(value)?;
+        // The call must stay a call, for its OUT parameters to name the columns.
+        let inlining = self.inlining.take();
+        let value = self.expression_in(Clause::FromFunction, written);
+        self.inlining = inlining;
+        let Operand { mut expr, at } = self.resolve_unknown(value?)?;
         let mut name = column_name(written).unwrap_or("?column?");
         let wanted =
             declared.iter().map(|column| Ok((column.name.name.clone(), self.resolve_type(&column.type_name)?)));

@@ -5,7 +5,7 @@ use expr::{Expr, Op};
 use functions::CastContext;
 use hashbrown::HashMap;
 use parser::ast::{self, ExprKind};
-use types::{Error, Result, bail, error};
+use types::{Error, Result, Type, bail, error};
 
 use super::destination::Destination;
 use crate::bind::Command;
@@ -73,15 +73,15 @@ impl Binder<'_> {
         (written.kind != ExprKind::Default).then(|| self.expression(written)).transpose()
     }
 
-    pub fn default_of(&mut self, destination: &Destination, index: Option<usize>, position: usize) -> Result<Expr> {
-        match index.and_then(|index| destination.columns[index].default.as_ref()) {
-            Some(_) if let Some(reason) = generated_reason(&destination.row.table.columns[position]) => {
-                let name = &destination.row.table.columns[position].name;
-                Err(error!(GENERATED_ALWAYS, "cannot insert a non-DEFAULT value into column \"{name}\"").detail(reason))
-            }
-            Some(default) => Ok(self.instantiate(default, None)),
-            None => self.table_default(&destination.row.table.columns[position]),
+    /// A view's default, as the value of the table's column.
+    pub fn view_default(&mut self, default: &Expr, column: &Column) -> Result<Expr> {
+        if let Some(reason) = generated_reason(column) {
+            let name = &column.name;
+            return Err(
+                error!(GENERATED_ALWAYS, "cannot insert a non-DEFAULT value into column \"{name}\"").detail(reason)
+            );
         }
+        Ok(self.instantiate(default, None))
     }
 
     /// The value for a slot, cast to its type.
@@ -89,15 +89,28 @@ impl Binder<'_> {
         if self.definition.is_some() {
             self.facts_mut(destination.row.user(slot.position)).used = true;
         }
-        let column_type = destination.row.table.columns[slot.position].ty;
-        let ty = slot.part.as_ref().map_or(column_type, |part| part.ty);
+        let column = &destination.row.table.columns[slot.position];
+        let ty = slot.part.as_ref().map_or(column.ty, |part| part.ty);
         let value = match given {
             Some(value) => value,
             None if let Some(part) = &slot.part => {
                 let part = if part.is_field { "a subfield" } else { "an array element" };
                 reject!(slot.at, FEATURE_NOT_SUPPORTED, "cannot set {part} to DEFAULT")
             }
-            None => return self.default_of(destination, Some(slot.index), slot.position),
+            None if let Some(default) = &destination.columns[slot.index].default => {
+                return self.view_default(default, column);
+            }
+            // The table's default is for new rows: in PostgreSQL an update sees only those of the view that it names.
+            None if !destination.views.is_empty() && self.level().clause == Clause::Update => {
+                Operand { expr: Expr::null(Type::UNKNOWN), at: slot.at }
+            }
+            None => {
+                let mut inner = destination.views.iter().rev().flat_map(|view| &view.defaults);
+                return match inner.find(|(_, position, _)| *position == Some(slot.position)) {
+                    Some((.., default)) => self.view_default(default, column),
+                    None => self.table_default(column),
+                };
+            }
         };
         let (from, at) = (value.ty(), value.at);
         self.coerce(value, ty, CastContext::Assignment)?.ok_or_else(|| {

@@ -8,7 +8,7 @@ use expr::Expr;
 use parser::ast::{self, FromItem, QueryBody};
 use types::{Error, Result, bail, error};
 
-use super::instead::{events_of, is_changed_by_triggers};
+use super::instead::{events_of, has_trigger, is_changed_by_triggers, refuse_some_triggers};
 use crate::bind::binder::{Binder, reject};
 use crate::bind::clause::Clause;
 use crate::bind::from::{cannot_open_index, named_relation, range_name};
@@ -21,6 +21,8 @@ use crate::plan::Target;
 pub struct Destination {
     /// The row as found.
     pub row: StoredRow,
+    /// The whole statement's.
+    pub command: Command,
     /// Of the relation that the statement named.
     pub name: String,
     /// That relation's range, whose values are expressions over `row`.
@@ -48,12 +50,15 @@ pub struct ViewFilter {
     /// Whether a row that is written must pass too.
     pub checked: bool,
     pub is_barrier: bool,
+    /// The columns that have a default of the view's own: each one's name, its position in the table and the default.
+    pub defaults: Vec<(String, Option<usize>, Expr)>,
 }
 
 impl Destination {
     pub fn new(row: StoredRow, name: String, columns: Vec<Writable>) -> Self {
         Self {
             row,
+            command: Command::Select,
             name,
             range: 0,
             columns,
@@ -76,6 +81,8 @@ impl Destination {
 pub struct Writable {
     /// In the table. None for a column that a view computes.
     pub position: Option<usize>,
+    /// For such a column: the view that computes it, and its name there.
+    pub computed_as: Option<(String, String)>,
     /// A view's own default.
     pub default: Option<Expr>,
     /// What assigning to it counts towards.
@@ -97,6 +104,11 @@ fn not_updatable(view: &View, command: Command, reason: &str) -> Error {
         .detail(format!("Views {reason} are not automatically updatable."))
 }
 
+pub fn computed_column(view: &str, column: &str, command: Command) -> Error {
+    error!(FEATURE_NOT_SUPPORTED, "cannot {} column \"{column}\" of view \"{view}\"", verb(command))
+        .detail("View columns that are not columns of their base relation are not updatable.")
+}
+
 /// Which of a view's columns a command could assign to, or `None` if the view refuses the command.
 pub fn writable_columns(
     host: &dyn crate::bind::Host,
@@ -107,13 +119,14 @@ pub fn writable_columns(
     let mut binder = Binder::new(host, crate::bind::Parameters::NONE);
     (binder.rewriting, binder.heeds_triggers) = (Rewriting::new(None), by_triggers);
     if binder.rules(view.oid, command).iter().any(|rule| rule.replaces())
-        || by_triggers && is_changed_by_triggers(view, events_of(command)).ok()?
+        || by_triggers && is_changed_by_triggers(view, events_of(command))
     {
         return Some(vec![true; view.columns.len()]);
     }
     let (_, destination) =
         binder.in_view(view, |this, query| this.look_through(view, query, command, events_of(command))).ok()?;
-    Some(destination.columns.iter().map(|column| column.position.is_some()).collect())
+    let writable: Vec<_> = destination.columns.iter().map(|column| column.position.is_some()).collect();
+    (command == Command::Delete || writable.contains(&true)).then_some(writable)
 }
 
 /// A view's SELECT and its one relation, or else why it is not that simple.
@@ -184,7 +197,7 @@ impl Binder<'_> {
             Relation::View(view)
                 if step.diverts()
                     || self.definition.is_some()
-                    || self.heeds_triggers && is_changed_by_triggers(view, events)? =>
+                    || self.heeds_triggers && is_changed_by_triggers(view, events) =>
             {
                 self.note_write(&relation, command.name());
                 self.trigger_destination(view, written, command)?
@@ -205,7 +218,7 @@ impl Binder<'_> {
             .zip(&range.columns)
             .for_each(|(column, named)| column.demanded.extend(named.demanded));
         let step = if step.is_plain() { destination.step } else { step };
-        Ok(Destination { range: self.add_range(range), step, ..destination })
+        Ok(Destination { range: self.add_range(range), step, command, ..destination })
     }
 
     fn view_destination(
@@ -236,7 +249,14 @@ impl Binder<'_> {
         command: Command,
         events: &[TriggerEvent],
     ) -> Result<(Vec<RangeColumn>, Destination)> {
-        let (select, table) = simple_form(query).map_err(|reason| not_updatable(view, command, reason))?;
+        let refusal = |reason| {
+            let event = events.iter().find(|&&event| !has_trigger(view, event)).map(std::slice::from_ref);
+            let action = [Command::Insert, Command::Update, Command::Delete]
+                .into_iter()
+                .find(|&it| Some(events_of(it)) == event);
+            not_updatable(view, action.unwrap_or(command), reason)
+        };
+        let (select, table) = simple_form(query).map_err(refusal)?;
         let mut base = self.destination_for(table, command, events)?;
         self.level_mut().scope.push(Visible::whole(base.range));
         self.named_windows(&select.windows)?;
@@ -249,32 +269,42 @@ impl Binder<'_> {
             (!level.set_calls.is_empty(), "that return set-returning functions"),
         ];
         if let Some((_, reason)) = obstacles.into_iter().find(|(present, _)| *present) {
-            return Err(not_updatable(view, command, reason));
+            return Err(refusal(reason));
+        }
+        if self.heeds_triggers {
+            refuse_some_triggers(view, events)?;
         }
         let conditions = self.conditions(Clause::Where, "WHERE", select.filter.as_ref())?;
         let check_option = view.options.get("check_option");
         if check_option.is_some_and(|option| option.eq_ignore_ascii_case("cascaded")) {
             base.views.iter_mut().for_each(|inner| inner.checked = true);
         }
+
+        let beneath = self.level().ranges[base.range].shown();
+        let (mut columns, mut writable, mut passes_column) = (Vec::new(), Vec::new(), false);
+        for (entry, column) in list.entries.into_iter().zip(&view.columns) {
+            let value = entry.value.expr;
+            let same = beneath.iter().position(|column| column.value == value);
+            let computed =
+                || Writable { computed_as: Some((view.name.clone(), column.name.clone())), ..Writable::default() };
+            let inner = same.map_or_else(computed, |index| base.columns[index].clone());
+            writable.push(Writable { default: column.default.clone(), ..inner });
+            passes_column |= same.is_some();
+            columns.push(RangeColumn::new(&column.name, value));
+        }
+        let defaults =
+            view.columns.iter().zip(&writable).filter_map(|(column, writable)| {
+                Some((column.name.clone(), writable.position, column.default.clone()?))
+            });
         base.views.push(ViewFilter {
             name: view.name.clone(),
             conditions,
             checked: check_option.is_some(),
             is_barrier: view.has_option("security_barrier"),
+            defaults: defaults.collect(),
         });
-
-        let beneath = self.level().ranges[base.range].shown();
-        let (mut columns, mut writable) = (Vec::new(), Vec::new());
-        for (entry, column) in list.entries.into_iter().zip(&view.columns) {
-            let value = entry.value.expr;
-            let same = beneath.iter().position(|column| column.value == value);
-            let Writable { position, default, demanded } =
-                same.map(|index| base.columns[index].clone()).unwrap_or_default();
-            writable.push(Writable { position, default: column.default.clone().or(default), demanded });
-            columns.push(RangeColumn::new(&column.name, value));
-        }
-        if command != Command::Delete && writable.iter().all(|column| column.position.is_none()) {
-            return Err(not_updatable(view, command, "that have no updatable columns"));
+        if !passes_column && events.iter().any(|&event| event != TriggerEvent::Delete) {
+            return Err(refusal("that have no updatable columns"));
         }
         Ok((columns, Destination { name: view.name.clone(), columns: writable, ..base }))
     }
@@ -310,14 +340,8 @@ impl Binder<'_> {
         let privilege = if command == Command::Insert { Privileges::INSERT } else { Privileges::UPDATE };
         destination.columns[index].demanded.iter().for_each(|column| self.demand_column(*column, privilege));
         destination.columns[index].position.ok_or_else(|| {
-            let column = &self.level().ranges[destination.range].columns[index].name;
-            error!(
-                FEATURE_NOT_SUPPORTED,
-                "cannot {} column \"{column}\" of view \"{}\"",
-                verb(command),
-                destination.name
-            )
-            .detail("View columns that are not columns of their base relation are not updatable.")
+            let (view, column) = destination.columns[index].computed_as.clone().unwrap_or_default();
+            computed_column(&view, &column, destination.command)
         })
     }
 

@@ -8,7 +8,7 @@ use parser::ast::{self, Overriding, QueryBody};
 use types::{Result, bail, error};
 
 use super::assignment::{Given, Slot, generated_reason};
-use super::destination::Destination;
+use super::destination::{Destination, computed_column};
 use crate::bind::Command;
 use crate::bind::binder::{Binder, reject};
 use crate::bind::clause::Clause;
@@ -203,13 +203,16 @@ impl Binder<'_> {
             }
             values[slot.position] = Some(slot.fill(|| before.unwrap_or_else(|| Expr::null(column.ty)), value));
         }
-        for (index, writable) in destination.columns.iter().enumerate().filter(|(_, it)| it.default.is_some()) {
-            if let Some(position) = writable.position.filter(|position| values[*position].is_none()) {
-                values[position] = Some(self.default_of(destination, Some(index), position)?);
+        for view in destination.views.iter().rev() {
+            for (name, position, default) in &view.defaults {
+                let position = position.ok_or_else(|| computed_column(&view.name, name, destination.command))?;
+                if values[position].is_none() {
+                    values[position] = Some(self.view_default(default, &table.columns[position])?);
+                }
             }
         }
         let complete = |(position, value): (usize, Option<Expr>)| {
-            value.map_or_else(|| self.default_of(destination, None, position), Ok)
+            value.map_or_else(|| self.table_default(&table.columns[position]), Ok)
         };
         values.into_iter().enumerate().map(complete).collect()
     }

@@ -23,17 +23,23 @@ pub fn events_of(command: Command) -> &'static [TriggerEvent] {
     }
 }
 
-/// Whether the triggers make these changes. A MERGE needs one for each of its actions, or none.
-pub fn is_changed_by_triggers(view: &View, events: &[TriggerEvent]) -> Result<bool> {
-    let has_trigger =
-        |event: &TriggerEvent| view.triggers.iter().any(|it| it.is_for(TriggerTiming::InsteadOf, *event, true));
-    if events.iter().any(has_trigger) && !events.iter().all(has_trigger) {
+pub fn has_trigger(view: &View, event: TriggerEvent) -> bool {
+    view.triggers.iter().any(|trigger| trigger.is_for(TriggerTiming::InsteadOf, event, true))
+}
+
+/// Whether the triggers make all these changes. A MERGE that does nothing has none to make.
+pub fn is_changed_by_triggers(view: &View, events: &[TriggerEvent]) -> bool {
+    events.iter().all(|&event| has_trigger(view, event))
+}
+
+/// A MERGE needs a trigger for each of its actions, or for none.
+pub fn refuse_some_triggers(view: &View, events: &[TriggerEvent]) -> Result<()> {
+    if events.iter().any(|&event| has_trigger(view, event)) {
         return Err(error!(FEATURE_NOT_SUPPORTED, "cannot merge into view \"{}\"", view.name)
             .detail("MERGE is not supported for views with INSTEAD OF triggers for some actions but not all.")
             .hint("To enable merging into the view, either provide a full set of INSTEAD OF triggers or drop the existing INSTEAD OF triggers."));
     }
-    Ok(events.iter().any(has_trigger)
-        || events.is_empty() && view.triggers.iter().any(|it| it.timing == TriggerTiming::InsteadOf))
+    Ok(())
 }
 
 impl Binder<'_> {

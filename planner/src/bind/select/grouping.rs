@@ -36,8 +36,8 @@ impl Binder<'_> {
         let input = self.expand_sets_for(input, groups.keys.iter());
         let mut keys = Keys {
             computed: groups.keys.iter().any(|key| !key.args.is_empty()),
+            by_value: groups.by_entry.values().rev().map(|&key| (groups.keys[key].clone(), key)).collect(),
             columns: groups.keys.into_iter().map(|key| (self.key_column(&key), key)).collect(),
-            by_value: groups.by_value,
             sets: groups.sets,
         };
         let mut aggregates = std::mem::take(&mut self.level_mut().aggregates);
@@ -49,9 +49,9 @@ impl Binder<'_> {
         for (column, args) in &aggregates.groupings {
             groupings.push((*column, self.grouping_value(args, &keys, number)?));
         }
-        for entry in &mut list.entries {
+        for (position, entry) in list.entries.iter_mut().enumerate() {
             // Only a whole result can match a key that is a constant.
-            match keys.by_value.get(&entry.value.expr) {
+            match groups.by_entry.get(&position).or_else(|| keys.by_value.get(&entry.value.expr)) {
                 Some(key) => entry.value.expr = self.column(keys.columns[*key].0),
                 None => self.regroup(&mut entry.value.expr, &mut keys, false)?,
             }
@@ -154,7 +154,7 @@ impl Binder<'_> {
     fn grouping_value(&self, args: &[Operand], keys: &Keys, number: Option<ColumnId>) -> Result<Expr> {
         let mut positions = Vec::new();
         for arg in args {
-            let Some(key) = keys.by_value.get(&arg.expr) else {
+            let Some(key) = keys.columns.iter().position(|(_, key)| *key == arg.expr) else {
                 reject!(
                     arg.at,
                     GROUPING_ERROR,

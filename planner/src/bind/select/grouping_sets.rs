@@ -1,7 +1,9 @@
 //! The GROUP BY clause, with ROLLUP, CUBE and GROUPING SETS multiplied out.
 
+use std::collections::BTreeMap;
+
 use expr::Expr;
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 use parser::ast::{self, ExprKind, GroupItem};
 use types::{Result, bail};
 
@@ -18,7 +20,8 @@ type Set = Vec<usize>;
 #[derive(Default)]
 pub struct Groups {
     pub keys: Vec<Expr>,
-    pub by_value: HashMap<Expr, usize>,
+    /// By position in the select list. Two results with one value are two keys, of which a set may have just one.
+    pub by_entry: BTreeMap<usize, usize>,
     /// A plain GROUP BY has one. Each is in order.
     pub sets: Vec<Set>,
 }
@@ -111,7 +114,7 @@ impl Binder<'_> {
             reject!(*at, WINDOWING_ERROR, "window functions are not allowed in GROUP BY");
         }
         require_equality(expr.ty).at(written.start())?;
-        let key = *groups.by_value.entry(expr.clone()).or_insert(groups.keys.len());
+        let key = *groups.by_entry.entry(entry).or_insert(groups.keys.len());
         if key == groups.keys.len() {
             groups.keys.push(expr.clone());
         }

@@ -17,6 +17,8 @@ pub struct SelectList {
     /// The results, and then what is only sorted or grouped by.
     pub entries: Vec<Entry>,
     pub results: usize,
+    /// How many of the results, the last ones, are a working table's hidden columns.
+    pub carried: usize,
     /// Whether clauses may name results only.
     pub closed: bool,
     /// The first entry with each value, once one has been looked for.
@@ -31,7 +33,7 @@ pub struct Entry {
 impl SelectList {
     pub fn of(results: Vec<(String, Operand)>) -> Self {
         let entries: Vec<_> = results.into_iter().map(|(name, value)| Entry { name, value }).collect();
-        Self { results: entries.len(), entries, closed: false, by_value: None }
+        Self { results: entries.len(), entries, ..Self::default() }
     }
 
     pub fn is_plain(&self) -> bool {
@@ -81,7 +83,7 @@ impl Binder<'_> {
             list.entries
                 .push(Entry { name: column.name.to_string(), value: Operand { expr: column.value.clone(), at: 0 } });
         }
-        list.results = list.entries.len();
+        (list.carried, list.results) = (list.entries.len() - list.results, list.entries.len());
         Ok(())
     }
 
