@@ -30,14 +30,24 @@ pub fn parse(name: &str, sql: &str) -> Vec<u8> {
 
 /// Everything is in text form.
 pub fn bind(portal: &str, statement: &str, values: &[&str]) -> Vec<u8> {
+    bind_in(Form::Text, Form::Text, portal, statement, &Vec::from_iter(values.iter().map(|value| value.as_bytes())))
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Form {
+    Text = 0,
+    Binary = 1,
+}
+
+pub fn bind_in(given: Form, wanted: Form, portal: &str, statement: &str, values: &[&[u8]]) -> Vec<u8> {
     let mut body = strings(&[portal, statement]);
-    body.put_u16(0);
+    body.put_slice(&[0, 1, 0, given as u8]);
     body.put_u16(values.len() as u16);
     for value in values {
         body.put_u32(value.len() as u32);
-        body.put_slice(value.as_bytes());
+        body.put_slice(value);
     }
-    body.put_u16(0);
+    body.put_slice(&[0, 1, 0, wanted as u8]);
     frame(b'B', &body)
 }
 

@@ -11,6 +11,24 @@ use crate::{Client, Server};
 
 const OUTPUT: &str = "-->";
 
+fn is_complete(statement: &str) -> bool {
+    statement.trim_end().ends_with(';') && statement.matches("$$").count().is_multiple_of(2)
+}
+
+/// A script's statements, without the data of its COPYs.
+pub fn statements(script: &str) -> Vec<String> {
+    let (mut all, mut statement) = (Vec::new(), String::new());
+    for line in script.lines().filter(|line| !line.is_empty() && !line.starts_with("--")) {
+        statement.extend([line, "\n"]);
+        if line == "\\." {
+            statement.clear();
+        } else if is_complete(&statement) {
+            all.push(std::mem::take(&mut statement));
+        }
+    }
+    all
+}
+
 /// The script with the output that the server gives now, run in a new database.
 pub fn replay(server: &Server, database: &str, script: &str) -> String {
     server.connect().run(&format!("CREATE DATABASE \"{database}\""));
@@ -24,7 +42,7 @@ pub fn replay(server: &Server, database: &str, script: &str) -> String {
             continue;
         }
         statement.extend([line, "\n"]);
-        if !line.trim_end().ends_with(';') || statement.matches("$$").count() % 2 == 1 {
+        if !is_complete(&statement) {
             continue;
         }
         let client: &mut Client =
