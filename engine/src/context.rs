@@ -26,11 +26,13 @@ pub(crate) struct Context<'a> {
     pub variables: Option<Rc<Variables>>,
     /// Set while `EXPLAIN ANALYZE` runs a command: its options, and the report on the command's query.
     pub explaining: Option<(executor::explain::Options, Vec<String>)>,
+    /// A routine keeps its environment here, to use it again while the connection stays as it was.
+    pub kept: Option<Arc<Environment>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(connection: &'a mut Connection, client: &'a mut dyn Client) -> Self {
-        Self { connection, client, arguments: Default::default(), explaining: None, variables: None }
+        Self { connection, client, arguments: Default::default(), explaining: None, variables: None, kept: None }
     }
 
     pub fn client(&mut self) -> &mut dyn Client {
@@ -114,7 +116,24 @@ impl<'a> Context<'a> {
         self.require_no_pending_events(table, command)
     }
 
+    /// The kept environment, unless it is out of date.
+    #[inline]
+    pub fn current_environment(&self) -> Option<&Arc<Environment>> {
+        self.kept.as_ref().filter(|kept| {
+            let (connection, open) = (&*self.connection, self.open());
+            Arc::ptr_eq(&kept.view, &connection.view)
+                && Arc::ptr_eq(&kept.settings, &connection.settings)
+                && Arc::ptr_eq(&kept.path, &connection.path)
+                && Arc::ptr_eq(&kept.transaction, &open.storage)
+                && kept.snapshot.is_some() == open.snapshot.is_some()
+                && kept.statement_start == connection.statement_start
+        })
+    }
+
     pub fn environment(&mut self) -> Arc<Environment> {
+        if let Some(kept) = self.current_environment() {
+            return kept.clone();
+        }
         let (connection, open) = (&*self.connection, self.open());
         Arc::new_cyclic(|this| Environment {
             cluster: connection.cluster.clone(),

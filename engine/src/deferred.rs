@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use catalog::{Address, Database, Deferral, DependencyKind, Relation};
-use executor::modify::{DeferredEvents, Session, TriggerCall, fire_deferred_events};
+use executor::modify::{DeferredEvents, Session, TriggerCall, TriggerRows, fire_deferred_events};
 use parking_lot::Mutex;
 use parser::ast::QualifiedName;
 use storage::LockMode;
-use types::{Oid, Result, Value, bail};
+use types::{Oid, Result, bail};
 
 use crate::{Context, Environment};
 
@@ -16,8 +16,12 @@ impl Session for Environment {
         self.lock_relation(table, mode)
     }
 
-    fn call_trigger(&self, call: &TriggerCall<'_>) -> Result<Option<Vec<Value>>> {
-        crate::trigger::call(self, call)
+    fn call_trigger(&self, call: &TriggerCall<'_>, rows: &mut dyn TriggerRows) -> Result<()> {
+        crate::trigger::call(self, call, rows)
+    }
+
+    fn is_self_contained(&self, call: &TriggerCall<'_>) -> bool {
+        crate::trigger::is_self_contained(self, call)
     }
 
     fn role(&self) -> Oid {

@@ -1,11 +1,10 @@
 //! Declares one function: its signature, any properties, and last its body.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use types::{Batch, Error, Native, Result, Type, Value, Vector};
 
-use crate::function::Single;
+use crate::function::OnWords;
 use crate::kernel::{self, RowFunction, RowWriter};
 use crate::row_source::Table;
 use crate::{Body, Call, Cast, CastContext, CastMethod, Function, Registry, RowSource, Volatility};
@@ -26,7 +25,7 @@ pub struct Declaration<'a> {
     volatility: Volatility,
     infallible: bool,
     cast: Option<CastContext>,
-    single: Option<Single>,
+    on_words: Option<OnWords>,
 }
 
 impl<'a> Declaration<'a> {
@@ -45,7 +44,7 @@ impl<'a> Declaration<'a> {
             volatility: Volatility::Immutable,
             infallible: false,
             cast: None,
-            single: None,
+            on_words: None,
         }
     }
 
@@ -108,7 +107,7 @@ impl<'a> Declaration<'a> {
             strict,
             infallible: self.infallible,
             body,
-            single: self.single,
+            on_words: self.on_words,
             routine: None,
         });
         if let Some(context) = self.cast {
@@ -117,14 +116,14 @@ impl<'a> Declaration<'a> {
         }
     }
 
-    fn with_single<F: Send + Sync + 'static>(
+    fn with_words<F: Send + Sync + 'static>(
         self,
         body: F,
-        apply: impl Fn(&F, &[Value; 2]) -> Option<Value> + Send + Sync + 'static,
+        apply: impl Fn(&F, u64, u64) -> Option<u64> + Send + Sync + 'static,
     ) -> (Self, Arc<F>) {
         let body = Arc::new(body);
         let shared = body.clone();
-        (Self { single: Some(Box::new(move |args| apply(&shared, args))), ..self }, body)
+        (Self { on_words: Some(Box::new(move |a, b| apply(&shared, a, b))), ..self }, body)
     }
 
     /// The body sees whole vectors, NULLs and all.
@@ -142,6 +141,11 @@ impl<'a> Declaration<'a> {
         self.body(F::STRICT, Body::Scalar(Box::new(move |call| body.run(call))));
     }
 
+    /// Like [`Self::rows`], for a function of one float that is not defined everywhere.
+    pub fn partial(self, body: fn(f64) -> Result<f64>) {
+        self.with_words(body, |body, x, _| body(f64::from_word(x)).ok().map(f64::to_word)).0.rows(body);
+    }
+
     /// Like [`Self::rows`], for a body that appends its result's bytes to its last parameter.
     pub fn writes<Signature, F: RowWriter<Signature>>(self, body: F) {
         self.body(F::STRICT, Body::Scalar(Box::new(move |call| body.run(call))));
@@ -149,7 +153,7 @@ impl<'a> Declaration<'a> {
 
     /// For a cheap body that cannot fail. It also runs on whatever lies in the slot of a NULL, so the loop vectorizes.
     pub fn map<A: Native, R: Native>(self, body: impl Fn(A) -> R + Send + Sync + 'static) {
-        let (this, body) = self.with_single(body, |body, [a, _]| Some(body(native(a)?).into()));
+        let (this, body) = self.with_words(body, |body, a, _| Some(body(A::from_word(a)).to_word()));
         this.infallible().strict_batch(move |call| Ok(kernel::map(call, &*body)));
     }
 
@@ -163,7 +167,7 @@ impl<'a> Declaration<'a> {
         body: impl Fn(A) -> (R, bool) + Send + Sync + 'static,
         error: impl Fn(A) -> Error + Send + Sync + 'static,
     ) {
-        let (this, body) = self.with_single(body, |body, [a, _]| unless_failed(body(native(a)?)));
+        let (this, body) = self.with_words(body, |body, a, _| unless_failed(body(A::from_word(a))));
         this.strict_batch(move |call| kernel::checked(call, &*body, &error));
     }
 
@@ -172,7 +176,7 @@ impl<'a> Declaration<'a> {
         body: impl Fn(A, B) -> (R, bool) + Send + Sync + 'static,
         error: impl Fn(A, B) -> Error + Send + Sync + 'static,
     ) {
-        let (this, body) = self.with_single(body, |body, [a, b]| unless_failed(body(native(a)?, native(b)?)));
+        let (this, body) = self.with_words(body, |body, a, b| unless_failed(body(A::from_word(a), B::from_word(b))));
         this.strict_batch(move |call| kernel::checked2(call, &*body, &error));
     }
 
@@ -192,20 +196,6 @@ impl<'a> Declaration<'a> {
 }
 
 #[inline(always)]
-fn native<A: Native>(value: &Value) -> Option<A> {
-    let held: &dyn Any = match value {
-        Value::Bool(held) => held,
-        Value::I16(held) => held,
-        Value::I32(held) => held,
-        Value::I64(held) => held,
-        Value::I128(held) => held,
-        Value::F32(held) => held,
-        Value::F64(held) => held,
-        _ => return None,
-    };
-    held.downcast_ref().copied()
-}
-
-fn unless_failed<R: Native>((result, failed): (R, bool)) -> Option<Value> {
-    (!failed).then(|| result.into())
+fn unless_failed<R: Native>((result, failed): (R, bool)) -> Option<u64> {
+    (!failed).then(|| result.to_word())
 }

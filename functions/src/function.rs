@@ -40,8 +40,7 @@ pub struct Function {
     /// No argument makes it fail, so it may run on rows that PostgreSQL would not reach.
     pub infallible: bool,
     pub body: Body,
-    /// The same body for one call with one or two arguments. It gives None for a NULL, and where the call would fail.
-    pub single: Option<Single>,
+    pub on_words: Option<OnWords>,
     /// For one that a user has defined.
     pub routine: Option<&'static RoutineUse>,
 }
@@ -65,7 +64,8 @@ impl<'a> Call<'a> {
     }
 }
 
-pub(crate) type Single = Box<dyn Fn(&[Value; 2]) -> Option<Value> + Send + Sync>;
+/// A body for one call whose one or two arguments are each a [`types::Native`] word. None where the call would fail.
+pub type OnWords = Box<dyn Fn(u64, u64) -> Option<u64> + Send + Sync>;
 type Kernel<T> = Box<dyn Fn(&Call<'_>) -> Result<T> + Send + Sync>;
 type AccumulatorMaker = Box<dyn Fn(&[Type], Type) -> Box<dyn Accumulator> + Send + Sync>;
 

@@ -30,6 +30,7 @@ mod row_source;
 mod scalar;
 pub mod search;
 mod series;
+mod single;
 mod support;
 mod system;
 pub mod template;
@@ -42,9 +43,10 @@ pub use aggregate::directions_text;
 pub use cast::{Cast, CastContext, CastMethod, convert};
 pub use declaration::Declaration;
 pub use environment::{Environment, PlainEnvironment, Random};
-pub use function::{Body, Call, Function, FunctionRef, RowSource, Volatility, WindowFunction};
+pub use function::{Body, Call, Function, FunctionRef, OnWords, RowSource, Volatility, WindowFunction};
 pub use registry::{Registry, install, registry};
 pub use routine::{Fold, RoutineForm, RoutineUse};
+pub use single::on_values;
 pub use types::named as signature;
 
 fn register_builtins(registry: &mut Registry) {

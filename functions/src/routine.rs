@@ -76,7 +76,7 @@ impl RoutineUse {
             infallible: false,
             body: this.body(),
             routine: Some(this),
-            single: None,
+            on_words: None,
         })));
         known.insert(this, function);
         function

@@ -6,8 +6,8 @@ use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use expr::Program;
-use functions::Environment;
+use expr::{Expr, Program};
+use functions::{Environment, RoutineUse};
 use parser::ast::{self, FetchDirection};
 use planner::bind::{Expect, Variables};
 use types::{Batch, Error, Result, Severity, Type, Value};
@@ -60,6 +60,10 @@ pub trait Host: Names {
     fn prepare(&mut self, request: Request<'_>) -> Result<Plan>;
     /// Takes the plan's locks. False if it must be prepared again.
     fn revalidate(&mut self, plan: &Plan) -> Result<bool>;
+    /// A number, never 0, that stays the same only while plans of expressions stay valid.
+    fn epoch(&mut self) -> u64;
+    /// None if only the evaluator can make this call.
+    fn call(&mut self, routine: &'static RoutineUse, arguments: &[Value]) -> Result<Option<Value>>;
     fn evaluate(&mut self, program: &Program, arguments: &[Value]) -> Result<Value>;
     /// By an assignment cast, or else through text.
     fn convert(&mut self, value: Value, from: Type, to: Type) -> Result<Value>;
@@ -109,7 +113,7 @@ pub struct Plan {
 }
 
 pub enum PlanKind {
-    Expression(Program),
+    Expression(Program, Expr),
     Query,
     /// It must run to its end.
     Change,

@@ -75,6 +75,7 @@ impl Row {
         Ok((position, shape[position].1))
     }
 
+    #[inline]
     pub(crate) fn has_shape(&self, ty: Type, shape: &Option<Shape>) -> bool {
         self.ty == ty
             && match (&self.shape, shape) {
@@ -88,7 +89,10 @@ impl Row {
         let (Some(shape), Some(fields)) = (self.shape, self.fields) else {
             return Ok(vec![Value::Null; expected.len()]);
         };
-        check_structure(&shape, expected, complaint).map(|()| fields)
+        if !std::ptr::eq(&*shape, expected) {
+            check_structure(&shape, expected, complaint)?;
+        }
+        Ok(fields)
     }
 }
 

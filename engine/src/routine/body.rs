@@ -34,16 +34,19 @@ pub(super) enum Compiled {
 
 impl Compiled {
     /// Gives the result's value, or a procedure's outputs. The rows of a set go to `sink`.
-    pub fn call(
-        &self,
-        session: &mut Session<'_, '_>,
-        arguments: Vec<Value>,
-        sink: &mut Sink<'_>,
-    ) -> Result<Vec<Value>> {
+    pub fn call(&self, session: &mut Session<'_, '_>, arguments: &[Value], sink: &mut Sink<'_>) -> Result<Vec<Value>> {
         match self {
-            Self::Sql(body) => body.call(session, arguments, sink),
+            Self::Sql(body) => body.call(session, arguments.to_vec(), sink),
             Self::Plpgsql(function) => plpgsql::call(session, function, arguments, sink),
         }
+    }
+
+    pub fn call_scalar(&self, session: &mut Session<'_, '_>, routine: &Routine, arguments: &[Value]) -> Result<Value> {
+        runtime::check_interrupt()?;
+        if routine.strict && arguments.iter().any(Value::is_null) {
+            return Ok(Value::Null);
+        }
+        Ok(self.call(session, arguments, &mut |_| Ok(()))?.into_iter().next().unwrap_or_default())
     }
 }
 

@@ -46,14 +46,14 @@ impl Context<'_> {
     pub(super) fn run_call(&mut self, call: &ReadyCall, parameters: &[Value]) -> Result<Option<Batch>> {
         let (is_in_control, environment) = (self.can_pass_control(), self.environment());
         let host = &mut Standalone { environment: &*environment, parameters };
-        let arguments =
-            self.lend(|| call.arguments.iter().map(|argument| argument.evaluate_once(host)).collect::<Result<_>>())?;
+        let arguments = self
+            .lend(|| call.arguments.iter().map(|argument| argument.evaluate_once(host)).collect::<Result<Vec<_>>>())?;
         drop(environment);
         let routine = self.routine(call.used.oid)?;
         let outputs = self.in_routine(&routine, is_in_control, |session| {
             // Only PL/pgSQL can end a transaction, or let its callees do so.
             session.frame().is_in_control &= matches!(routine.body, catalog::RoutineBody::Plpgsql(_));
-            session.compiled(&routine, call.used)?.call(session, arguments, &mut |_| Ok(()))
+            session.compiled(&routine, call.used)?.call(session, &arguments, &mut |_| Ok(()))
         })?;
         let column = |((_, ty), value): (&(String, Type), &Value)| Vector::single(ty.physical(), value);
         Ok(call.used.record_fields().map(|fields| Batch::from_vectors(fields.iter().zip(&outputs).map(column), 1)))
@@ -91,7 +91,7 @@ impl Context<'_> {
         Context::new(self.connection, self.client).in_frame(frame, |session| {
             let function = plpgsql::compile(session, &heading, &block.code.text)
                 .map_err(|error| ddl::in_source(error, &block.code))?;
-            plpgsql::call(session, &function, Vec::new(), &mut |_| Ok(())).map(drop)
+            plpgsql::call(session, &function, &[], &mut |_| Ok(())).map(drop)
         })
     }
 }

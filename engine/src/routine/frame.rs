@@ -24,6 +24,8 @@ pub(crate) struct Nesting {
     pub(super) pinned: Vec<String>,
     pub(super) unnamed_cursors: u64,
     pub(super) cache: Cache,
+    /// Counts changes of the catalog's version and of the search path, which are as last seen.
+    pub(super) epoch: (u64, Option<(u64, Arc<catalog::SearchPath>)>),
     pub is_stand_in: bool,
 }
 
@@ -98,7 +100,7 @@ impl Context<'_> {
         let savepoints = self.open().savepoints.len();
         let nesting = &mut self.connection.nesting;
         let (outer, stack, pinned) = (nesting.frame.replace(frame), nesting.stack.len(), nesting.pinned.len());
-        let result = runtime::catch_panic(|| work(&mut Session::new(self)));
+        let result = runtime::catch_panic(|| work(&mut Session { cx: self }));
         // After a panic, these are not as they were.
         let nesting = &mut self.connection.nesting;
         nesting.frame = outer;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use catalog::{SearchPath, ViewQuery};
 use expr::{Program, Standalone};
+use functions::RoutineUse;
 use parser::ast::{self, FetchDirection, ParsedStatement, Statement, TransactionCommand};
 use planner::bind::{self, Command, Expect, Parameters, Variables};
 use planner::plan::ResultColumn;
@@ -20,8 +21,6 @@ use crate::{Context, Environment, ddl};
 
 pub(super) struct Session<'s, 'c> {
     pub cx: &'s mut Context<'c>,
-    /// Kept while the connection stays as it was.
-    environment: Option<Arc<Environment>>,
 }
 
 /// What a [`Plan`] holds for the connection.
@@ -84,28 +83,17 @@ pub(super) fn tag_of(parsed: &ParsedStatement) -> &'static str {
     }
 }
 
-impl<'s, 'c> Session<'s, 'c> {
-    pub fn new(cx: &'s mut Context<'c>) -> Self {
-        Self { cx, environment: None }
-    }
-
+impl Session<'_, '_> {
     pub fn frame(&mut self) -> &mut Frame {
         self.cx.connection.nesting.frame.as_mut().expect("a session is a routine's")
     }
 
-    /// Brings `self.environment` up to date.
+    /// Brings the kept environment up to date.
     #[inline]
     fn refresh(&mut self) {
         self.cx.connection.take_news(self.cx.client);
-        let connection = &*self.cx.connection;
-        let is_current = |kept: &Arc<Environment>| {
-            Arc::ptr_eq(&kept.view, &connection.view)
-                && Arc::ptr_eq(&kept.settings, &connection.settings)
-                && Arc::ptr_eq(&kept.path, &connection.path)
-                && Arc::ptr_eq(&kept.transaction, self.cx.transaction())
-        };
-        if !self.environment.as_ref().is_some_and(is_current) {
-            self.environment = Some(self.cx.environment());
+        if self.cx.current_environment().is_none() {
+            self.cx.kept = Some(self.cx.environment());
         }
     }
 
@@ -124,7 +112,7 @@ impl<'s, 'c> Session<'s, 'c> {
         let (kind, columns, tag, work) = match (simple, &parsed.statement) {
             (Some(value), _) => {
                 let columns = Some([(String::new(), value.ty)].into());
-                (PlanKind::Expression(Program::compile(&value, &[])), columns, "SELECT", Work::Expression)
+                (PlanKind::Expression(Program::compile(&value, &[]), value), columns, "SELECT", Work::Expression)
             }
             (None, statement) if is_query(statement) => {
                 let mut tables = Vec::new();
@@ -177,6 +165,7 @@ impl<'s, 'c> Session<'s, 'c> {
         sink: &mut Sink<'_>,
     ) -> Result<u64> {
         let mut left = if analysis.effects.command == Command::Select { most } else { usize::MAX };
+        self.refresh();
         let mut running = self.cx.start(analysis.clone(), arguments)?;
         let tag = self.cx.lend(|| {
             while left > 0
@@ -278,7 +267,7 @@ impl Names for Session<'_, '_> {
 impl Host for Session<'_, '_> {
     fn environment(&mut self) -> Arc<dyn functions::Environment> {
         self.refresh();
-        self.environment.clone().expect("it has just been made")
+        self.cx.environment()
     }
 
     fn prepare(&mut self, request: Request<'_>) -> Result<Plan> {
@@ -298,8 +287,43 @@ impl Host for Session<'_, '_> {
 
     fn evaluate(&mut self, program: &Program, parameters: &[Value]) -> Result<Value> {
         self.refresh();
-        let environment = self.environment.as_deref().expect("it has just been made");
-        self.cx.lend(|| program.evaluate_alone(&mut Standalone { environment, parameters }))
+        let kept = self.cx.kept.take();
+        let environment: &Environment = kept.as_deref().expect("it has just been made");
+        let value = self.cx.lend(|| program.evaluate_alone(&mut Standalone { environment, parameters }));
+        self.cx.kept = kept;
+        value
+    }
+
+    fn epoch(&mut self) -> u64 {
+        self.cx.connection.take_news(self.cx.client);
+        let connection = &mut *self.cx.connection;
+        let (version, (epoch, seen)) = (connection.view.database.version(), &mut connection.nesting.epoch);
+        if !seen.as_ref().is_some_and(|(then, path)| *then == version && Arc::ptr_eq(path, &connection.path)) {
+            (*epoch, *seen) = (*epoch + 1, Some((version, connection.path.clone())));
+        }
+        *epoch
+    }
+
+    fn call(&mut self, used: &'static RoutineUse, arguments: &[Value]) -> Result<Option<Value>> {
+        let routine = self.cx.routine(used.oid)?;
+        if let catalog::RoutineBody::Internal(_) = routine.body {
+            return Ok(None);
+        }
+        self.cx.connection.take_news(self.cx.client);
+        let mut kept = self.cx.kept.take();
+        // The loan hides any query further out, whose snapshot is not this call's.
+        let value = self.cx.lend(|| {
+            super::with_lender(|cx| {
+                cx.kept = kept.take();
+                let value = cx.in_routine(&routine, false, |session| {
+                    session.compiled(&routine, used)?.call_scalar(session, &routine, arguments)
+                });
+                kept = cx.kept.take();
+                value
+            })
+        });
+        self.cx.kept = kept;
+        value.map(Some)
     }
 
     fn convert(&mut self, value: Value, from: Type, to: Type) -> Result<Value> {
@@ -314,7 +338,7 @@ impl Host for Session<'_, '_> {
     }
 
     fn run(&mut self, plan: &Plan, arguments: Vec<Value>, most: usize, sink: &mut Sink<'_>) -> Result<u64> {
-        if let PlanKind::Expression(program) = &plan.kind {
+        if let PlanKind::Expression(program, _) = &plan.kind {
             let value = self.evaluate(program, &arguments)?;
             return sink(Batch::from_vectors([Vector::single(program.ty().physical(), &value)], 1)).map(|()| 1);
         }
@@ -408,7 +432,7 @@ impl Host for Session<'_, '_> {
             self.cx.connection.portals.hold(&name)?;
         }
         let earlier = self.cx.connection.settings.clone();
-        self.environment = None;
+        self.cx.kept = None;
         if commit {
             self.cx.commit()?;
         } else {

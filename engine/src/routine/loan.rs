@@ -78,7 +78,10 @@ pub(crate) fn with_context<R>(
     work: impl FnOnce(&mut Context<'_>) -> Result<R>,
 ) -> Result<R> {
     borrow(|lent| match lent {
-        Some(cx) => work(cx),
+        Some(cx) => {
+            cx.kept = environment.this.upgrade();
+            work(cx)
+        }
         None => with_stand_in(environment, work),
     })
 }

@@ -21,7 +21,7 @@ use types::{Batch, Error, Result, Type, Value, Vector};
 pub(crate) use self::body::validate;
 pub(crate) use self::frame::Nesting;
 pub(crate) use self::loan::{as_query, is_used_by_caller, with_context, with_lender};
-pub(crate) use self::trigger::{TriggerCall, call_trigger, find_trigger_function};
+pub(crate) use self::trigger::{call_trigger, find_trigger_function, is_self_contained};
 use crate::Environment;
 
 pub(crate) fn register(registry: &mut Registry) {
@@ -32,7 +32,7 @@ pub(crate) fn register(registry: &mut Registry) {
         .source(trigger::transition_table);
 }
 
-fn arguments_at(call: &Call<'_>, row: usize) -> Vec<Value> {
+fn arguments_at(call: &Call<'_>, row: usize) -> smallvec::SmallVec<[Value; 4]> {
     call.args.iter().map(|arg| arg.value(if arg.len() == 1 { 0 } else { row })).collect()
 }
 
@@ -48,14 +48,7 @@ pub(crate) fn call_routine(environment: &Environment, used: &'static RoutineUse,
             let (body, mut results) =
                 (session.compiled(&routine, used)?, Vector::with_capacity(used.returns.physical(), call.len));
             for row in 0..call.len {
-                runtime::check_interrupt()?;
-                let arguments = arguments_at(call, row);
-                match routine.strict && arguments.iter().any(Value::is_null) {
-                    true => results.push_null(),
-                    false => {
-                        results.push(body.call(session, arguments, &mut |_| Ok(()))?.first().unwrap_or(&Value::Null))
-                    }
-                }
+                results.push(&body.call_scalar(session, &routine, &arguments_at(call, row))?);
             }
             Ok(results)
         })
@@ -77,7 +70,9 @@ pub(crate) fn call_set_routine(
         let mut spool = Spool::new(Budget::new(cx.settings().work_mem));
         if !(routine.strict && arguments.iter().any(Value::is_null)) {
             let keep = &mut |batch| spool.push(batch);
-            cx.in_routine(&routine, false, |session| session.compiled(&routine, used)?.call(session, arguments, keep))?;
+            cx.in_routine(&routine, false, |session| {
+                session.compiled(&routine, used)?.call(session, &arguments, keep)
+            })?;
         }
         Ok(Box::new(Spooled { spool: Arc::new(spool), columns: None, next: 0, at_hand: None }))
     })

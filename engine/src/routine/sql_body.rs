@@ -139,7 +139,7 @@ impl SqlBody {
         let fields =
             self.used.record_fields().filter(|_| plan.columns.as_ref().is_some_and(|columns| columns.len() == 1));
         let is_set = self.used.form == RoutineForm::Set;
-        if let (PlanKind::Expression(program), None, false) = (&plan.kind, fields, is_set) {
+        if let (PlanKind::Expression(program, _), None, false) = (&plan.kind, fields, is_set) {
             return Ok(vec![session.evaluate(program, &arguments)?]);
         }
         let (environment, mut first) = (session.environment(), None);

@@ -3,32 +3,17 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use catalog::{Callee, Relation, Routine, RoutineBody};
-use executor::Spool;
+use catalog::{Callee, Routine, RoutineBody};
+use executor::modify::{TriggerCall, TriggerRow};
 use functions::{Call, RowSource};
 use parser::ast::{QualifiedName, RoutineNoun, RoutineRef};
 use planner::bind;
 use plpgsql::{Firing, Heading, Names};
-use types::{Error, Oid, Result, Type, Value, bail, error};
+use types::{Error, Result, Type, Value, bail, error};
 
 use super::host::Session;
 use super::{Spooled, with_context};
 use crate::{Context, Environment, ddl};
-
-/// Rows have a value for each of the relation's columns, dropped ones included.
-pub(crate) struct TriggerCall<'a> {
-    pub name: &'a str,
-    pub when: &'a str,
-    pub level: &'a str,
-    pub operation: &'a str,
-    pub relation: &'a Relation,
-    pub arguments: &'a [String],
-    pub old: Option<&'a [Value]>,
-    pub new: Option<&'a [Value]>,
-    pub transitions: &'a [(String, Arc<Spool>)],
-    /// If it is not to run as the current role.
-    pub role: Option<Oid>,
-}
 
 pub(crate) fn find_trigger_function(cx: &mut Context<'_>, name: &QualifiedName) -> Result<Arc<Routine>> {
     let written = RoutineRef::Routine { noun: RoutineNoun::Function, name: name.clone(), parameters: Some(Vec::new()) };
@@ -38,59 +23,93 @@ pub(crate) fn find_trigger_function(cx: &mut Context<'_>, name: &QualifiedName) 
     }
 }
 
-/// Gives the row that it returns, or None for NULL.
+/// Fires it for each row in turn. See [`executor::modify::Session::call_trigger`].
 pub(crate) fn call_trigger(
     environment: &Environment,
-    function: Oid,
     call: &TriggerCall<'_>,
-) -> Result<Option<Vec<Value>>> {
-    let (relation, columns) = (call.relation, call.relation.columns());
-    let live = |row: &[Value]| {
-        row.iter().zip(columns).filter(|(_, column)| !column.dropped).map(|(value, _)| value.clone()).collect()
+    rows: &mut dyn executor::modify::TriggerRows,
+) -> Result<()> {
+    let columns = &call.table.columns;
+    let has_dropped = columns.iter().any(|column| column.dropped);
+    let live = |mut row: Vec<Value>| {
+        let mut columns = columns.iter();
+        row.retain(|_| columns.next().is_some_and(|column| !column.dropped));
+        row
     };
-    let fire = |cx: &mut crate::Context| {
-        let (routine, database) = (cx.routine(function)?, cx.catalog());
-        cx.in_routine(&routine, false, |session| {
-            let compiled = session.compiled_trigger(&routine, call)?;
-            if !call.transitions.is_empty() {
-                let places = (0..columns.len()).filter(|place| !columns[*place].dropped);
-                session.frame().transitions = (call.transitions.to_vec(), places.collect());
-            }
-            let firing = Firing {
-                name: call.name,
-                when: call.when,
-                level: call.level,
-                operation: call.operation,
-                relation: relation.oid(),
-                relation_name: relation.name(),
-                schema_name: database.schema(relation.schema()).map_or("", |schema| &schema.name),
-                arguments: call.arguments,
-                columns: session.fields_of(Type::row_of(relation.oid()))?,
-                old: call.old.map(live),
-                new: call.new.map(live),
-            };
-            plpgsql::fire(session, &compiled, firing)
-        })
-    };
-    let returned = with_context(environment, |cx| match call.role.filter(|&role| role != cx.user()) {
-        Some(role) => cx.as_role(role, catalog::Standing::Definer, fire),
-        None => fire(cx),
-    })?;
-    Ok(returned.map(Vec::into_iter).map(|mut values| {
+    let whole = |row: Vec<Value>| {
+        if !has_dropped {
+            return row;
+        }
+        let mut values = row.into_iter();
         columns
             .iter()
             .map(|column| if column.dropped { Value::Null } else { values.next().unwrap_or_default() })
             .collect()
-    }))
+    };
+    let mut pending = rows.next()?;
+    // A call may replace the function, so it is looked up again whenever the catalog has changed.
+    while pending.is_some() {
+        with_trigger(environment, call, |session, compiled, firing| {
+            let version = session.cx.catalog().version();
+            while let Some(TriggerRow { old, new }) = pending.take() {
+                let returned = plpgsql::fire(session, compiled, firing, old.map(live), new.map(live))?;
+                rows.returned(returned.map(whole));
+                pending = rows.next()?;
+                if session.cx.connection.view.database.version() != version || session.frame().is_read_only {
+                    break;
+                }
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+pub(crate) fn is_self_contained(environment: &Environment, call: &TriggerCall<'_>) -> bool {
+    with_trigger(environment, call, |session, compiled, firing| {
+        Ok(plpgsql::is_self_contained(session, compiled, firing))
+    })
+    .unwrap_or(false)
+}
+
+fn with_trigger<R>(
+    environment: &Environment,
+    call: &TriggerCall<'_>,
+    work: impl FnOnce(&mut Session<'_, '_>, &plpgsql::Function, &Firing<'_>) -> Result<R>,
+) -> Result<R> {
+    let TriggerCall { trigger, table, .. } = *call;
+    let enter = |cx: &mut crate::Context| {
+        let (routine, database) = (cx.routine(trigger.function)?, cx.catalog());
+        cx.in_routine(&routine, false, |session| {
+            let compiled = session.compiled_trigger(&routine, call)?;
+            if !call.transitions.is_empty() {
+                let places = table.live_columns().map(|(place, _)| place);
+                session.frame().transitions = (call.transitions.to_vec(), places.collect());
+            }
+            let firing = Firing {
+                name: &trigger.name,
+                when: trigger.timing.sql(),
+                level: if trigger.for_each_row { "ROW" } else { "STATEMENT" },
+                operation: call.event.sql(),
+                relation: table.oid,
+                relation_name: &table.name,
+                schema_name: database.schema(table.schema).map_or("", |schema| &schema.name),
+                arguments: &trigger.arguments,
+                columns: session.fields_of(Type::row_of(table.oid))?,
+            };
+            work(session, &compiled, &firing)
+        })
+    };
+    with_context(environment, |cx| match call.role.filter(|&role| role != cx.user()) {
+        Some(role) => cx.as_role(role, catalog::Standing::Definer, enter),
+        None => enter(cx),
+    })
 }
 
 impl Session<'_, '_> {
     fn compiled_trigger(&mut self, routine: &Routine, call: &TriggerCall<'_>) -> Result<Rc<plpgsql::Function>> {
-        let key = (
-            routine.oid,
-            call.relation.oid(),
-            call.transitions.iter().map(|(name, _)| name.clone()).collect::<Vec<_>>(),
-        );
+        let key =
+            (routine.oid, call.table.oid, call.transitions.iter().map(|(name, _)| name.clone()).collect::<Vec<_>>());
         if let Some(compiled) = self.cache().triggers.get(&key) {
             return Ok(compiled.clone());
         }
@@ -98,7 +117,7 @@ impl Session<'_, '_> {
         let (RoutineBody::Plpgsql(source), Some(used)) = (&routine.body, function.routine) else {
             return Err(Error::unsupported("a trigger function in this language"));
         };
-        let columns = self.fields_of(Type::row_of(call.relation.oid()))?;
+        let columns = self.fields_of(Type::row_of(call.table.oid))?;
         let tables = key.2.iter().map(|name| (name.clone(), columns.clone())).collect();
         let heading = Heading { tables, ..self.heading(routine, used)? };
         let compiled = Rc::new(plpgsql::compile(self, &heading, source).map_err(|error| error.inside(source, 0))?);

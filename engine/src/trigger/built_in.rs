@@ -1,7 +1,7 @@
 //! The trigger functions that PostgreSQL comes with.
 
 use catalog::{Table, TriggerEvent, TriggerTiming};
-use executor::modify::TriggerCall;
+use executor::modify::{TriggerCall, TriggerRow};
 use expr::{Expr, Op, Syntax, evaluate_constant};
 use functions::Environment as _;
 use parser::ast::QualifiedName;
@@ -28,9 +28,9 @@ fn name_of(function: Oid) -> Option<&'static str> {
     ALL.iter().find(|(_, oid)| *oid == function).map(|(name, _)| *name)
 }
 
-pub(super) fn call(environment: &Environment, call: &TriggerCall<'_>) -> Result<Option<Vec<Value>>> {
+pub(super) fn call(environment: &Environment, call: &TriggerCall<'_>, row: &TriggerRow) -> Result<Option<Vec<Value>>> {
     let (trigger, suppresses) = (call.trigger, call.trigger.function == SUPPRESS_REDUNDANT_UPDATES);
-    let new = match call.new {
+    let new = match row.new.as_deref() {
         _ if suppresses && call.event != TriggerEvent::Update => Err("on update"),
         _ if trigger.timing != TriggerTiming::Before => Err("before the change"),
         _ if !trigger.for_each_row => Err("for each row"),
@@ -39,7 +39,7 @@ pub(super) fn call(environment: &Environment, call: &TriggerCall<'_>) -> Result<
     let name = name_of(trigger.function).unwrap_or_default();
     let new = new.map_err(|when| error!(TRIGGER_PROTOCOL_VIOLATED, "{name}: must be called {when}"))?;
     if suppresses {
-        return Ok((!is_same_row(call.table, call.old.unwrap_or_default(), new)?).then(|| new.to_vec()));
+        return Ok((!is_same_row(call.table, row.old.as_deref().unwrap_or_default(), new)?).then(|| new.to_vec()));
     }
     update_tsvector(environment, call, new).map(Some)
 }

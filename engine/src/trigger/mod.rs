@@ -4,12 +4,11 @@ mod built_in;
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use catalog::Relation;
-use executor::modify::TriggerCall;
+use executor::modify::{TriggerCall, TriggerRows};
 use functions::signature::INT4;
 use functions::{Call, Registry};
 use parser::ast::QualifiedName;
-use types::{Oid, Result, Value};
+use types::{Oid, Result};
 
 use crate::{Context, Environment, routine};
 
@@ -23,28 +22,20 @@ pub(crate) fn find_function(cx: &mut Context, name: &QualifiedName) -> Result<Oi
     built_in::find(name).map_or_else(|| Ok(routine::find_trigger_function(cx, name)?.oid), Ok)
 }
 
-/// Gives the row that the function returns, or `None` for NULL.
-pub(crate) fn call(environment: &Environment, call: &TriggerCall<'_>) -> Result<Option<Vec<Value>>> {
-    let TriggerCall { trigger, event, table, old, new, transitions, role } = *call;
-    if trigger.function < Oid::FIRST_USER {
-        return built_in::call(environment, call);
+pub(crate) fn call(environment: &Environment, call: &TriggerCall<'_>, rows: &mut dyn TriggerRows) -> Result<()> {
+    if call.trigger.function < Oid::FIRST_USER {
+        while let Some(row) = rows.next()? {
+            rows.returned(built_in::call(environment, call, &row)?);
+        }
+        return Ok(());
     }
-    let view = table.stands_for_view().then(|| environment.catalog().relation(table.oid)).flatten();
-    let described = routine::TriggerCall {
-        name: &trigger.name,
-        when: trigger.timing.sql(),
-        level: if trigger.for_each_row { "ROW" } else { "STATEMENT" },
-        operation: event.sql(),
-        relation: &view.unwrap_or_else(|| Relation::Table(table.clone())),
-        arguments: &trigger.arguments,
-        old,
-        new,
-        transitions,
-        role,
-    };
     let depth = &environment.connection.trigger_depth;
     depth.fetch_add(1, Relaxed);
-    let returned = runtime::catch_panic(|| routine::call_trigger(environment, trigger.function, &described));
+    let result = runtime::catch_panic(|| routine::call_trigger(environment, call, rows));
     depth.fetch_sub(1, Relaxed);
-    returned
+    result
+}
+
+pub(crate) fn is_self_contained(environment: &Environment, call: &TriggerCall<'_>) -> bool {
+    call.trigger.function < Oid::FIRST_USER || routine::is_self_contained(environment, call)
 }

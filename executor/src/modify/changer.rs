@@ -15,7 +15,7 @@ use super::assignments::{Assignments, Written};
 use super::found::{Found, moved_away, serialization_failure};
 use super::returning::{Deed, Returning, Rows};
 use super::serializable::{explain_duplicate, note_changes};
-use super::trigger::whole_rows;
+use super::trigger::{Fired, in_runs, whole_rows};
 use super::writer::Refusal;
 use crate::Context;
 use crate::build::{compile_all, evaluate_all};
@@ -109,6 +109,20 @@ impl Changer {
         if self.writer.table.stands_for_view() {
             return self.change_view(cx, rows, Some(new), deed);
         }
+        if new.len > 1 && self.writer.triggers.has(TriggerEvent::Insert) {
+            return in_runs(new.len, |run| {
+                let pick = |len: usize| rows.pick(&(run.start as u32..).take(len).collect::<Vec<_>>());
+                if run.len() == 1 {
+                    return self.insert_rows(cx, &pick(1), new.slice(run.clone()), deed).map(|()| 1);
+                }
+                let (written, tids) =
+                    self.writer.insert_ahead(cx.statement(), new.slice(run.clone()), InsertMode::Normal)?;
+                if written.len > 0 {
+                    self.returning.add(cx.statement(), deed, &pick(written.len), Some((&written, &tids)));
+                }
+                Ok(written.len)
+            });
+        }
         let Some(new) = self.writer.complete(cx.statement(), new)? else { return Ok(()) };
         let tids = self.writer.insert_complete(cx.statement(), &new, InsertMode::Normal, deed == Deed::Update)?;
         self.returning.add(cx.statement(), deed, rows, Some((&new, &tids)));
@@ -190,6 +204,18 @@ impl Changer {
             let new = set.new_rows(cx, &rows.batch)?;
             return self.change_view(cx, rows, Some(new), deed);
         }
+        if rows.batch.len > 1 {
+            return in_runs(rows.batch.len, |run| {
+                let part = rows.pick(&(run.start as u32..run.end as u32).collect::<Vec<_>>());
+                let on_miss = &mut |changer: &mut Self, cx: &mut Context, row, miss| {
+                    on_miss(changer, cx, run.start as u32 + row, miss)
+                };
+                match run.len() {
+                    1 => self.update(cx, &part, set, deed, on_miss).map(|()| 1),
+                    _ => self.update_ahead(cx, &part, set, deed, on_miss),
+                }
+            });
+        }
         if !self.lock_for_triggers(cx, rows, set.lock, on_miss)? {
             return Ok(());
         }
@@ -199,6 +225,28 @@ impl Changer {
         };
         let widened = set.written.widened(&proposed, &new, &self.writer);
         self.write(cx, rows, new, (widened.as_ref().unwrap_or(&set.written), assigned), deed, on_miss)
+    }
+
+    /// Updates rows up to the first that a self-contained trigger skips or fails on, and counts them. They need no
+    /// locks beforehand: one that turns out to have a newer version goes through the triggers again.
+    fn update_ahead(
+        &mut self,
+        cx: &mut Context,
+        rows: &Rows,
+        set: &Assignments,
+        deed: Deed,
+        on_miss: OnMiss<'_>,
+    ) -> Result<usize> {
+        let assigned = &set.written.columns;
+        let (old, proposed) = (self.found.whole_rows(&rows.batch), set.new_rows(cx, &rows.batch)?);
+        let Fired { rows: new, passed, .. } =
+            self.writer.triggers.fire_ahead(cx.statement(), assigned, Some(&old), Some(proposed.clone()))?;
+        if passed > 0 {
+            let widened = set.written.widened(&proposed, &new, &self.writer);
+            let (rows, written) = (rows.pick(&(0..passed as u32).collect::<Vec<_>>()), widened.as_ref());
+            self.write(cx, &rows, new.slice(0..passed), (written.unwrap_or(&set.written), assigned), deed, on_miss)?;
+        }
+        Ok(passed)
     }
 
     /// Gives rows their new values, here or in another partition. `set` also has the columns that the statement named.
@@ -334,8 +382,18 @@ impl Changer {
         if let Outcome::Done(newest) = outcome {
             self.found.read_into(&mut row.batch, &*heap, &[newest])?;
         }
-        Miss::of(cx, &outcome)
+        match Miss::of(cx, &outcome)? {
+            Some(Miss::AlreadyChanged) if was_changed_again(cx, &*heap, newer)? => Ok(Some(Miss::ChangedWithin)),
+            miss => Ok(miss),
+        }
     }
+}
+
+/// Whether what this statement made of a row has since been replaced by something that the statement called.
+fn was_changed_again(cx: &Context, heap: &dyn am::Table, tid: Tid) -> Result<bool> {
+    let Some(last) = heap.current_version(cx.statement().transaction(), tid)? else { return Ok(false) };
+    let inserter = heap.read(&[last], &[am::ScanColumn::Inserter])?.columns[0].values::<i64>()[0];
+    Ok(cx.writes.binary_search(&storage::WriteId(inserter as u64)).is_err())
 }
 
 fn done_rows<T>(start: usize, outcomes: &[Outcome<T>]) -> smallvec::SmallVec<[u32; 4]> {

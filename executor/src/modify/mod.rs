@@ -41,7 +41,7 @@ pub use foreign_key::{check_unreferenced, validate_foreign_key};
 pub(crate) use lock_rows::RowLocker;
 pub(crate) use operator::Modifier;
 pub use routing::Bounds;
-pub use trigger::{StatementTriggers, TriggerCall};
+pub use trigger::{StatementTriggers, TriggerCall, TriggerRow, TriggerRows};
 pub use writer::TableWriter;
 
 use crate::Statement;

@@ -22,6 +22,8 @@ use crate::rows::RowBuffer;
 /// sorted runs.
 const BULK_ROWS: usize = 32 * BATCH_ROWS;
 const BULK_BYTES: usize = 1 << 20;
+/// Only a statement with this many rows asks whether its triggers are self-contained.
+const ROWS_ALONE: usize = 4;
 
 pub(crate) struct Modifier {
     input: BoxedOperator,
@@ -31,6 +33,10 @@ pub(crate) struct Modifier {
     triggers: StatementTriggers,
     /// Triggers would show it if rows were changed together.
     goes_row_by_row: bool,
+    /// The event of the BEFORE triggers that are the only reason for that, and whether they have proved to be none.
+    may_run_ahead: Option<catalog::TriggerEvent>,
+    runs_ahead: bool,
+    rows_alone: usize,
     has_begun: bool,
     has_ended: bool,
     at_end: bool,
@@ -110,7 +116,26 @@ impl Modifier {
             None => task.has_before_triggers(),
         };
         let triggers = StatementTriggers::for_action(&node.target.table, &node.action);
-        Ok(Self { input, task, members, triggers, goes_row_by_row, has_begun: false, has_ended: false, at_end: false })
+        let may_run_ahead = match task.work {
+            _ if !goes_row_by_row || members.is_some() => None,
+            Work::Insert(_) => Some(catalog::TriggerEvent::Insert),
+            Work::Update(_) => Some(catalog::TriggerEvent::Update),
+            _ => None,
+        };
+        let (runs_ahead, rows_alone, has_begun, has_ended, at_end) = Default::default();
+        Ok(Self {
+            input,
+            task,
+            members,
+            triggers,
+            goes_row_by_row,
+            may_run_ahead,
+            runs_ahead,
+            rows_alone,
+            has_begun,
+            has_ended,
+            at_end,
+        })
     }
 
     fn run(&mut self, cx: &mut Context, rows: Rows) -> Result<()> {
@@ -124,7 +149,11 @@ impl Modifier {
         if self.at_end {
             return Ok(None);
         }
-        if self.goes_row_by_row {
+        if self.goes_row_by_row && !self.runs_ahead {
+            self.rows_alone += 1;
+            if let Some(event) = self.may_run_ahead.filter(|_| self.rows_alone == ROWS_ALONE) {
+                self.runs_ahead = self.task.changer.writer.triggers.are_self_contained(cx.statement(), event)?;
+            }
             return self.input.next(cx, 1);
         }
         let first = self.input.next(cx, BATCH_ROWS)?;
@@ -170,6 +199,7 @@ fn change(changer: &mut Changer, cx: &mut Context, rows: &Rows, set: Option<&Ass
 impl Operator for Modifier {
     fn open(&mut self, cx: &mut Context) -> Result<()> {
         (self.has_begun, self.has_ended, self.at_end) = (false, false, false);
+        (self.runs_ahead, self.rows_alone) = (false, 0);
         self.input.open(cx)
     }
 
@@ -182,7 +212,7 @@ impl Operator for Modifier {
         }
         while let Some(batch) = self.next_input(cx)? {
             let rows = Rows::new(batch);
-            if self.goes_row_by_row {
+            if self.goes_row_by_row && !self.runs_ahead {
                 (0..rows.batch.len as u32).try_for_each(|row| self.run(cx, rows.pick(&[row])))?;
             } else {
                 self.run(cx, rows)?;

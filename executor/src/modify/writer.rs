@@ -15,7 +15,7 @@ use super::generated::GeneratedColumns;
 use super::index_keys::IndexKeys;
 use super::routing::{Bounds, Partitioned};
 use super::serializable::{explain_duplicate, note_changes};
-use super::trigger::RowTriggers;
+use super::trigger::{Fired, RowTriggers, in_runs};
 use super::unique::{Judge, Suspects, violation};
 use super::{RowError, row_layout};
 use crate::Statement;
@@ -120,15 +120,49 @@ impl TableWriter {
         if let Some(partitions) = self.partitions.get() {
             return partitions.insert(statement, rows, mode);
         }
-        if self.triggers.has(TriggerEvent::Insert) {
-            let insert = |row| self.insert_through_triggers(statement, rows.slice(row..row + 1), mode);
-            return (0..rows.len)
-                .map(|row| insert(row).map(usize::from).map_err(|error| RowError::at(row, error)))
-                .sum();
+        if !self.triggers.has(TriggerEvent::Insert) {
+            return self.insert_fired(statement, rows, mode).map(|(_, tids)| tids.len());
         }
+        let runs_ahead = rows.len > 1 && self.triggers.are_self_contained(statement, TriggerEvent::Insert)?;
+        let mut inserted = 0;
+        in_runs(rows.len, |run| {
+            let start = run.start;
+            if !runs_ahead || run.len() == 1 {
+                let is_inserted = self.insert_through_triggers(statement, rows.slice(start..start + 1), mode);
+                inserted += usize::from(is_inserted.map_err(|error| RowError::at(start, error))?);
+                return Ok(1);
+            }
+            let placed = |failure: RowError| RowError { row: failure.row.map(|row| start + row), ..failure };
+            let (written, _) = self.insert_ahead(statement, rows.slice(run), mode).map_err(placed)?;
+            inserted += written.len;
+            Ok::<_, RowError>(written.len)
+        })?;
+        Ok(inserted)
+    }
+
+    /// Inserts rows up to the first that a self-contained trigger skips or fails on. Gives them as they were written.
+    pub(super) fn insert_ahead(
+        &self,
+        statement: &Statement,
+        rows: Batch,
+        mode: InsertMode,
+    ) -> Result<(Batch, Vec<Tid>), RowError> {
+        match self.triggers.fire_ahead(statement, &[], None, Some(rows))? {
+            Fired { passed: 0, .. } => Ok(Default::default()),
+            Fired { rows, passed, .. } => self.insert_fired(statement, &rows.slice(0..passed), mode),
+        }
+    }
+
+    /// For rows that any BEFORE triggers have seen.
+    fn insert_fired(
+        &self,
+        statement: &Statement,
+        rows: &Batch,
+        mode: InsertMode,
+    ) -> Result<(Batch, Vec<Tid>), RowError> {
         let generate = |rows: &Batch| self.generated.fill(statement, rows.clone());
         let complete = generate(rows).map_err(|error| RowError::locate(error, rows, generate))?;
-        self.insert_complete(statement, &complete, mode, false).map(|tids| tids.len())
+        self.insert_complete(statement, &complete, mode, false).map(|tids| (complete, tids))
     }
 
     fn insert_through_triggers(&self, statement: &Statement, row: Batch, mode: InsertMode) -> Result<bool> {

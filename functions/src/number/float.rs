@@ -94,7 +94,7 @@ pub(super) fn register(registry: &mut Registry) {
         ("atanh", |x| within_domain(x, x.atanh())),
     ];
     for (name, body) in partial {
-        registry.scalar(name, [FLOAT8], FLOAT8).rows(body);
+        registry.scalar(name, [FLOAT8], FLOAT8).partial(body);
     }
     registry.operator("|/", "dsqrt", [FLOAT8], FLOAT8).rows(square_root);
     registry.operator("||/", "dcbrt", [FLOAT8], FLOAT8).map(f64::cbrt);

@@ -14,6 +14,8 @@ use crate::tree::{Construct, Loop, Open, Query, Sql, Statement, Target, Variable
 
 /// A loop that ends early has not read much further than it went.
 const FIRST_FETCH: usize = 10;
+/// Looking for a cancel request costs as much as a short body.
+const TURNS_BETWEEN_CHECKS: usize = 16;
 
 #[derive(Clone, Copy)]
 struct Body<'a> {
@@ -51,7 +53,10 @@ impl<'a> Frame<'a> {
     /// Runs the body once. A break has where to go after the loop.
     #[inline]
     fn turn(&mut self, body: Body<'a>) -> Result<ControlFlow<Flow>> {
-        runtime::check_interrupt()?;
+        self.turns += 1;
+        if self.turns.is_multiple_of(TURNS_BETWEEN_CHECKS) {
+            runtime::check_interrupt()?;
+        }
         let flow = self.statements(body.statements)?;
         self.location.place.set(body.place);
         Ok(match flow {
@@ -90,7 +95,7 @@ impl<'a> Frame<'a> {
         }
         let mut next = first;
         while if reverse { next >= last } else { next <= last } {
-            self.slots[counter] = Slot::Scalar(Value::I32(next as i32));
+            self.slots[counter].set(Value::I32(next as i32));
             if let Break(flow) = self.turn(body)? {
                 return Ok((flow, true));
             }

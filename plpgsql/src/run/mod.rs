@@ -2,36 +2,42 @@
 
 mod block;
 mod cursor;
+mod formula;
+mod list;
 mod loops;
 mod raise;
 mod result;
 mod sql;
+mod trigger;
 mod variable;
+mod word;
 
 use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
-use types::array::{Array, Dimension};
-use types::{Batch, Oid, Result, Strings, Type, Value, Vector, bail};
+use types::{Batch, Result, Type, Value, Vector};
 
 use self::block::Caught;
 pub(crate) use self::raise::states_named;
 pub(crate) use self::sql::Ready;
+pub use self::trigger::{Firing, fire, is_self_contained};
 use self::variable::Slot;
-use crate::tree::{Action, Construct, Function, Sql, Statement, TRIGGER_VARIABLES, VariableId};
-use crate::{Host, Location, Row, Shape, Sink};
+use crate::tree::{Action, Construct, Function, Sql, Statement, VariableId};
+use crate::{Host, Location, Row, Sink};
 
 /// One call of a routine.
 struct Frame<'a> {
-    host: &'a mut dyn Host,
+    host: Link<'a>,
     function: &'a Function,
     slots: Vec<Slot>,
     location: Rc<Location>,
     row_count: u64,
     /// The errors whose handlers are running, outermost first.
     caught: Vec<Caught>,
-    /// Reused for the arguments of each expression.
-    arguments: Vec<Value>,
+    /// Of loops.
+    turns: usize,
+    element_reads: usize,
     /// What `RETURN` gave, and its type.
     returned: Option<(Slot, Type)>,
     /// The rows of a set that have not gone to `sink` yet.
@@ -48,82 +54,48 @@ enum Flow {
     Return,
 }
 
-/// What a trigger's variables say.
-pub struct Firing<'a> {
-    pub name: &'a str,
-    pub when: &'a str,
-    pub level: &'a str,
-    pub operation: &'a str,
-    pub relation: Oid,
-    pub relation_name: &'a str,
-    pub schema_name: &'a str,
-    pub arguments: &'a [String],
-    pub columns: Shape,
-    pub old: Option<Vec<Value>>,
-    pub new: Option<Vec<Value>>,
+/// The host. Any use of it may change the catalog or the search path.
+struct Link<'a> {
+    host: &'a mut dyn Host,
+    /// 0 if it has been used since it was asked.
+    epoch: u64,
+}
+
+impl Link<'_> {
+    #[inline]
+    fn epoch(&mut self) -> u64 {
+        if self.epoch == 0 {
+            self.epoch = self.host.epoch();
+        }
+        self.epoch
+    }
+}
+
+impl<'a> Deref for Link<'a> {
+    type Target = dyn Host + 'a;
+
+    fn deref(&self) -> &Self::Target {
+        self.host
+    }
+}
+
+impl DerefMut for Link<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.epoch = 0;
+        self.host
+    }
 }
 
 /// Gives the result: a row's fields if it is spread, and otherwise one value. The rows of a set go to `sink` instead.
-pub fn call(
-    host: &mut dyn Host,
-    function: &Function,
-    arguments: Vec<Value>,
-    sink: &mut Sink<'_>,
-) -> Result<Vec<Value>> {
+pub fn call(host: &mut dyn Host, function: &Function, arguments: &[Value], sink: &mut Sink<'_>) -> Result<Vec<Value>> {
     Frame::enter(host, function, sink, |frame| {
         for (&variable, value) in function.inputs.iter().zip(arguments) {
-            frame.store(variable, value)?;
+            frame.store(variable, value.clone())?;
         }
         let flow = frame.block(&function.body)?;
         frame.finish(flow)
     })
-}
-
-/// Gives the row that the trigger returns.
-pub fn fire(host: &mut dyn Host, function: &Function, firing: Firing<'_>) -> Result<Option<Vec<Value>>> {
-    Frame::enter(host, function, &mut |_| Ok(()), |frame| {
-        let first = function.found + 3;
-        for (place, (name, _)) in
-            TRIGGER_VARIABLES.iter().enumerate().filter(|(place, _)| function.variables[first + place].is_used)
-        {
-            frame.slots[first + place] = Slot::Scalar(firing.value_of(name));
-        }
-        let Firing { relation, columns, old, new, level, when, .. } = firing;
-        for (variable, fields) in (function.found + 1..).zip([new, old]) {
-            frame.slots[variable] = Slot::Row(Row { ty: Type::row_of(relation), shape: Some(columns.clone()), fields });
-        }
-        frame.block(&function.body)?;
-        frame.location.place.set((0, ""));
-        let Some((returned, ty)) = frame.returned.take() else {
-            bail!(FUNCTION_EXECUTED_NO_RETURN_STATEMENT, "control reached end of trigger procedure without RETURN");
-        };
-        frame.location.place.set((0, "during function exit"));
-        let row = frame.returned_row(returned, ty)?;
-        if row.fields.is_none() || level != "ROW" && when == "AFTER" {
-            return Ok(None);
-        }
-        row.conform(&columns, "returned row structure does not match the structure of the triggering table").map(Some)
-    })
-}
-
-impl Firing<'_> {
-    fn value_of(&self, variable: &str) -> Value {
-        match variable {
-            "tg_name" => self.name.into(),
-            "tg_when" => self.when.into(),
-            "tg_level" => self.level.into(),
-            "tg_op" => self.operation.into(),
-            "tg_relid" => self.relation.into(),
-            "tg_table_schema" => self.schema_name.into(),
-            "tg_nargs" => (self.arguments.len() as i32).into(),
-            "tg_argv" if self.arguments.is_empty() => Value::Null,
-            "tg_argv" => {
-                let from_zero = Dimension { lower: 0, len: self.arguments.len() as i32 };
-                Array::shaped(Type::TEXT, &[from_zero], Strings::from_iter(self.arguments).into()).to_value()
-            }
-            _ => self.relation_name.into(),
-        }
-    }
 }
 
 impl<'a> Frame<'a> {
@@ -137,13 +109,14 @@ impl<'a> Frame<'a> {
         let location = Rc::new(Location { title: function.title.clone(), place });
         host.stack().push(location.clone());
         let mut frame = Self {
-            host,
+            host: Link { host, epoch: 0 },
             function,
             slots: function.variables.iter().map(Slot::null).collect(),
             location,
             row_count: 0,
             caught: Vec::new(),
-            arguments: Vec::new(),
+            turns: 0,
+            element_reads: 0,
             returned: None,
             pending: Vec::new(),
             sink,
@@ -167,22 +140,30 @@ impl<'a> Frame<'a> {
         runtime::check_stack()?;
         for statement in statements {
             self.location.place.set(statement.place);
-            match self.statement(statement)? {
-                Flow::Next => {}
-                flow => return Ok(flow),
+            let flow = match &statement.action {
+                Action::Assign { target, part, value } => {
+                    self.assign_expression(target, part.as_deref(), value)?;
+                    continue;
+                }
+                Action::If { branches, otherwise } => match self.choose(branches)?.unwrap_or(otherwise) {
+                    [] => continue,
+                    chosen => self.statements(chosen)?,
+                },
+                _ => self.statement(statement)?,
+            };
+            if flow != Flow::Next {
+                return Ok(flow);
             }
         }
         Ok(Flow::Next)
     }
 
+    /// Kept apart, so that the commonest statements do not pay for its large stack frame.
+    #[inline(never)]
     fn statement(&mut self, statement: &'a Statement) -> Result<Flow> {
         match &statement.action {
             Action::Block(block) => return self.block(block),
-            Action::Assign { target, part, value } => self.assign_expression(target, part.as_deref(), value)?,
-            Action::If { branches, otherwise } => {
-                let chosen = self.choose(branches)?;
-                return self.statements(chosen.unwrap_or(otherwise));
-            }
+            Action::Assign { .. } | Action::If { .. } => return self.statements(std::slice::from_ref(statement)),
             Action::Case { operand, branches, otherwise } => {
                 return self.case(operand.as_ref(), branches, otherwise.as_deref());
             }
@@ -209,6 +190,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The statements of the first branch whose condition holds.
+    #[inline]
     fn choose(&mut self, branches: &'a [(Sql, Vec<Statement>)]) -> Result<Option<&'a [Statement]>> {
         for (condition, body) in branches {
             if self.holds(condition)? {

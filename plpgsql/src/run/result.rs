@@ -32,7 +32,13 @@ impl Frame<'_> {
     }
 
     pub(super) fn return_value(&mut self, returned: Option<&Returned>) -> Result<()> {
-        self.returned = returned.map(|returned| self.returned_slot(returned)).transpose()?;
+        self.returned = match returned {
+            Some(&Returned::Variable(variable)) => {
+                let slot = std::mem::replace(&mut self.slots[variable], Slot::Scalar(Value::Null));
+                Some((slot, self.function.variables[variable].ty))
+            }
+            _ => returned.map(|returned| self.returned_slot(returned)).transpose()?,
+        };
         Ok(())
     }
 
@@ -40,7 +46,7 @@ impl Frame<'_> {
         match slot {
             Slot::Row(row) => Ok(row),
             Slot::Scalar(value) if ty.is_row() || value.is_null() => self.take_apart(&value, Type::RECORD),
-            Slot::Scalar(_) => {
+            _ => {
                 bail!(DATATYPE_MISMATCH, "cannot return non-composite value from function returning composite type")
             }
         }
@@ -59,6 +65,7 @@ impl Frame<'_> {
             }
             (Some((slot, ty)), _) if returns.ty.is_row() => self.returned_row(slot, ty)?,
             (Some((Slot::Scalar(value), ty)), _) => return Ok(vec![self.convert(value, ty, returns.ty)?]),
+            (Some((Slot::List(mut list), ty)), _) => return Ok(vec![self.convert(list.to_value(), ty, returns.ty)?]),
             (Some((Slot::Row(row), _)), _) => {
                 let value = row.encode(&self.host.environment().format())?;
                 return Ok(vec![self.convert(value, row.ty, returns.ty)?]);

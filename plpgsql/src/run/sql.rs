@@ -1,25 +1,50 @@
 //! Preparing and running the SQL in a body.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use parser::ast::{self, ParsedStatement};
 use planner::bind::{Expect, Variable, Variables};
 use types::format::to_text;
-use types::{Batch, Error, Result, Severity, Type, Value, bail, error};
+use types::{Batch, Error, Physical, Result, Severity, Type, Value, bail, error};
 
 use super::Frame;
-use super::variable::Slot;
+use super::formula::{self, Formula};
+use super::variable::{Slot, Source};
 use crate::tree::{Into, Query, Sql, Target, VariableId};
 use crate::{Check, Plan, PlanKind, Request, Shape, Sink};
 
 /// A piece of SQL, prepared for the variables as they were.
 pub(crate) struct Ready {
     pub(super) plan: Plan,
-    /// For each parameter, its variable and the place of any field.
-    sources: Vec<(VariableId, Option<usize>)>,
+    /// With its type, for an expression that needs no plan.
+    pub(super) formula: Option<(Formula, Type)>,
+    pub(super) is_self_contained: bool,
+    /// The host's, when the formula was last found valid.
+    epoch: Cell<u64>,
+    /// For each parameter.
+    sources: Vec<Source>,
     /// The rows that it may name, with the types and shapes that they had.
     rows: Vec<(VariableId, Type, Option<Shape>)>,
-    cast_to: Option<Type>,
+    pub(super) cast_to: Option<Type>,
+}
+
+impl Ready {
+    fn new(plan: Plan, sources: Vec<Source>) -> Result<Self> {
+        let expr = if let PlanKind::Expression(_, expr) = &plan.kind { Some(expr) } else { None };
+        let formula = expr.map(|expr| Formula::compile(expr, &sources).map(|it| (it, expr.ty))).transpose()?;
+        let is_self_contained = expr.is_some_and(formula::is_self_contained);
+        Ok(Self { plan, formula, is_self_contained, epoch: Cell::new(0), sources, rows: Vec::new(), cast_to: None })
+    }
+
+    #[inline(always)]
+    fn suits(&self, slots: &[Slot]) -> bool {
+        let is_as_before = |(variable, ty, shape): &(VariableId, Type, Option<Shape>)| match &slots[*variable] {
+            Slot::Row(row) => row.has_shape(*ty, shape),
+            _ => false,
+        };
+        self.rows.iter().all(is_as_before)
+    }
 }
 
 /// A statement with its arguments.
@@ -49,15 +74,31 @@ fn in_sql(error: Error, sql: &Sql) -> Error {
 
 impl<'a> Frame<'a> {
     #[inline]
-    fn ready(&mut self, sql: &Sql, expect: Expect<'_>, for_cursor: bool) -> Result<Rc<Ready>> {
+    pub(super) fn ready(&mut self, sql: &Sql, expect: Expect<'_>, for_cursor: bool) -> Result<Rc<Ready>> {
         let cast_to = if let Expect::Value(ty) = expect { ty } else { None };
-        let is_as_before = |(variable, ty, shape): &(VariableId, Type, Option<Shape>)| matches!(&self.slots[*variable], Slot::Row(row) if row.has_shape(*ty, shape));
-        let kept =
-            sql.ready.borrow().clone().filter(|ready| ready.cast_to == cast_to && ready.rows.iter().all(is_as_before));
+        let kept = sql.ready.borrow().clone().filter(|ready| ready.cast_to == cast_to && ready.suits(&self.slots));
         match kept {
-            Some(ready) if self.host.revalidate(&ready.plan)? => Ok(ready),
+            Some(ready) if ready.formula.is_some() && ready.epoch.get() == self.host.epoch() => Ok(ready),
+            Some(ready) if self.host.revalidate(&ready.plan)? => {
+                if ready.formula.is_some() {
+                    ready.epoch.set(self.host.epoch());
+                }
+                Ok(ready)
+            }
             _ => self.prepare(sql, expect, cast_to, for_cursor).map_err(|error| in_sql(error, sql)),
         }
+    }
+
+    /// The value of an expression that is always cast to one type, if words alone give it.
+    #[inline(always)]
+    pub(super) fn word(&mut self, sql: &Sql) -> Option<(u64, Physical)> {
+        let kept = sql.ready.borrow();
+        let ready = kept.as_deref()?;
+        let Some((Formula::Word(word, physical, _), _)) = &ready.formula else { return None };
+        if ready.epoch.get() != self.host.epoch() || !ready.suits(&self.slots) {
+            return None;
+        }
+        Some((word.evaluate(&self.slots)?, *physical))
     }
 
     #[cold]
@@ -67,7 +108,7 @@ impl<'a> Frame<'a> {
         for reference in &sql.references {
             let Target { variable, field } = &reference.target;
             let (found, fields) = match (&self.slots[*variable], field) {
-                (Slot::Scalar(_), _) => (Ok((None, self.function.variables[*variable].ty)), None),
+                (Slot::Scalar(_) | Slot::List(_), _) => (Ok((None, self.function.variables[*variable].ty)), None),
                 (Slot::Row(row), None) => (Ok((None, row.ty)), row.shape.clone().filter(|_| row.ty == Type::RECORD)),
                 (Slot::Row(_), Some(field)) => {
                     (self.find_field(*variable, field).map(|(place, ty)| (Some(place), ty)), None)
@@ -92,19 +133,15 @@ impl<'a> Frame<'a> {
             Rc::new(Variables { names, conflict: self.function.conflict, tables: self.function.tables.clone() });
         let (text, statement) = (&sql.text, &sql.parsed);
         let request = Request { sql: text, statement, parameters, variables, expect, for_cursor, is_dynamic: false };
-        let ready = Rc::new(Ready { plan: self.host.prepare(request)?, sources, rows, cast_to });
+        let ready = Rc::new(Ready { rows, cast_to, ..Ready::new(self.host.prepare(request)?, sources)? });
         sql.ready.replace(Some(ready.clone()));
         Ok(ready)
     }
 
     #[inline]
     fn gather(&mut self, ready: &Ready, arguments: &mut Vec<Value>) -> Result<()> {
-        for &(variable, field) in &ready.sources {
-            arguments.push(match (&self.slots[variable], field) {
-                (Slot::Scalar(value), _) => value.clone(),
-                (Slot::Row(row), Some(place)) => row.field(place),
-                (Slot::Row(_), None) => self.load(variable)?.0,
-            });
+        for &source in &ready.sources {
+            arguments.push(self.read(source)?);
         }
         Ok(())
     }
@@ -113,13 +150,15 @@ impl<'a> Frame<'a> {
     #[inline]
     pub(super) fn evaluate(&mut self, sql: &Sql, expect: Expect<'_>) -> Result<(Value, Type)> {
         let ready = self.ready(sql, expect, false)?;
-        let PlanKind::Expression(program) = &ready.plan.kind else { return self.evaluate_query(sql, &ready) };
-        let mut arguments = std::mem::take(&mut self.arguments);
-        self.gather(&ready, &mut arguments)?;
-        let value = self.host.evaluate(program, &arguments)?;
-        arguments.clear();
-        self.arguments = arguments;
-        Ok((value, program.ty()))
+        self.evaluate_ready(sql, &ready)
+    }
+
+    #[inline]
+    pub(super) fn evaluate_ready(&mut self, sql: &Sql, ready: &Ready) -> Result<(Value, Type)> {
+        match &ready.formula {
+            Some((formula, ty)) => Ok((self.compute(formula)?, *ty)),
+            None => self.evaluate_query(sql, ready),
+        }
     }
 
     fn evaluate_query(&mut self, sql: &Sql, ready: &Ready) -> Result<(Value, Type)> {
@@ -143,14 +182,16 @@ impl<'a> Frame<'a> {
         self.evaluate(sql, Expect::Value(None))
     }
 
-    #[inline]
     pub(super) fn value_as(&mut self, sql: &Sql, ty: Type) -> Result<Value> {
         self.evaluate(sql, Expect::Value(Some(ty))).map(|(value, _)| value)
     }
 
     #[inline]
     pub(super) fn holds(&mut self, condition: &Sql) -> Result<bool> {
-        Ok(self.value_as(condition, Type::BOOL)?.as_bool() == Some(true))
+        match self.word(condition) {
+            Some((word, _)) => Ok(word != 0),
+            None => Ok(self.value_as(condition, Type::BOOL)?.as_bool() == Some(true)),
+        }
     }
 
     /// As the value's type prints it.
@@ -199,7 +240,7 @@ impl<'a> Frame<'a> {
             done.map_err(|error| in_statement(error, &text))?;
         }
         let plan = prepare(self, last).map_err(|error| in_statement(error, &text))?;
-        let ready = Rc::new(Ready { plan, sources: Vec::new(), rows: Vec::new(), cast_to: None });
+        let ready = Rc::new(Ready::new(plan, Vec::new())?);
         Ok(Some(Runnable { ready, arguments, text: text.into(), types: Some(types) }))
     }
 

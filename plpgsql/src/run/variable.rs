@@ -1,10 +1,13 @@
 //! Reading and setting variables.
 
+use expr::{Expr, Op};
 use parser::ast;
 use planner::bind::Expect;
 use types::{Result, Severity, Type, Value, bail, error};
 
-use super::Frame;
+use super::formula::{ArrayUse, Formula};
+use super::list::List;
+use super::{Frame, word};
 use crate::tree::{Sql, Target, Variable, VariableId};
 use crate::{Check, Row, Shape};
 
@@ -12,9 +15,28 @@ use crate::{Check, Row, Shape};
 pub(super) enum Slot {
     Scalar(Value),
     Row(Row),
+    List(Box<List>),
+}
+
+/// A variable, and the place of any field.
+pub(super) type Source = (VariableId, Option<usize>);
+
+/// The variable that is all of an expression.
+pub(super) fn named_by(expr: &Expr, sources: &[Source]) -> Option<VariableId> {
+    let Op::Parameter(index) = expr.without_relabel().op else { return None };
+    let (variable, field) = sources[index as usize];
+    field.is_none().then_some(variable)
 }
 
 impl Slot {
+    #[inline(always)]
+    pub fn set(&mut self, value: Value) {
+        match self {
+            Self::Scalar(old) => *old = value,
+            _ => *self = Self::Scalar(value),
+        }
+    }
+
     pub fn null(variable: &Variable) -> Self {
         match variable.ty.is_row() {
             true => Self::Row(Row::null(variable.ty, variable.fields.clone())),
@@ -26,10 +48,20 @@ impl Slot {
 impl Frame<'_> {
     /// The value and its type.
     pub(super) fn load(&mut self, variable: VariableId) -> Result<(Value, Type)> {
-        match &self.slots[variable] {
+        match &mut self.slots[variable] {
             Slot::Scalar(value) => Ok((value.clone(), self.function.variables[variable].ty)),
+            Slot::List(list) => Ok((list.to_value(), self.function.variables[variable].ty)),
             Slot::Row(row) => Ok((row.encode(&self.host.environment().format())?, row.ty)),
         }
+    }
+
+    #[inline]
+    pub(super) fn read(&mut self, (variable, field): Source) -> Result<Value> {
+        Ok(match (&self.slots[variable], field) {
+            (Slot::Scalar(value), _) => value.clone(),
+            (Slot::Row(row), Some(place)) => row.field(place),
+            _ => self.load(variable)?.0,
+        })
     }
 
     /// The place and the type of a row's field.
@@ -73,8 +105,8 @@ impl Frame<'_> {
         if value.is_null() {
             self.refuse_null(variable)?;
         }
-        if let Slot::Scalar(slot) = &mut self.slots[variable] {
-            *slot = value;
+        if !matches!(self.slots[variable], Slot::Row(_)) {
+            self.slots[variable].set(value);
             return Ok(());
         }
         let row = self.take_apart(&value, self.function.variables[variable].ty)?;
@@ -175,14 +207,32 @@ impl Frame<'_> {
         targets.iter().zip(paired).try_for_each(|(target, (value, from))| self.assign(target, value, from))
     }
 
+    #[inline(always)]
     pub(super) fn assign_expression(&mut self, target: &Target, part: Option<&ast::Expr>, sql: &Sql) -> Result<()> {
+        if matches!(self.slots[target.variable], Slot::Scalar(_))
+            && let Some((word, physical)) = self.word(sql)
+        {
+            self.slots[target.variable].set(word::to_value(word, physical));
+            return Ok(());
+        }
+        self.assign_any(target, part, sql)
+    }
+
+    fn assign_any(&mut self, target: &Target, part: Option<&ast::Expr>, sql: &Sql) -> Result<()> {
         let ty = self.type_of(target)?;
         let is_plain = target.field.is_none() && !ty.is_row();
         let expect = match part {
             Some(part) => Expect::Part(part),
             None => Expect::Value(Some(ty).filter(|ty| !ty.is_row() || target.field.is_some())),
         };
-        let (value, from) = self.evaluate(sql, expect)?;
+        let ready = self.ready(sql, expect, false)?;
+        if let Some((Formula::OfArray(array, ArrayUse::Put, operation), _)) = &ready.formula
+            && is_plain
+            && *array == target.variable
+        {
+            return self.put_element(*array, operation);
+        }
+        let (value, from) = self.evaluate_ready(sql, &ready)?;
         if is_plain && part.is_none() {
             self.store(target.variable, value)
         } else {

@@ -5,7 +5,7 @@ use dashu_int::IBig;
 use super::arithmetic::{POWERS_OF_TEN, divide_rounding, quotient_scale};
 use super::forms::FINITE;
 use super::{DECIMAL_NAN, MAX_SCALE, Numeric};
-use crate::{Data, Vector};
+use crate::{Data, Value, Vector};
 
 /// A finite numeric.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,17 +19,33 @@ impl Small {
     #[inline(always)]
     pub fn at(vector: &Vector, row: usize) -> Option<Self> {
         match &vector.data {
-            Data::Decimal(units, scale) => {
-                (units[row] != DECIMAL_NAN).then(|| Self { units: units[row].into(), scale: (*scale).into() })
+            Data::Decimal(units, scale) => Self::from_decimal(units[row], *scale),
+            data => Self::decode(data.strings().get(row)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn of(value: &Value) -> Option<Self> {
+        match value {
+            Value::Decimal(units, scale) => Self::from_decimal(*units, *scale),
+            _ => Self::decode(value.as_bytes()?),
+        }
+    }
+
+    #[inline(always)]
+    fn from_decimal(units: i64, scale: u8) -> Option<Self> {
+        (units != DECIMAL_NAN).then(|| Self { units: units.into(), scale: scale.into() })
+    }
+
+    #[inline(always)]
+    fn decode(stored: &[u8]) -> Option<Self> {
+        match stored {
+            [FINITE, low, high, bytes @ ..] if bytes.len() <= 16 => {
+                let sign = -i128::from(*bytes.last()? >= 0x80);
+                let units = bytes.iter().rev().fold(sign, |units, &byte| units << 8 | i128::from(byte));
+                Some(Self { units, scale: u16::from_le_bytes([*low, *high]) })
             }
-            data => match data.strings().get(row) {
-                [FINITE, low, high, bytes @ ..] if bytes.len() <= 16 => {
-                    let sign = -i128::from(*bytes.last()? >= 0x80);
-                    let units = bytes.iter().rev().fold(sign, |units, &byte| units << 8 | i128::from(byte));
-                    Some(Self { units, scale: u16::from_le_bytes([*low, *high]) })
-                }
-                _ => None,
-            },
+            _ => None,
         }
     }
 

@@ -110,10 +110,13 @@ pub trait Native:
     fn slice(data: &Data) -> &[Self];
     fn vec(data: &mut Data) -> &mut Vec<Self>;
     fn wrap(values: Vec<Self>) -> Data;
+    /// Its bits, with an integer's sign extended. An `i128` does not fit.
+    fn to_word(self) -> u64;
+    fn from_word(word: u64) -> Self;
 }
 
 macro_rules! natives {
-    ($($native:ty => $variant:ident $(| $alias:ident)?),*) => {$(
+    ($($native:ty => $variant:ident $(| $alias:ident)?, |$it:ident| $to_word:expr, $from_word:expr;)*) => {$(
         impl Native for $native {
             #[inline]
             fn slice(data: &Data) -> &[Self] {
@@ -134,8 +137,27 @@ macro_rules! natives {
             fn wrap(values: Vec<Self>) -> Data {
                 Data::$variant(values)
             }
+
+            #[inline(always)]
+            fn to_word(self) -> u64 {
+                let $it = self;
+                $to_word
+            }
+
+            #[inline(always)]
+            fn from_word($it: u64) -> Self {
+                $from_word
+            }
         }
     )*};
 }
 
-natives!(bool => Bool, i16 => I16, i32 => I32, i64 => I64 | Decimal, i128 => I128, f32 => F32, f64 => F64);
+natives! {
+    bool => Bool, |it| it.into(), it != 0;
+    i16 => I16, |it| it as u64, it as i16;
+    i32 => I32, |it| it as u64, it as i32;
+    i64 => I64 | Decimal, |it| it as u64, it as i64;
+    i128 => I128, |it| it as u64, it.into();
+    f32 => F32, |it| it.to_bits().into(), f32::from_bits(it as u32);
+    f64 => F64, |it| it.to_bits(), f64::from_bits(it);
+}

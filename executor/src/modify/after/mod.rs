@@ -16,11 +16,11 @@ use std::sync::{Arc, OnceLock};
 use catalog::{Database, Table, TriggerEvent};
 use parking_lot::Mutex;
 use storage::{LockMode, Tid};
-use types::{Batch, Oid, Result, Value};
+use types::{Batch, Oid, Result};
 
 pub use self::deferred::{DeferredEvents, fire_deferred_events};
 pub(super) use self::reactions::{Change, Reaction, Reactions};
-use super::trigger::{Closing, Effects, TriggerCall};
+use super::trigger::{Closing, Effects, TriggerCall, TriggerRows};
 use crate::{Relations, Statement};
 
 /// The most rows that a reaction is given at once.
@@ -38,13 +38,20 @@ pub trait Session: Relations {
 
     fn deferred_events(&self) -> &Mutex<DeferredEvents>;
 
-    /// Gives the row that the function returns, or `None` for NULL.
-    fn call_trigger(&self, call: &TriggerCall<'_>) -> Result<Option<Vec<Value>>>;
+    /// Fires a trigger for each of the rows in turn, until one call fails.
+    fn call_trigger(&self, call: &TriggerCall<'_>, rows: &mut dyn TriggerRows) -> Result<()>;
+
+    /// Whether the trigger does nothing but compute its row or fail.
+    fn is_self_contained(&self, call: &TriggerCall<'_>) -> bool;
 }
 
 /// One statement's queue. It costs nothing until it is used.
 #[derive(Default)]
-pub struct AfterEvents(OnceLock<Arc<Mutex<Queue>>>);
+pub struct AfterEvents {
+    queue: OnceLock<Arc<Mutex<Queue>>>,
+    /// A foreign key's action changes a table, and fires its triggers, as that table's owner.
+    pub(super) role: Option<Oid>,
+}
 
 #[derive(Default)]
 struct Queue {
@@ -96,6 +103,7 @@ impl Event {
         self.tasks.len() == later.tasks.len()
             && self.tasks.iter().zip(&later.tasks).all(same_reaction)
             && self.versions.len() < ROWS_AT_A_TIME
+            && self.versions.role == later.versions.role
             && self.versions.moved.is_none()
             && later.versions.moved.is_none()
             && self.versions.effects.as_ref().map(Arc::as_ptr) == later.versions.effects.as_ref().map(Arc::as_ptr)
@@ -114,7 +122,7 @@ impl Event {
 
 impl AfterEvents {
     fn queue(&self) -> &Arc<Mutex<Queue>> {
-        self.0.get_or_init(Arc::default)
+        self.queue.get_or_init(Arc::default)
     }
 
     pub(super) fn push(&self, event: Event) {
@@ -130,7 +138,7 @@ impl AfterEvents {
     }
 
     fn pop(&self) -> Option<Entry> {
-        let mut queue = self.0.get()?.lock();
+        let mut queue = self.queue.get()?.lock();
         if queue.entries.is_empty() {
             queue.effects.clear();
         }
@@ -142,7 +150,7 @@ impl Statement {
     /// Call when the statement has made all of its changes.
     #[inline]
     pub fn fire_after_events(&self) -> Result<()> {
-        if self.after.0.get().is_none() { Ok(()) } else { self.drain_after_events() }
+        if self.after.queue.get().is_none() { Ok(()) } else { self.drain_after_events() }
     }
 
     fn drain_after_events(&self) -> Result<()> {
@@ -171,7 +179,7 @@ impl Statement {
             self.transaction().next_command();
             task.reaction.run(self, session, versions, rows)
         };
-        if !goes_row_by_row(tasks.iter()) {
+        if matches!(tasks, [only] if matches!(*only.reaction, Reaction::Trigger(_))) || !goes_row_by_row(tasks.iter()) {
             return tasks
                 .iter()
                 .try_for_each(|task| task.rows.chunks(ROWS_AT_A_TIME).try_for_each(|rows| run(task, rows)));
@@ -197,7 +205,7 @@ impl Statement {
     }
 
     /// For a change that a reaction makes. It sees the changes so far, and shares this statement's queue.
-    pub(super) fn for_reaction(&self, session: &Arc<dyn Session>) -> Arc<Self> {
+    pub(super) fn for_reaction(&self, session: &Arc<dyn Session>, role: Oid) -> Arc<Self> {
         Arc::new(Self {
             snapshot: self.current_snapshot(),
             repeatable_read: self.repeatable_read,
@@ -206,7 +214,7 @@ impl Statement {
             relations: session.clone(),
             prefetcher: self.prefetcher.clone(),
             limits: self.limits,
-            after: AfterEvents(self.after.queue().clone().into()),
+            after: AfterEvents { queue: self.after.queue().clone().into(), role: Some(role) },
         })
     }
 

@@ -132,7 +132,11 @@ impl Reactions {
             let has_trigger = tasks.iter().any(|task| matches!(*task.reaction, Reaction::Trigger(_)));
             let versions = Versions {
                 table: self.table.clone(),
-                role: if has_trigger { Some(statement.relations.session()?.role()) } else { None },
+                role: if has_trigger {
+                    statement.after.role.or(Some(statement.relations.session()?.role()))
+                } else {
+                    None
+                },
                 old: old.to_vec(),
                 new: new.to_vec(),
                 moved: moved.cloned(),
@@ -285,13 +289,9 @@ impl Reaction {
                 side.act(statement, session, table, &old, &new)
             }
             Self::Unique(check) => check.run(statement, &**session, table, &new),
-            Self::Trigger(armed) => armed.fire(
-                &**session,
-                old.first().copied(),
-                new.first().copied(),
-                versions.effects.as_deref(),
-                versions.role,
-            ),
+            Self::Trigger(armed) => {
+                armed.fire(statement, &**session, [&old, &new], versions.effects.as_deref(), versions.role)
+            }
         }
     }
 }

@@ -65,7 +65,7 @@ impl Orphans<'_> {
         let input = OrphanRows { target: node.target.clone(), of_parent, found };
         let mut modifier = Modifier::new(Box::new(input), &node, &[], &Query::default())?;
         let mut cx = Context::default();
-        cx.start(statement.for_reaction(session), &[]);
+        cx.start(statement.for_reaction(session, node.target.table.owner), &[]);
         modifier.open(&mut cx)?;
         while modifier.next(&mut cx, BATCH_ROWS)?.is_some() {}
         Ok(())

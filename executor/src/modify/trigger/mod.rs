@@ -1,32 +1,38 @@
 //! Firing triggers.
 //!
 //! A table with BEFORE or INSTEAD OF triggers for rows is changed one row at a time, since each call may look at what
-//! the last did. AFTER triggers leave the batches alone: they join the statement's queue (see [`super::after`]).
+//! the last did, unless they are self-contained: they only compute their row, so they can run ahead of the writing.
+//! AFTER triggers leave the batches alone: they join the statement's queue (see [`super::after`]).
 
 mod instead;
+mod rows;
 mod statement;
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use catalog::{Firing, RowPart, Table, Trigger, TriggerColumn, TriggerEvent, TriggerTiming};
 use expr::{Expr, Op, Predicate};
+use functions::Volatility;
 use storage::am::{self, ScanColumn};
 use storage::{LockMode, Tid};
-use types::{Batch, Result, Type, Value, Vector};
+use types::{BATCH_ROWS, Batch, Error, Result, Type, Vector};
 
+use self::rows::{Changed, Proposed};
+pub use self::rows::{TriggerRow, TriggerRows};
 pub use self::statement::StatementTriggers;
 pub(super) use self::statement::{Closing, Effects};
 use super::after::Session;
 use super::host;
 use crate::{Spool, Statement};
 
-/// Rows have a value for each of the table's columns, dropped ones included.
+/// An AFTER trigger's rows are read this many at a time.
+const READ_AHEAD: usize = 128;
+
 pub struct TriggerCall<'a> {
     pub trigger: &'a Trigger,
     pub event: TriggerEvent,
     pub table: &'a Arc<Table>,
-    pub old: Option<&'a [Value]>,
-    pub new: Option<&'a [Value]>,
     pub transitions: &'a [(String, Arc<Spool>)],
     /// If it is not to run as the current role.
     pub role: Option<types::Oid>,
@@ -91,40 +97,44 @@ impl Armed {
         self.condition.select(&Batch::new(columns, old.or(new).map_or(1, |rows| rows.len)), &mut host(statement))
     }
 
-    fn is_due(
-        &self,
-        statement: &Statement,
-        session: &dyn Session,
-        assigned: &[usize],
-        rows: [Option<&Batch>; 2],
-    ) -> Result<bool> {
-        Ok(self.trigger.firing.applies(session.is_replica())
-            && self.watches(assigned)
-            && self.select(statement, rows[0], rows[1])?.is_none_or(|passed| !passed.is_empty()))
+    fn applies(&self, session: &dyn Session, assigned: &[usize]) -> bool {
+        self.trigger.firing.applies(session.is_replica()) && self.watches(assigned)
+    }
+
+    /// For a statement's trigger.
+    fn is_due(&self, statement: &Statement, session: &dyn Session, assigned: &[usize]) -> Result<bool> {
+        Ok(self.applies(session, assigned)
+            && self.select(statement, None, None)?.is_none_or(|passed| !passed.is_empty()))
+    }
+
+    fn described(&self, role: Option<types::Oid>) -> TriggerCall<'_> {
+        TriggerCall { trigger: &self.trigger, event: self.event, table: &self.table, transitions: &[], role }
     }
 
     fn call(
         &self,
         session: &dyn Session,
-        old: Option<&[Value]>,
-        new: Option<&[Value]>,
+        rows: &mut dyn TriggerRows,
         effects: Option<&Effects>,
         role: Option<types::Oid>,
-    ) -> Result<Option<Vec<Value>>> {
+    ) -> Result<()> {
         let transitions = match effects.filter(|_| self.trigger.has_transition_table()) {
             Some(effects) => effects.transition_tables(session, &self.trigger)?,
             None => Vec::new(),
         };
-        let (trigger, event, table) = (&*self.trigger, self.event, &self.table);
-        session.call_trigger(&TriggerCall { trigger, event, table, old, new, transitions: &transitions, role })
+        session.call_trigger(&TriggerCall { transitions: &transitions, ..self.described(role) }, rows)
     }
 
-    /// As an AFTER trigger, for one row.
+    fn call_once(&self, session: &dyn Session, effects: Option<&Effects>, role: Option<types::Oid>) -> Result<()> {
+        self.call(session, &mut Some(TriggerRow { old: None, new: None }), effects, role)
+    }
+
+    /// As an AFTER trigger, for each row in turn.
     pub fn fire(
         &self,
+        statement: &Statement,
         session: &dyn Session,
-        old: Option<Tid>,
-        new: Option<Tid>,
+        [old, new]: [&[Tid]; 2],
         effects: Option<&Effects>,
         role: Option<types::Oid>,
     ) -> Result<()> {
@@ -138,10 +148,14 @@ impl Armed {
             Some(heap) => heap,
             None => session.table(&self.table).map(|heap| self.heap.get_or_init(|| heap))?,
         };
-        let read = |tid: Option<Tid>| tid.map(|tid| Ok(whole_rows(&**heap, &[tid])?.row(0))).transpose();
-        let rows: [Result<_>; 2] = [old, new].map(read);
-        let [old, new] = rows;
-        self.call(session, old?.as_deref(), new?.as_deref(), effects, role).map(drop)
+        let len = old.len().max(new.len());
+        for part in (0..len).step_by(READ_AHEAD).map(|start| start..len.min(start + READ_AHEAD)) {
+            let read = |tids: &[Tid]| tids.get(part.clone()).map(|tids| whole_rows(&**heap, tids)).transpose();
+            let (old, new) = (read(old)?, read(new)?);
+            let (sides, transaction) = ([old.as_ref(), new.as_ref()], statement.transaction());
+            self.call(session, &mut Changed { sides, rows: 0..part.len(), transaction }, effects, role)?;
+        }
+        Ok(())
     }
 }
 
@@ -172,41 +186,97 @@ impl RowTriggers {
         self.0[event as usize].iter().any(|armed| armed.trigger.parent.is_some())
     }
 
+    /// Whether those for this event may be fired for many rows before any is written, and for one row twice.
+    pub fn are_self_contained(&self, statement: &Statement, event: TriggerEvent) -> Result<bool> {
+        let session = statement.relations.session()?;
+        Ok(self.0[event as usize].iter().all(|armed| {
+            let mut condition = armed.trigger.condition.iter().flat_map(Expr::nodes);
+            armed.table.bound.is_none()
+                && !armed.table.stands_for_view()
+                && condition.all(|node| node.routine().is_none() && node.volatility() != Volatility::Volatile)
+                && session.is_self_contained(&armed.described(statement.after.role))
+        }))
+    }
+
     /// For one row. Gives the row to go on with, which for a deletion is the old one, or `None` to skip it.
     pub fn fire(
         &self,
         statement: &Statement,
         assigned: &[usize],
         old: Option<&Batch>,
-        mut new: Option<Batch>,
+        new: Option<Batch>,
     ) -> Result<Option<Batch>> {
-        let event = match (old, &new) {
-            (None, _) => TriggerEvent::Insert,
-            (_, None) => TriggerEvent::Delete,
-            _ => TriggerEvent::Update,
+        let Fired { rows, passed, failure } = self.fire_ahead(statement, assigned, old, new)?;
+        failure.map_or(Ok((passed > 0).then_some(rows)), Err)
+    }
+
+    /// For several rows, up to the first that is skipped or fails.
+    pub fn fire_ahead(
+        &self,
+        statement: &Statement,
+        assigned: &[usize],
+        old: Option<&Batch>,
+        given: Option<Batch>,
+    ) -> Result<Fired> {
+        let (event, len) = match (old, &given) {
+            (Some(old), None) => (TriggerEvent::Delete, old.len),
+            (Some(old), Some(_)) => (TriggerEvent::Update, old.len),
+            (None, new) => (TriggerEvent::Insert, new.as_ref().map_or(0, |new| new.len)),
         };
-        let (session, old_values) = (statement.relations.session()?, old.map(|row| row.row(0)));
-        for armed in &self.0[event as usize] {
-            if !armed.is_due(statement, &*session, assigned, [old, new.as_ref()])? {
-                continue;
-            }
-            let mut given = new.as_ref().map(|row| row.row(0));
-            // Generated columns are computed afterwards.
-            let values = given.iter_mut().flatten().zip(&armed.table.columns);
-            values.filter(|(_, column)| column.generated.is_some()).for_each(|(value, _)| *value = Value::Null);
-            let Some(returned) = armed.call(&*session, old_values.as_deref(), given.as_deref(), None, None)? else {
-                return Ok(None);
-            };
-            if let (Some(row), Some(given)) = (&mut new, given) {
-                let changed = armed
-                    .table
-                    .live_columns()
-                    .filter(|(at, column)| returned[*at] != given[*at] && column.generated.is_none());
-                for (position, column) in changed {
-                    row.columns[position] = Arc::new(Vector::single(column.ty.physical(), &returned[position]));
-                }
+        let (session, all) = (statement.relations.session()?, &self.0[event as usize]);
+        // Generated columns are computed afterwards.
+        let columns = all.first().into_iter().flat_map(|armed| armed.table.live_columns());
+        let generated: Vec<_> = columns.filter(|(_, column)| column.generated.is_some()).collect();
+        let mut new = given.clone();
+        if let Some(new) = &mut new {
+            for (position, column) in &generated {
+                new.columns[*position] = Arc::new(Vector::all_null(column.ty.physical(), len));
             }
         }
-        Ok(new.or_else(|| old.cloned()))
+        let (mut passed, mut failure) = (len, None);
+        for armed in all.iter().filter(|armed| armed.applies(&*session, assigned)) {
+            let mut due = match armed.select(statement, old, new.as_ref()) {
+                Ok(due) => due.unwrap_or_else(|| (0..len as u32).collect()),
+                Err(error) => return Ok(Fired { rows: Batch::default(), passed: 0, failure: Some(error) }),
+            };
+            due.retain(|&row| (row as usize) < passed);
+            let mut proposed = Proposed::new([old, new.as_ref()], &due);
+            let result = armed.call(&*session, &mut proposed, None, statement.after.role);
+            match (proposed.unfinished, result) {
+                (_, Err(error)) if error.state.code().starts_with("57") => return Err(error),
+                (Some(row), result) => (passed, failure) = (row, result.err()),
+                (None, result) => result?,
+            }
+            new = proposed.into_rows(&armed.table);
+            if passed == 0 {
+                break;
+            }
+        }
+        if let Some((new, given)) = new.as_mut().zip(given) {
+            generated.iter().for_each(|(position, _)| new.columns[*position] = given.columns[*position].clone());
+        }
+        Ok(Fired { rows: new.or_else(|| old.cloned()).unwrap_or_default(), passed, failure })
     }
+}
+
+pub(super) struct Fired {
+    /// As many as were given. Columns that no trigger changed are shared with those.
+    pub rows: Batch,
+    /// How many of the first are to be written.
+    pub passed: usize,
+    /// That of the next row.
+    pub failure: Option<Error>,
+}
+
+/// Gives `run` the rows of a table whose triggers are self-contained, and it says how many it has dealt with. The row
+/// that stopped it is then given alone, and must be dealt with.
+pub(super) fn in_runs<E>(len: usize, mut run: impl FnMut(Range<usize>) -> Result<usize, E>) -> Result<(), E> {
+    let (mut start, mut size) = (0, BATCH_ROWS);
+    while start < len {
+        let rows = start..len.min(start + size);
+        let done = run(rows.clone())?;
+        size = if done < rows.len() { 1 } else { BATCH_ROWS.min(size * 2) };
+        start += done;
+    }
+    Ok(())
 }

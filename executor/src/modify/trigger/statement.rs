@@ -51,6 +51,7 @@ pub(in crate::modify) struct Closing {
     effects: Arc<Effects>,
     number: u64,
     triggers: Vec<Arc<Armed>>,
+    role: Option<types::Oid>,
 }
 
 impl StatementTriggers {
@@ -113,8 +114,8 @@ impl StatementTriggers {
                 continue;
             }
             for armed in before {
-                if armed.is_due(statement, &*session, assigned, [None; 2])? {
-                    armed.call(&*session, None, None, None, None)?;
+                if armed.is_due(statement, &*session, assigned)? {
+                    armed.call_once(&*session, None, statement.after.role)?;
                 }
             }
         }
@@ -127,13 +128,13 @@ impl StatementTriggers {
             let (session, effects, mut triggers) =
                 (statement.relations.session()?, statement.effects(table, *event), Vec::new());
             for armed in after {
-                triggers.extend(armed.is_due(statement, &*session, assigned, [None; 2])?.then(|| armed.clone()));
+                triggers.extend(armed.is_due(statement, &*session, assigned)?.then(|| armed.clone()));
             }
             let mut state = effects.state.lock();
             state.closings += 1;
             let number = state.closings;
             drop(state);
-            statement.after.push_closing(Closing { effects, number, triggers });
+            statement.after.push_closing(Closing { effects, number, triggers, role: statement.after.role });
         }
         Ok(())
     }
@@ -144,7 +145,7 @@ impl Closing {
         if self.effects.state.lock().closings != self.number {
             return Ok(());
         }
-        self.triggers.iter().try_for_each(|armed| armed.call(session, None, None, Some(&self.effects), None).map(drop))
+        self.triggers.iter().try_for_each(|armed| armed.call_once(session, Some(&self.effects), self.role))
     }
 }
 
