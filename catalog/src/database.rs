@@ -44,6 +44,8 @@ pub struct Database {
     pub(crate) casts: usize,
     /// The table or domain of each constraint.
     constraints: OrdMap<Oid, Oid>,
+    /// Pairs of a constraint's name and its table or domain.
+    constraint_names: OrdSet<(String, Oid)>,
 }
 
 macro_rules! getters {
@@ -77,6 +79,7 @@ impl Database {
             overloads: HashMap::new(),
             casts: 0,
             constraints: OrdMap::new(),
+            constraint_names: OrdSet::new(),
         }
     }
 
@@ -92,6 +95,10 @@ impl Database {
     /// In the order of their OIDs, the built-in ones included.
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
         self.objects.values()
+    }
+
+    pub fn objects_within(&self, oids: std::ops::RangeInclusive<Oid>) -> impl Iterator<Item = &Object> {
+        (!oids.is_empty()).then(|| self.objects.range(oids)).into_iter().flatten().map(|(_, object)| object)
     }
 
     pub fn object(&self, oid: Oid) -> Option<&Object> {
@@ -231,6 +238,15 @@ impl Database {
         Some((owner, owner.constraints().iter().find(|constraint| constraint.oid == oid)?))
     }
 
+    /// The schema's tables and domains that have a constraint of this name.
+    pub fn constraint_owners(&self, schema: Oid, name: &str) -> impl Iterator<Item = Oid> {
+        let named = self.constraint_names.range((name.to_owned(), Oid(0))..=(name.to_owned(), Oid(u32::MAX)));
+        let is_there = move |owner: &Oid| {
+            self.table(*owner).map(|it| it.schema).or(self.user_type(*owner).map(|it| it.schema)) == Some(schema)
+        };
+        named.map(|(_, owner)| *owner).filter(is_there)
+    }
+
     /// What depends directly on `target`. For a whole object, that includes what depends on its parts.
     pub fn dependents(&self, target: Address) -> Vec<Dependency> {
         let whole = target == Address::Object(target.object());
@@ -279,6 +295,7 @@ impl Database {
         self.mentions.extend(mentions(object));
         self.type_names.remember(object);
         self.constraints.extend(object.constraints().iter().map(|each| (each.oid, oid)));
+        self.constraint_names.extend(object.constraints().iter().map(|each| (each.name.clone(), oid)));
         match object {
             Object::Type(_) => return,
             Object::Routine(_) | Object::Operator(_) | Object::Cast(_) => {
@@ -350,7 +367,12 @@ impl Database {
             }
             Object::DefaultGrants(defaults) => _ = self.default_grants.remove(&defaults.oid),
             Object::Statistics(hint) => _ = self.statistics.remove(&hint.oid),
-            _ => object.constraints().iter().for_each(|each| _ = self.constraints.remove(&each.oid)),
+            _ => {
+                for constraint in object.constraints() {
+                    self.constraints.remove(&constraint.oid);
+                    self.constraint_names.remove(&(constraint.name.clone(), object.oid()));
+                }
+            }
         }
         if let Some(relation) = object.as_relation() {
             let Some(names) = self.relation_names.get_mut(&relation.schema()) else { return };

@@ -29,9 +29,9 @@ pub struct Member {
     pub children: Vec<usize>,
 }
 
-/// For each column of one table, the position in another of the column with its name.
+/// For each column of one table, the position in another of the column with its name, and that table's OID.
 #[derive(Clone, Debug)]
-pub struct ColumnMap(pub Vec<Option<usize>>);
+pub struct ColumnMap(pub Vec<Option<usize>>, pub Oid);
 
 /// The families that have been asked for. A change to the database starts a new list.
 #[derive(Clone, Debug, Default)]
@@ -44,7 +44,7 @@ impl ColumnMap {
             Some(same) if same.name == column.name => Some(position),
             _ => to.column_position(&column.name),
         };
-        Self(from.columns.iter().enumerate().map(find).collect())
+        Self(from.columns.iter().enumerate().map(find).collect(), to.oid)
     }
 
     /// For a column that both tables have.
@@ -61,6 +61,8 @@ impl ColumnMap {
                 && let Some(Some(position)) = self.0.get(id.0 as usize)
             {
                 *id = ColumnId(*position as u32);
+            } else if node.op == Op::Relabel(expr::Syntax::Keyword) {
+                node.args[0].op = Op::Const(self.1.into());
             }
         });
         copy
@@ -85,6 +87,30 @@ impl Family {
             family.members.push(Member { columns: ColumnMap::between(root, &table), table, partitions, children });
         }
         family
+    }
+
+    /// The same tables as they now are, wherever they now belong, but for those that have been dropped. Not for
+    /// partitions, whose bounds must agree.
+    pub fn renewed(&self, database: &Database) -> types::Result<Self> {
+        let root = database.table(self.root().oid).unwrap_or(self.root());
+        let mut members = Vec::new();
+        for table in self.members.iter().filter_map(|member| database.table(member.table.oid)) {
+            let columns = ColumnMap::between(root, table);
+            let differs = |(position, column): &(usize, &crate::Column)| {
+                columns.0[*position].is_none_or(|own| table.columns[own].ty != column.ty)
+            };
+            if let Some((_, column)) = root.live_columns().find(differs) {
+                let (column, table) = (&column.name, &table.name);
+                types::bail!(
+                    INVALID_COLUMN_DEFINITION,
+                    "attribute \"{column}\" of relation \"{table}\" does not match parent's type"
+                );
+            }
+            members.push(Member { table: table.clone(), columns, partitions: None, children: Vec::new() });
+        }
+        members[0].children = (1..members.len()).collect();
+        let by_oid = members.iter().enumerate().map(|(place, member)| (member.table.oid, place)).collect();
+        Ok(Self { members, by_oid })
     }
 
     pub fn root(&self) -> &Arc<Table> {

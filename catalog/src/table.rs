@@ -277,6 +277,19 @@ impl Table {
         })
     }
 
+    /// The index of the primary key, valid or not.
+    pub fn primary_index(&self) -> Option<&Arc<Index>> {
+        self.constraints.iter().find_map(|constraint| match constraint.kind {
+            ConstraintKind::PrimaryKey { index } => self.all_indexes().find(|each| each.oid == index),
+            _ => None,
+        })
+    }
+
+    /// What stands for `tableoid` in the table's own expressions.
+    pub fn oid_expression(&self) -> Expr {
+        Expr::new(expr::Op::Relabel(expr::Syntax::Keyword), vec![Expr::constant(self.oid, Type::OID)], Type::OID)
+    }
+
     /// The CHECK constraints' names and conditions, in the order in which they are tested.
     pub fn checks(&self) -> Vec<(&str, &Expr)> {
         let mut checks = Vec::new();

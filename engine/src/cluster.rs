@@ -49,19 +49,22 @@ impl Cluster {
             crate::isolation::register(registry);
         });
         let (founder, discard_damaged_log) = (configuration.founder.clone(), configuration.discard_damaged_log);
+        let disk = configuration.disk.clone();
         let settings = Arc::new(configuration.into_settings());
         let directory = Path::new(&*settings.data_directory);
         runtime::memory::set_limit(settings.query_memory_limit);
         let archive = Some(&*settings.operations.archive_directory).filter(|name| !name.is_empty()).map(|name| {
             storage::ArchiveConfig { directory: directory.join(name), timeout: settings.operations.archive_timeout }
         });
+        let usual = storage::Config::new(directory, settings.io_method);
         let storage = Storage::open(storage::Config {
             pool_bytes: settings.shared_buffers,
             max_wal_bytes: settings.max_wal_size as u64,
             checkpoint_interval: settings.checkpoint_timeout,
             archive,
             discard_damaged_log,
-            ..storage::Config::new(directory, settings.io_method)
+            disk: disk.unwrap_or_else(|| usual.disk.clone()),
+            ..usual
         })?;
         let cluster = Arc::new(workers.run(|| Self::load(storage, settings, founder))?);
         Background::start(&cluster, workers);

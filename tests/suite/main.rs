@@ -19,6 +19,7 @@ mod partitions;
 mod protocol;
 mod samples;
 mod scans;
+mod schema_crashes;
 mod scripts;
 mod search_indexes;
 mod serializable;

@@ -3,12 +3,13 @@
 //! A partitioned table and its indexes have files like any others, which stay empty.
 
 mod class;
+mod condition;
 mod hash;
 mod lookup;
 
 use expr::Expr;
 use serde::{Deserialize, Serialize};
-use types::Value;
+use types::{Oid, Value};
 
 pub use class::HashClass;
 pub use hash::{SEED as HASH_SEED, hash_rows};
@@ -21,6 +22,8 @@ pub struct PartitionKey {
     pub parts: Vec<Expr>,
     /// For each part, a copy of the class that hashes it, unless its type's own hash does.
     pub classes: Vec<Option<HashClass>>,
+    /// For each part, the built-in class and the collation that were named, or [`Oid::INVALID`]. Neither changes its order.
+    pub named: Vec<[Oid; 2]>,
 }
 
 impl PartitionKey {

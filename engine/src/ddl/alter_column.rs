@@ -132,6 +132,15 @@ pub(super) fn change(cx: &mut Context, edit: &mut TableEdit, name: &str, change:
         }
         (ColumnChange::AddIdentity { .. }, None) if !column.ty.is_integer() => column::check_identity_type(column.ty),
         (ColumnChange::AddIdentity { .. }, Some(_)) => Err(refuse("is already an identity column")),
+        (ColumnChange::AddIdentity { .. }, None)
+            if let Some(own) = edit.table.not_null_constraint(position).filter(|own| !own.validated) =>
+        {
+            let (name, table) = (&own.name, &edit.table.name);
+            bail!(
+                OBJECT_NOT_IN_PREREQUISITE_STATE,
+                "incompatible NOT VALID constraint \"{name}\" on relation \"{table}\""
+            )
+        }
         (ColumnChange::AddIdentity { .. }, None) if !column.not_null => {
             Err(refuse("must be declared NOT NULL before identity can be added"))
         }
@@ -188,7 +197,7 @@ pub(super) fn drop_not_null(cx: &mut Context, edit: &mut TableEdit, position: us
     if column.identity.is_some() {
         return Err(column_error(edit, position, SqlState::SYNTAX_ERROR, "is an identity column"));
     }
-    let mut primary_key = edit.table.primary_key().into_iter().flat_map(|(_, index)| &index.keys);
+    let mut primary_key = edit.table.primary_index().into_iter().flat_map(|index| &index.keys);
     if primary_key.any(|key| key.column() == Some(position)) {
         bail!(INVALID_TABLE_DEFINITION, "column \"{}\" is in a primary key", column.name);
     }
@@ -228,14 +237,21 @@ fn set_type(
     let value = converted_value(cx, edit, position, ty, using)?;
     let mut source = &value;
     while matches!(source.op, Op::Call(_, syntax) | Op::Relabel(syntax) if syntax.is_cast())
-        && holds_values_of(source.ty, old.ty)
+        && holds_values_of(cx, source.ty, old.ty)
     {
         source = &source.args[0];
     }
-    let is_unchanged = source.as_column() == Some(ColumnId(position as u32)) || using.is_none();
-    if old.generated != Some(Generated::Virtual) && !(is_unchanged && holds_values_of(ty, old.ty)) {
+    let is_column = |expr: &Expr| expr.as_column() == Some(ColumnId(position as u32));
+    let keeps_order = (is_column(source) || using.is_none()) && holds_values_of(cx, ty, old.ty);
+    let keeps_bytes = keeps_order || is_column(value.without_relabel()) && ty.physical() == old.ty.physical();
+    if old.generated != Some(Generated::Virtual) && !keeps_bytes {
         edit.new_values.insert(position, value);
     }
+    let is_stale = |index: &&std::sync::Arc<Index>| {
+        let mut uses = index.expressions().filter(|expr| expr.columns().any(|id| id.0 as usize == position));
+        uses.any(|expr| !keeps_order || !is_column(expr) && !ty.is(old.ty))
+    };
+    edit.stale_indexes.extend(before.indexes.iter().filter(is_stale).map(|index| index.oid));
     let column = &mut edit.table.columns[position];
     column.collation = collation;
     column.ty = ty;
@@ -259,14 +275,23 @@ fn set_type(
 }
 
 /// Whether every value of `old` is stored as it would be under `new`, as when a `varchar` is widened.
-fn holds_values_of(new: Type, old: Type) -> bool {
+fn holds_values_of(cx: &Context, new: Type, old: Type) -> bool {
+    if new == old || cx.catalog().domains(new).any(|domain| !domain.constraints.is_empty()) {
+        return new == old;
+    }
+    let (new, mut old) = (new.base(), old.base());
+    let is_moment = |ty: Type| ty.is(Type::TIMESTAMP) || ty.is(Type::TIMESTAMPTZ);
+    let is_utc = |(_, zone): (_, &str)| ["UTC", "GMT", "Etc/UTC", "Etc/GMT"].contains(&zone);
+    if is_moment(new) && is_moment(old) && cx.settings().get("timezone").is_ok_and(is_utc) {
+        old = new.with_typmod(old.typmod());
+    }
     let is_text = |ty: Type| ty.is(Type::TEXT) || ty.is(Type::VARCHAR);
     let room = |ty: Type| ty.max_characters().unwrap_or(usize::MAX);
     let is_wider = match (new.precision_and_scale(), old.precision_and_scale()) {
         (Some((precision, scale)), Some((old_precision, old_scale))) => {
             scale == old_scale && precision >= old_precision
         }
-        _ if [Type::TIME, Type::TIMESTAMP, Type::TIMESTAMPTZ].contains(&new.plain()) => {
+        _ if [Type::TIME, Type::TIMETZ, Type::TIMESTAMP, Type::TIMESTAMPTZ, Type::VARBIT].contains(&new.plain()) => {
             new.typmod().cast_unsigned() >= old.typmod().cast_unsigned()
         }
         _ => new.typmod() < 0,

@@ -82,7 +82,9 @@ pub(super) fn apply(
 fn lock_mode(kind: ObjectKind, action: &AlterAction) -> LockMode {
     use ast::ColumnTuning::{ResetOptions, SetOptions, Statistics};
     match action {
-        AlterAction::SetOptions(_) | AlterAction::ResetOptions(_) if kind != ObjectKind::View => {
+        AlterAction::SetOptions(given) | AlterAction::ResetOptions(given)
+            if !given.iter().any(|it| it.name.starts_with("security_") || it.name == "check_option") =>
+        {
             LockMode::ShareUpdateExclusive
         }
         AlterAction::Rename(_) if kind == ObjectKind::Index => LockMode::ShareUpdateExclusive,

@@ -39,7 +39,7 @@ impl Held {
     }
 
     /// Commits, and waits for those whose locks `mode` would wait for.
-    fn step(&self, cx: &mut Context, mode: LockMode) -> Result<()> {
+    pub fn step(&self, cx: &mut Context, mode: LockMode) -> Result<()> {
         cx.commit_and_continue()?;
         cx.transaction().wait_for_holders(relation_tag(cx.database(), self.table), mode)?;
         cx.connection.refresh_view();

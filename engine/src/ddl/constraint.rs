@@ -126,14 +126,20 @@ pub(super) fn check_name_is_free(table: &Table, name: &str) -> Result<()> {
     Ok(())
 }
 
+fn is_name_unused(database: &catalog::Database, table: &Table, name: &str) -> bool {
+    table.constraint(name).is_none() && database.constraint_owners(table.schema, name).all(|it| it == table.oid)
+}
+
+/// One that is made up is new to the whole schema.
 pub(super) fn choose_name(
+    cx: &Context,
     table: &Table,
     reserved: &[String],
     given: Option<&str>,
     columns: &[&str],
     label: &str,
 ) -> String {
-    let is_free = |name: &String| table.constraint(name).is_none() && !reserved.contains(name);
+    let is_free = |name: &String| is_name_unused(&cx.catalog(), table, name) && !reserved.contains(name);
     let mut free = naming::candidates(&table.name, columns, label).filter(is_free);
     given.map(str::to_owned).or_else(|| free.next()).unwrap_or_default()
 }
@@ -158,7 +164,8 @@ pub(super) fn add_not_null(cx: &mut Context, edit: &mut TableEdit, name: Option<
         unvalidated.validated = true;
         return Ok(());
     }
-    let name = choose_name(&edit.table, &edit.reserved_names, name, &[&edit.table.columns[column].name], "not_null");
+    let name =
+        choose_name(cx, &edit.table, &edit.reserved_names, name, &[&edit.table.columns[column].name], "not_null");
     push(cx, edit, name, ConstraintKind::NotNull { column }, true)
 }
 
@@ -171,7 +178,8 @@ pub(super) fn add_unvalidated_not_null(
     if edit.table.requires_value(column) {
         return Ok(());
     }
-    let name = choose_name(&edit.table, &edit.reserved_names, name, &[&edit.table.columns[column].name], "not_null");
+    let name =
+        choose_name(cx, &edit.table, &edit.reserved_names, name, &[&edit.table.columns[column].name], "not_null");
     push(cx, edit, name, ConstraintKind::NotNull { column }, false)
 }
 
@@ -184,14 +192,25 @@ pub(super) fn add_check(
 ) -> Result<()> {
     let mut positions: Vec<_> = condition.columns().map(|id| id.0 as usize).collect();
     positions.dedup();
+    let uses_table_oid = condition.nodes().any(|node| *node == edit.table.oid_expression());
     let name = match positions[..] {
-        [only] => choose_name(&edit.table, &edit.reserved_names, name, &[&edit.table.columns[only].name], "check"),
-        _ => choose_name(&edit.table, &edit.reserved_names, name, &[], "check"),
+        [] if uses_table_oid => choose_name(cx, &edit.table, &edit.reserved_names, name, &["tableoid"], "check"),
+        [only] if !uses_table_oid => {
+            choose_name(cx, &edit.table, &edit.reserved_names, name, &[&edit.table.columns[only].name], "check")
+        }
+        _ => choose_name(cx, &edit.table, &edit.reserved_names, name, &[], "check"),
     };
     if validate {
         edit.requirements.push(Requirement::Check { name: name.clone(), condition: condition.clone() });
     }
     push(cx, edit, name, ConstraintKind::Check(condition), validate)
+}
+
+/// For a condition that every row is known to meet.
+pub(super) fn add_proven_check(cx: &mut Context, edit: &mut TableEdit, condition: Expr) -> Result<()> {
+    add_check(cx, edit, None, condition, true)?;
+    edit.requirements.pop();
+    Ok(())
 }
 
 pub(super) fn add_key(
@@ -211,11 +230,24 @@ pub(super) fn add_key(
             let (columns, label) =
                 if primary { (Vec::new(), "pkey") } else { (index::column_names(table, &index), label) };
             let candidates = naming::candidates(&table.name, &columns, label);
-            naming::choose_relation_name(cx, table.schema, candidates.filter(|name| table.constraint(name).is_none()))?
+            let database = cx.catalog();
+            let is_free = |name: &String| is_name_unused(&database, table, name);
+            naming::choose_relation_name(cx, table.schema, candidates.filter(is_free))?
         }
     };
     let index = index::register(cx, edit, index)?;
     constrain(cx, edit, primary, deferral, &index)
+}
+
+pub(super) fn check_suits_primary_key(table: &Table, position: usize) -> Result<()> {
+    let Some(own) = table.not_null_constraint(position).filter(|own| own.no_inherit || !own.validated) else {
+        return Ok(());
+    };
+    let (column, mark) = (&table.columns[position].name, if own.no_inherit { "NO INHERIT" } else { "NOT VALID" });
+    Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "cannot create primary key on column \"{column}\"").detail(format!(
+        "The constraint \"{}\" on column \"{column}\" of table \"{}\", marked {mark}, is incompatible with a primary key.",
+        own.name, table.name
+    )))
 }
 
 fn constrain(cx: &mut Context, edit: &mut TableEdit, primary: bool, deferral: Deferral, index: &Index) -> Result<()> {
@@ -225,6 +257,9 @@ fn constrain(cx: &mut Context, edit: &mut TableEdit, primary: bool, deferral: De
             return Err(second_primary_key(&edit.table));
         }
         for position in index.keys.iter().filter_map(IndexKey::column) {
+            if edit.stored.is_some() {
+                check_suits_primary_key(&edit.table, position)?;
+            }
             add_not_null(cx, edit, None, position)?;
         }
         kind = ConstraintKind::PrimaryKey { index: index.oid };

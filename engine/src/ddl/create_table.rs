@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use catalog::{Address, Column, ConstraintKind, Index, Persistence, Relation, Table};
-use expr::{ColumnId, Expr, Op};
+use catalog::{Address, Column, ColumnMap, ConstraintKind, Index, Persistence, Relation, Table};
 use parser::ast::{self, LikeProperty, ObjectKind, OnCommit, TableElement, TableSource};
 use planner::bind;
 use storage::LockMode;
@@ -120,8 +119,7 @@ pub(super) fn create_as(cx: &mut Context, create: &ast::CreateTableAs) -> Result
 struct Like<'a> {
     source: Relation,
     including: &'a [LikeProperty],
-    /// The new position of each of the source's columns that has not been dropped.
-    positions: Vec<usize>,
+    columns: ColumnMap,
 }
 
 impl<'a> Like<'a> {
@@ -141,41 +139,28 @@ impl<'a> Like<'a> {
         }
         let mut positions = Vec::new();
         for column in source.columns() {
-            positions.push(edit.table.columns.len());
+            positions.push(None);
             if !column.dropped {
                 let mut copy = Column { collation: column.collation, ..Column::new(&column.name, column.ty) };
                 copy.tuning.storage = column.tuning.storage.filter(|_| including.contains(&LikeProperty::Storage));
                 copy.tuning.compression =
                     column.tuning.compression.filter(|_| including.contains(&LikeProperty::Compression));
                 positions.pop();
-                positions.push(column::append(edit, copy)?);
+                positions.push(Some(column::append(edit, copy)?));
             }
         }
-        Ok(Self { source, including, positions })
-    }
-
-    fn translate(&self, expr: &Expr) -> Expr {
-        let mut copy = expr.clone();
-        copy.rewrite(&mut |node| {
-            // An id past the columns is a local of the expression's own.
-            if let Op::Column(id) = &mut node.op
-                && let Some(&position) = self.positions.get(id.0 as usize)
-            {
-                *id = ColumnId(position as u32);
-            }
-        });
-        copy
+        Ok(Self { source, including, columns: ColumnMap(positions, edit.table.oid) })
     }
 
     fn copy_defaults(&self, cx: &mut Context, edit: &mut TableEdit) -> Result<()> {
-        for (column, &position) in self.source.columns().iter().zip(&self.positions).filter(|(c, _)| !c.dropped) {
+        for (from, column) in self.source.columns().iter().enumerate().filter(|(_, column)| !column.dropped) {
+            let position = self.columns.position(from);
             let property = if column.generated.is_some() { LikeProperty::Generated } else { LikeProperty::Defaults };
             if self.including.contains(&property) {
                 let copy = &mut edit.table.columns[position];
-                copy.default = column.default.as_ref().map(|default| self.translate(default));
+                copy.default = column.default.as_ref().map(|default| self.columns.translate(default));
                 copy.generated = column.generated;
             }
-            let from = self.source.columns().iter().position(|each| std::ptr::eq(each, column)).unwrap_or_default();
             let to = Address::Column { relation: edit.table.oid, position };
             self.copy_comment(cx, Address::Column { relation: self.source.oid(), position: from }, to)?;
             if let Some(identity) = column.identity.filter(|_| self.including.contains(&LikeProperty::Identity)) {
@@ -198,12 +183,12 @@ impl<'a> Like<'a> {
                 ConstraintKind::NotNull { column } => {
                     let attributes =
                         ast::ConstraintAttributes { no_inherit: original.no_inherit, ..Default::default() };
-                    lineage::declare_not_null(cx, edit, name, self.positions[*column], attributes)?;
+                    lineage::declare_not_null(cx, edit, name, self.columns.position(*column), attributes)?;
                 }
                 ConstraintKind::Check(check) if self.including.contains(&LikeProperty::Constraints) => {
                     let attributes =
                         ast::ConstraintAttributes { no_inherit: original.no_inherit, ..Default::default() };
-                    lineage::declare_check(cx, edit, name, self.translate(check), attributes)?;
+                    lineage::declare_check(cx, edit, name, self.columns.translate(check), attributes)?;
                 }
                 _ => continue,
             }
@@ -216,15 +201,21 @@ impl<'a> Like<'a> {
         if self.including.contains(&LikeProperty::Indexes) {
             source.indexes.iter().try_for_each(|index| self.copy_index(cx, edit, source, index))?;
         }
+        if self.including.contains(&LikeProperty::Statistics) {
+            for hint in cx.catalog().statistics_hints().filter(|hint| hint.table == source.oid) {
+                let copy = super::statistics::copy(cx, hint, &self.columns, &edit.table)?;
+                self.copy_comment(cx, Address::Object(hint.oid), Address::Object(copy))?;
+            }
+        }
         Ok(())
     }
 
     fn copy_index(&self, cx: &mut Context, edit: &mut TableEdit, source: &Table, original: &Arc<Index>) -> Result<()> {
         let mut copy = Index { parent: None, ..Index::clone(original) };
         for expr in copy.keys.iter_mut().map(|key| &mut key.expr).chain(&mut copy.predicate) {
-            *expr = self.translate(expr);
+            *expr = self.columns.translate(expr);
         }
-        copy.include.iter_mut().for_each(|position| *position = self.positions[*position]);
+        copy.include.iter_mut().for_each(|position| *position = self.columns.position(*position));
         match source.constraints.iter().find(|constraint| constraint.index() == Some(original.oid)) {
             Some(key) => constraint::add_key(
                 cx,

@@ -117,7 +117,8 @@ pub(crate) fn column_names(table: &Table, index: &Index) -> Vec<String> {
         match &expr.op {
             Op::Column(id) => &table.columns[id.0 as usize].name,
             Op::Call(_, syntax) | Op::Relabel(syntax) if syntax.is_cast() => name_of(table, &expr.args[0]),
-            Op::Call(function, expr::Syntax::Function) => function.name,
+            Op::Call(function, expr::Syntax::Function) => function.shown_name(),
+            Op::Row => "row",
             Op::Coalesce => "coalesce",
             Op::Case => "case",
             _ => "expr",
@@ -160,8 +161,8 @@ pub(super) fn register(cx: &mut Context, edit: &mut TableEdit, mut index: Index)
 }
 
 pub(super) fn check_key_types(index: &Index) -> Result<()> {
-    for ty in index.keys.iter().map(|key| key.expr.ty) {
-        column::check_type("expr", ty)?;
+    for (ty, op) in index.keys.iter().map(|key| (key.expr.ty, &key.expr.op)) {
+        column::check_type(if *op == Op::Row { "row" } else { "expr" }, ty)?;
         if !bind::check_sortable(ty) {
             return Err(error!(UNDEFINED_OBJECT, "data type {ty} has no default operator class for access method \"btree\"")
                 .hint("You must specify an operator class for the index or define a default operator class for the data type."));
@@ -216,6 +217,14 @@ pub(super) fn reindex(cx: &mut Context, target: &ReindexTarget, options: &[ast::
         cx.require_unused(index.table, "REINDEX INDEX")?;
         if !is_concurrent {
             rebuild(cx, &index)?;
+        } else if !index.exclusion.is_empty() {
+            if matches!(target, ReindexTarget::Index(_)) {
+                bail!(FEATURE_NOT_SUPPORTED, "concurrent index creation for exclusion constraints is not supported");
+            }
+            let name = crate::system::qualified_name(&cx.catalog(), &Relation::Index(index));
+            let skipping = format!("cannot reindex exclusion constraint index \"{name}\" concurrently, skipping");
+            cx.notice(crate::transaction::warning(types::SqlState::FEATURE_NOT_SUPPORTED, skipping));
+            continue;
         } else if index.is_valid() || matches!(target, ReindexTarget::Index(_)) {
             cx.as_table_owner(index.table, |cx| concurrently::rebuild(cx, index.oid))?;
         } else {

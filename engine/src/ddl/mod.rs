@@ -25,6 +25,7 @@ mod lookup;
 mod materialized_view;
 mod naming;
 mod options;
+mod proof;
 mod rename;
 mod rewrite;
 mod routine;

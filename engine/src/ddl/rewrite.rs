@@ -28,7 +28,7 @@ impl Requirement {
     /// Over the stored columns.
     fn condition(&self, table: &Table) -> Expr {
         let mut condition = match self {
-            Self::NotNull(position) => Expr::predicate(expr::Op::IsNull, vec![column(table, *position)]).negated(),
+            Self::NotNull(position) => super::proof::has_value(table, *position),
             Self::Check { condition, .. } => condition.clone(),
         };
         condition.substitute(&|id| {

@@ -60,21 +60,40 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateStatistics) -> Result
             }
             (schema, name.name.clone())
         }
-        None => {
-            let part = |key: &Expr| key.as_column().map_or("expr", |id| &table.columns[id.0 as usize].name);
-            let parts: Vec<_> = keys.iter().map(part).collect();
-            let mut candidates = naming::candidates(&table.name, &parts, "stat");
-            loop {
-                let name = candidates.next().unwrap_or_default();
-                if is_name_free(cx, table.schema, &name)? {
-                    break (table.schema, name);
-                }
-            }
-        }
+        None => (table.schema, choose_name(cx, table, &keys)?),
     };
     let temporary = table.persistence == catalog::Persistence::Temporary;
     let (oid, owner, table) = (cx.new_oid()?, cx.user(), table.oid);
     cx.put(StatisticsHint { oid, name, schema, owner, table, temporary, columns, expressions, kinds, target: None })
+}
+
+fn choose_name(cx: &mut Context, table: &catalog::Table, keys: &[Expr]) -> Result<String> {
+    let part = |key: &Expr| key.as_column().map_or("expr", |id| &table.columns[id.0 as usize].name);
+    let parts: Vec<_> = keys.iter().map(part).collect();
+    let mut candidates = naming::candidates(&table.name, &parts, "stat");
+    loop {
+        let name = candidates.next().unwrap_or_default();
+        if is_name_free(cx, table.schema, &name)? {
+            return Ok(name);
+        }
+    }
+}
+
+/// For `LIKE`. Gives the OID of the copy.
+pub(super) fn copy(
+    cx: &mut Context,
+    hint: &StatisticsHint,
+    map: &catalog::ColumnMap,
+    to: &catalog::Table,
+) -> Result<Oid> {
+    let columns: Vec<_> = hint.columns.iter().map(|&position| map.position(position)).collect();
+    let expressions: Vec<_> = hint.expressions.iter().map(|expr| map.translate(expr)).collect();
+    let plain = columns.iter().map(|&position| Expr::column(expr::ColumnId(position as u32), to.columns[position].ty));
+    let name = choose_name(cx, to, &plain.chain(expressions.clone()).collect::<Vec<_>>())?;
+    let (oid, schema, owner, table, kinds) = (cx.new_oid()?, to.schema, to.owner, to.oid, hint.kinds.clone());
+    let temporary = to.persistence == catalog::Persistence::Temporary;
+    cx.put(StatisticsHint { oid, name, schema, owner, table, temporary, columns, expressions, kinds, target: None })?;
+    Ok(oid)
 }
 
 fn kinds(named: &[String], keys: &[Expr]) -> Result<Vec<char>> {

@@ -11,7 +11,7 @@ use storage::LockMode;
 use types::{Oid, Result, bail};
 
 use super::rewrite::{self, Requirement};
-use super::{drop, foreign_key, index, lookup};
+use super::{drop, foreign_key, index, lookup, proof};
 use crate::Context;
 
 /// Work on the rows is put off until [`Self::finish`], so that a statement reads its table once however many changes
@@ -25,6 +25,8 @@ pub(super) struct TableEdit {
     /// What the existing rows have yet to be tested for.
     pub requirements: Vec<Requirement>,
     pub unbuilt_indexes: Vec<Oid>,
+    /// Those whose keys change though the rows do not.
+    pub stale_indexes: Vec<Oid>,
     /// Those that the statement gives to constraints which it has yet to add.
     pub reserved_names: Vec<String>,
 }
@@ -37,6 +39,7 @@ impl TableEdit {
             new_values: BTreeMap::new(),
             requirements: vec![],
             unbuilt_indexes: vec![],
+            stale_indexes: vec![],
             reserved_names: vec![],
         }
     }
@@ -86,8 +89,17 @@ impl TableEdit {
                 rewrite::rewrite(cx, stored, self.table.clone(), &self.new_values, &self.requirements, None)?;
             }
             stored => {
-                if stored.is_some() {
+                if let Some(stored) = stored {
+                    self.requirements.retain(|requirement| match *requirement {
+                        Requirement::NotNull(position) if is_as_stored(stored, &self.table, position) => {
+                            !proof::proves(stored, &proof::has_value(stored, position))
+                        }
+                        _ => true,
+                    });
                     rewrite::validate(cx, &self.table, &self.requirements)?;
+                }
+                for stale in self.table.indexes.iter().filter(|index| self.stale_indexes.contains(&index.oid)) {
+                    index::rebuild(cx, stale)?;
                 }
                 for &oid in &self.unbuilt_indexes {
                     index::build(cx, self.table.oid, oid)?;
@@ -100,6 +112,10 @@ impl TableEdit {
         foreign_key::derive(cx, self.table.oid)?;
         lookup::table(cx, self.table.oid)
     }
+}
+
+fn is_as_stored(stored: &Table, table: &Table, position: usize) -> bool {
+    position < stored.columns.len() && table.columns[position].generated.is_none()
 }
 
 /// Keeps the relations that an object's expressions name, such as a default's sequence, from being dropped before

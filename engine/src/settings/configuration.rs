@@ -31,6 +31,8 @@ pub struct Configuration {
     /// Used only if the data directory is new.
     pub founder: Option<Founder>,
     pub discard_damaged_log: bool,
+    /// In place of the machine's, for simulations.
+    pub disk: Option<std::sync::Arc<dyn runtime::disk::Disk>>,
 }
 
 impl Sources {
@@ -68,7 +70,7 @@ impl Default for Configuration {
         ] {
             settings.put(name, &value, Source::Default).expect("every default is valid");
         }
-        Self { settings, founder: None, discard_damaged_log: false }
+        Self { settings, founder: None, discard_damaged_log: false, disk: None }
     }
 }
 

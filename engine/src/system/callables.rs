@@ -152,6 +152,12 @@ impl Shown<'_> {
         let RoutineBody::Standard { is_block, statements } = &self.1.body else { return Ok(None) };
         let mut lines = String::new();
         for (query, is_return) in statements {
+            if let Some(text) =
+                planner::print::body_statement(&super::routines::Inspector(self.0), self.1, query, *is_return)
+            {
+                lines += &if *is_block { format!("{}{text};\n", if *is_return { " " } else { "" }) } else { text };
+                continue;
+            }
             let view = catalog::View { query: query.clone(), ..catalog::View::default() };
             let text = planner::bind::view_sql(self.0.catalog(), self.0.search_path(), &view);
             let mut text = text.trim().trim_end_matches(';').to_owned();

@@ -233,20 +233,27 @@ impl Printer<'_> {
         Ok(sql)
     }
 
+    /// With its collation and its B-tree class, unless those go without saying.
+    pub fn key_with_class(&self, table: &Table, key: &IndexKey) -> Result<String> {
+        let mut text = self.key(table, key)?;
+        let inherited = key.column().map_or(Oid::INVALID, |position| table.columns[position].collation);
+        if key.collation != inherited
+            && (inherited, key.collation) != (Oid::INVALID, types::Type::TEXT.collation().oid())
+            && let Some(name) = super::name_of(self.environment, types::Type::REGCOLLATION, key.collation)
+        {
+            let _ = write!(text, " COLLATE {name}");
+        }
+        if let Some(class) = super::operator_classes::ALL.iter().find(|class| class.oid == key.class) {
+            let _ = write!(text, " {}", class.name);
+        }
+        Ok(text)
+    }
+
     fn decorated_keys(&self, table: &Table, index: &Index) -> Result<Vec<String>> {
         let mut keys = Vec::new();
         for (position, key) in index.keys.iter().enumerate() {
             let order = planner::print::order_suffix(key.order);
-            let mut text = self.key(table, key)?;
-            let inherited = key.column().map_or(Oid::INVALID, |position| table.columns[position].collation);
-            if key.collation != inherited
-                && let Some(name) = super::name_of(self.environment, types::Type::REGCOLLATION, key.collation)
-            {
-                let _ = write!(text, " COLLATE {name}");
-            }
-            if let Some(class) = super::operator_classes::ALL.iter().find(|class| class.oid == key.class) {
-                let _ = write!(text, " {}", class.name);
-            }
+            let mut text = self.key_with_class(table, key)?;
             if let Some(class) = super::search_classes::of_key(index, position).filter(|class| !class.is_default) {
                 let (database, path) = (self.environment.catalog(), self.environment.search_path());
                 let schema = database
@@ -307,7 +314,7 @@ impl Printer<'_> {
 
     fn constraint(&self, table: &Table, constraint: &Constraint) -> Result<String> {
         let key = |kind: &str, index: Oid| {
-            table.index(index).map_or_else(String::new, |index| {
+            table.all_indexes().find(|each| each.oid == index).map_or_else(String::new, |index| {
                 let columns = column_list(table, index.keys.iter().filter_map(IndexKey::column));
                 let period = if index.without_overlaps { " WITHOUT OVERLAPS" } else { "" };
                 format!("{kind}{} ({columns}{period}){}", nulls_clause(index), include_clause(table, index))

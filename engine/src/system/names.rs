@@ -126,6 +126,16 @@ pub(crate) fn name_of(environment: &Environment, ty: Type, object: Oid) -> Optio
             None => function(object).map(|function| quoted(function.name)),
         },
         oid::REGPROCEDURE => function(object).map(|function| signature(&quoted(function.name), function)),
+        oid::REGOPER | oid::REGOPERATOR
+            if let Some((_, operand, op)) = super::operator_classes::comparisons().find(|each| each.0 == object) =>
+        {
+            let symbol = op.symbol();
+            Some(if ty.is(Type::REGOPER) {
+                format!("pg_catalog.{symbol}")
+            } else {
+                format!("{symbol}({operand},{operand})")
+            })
+        }
         oid::REGOPER => function(object)?.symbol.map(str::to_owned),
         oid::REGOPERATOR => function(object).and_then(|function| Some(signature(function.symbol?, function))),
         _ => None,

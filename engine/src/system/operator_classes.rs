@@ -1,6 +1,6 @@
 //! The B-tree operator classes, which clients name and look up. An index's order follows from its key's type alone.
 
-use types::{Category, Oid, Type, oid};
+use types::{Category, CompareOp, Oid, Type, oid};
 
 pub(crate) struct OperatorClass {
     pub oid: Oid,
@@ -73,4 +73,22 @@ pub(crate) fn default_for(ty: Type) -> Option<&'static OperatorClass> {
         _ => ty,
     };
     ALL.iter().find(|class| class.is_default && class.input.is(input))
+}
+
+/// The first five are in the order of the B-tree's strategies.
+pub(crate) const COMPARISONS: [CompareOp; 6] =
+    [CompareOp::Lt, CompareOp::Le, CompareOp::Eq, CompareOp::Ge, CompareOp::Gt, CompareOp::Ne];
+/// These OIDs are never stored.
+const FIRST_COMPARISON: u32 = 15000;
+
+/// The comparison operators of every type that has a class, with their OIDs. They are not functions here.
+pub(crate) fn comparisons() -> impl Iterator<Item = (Oid, Type, CompareOp)> {
+    let types = ALL.iter().filter(|class| class.is_default).map(|class| class.input);
+    let all = types.flat_map(|ty| COMPARISONS.map(|op| (ty, op)));
+    (FIRST_COMPARISON..).zip(all).map(|(oid, (ty, op))| (Oid(oid), ty, op))
+}
+
+pub(crate) fn comparison(ty: Type, op: CompareOp) -> Oid {
+    let input = default_for(ty).map(|class| class.input);
+    comparisons().find(|each| (Some(each.1), each.2) == (input, op)).map_or(Oid::INVALID, |(oid, ..)| oid)
 }

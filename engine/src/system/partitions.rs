@@ -2,15 +2,16 @@
 
 use catalog::{ColumnMap, IndexKey, PartitionBound, PartitionKey, RangeEnd, Table};
 use expr::{Expr, Op};
-use types::{CompareOp, Result, SortOrder, Value};
+use types::{Result, SortOrder, Value};
 
 use super::definitions::Printer;
 
 impl Printer<'_> {
     pub fn partition_key(&self, table: &Table, key: &PartitionKey) -> Result<String> {
-        let parts = key.parts.iter().zip(&key.classes).map(|(part, class)| {
-            let class = class.as_ref().map(|class| format!(" {}", parser::quote_identifier(&class.name)));
-            Ok(self.key(table, &IndexKey::new(part.clone(), SortOrder::ASCENDING))? + &class.unwrap_or_default())
+        let parts = key.parts.iter().zip(&key.classes).zip(&key.named).map(|((part, hashing), &[class, collation])| {
+            let hashing = hashing.as_ref().map(|class| format!(" {}", parser::quote_identifier(&class.name)));
+            let key = IndexKey { class, collation, ..IndexKey::new(part.clone(), SortOrder::ASCENDING) };
+            Ok(self.key_with_class(table, &key)? + &hashing.unwrap_or_default())
         });
         Ok(format!("{} ({})", key.strategy.name().to_uppercase(), parts.collect::<Result<Vec<_>>>()?.join(", ")))
     }
@@ -63,7 +64,7 @@ impl Printer<'_> {
                     taken.into_iter().map(|taken| self.expression(&taken.negated(), table)).collect::<Result<_>>()?
                 }
                 bound => {
-                    let each = bound.iter().filter_map(|bound| condition(&parts, bound)).flat_map(Expr::into_conjuncts);
+                    let each = bound.iter().filter_map(|bound| bound.condition(&parts)).flat_map(Expr::into_conjuncts);
                     each.map(|each| self.expression(&each, table)).collect::<Result<_>>()?
                 }
             };
@@ -80,67 +81,13 @@ fn any_bound<'a>(parts: &[Expr], bounds: impl Iterator<Item = &'a PartitionBound
     for bound in bounds {
         if let PartitionBound::List(values) = bound {
             listed.extend_from_slice(values);
-        } else if let Some(range) = condition(parts, bound) {
+        } else if let Some(range) = bound.condition(parts) {
             not_nulls = range.into_conjuncts();
             ranges.push(Expr::and(not_nulls.split_off(parts.len())));
         }
     }
     if ranges.is_empty() {
-        return condition(parts, &PartitionBound::List(listed.clone())).filter(|_| !listed.is_empty());
+        return PartitionBound::List(listed.clone()).condition(parts).filter(|_| !listed.is_empty());
     }
     Some(Expr::predicate(Op::And, not_nulls.into_iter().chain([Expr::or(ranges)]).collect()))
-}
-
-/// For a list or a range.
-fn condition(parts: &[Expr], bound: &PartitionBound) -> Option<Expr> {
-    let is_null = |part: &Expr| Expr::predicate(Op::IsNull, vec![part.clone()]);
-    match bound {
-        PartitionBound::List(values) => {
-            let (key, present) = (&parts[0], values.iter().filter(|value| !value.is_null()));
-            let mut listed: Vec<_> = present.map(|value| Expr::constant(value.clone(), key.ty)).collect();
-            let equal = match key.ty.array().filter(|_| listed.len() > 1) {
-                Some(array) => {
-                    let any = Op::Quantified { test: expr::Test::Compare(CompareOp::Eq), all: false };
-                    vec![Expr::predicate(any, vec![key.clone(), Expr::new(Op::Array, listed, array)])]
-                }
-                None => listed.drain(..).map(|value| Expr::compare(CompareOp::Eq, key.clone(), value)).collect(),
-            };
-            Some(match values.iter().any(Value::is_null) {
-                true => Expr::or([is_null(key)].into_iter().chain(equal)),
-                false => Expr::and([is_null(key).negated(), Expr::or(equal)]),
-            })
-        }
-        PartitionBound::Range { from, to } => {
-            let same =
-                from.iter().zip(to).take_while(|(from, to)| from == to && matches!(from, RangeEnd::At(_))).count();
-            let equal = parts.iter().zip(&from[..same]).filter_map(|(part, end)| compare(part, CompareOp::Eq, end));
-            let ends = [(from, true), (to, false)]
-                .map(|(end, is_lower)| range_condition(&parts[same..], &end[same..], is_lower));
-            Some(Expr::and(
-                parts.iter().map(|part| is_null(part).negated()).chain(equal).chain(ends.into_iter().flatten()),
-            ))
-        }
-        PartitionBound::Default | PartitionBound::Hash { .. } => None,
-    }
-}
-
-fn compare(part: &Expr, op: CompareOp, end: &RangeEnd) -> Option<Expr> {
-    let RangeEnd::At(value) = end else { return None };
-    Some(Expr::compare(op, part.clone(), Expr::constant(value.clone(), part.ty)))
-}
-
-fn range_condition(parts: &[Expr], end: &[RangeEnd], is_lower: bool) -> Option<Expr> {
-    let values = end.iter().take_while(|each| matches!(each, RangeEnd::At(_))).count();
-    let arm = |at: usize| {
-        let op = match (is_lower, end.get(at + 1)) {
-            (true, None | Some(RangeEnd::Min)) => CompareOp::Ge,
-            (true, _) => CompareOp::Gt,
-            (false, Some(RangeEnd::Max)) => CompareOp::Le,
-            (false, _) => CompareOp::Lt,
-        };
-        Expr::and(
-            (0..=at).filter_map(|part| compare(&parts[part], if part < at { CompareOp::Eq } else { op }, &end[part])),
-        )
-    };
-    (values > 0).then(|| Expr::or((0..values).map(arm)))
 }

@@ -97,6 +97,22 @@ impl<'a> Rows<'a> {
         self.fixed(column).and_then(Value::as_i64).map(|oid| Oid(oid as u32))
     }
 
+    /// Whether the scan lets a `"char"` column have this value.
+    pub fn allows(&self, column: &str, letter: char) -> bool {
+        self.fixed(column).and_then(Value::as_i64).is_none_or(|wanted| wanted == letter as i64)
+    }
+
+    /// The OIDs that joins leave possible in a column.
+    pub fn span(&self, column: &str) -> std::ops::RangeInclusive<Oid> {
+        let position = declared_columns(self.table.columns).position(|(name, ..)| name == column);
+        let spans = self.keys.iter().filter_map(|key| match key {
+            ScanKey::Join { column, filter } if Some(*column) == position => Some(filter.span().into_inner()),
+            _ => None,
+        });
+        let (low, high) = spans.fold((0, u32::MAX.into()), |(low, high), (min, max)| (min.max(low), max.min(high)));
+        if low > high { Oid(1)..=Oid(0) } else { Oid(low as u32)..=Oid(high as u32) }
+    }
+
     /// The objects whose OID may stand in `column`: one if the scan looks it up, and otherwise all.
     pub fn objects(&self, column: &str) -> Vec<&'a catalog::Object> {
         match self.fixed_oid(column) {
@@ -127,7 +143,8 @@ impl<'a> Rows<'a> {
             return database.relation(oid).into_iter().collect();
         }
         let Some(name) = self.fixed("relname").and_then(Value::as_str) else {
-            return self.passing(column, database.relations().collect(), Relation::oid);
+            let possible = self.passing(column, database.objects_within(self.span(column)).collect(), |it| it.oid());
+            return possible.into_iter().filter_map(catalog::Object::as_relation).collect();
         };
         let mut named: Vec<_> =
             database.schemas().filter_map(|schema| database.relation_named(schema.oid, name)).collect();

@@ -110,7 +110,12 @@ impl Exclusion {
                     Liveness::Wait(writer) => (root, Some(writer)),
                     _ => continue,
                 };
-                let Some(row) = at.heap.read_indexed(root, &self.columns)? else { continue };
+                // Versions from before the index was built may share the root and have other keys.
+                let row = match writer {
+                    None => Some(at.heap.read(&[tid], &self.columns)?),
+                    Some(_) => at.heap.read_indexed(root, &self.columns)?,
+                };
+                let Some(row) = row else { continue };
                 let keys = self.keys_of(statement, &row)?;
                 if keys.evaluated() == 0 || !self.holds(statement, &keys.values_of(0), &new)? {
                     continue;

@@ -155,6 +155,11 @@ impl Parser<'_> {
             // They tune PostgreSQL's signatures and filters, which Forerun's indexes do not have.
             self.storage_parameters()?;
         }
+        // The expression's outermost COLLATE is the key's.
+        let (value, collation) = match value.kind {
+            ExprKind::Collate { operand, collation: own } => (*operand, collation.or(Some(*own))),
+            _ => (value, collation),
+        };
         Ok(IndexElement { value, collation, operator_class, descending: None, nulls_first: None })
     }
 

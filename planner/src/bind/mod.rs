@@ -55,12 +55,14 @@ pub use expression::{
 pub use foreign_key::foreign_key_type;
 pub use modify::{insert_from, writable_columns};
 pub use policy::define_policy;
-pub use rule::{Rewritten, RuleAction, define_rule_action, define_rule_condition, rule_sql};
+pub use rule::{Rewritten, RuleAction, define_rule_action, define_rule_condition};
+pub(crate) use rule::{rule_versions, trace_rule};
 pub use stored::{Purpose, bind_expression, column_default, next_value};
 pub use trigger::bind_trigger_condition;
 pub use type_name::{collated, find_type, resolve_type};
 pub use variables::{Conflict, Variable, Variables};
 pub use view::{bind_view, define_view};
+pub(crate) use view_text::statement_sql;
 pub use view_text::view_sql;
 
 /// The connection that a statement is bound for.

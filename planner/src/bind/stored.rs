@@ -130,7 +130,7 @@ fn check_columns(expr: &mut Expr, row: &StoredRow, purpose: Purpose, binder: &Bi
     let table = &row.table;
     if matches!(purpose, Purpose::Check | Purpose::Generated) {
         let is_table_oid = |id| row.offset(id).is_some_and(|offset| offset >= table.columns.len());
-        expr.substitute(&|id| is_table_oid(id).then(|| Expr::constant(table.oid, Type::OID)));
+        expr.substitute(&|id| is_table_oid(id).then(|| table.oid_expression()));
     }
     for position in expr.columns().filter_map(|id| row.offset(id)) {
         let Some(column) = table.columns.get(position) else {

@@ -4,7 +4,7 @@ use std::mem::{Discriminant, discriminant};
 use std::ops::Range;
 use std::sync::Arc;
 
-use catalog::View;
+use catalog::{Routine, View, ViewQuery};
 use expr::Expr;
 use functions::FunctionRef;
 use hashbrown::HashMap;
@@ -68,6 +68,25 @@ impl Trace {
         binder.trace = Some(Box::default());
         let query = binder.in_view(view, |this, query| this.query(query, Default::default()).map(|_| query.clone()))?;
         Ok((*binder.trace.unwrap_or_default(), query))
+    }
+
+    /// Of a statement of a routine's standard body. Without `frozen`, it also gives what the statement's names mean now.
+    pub fn of_body(
+        host: &dyn Host,
+        routine: &Routine,
+        sql: &str,
+        frozen: Option<&ViewQuery>,
+    ) -> Result<(Self, ast::Statement, ViewQuery)> {
+        let statement =
+            parser::parse(sql)?.pop().ok_or_else(|| types::Error::internal("a statement is empty"))?.statement;
+        let types: Vec<_> = routine.input_types().into_iter().map(Some).collect();
+        let mut binder = Binder::new(host, Parameters { types: &types, open: false });
+        (binder.trace, binder.variables) = (Some(Box::default()), Some(super::routine_variables(routine)));
+        binder.definition = frozen.is_none().then(|| ViewQuery { sql: sql.into(), ..ViewQuery::default() });
+        binder.freeze(frozen);
+        binder.rewriting.top += 1;
+        binder.nested_in(None, None, |this| this.statement(&statement))?;
+        Ok((*binder.trace.unwrap_or_default(), statement, binder.definition.unwrap_or_default()))
     }
 
     pub fn value(&self, written: &ast::Expr) -> Option<&(Expr, Range<usize>)> {
@@ -189,6 +208,13 @@ impl Binder<'_> {
             .iter()
             .map(|entry| (entry.name.clone(), entry.value.expr.clone(), entry.value.at));
         trace.lists.insert(at, List { results: results.collect(), end: trace.forms.len() });
+    }
+
+    /// For a table that is named outside any FROM clause.
+    pub fn trace_table(&mut self, table: &ast::TableRef, range: usize) {
+        if self.trace.is_some() {
+            self.trace_source(&FromItem::Table { table: table.clone(), sample: None }, range);
+        }
     }
 
     #[cold]

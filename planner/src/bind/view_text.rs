@@ -11,7 +11,7 @@ pub fn view_sql(database: &Database, path: &SearchPath, view: &View) -> String {
 }
 
 /// The same for a rule's text, where a relation may be the one that is changed, and so cannot become a subquery.
-pub(super) fn statement_sql(database: &Database, path: &SearchPath, query: &ViewQuery) -> String {
+pub(crate) fn statement_sql(database: &Database, path: &SearchPath, query: &ViewQuery) -> String {
     current_sql(database, path, query, false)
 }
 

@@ -102,7 +102,7 @@ pub(super) fn is_harmless(expr: &Expr) -> bool {
 }
 
 /// Whether `goal` holds for every row that passes `facts`.
-pub(crate) fn implies(facts: &[Expr], goal: &Expr) -> bool {
+pub fn implies(facts: &[Expr], goal: &Expr) -> bool {
     let follows_from = |fact: &Expr| {
         fact == goal
             || fact.op == Op::Or && fact.args.iter().all(|arm| implies(conjuncts(arm), goal))

@@ -11,6 +11,7 @@ mod conditions;
 mod context;
 mod decorrelate;
 mod equivalence;
+mod exact_pattern;
 mod physical;
 mod postpone;
 mod projections;
@@ -27,7 +28,7 @@ use expr::{ColumnId, Expr, Op, SubqueryId};
 use functions::Volatility;
 use types::{Result, Type};
 
-pub(crate) use conditions::implies;
+pub use conditions::implies;
 pub use context::{Context, IndexFacts, Measurements, Optimized, Settings, TableFacts};
 
 use crate::plan::{ColumnInfo, Node, Plan, Query, SubqueryKind};

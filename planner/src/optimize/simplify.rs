@@ -85,6 +85,8 @@ impl Optimizer<'_> {
             *expr = negation(take_expr(&mut expr.args[0]));
         } else if let Op::Compare(op) = expr.op {
             normalize_comparison(expr, op);
+        } else if let Some(equality) = super::exact_pattern::as_equality(expr) {
+            *expr = equality;
         }
         Ok(())
     }

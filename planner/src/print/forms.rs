@@ -20,10 +20,13 @@ impl Scope for QueryPrinter<'_> {
     }
 
     fn indentation(&self) -> Option<&Indentation> {
-        Some(&self.indentation)
+        Some(&self.indentation).filter(|it| !it.is_flat())
     }
 
     fn spelled(&self, expr: &Expr, printer: &Printer<'_>) -> Result<Option<String>> {
+        if let Op::Parameter(index) = expr.op {
+            return Ok(self.parameter(index));
+        }
         let Some(form) = self.form(expr) else { return Ok(None) };
         Ok(Some(match form {
             Form::Column(column) => match self.column_name(column)? {

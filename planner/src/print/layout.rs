@@ -9,15 +9,27 @@ pub(super) const STEP: i32 = 8;
 const DEEPEST: i32 = 40;
 
 #[derive(Default)]
-pub struct Indentation(Cell<i32>);
+pub struct Indentation {
+    level: Cell<i32>,
+    /// Everything stays on one line.
+    is_flat: Cell<bool>,
+}
 
 impl Indentation {
     pub(super) fn level(&self) -> i32 {
-        self.0.get()
+        self.level.get()
     }
 
     pub(super) fn set(&self, level: i32) {
-        self.0.set(level.max(0));
+        self.level.set(level.max(0));
+    }
+
+    pub(super) fn flatten(&self) {
+        self.is_flat.set(true);
+    }
+
+    pub(super) fn is_flat(&self) -> bool {
+        self.is_flat.get()
     }
 
     pub(super) fn shift(&self, by: i32) {
@@ -26,6 +38,9 @@ impl Indentation {
 
     /// A new line that starts with `text`, `further` to the right of the level. The level moves before and after.
     pub(super) fn line(&self, text: &str, before: i32, after: i32, further: i32) -> String {
+        if self.is_flat() {
+            return text.into();
+        }
         let level = self.level() + before;
         let spaces = if level < DEEPEST { level.max(0) } else { (DEEPEST + (level - DEEPEST) / (STEP / 2)) % DEEPEST };
         self.set(level + after);

@@ -8,6 +8,7 @@ mod layout;
 mod names;
 mod query;
 mod sources;
+mod statement;
 
 pub use constant::literal;
 
@@ -20,6 +21,7 @@ use types::{Error, Result, Value};
 use layout::{Indentation, STEP};
 pub use query::policy_condition;
 pub use query::view_definition;
+pub use statement::{body_statement, rule_definition};
 
 /// What an expression refers to outside itself.
 pub trait Scope {
@@ -171,6 +173,7 @@ impl Printer<'_> {
                 let name = names.and_then(|names| names.name_of(types::Type::REGCOLLATION, collation.oid()));
                 format!("{} COLLATE {}", atom(0)?, name.unwrap_or_else(|| collation.to_string()))
             }
+            Op::Relabel(Syntax::Keyword) => "tableoid".into(),
             Op::Relabel(_) => self.cast(expr)?,
             Op::Call(_, syntax) if syntax.is_cast() => self.cast(expr)?,
 

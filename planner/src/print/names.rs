@@ -132,13 +132,16 @@ impl Names {
 impl QueryPrinter<'_> {
     /// Names a query's ranges. The caller pops them.
     pub fn enter(&self, query: &ast::Query) -> Result<()> {
+        self.enter_ranges(if let QueryBody::Select(select) = &query.body { &select.from } else { &[] })
+    }
+
+    pub fn enter_ranges(&self, from: &[FromItem]) -> Result<()> {
         self.names.borrow_mut().push(Names::default());
-        let QueryBody::Select(select) = &query.body else { return Ok(()) };
-        let roots = select.from.iter().map(|item| self.add_range(item)).collect::<Result<Vec<_>>>()?;
+        let roots = from.iter().map(|item| self.add_range(item)).collect::<Result<Vec<_>>>()?;
         let mut all = self.names.borrow_mut();
         let names = all.last_mut().ok_or_else(unprintable)?;
         let (mut unique, mut avoid) =
-            (select.from.iter().any(has_bare_full_join).then(Vec::new), vec![Vec::new(); names.ranges.len()]);
+            (from.iter().any(has_bare_full_join).then(Vec::new), vec![Vec::new(); names.ranges.len()]);
         roots.into_iter().for_each(|root| names.name_merged(root, Vec::new(), &mut unique, &mut avoid));
         for (place, reserved) in avoid.into_iter().enumerate() {
             names.name_others(place, &[reserved, unique.clone().unwrap_or_default()].concat());

@@ -29,6 +29,8 @@ pub(super) struct QueryPrinter<'a> {
     pub names: RefCell<Vec<Names>>,
     /// The forms that the expression which is being printed made.
     pub near: Cell<(usize, usize)>,
+    /// The one whose body this is.
+    pub routine: Option<&'a catalog::Routine>,
 }
 
 /// What a query's results are called.
@@ -60,28 +62,21 @@ pub fn policy_condition(host: &dyn Host, stored: &catalog::ViewQuery, pretty: bo
 
 fn analysed(host: &dyn Host, view: &Arc<View>, pretty: bool, width: usize) -> Result<String> {
     let (trace, query) = Trace::of(host, view)?;
-    let printer = QueryPrinter {
-        host,
-        database: host.database(),
-        trace: &trace,
-        pretty,
-        width,
-        indentation: Indentation::default(),
-        names: RefCell::default(),
-        near: Cell::default(),
-    };
+    let printer = QueryPrinter::new(host, &trace, pretty, width);
     let names: Vec<_> = view.columns.iter().map(|column| column.name.clone()).collect();
     let sql = finish(&printer.query(&query, Results { names: &names, visible: true })?);
     // A dump depends on this text, so it must prove to use the same columns and give the same types.
     let (again, results) = bind::define_view(host, &sql)?;
-    let uses = |query: &catalog::ViewQuery| {
-        let mut uses: Vec<_> = query.relations.iter().map(|relation| (relation.oid, relation.used.clone())).collect();
-        uses.sort_unstable();
-        uses
-    };
     let has_same_types = results.iter().map(|result| result.ty).eq(view.columns.iter().map(|column| column.ty));
     let is_system_view = view.oid < types::Oid::FIRST_USER;
     if is_system_view || (has_same_types && uses(&again) == uses(&view.query)) { Ok(sql) } else { Err(unprintable()) }
+}
+
+/// The relations that a text names, each with the columns that it uses.
+pub(super) fn uses(query: &catalog::ViewQuery) -> Vec<(types::Oid, Vec<usize>)> {
+    let mut uses: Vec<_> = query.relations.iter().map(|relation| (relation.oid, relation.used.clone())).collect();
+    uses.sort_unstable();
+    uses
 }
 
 pub(super) fn unprintable() -> Error {
@@ -101,7 +96,24 @@ fn has_own_clauses(query: &ast::Query) -> bool {
     query.with.is_some() || !query.order_by.is_empty() || !query.locking.is_empty() || is_limited
 }
 
-impl QueryPrinter<'_> {
+impl<'a> QueryPrinter<'a> {
+    pub fn new(host: &'a dyn Host, trace: &'a Trace, pretty: bool, width: usize) -> Self {
+        let (indentation, names, near) = Default::default();
+        Self { host, database: host.database(), trace, pretty, width, indentation, names, near, routine: None }
+    }
+
+    pub fn add_sources(&self, sql: &mut String, keyword: &str, items: &[ast::FromItem]) -> Result<()> {
+        for (place, item) in items.iter().enumerate() {
+            if place == 0 {
+                *sql += &(self.clause(keyword, 2) + &self.source(item)?);
+            } else {
+                *sql += ", ";
+                self.wrap(sql, &self.source(item)?, false);
+            }
+        }
+        Ok(())
+    }
+
     /// A new line for a keyword that stands to the left of its clause.
     pub fn clause(&self, keyword: &str, further: i32) -> String {
         self.indentation.line(keyword, -STEP, STEP, further)
@@ -230,7 +242,7 @@ impl QueryPrinter<'_> {
 
     fn select(&self, select: &ast::Select, at: usize, results: Results) -> Result<String> {
         self.indentation.shift(STEP);
-        let mut sql = String::from(" SELECT");
+        let mut sql = String::from(if self.indentation.is_flat() { "SELECT" } else { " SELECT" });
         match &select.distinct {
             None => {}
             Some(ast::Distinct::Rows) => sql += " DISTINCT",
@@ -239,14 +251,7 @@ impl QueryPrinter<'_> {
             }
         }
         self.select_list(&mut sql, at, results)?;
-        for (place, item) in select.from.iter().enumerate() {
-            if place == 0 {
-                sql += &(self.clause(" FROM ", 2) + &self.source(item)?);
-            } else {
-                sql += ", ";
-                self.wrap(&mut sql, &self.source(item)?, false);
-            }
-        }
+        self.add_sources(&mut sql, " FROM ", &select.from)?;
         if let Some(filter) = &select.filter {
             sql += &(self.clause(" WHERE ", 1) + &self.written(filter)?);
         }
@@ -279,7 +284,8 @@ impl QueryPrinter<'_> {
                 Some(Form::Column(column)) => Some(self.column_name(column)?.1),
                 _ => (!results.visible).then(|| "?column?".to_owned()),
             };
-            if implied.as_ref() != Some(name) {
+            let is_returned = self.indentation.is_flat() && !results.visible && self.names.borrow().len() == 2;
+            if implied.as_ref() != Some(name) && !is_returned {
                 item += &format!(" AS {}", quote_identifier(name));
             }
             if place == 0 {

@@ -39,6 +39,11 @@ impl JoinFilter {
         }
     }
 
+    /// Every key lies within it.
+    pub fn span(&self) -> std::ops::RangeInclusive<i64> {
+        self.min..=self.max
+    }
+
     pub fn is_exact(&self) -> bool {
         matches!(self.members, Members::Exact(_))
     }

@@ -271,7 +271,7 @@ impl Store {
     pub fn read_indexed(&self, root: Tid, columns: &[ScanColumn]) -> Result<Option<Batch>> {
         let guard = self.relation.pin(root.page)?.read();
         let page = HeapPage(&*guard);
-        let Some(slot) = page.chain(root.slot.into()).next() else { return Ok(None) };
+        let Some(slot) = page.chain(root.slot.into()).last() else { return Ok(None) };
         let (mut collector, mut mask) = (Collector::new(self, columns.iter().copied()), Mask::none(page.slots()));
         mask.insert(slot);
         collector.capture(&page, root.page, &mask);

@@ -65,7 +65,7 @@ pub(super) fn add(
         bail!(INVALID_FOREIGN_KEY, "number of referencing and referenced columns for foreign key disagree");
     }
     let names: Vec<_> = key.columns.iter().map(String::as_str).collect();
-    let name = constraint::choose_name(child, &[], written.name.as_deref(), &names, "fkey");
+    let name = constraint::choose_name(cx, child, &[], written.name.as_deref(), &names, "fkey");
     constraint::check_name_is_free(child, &name)?;
     check_types(&name, child, &parent, &defined)?;
     let ast::ConstraintAttributes { deferrable, initially_deferred, not_valid, not_enforced, .. } = written.attributes;

@@ -169,7 +169,7 @@ fn check_column_change(
         ColumnChange::DropExpression { .. } if is_inherited => {
             bail!(INVALID_TABLE_DEFINITION, "cannot drop generation expression from inherited column")
         }
-        ColumnChange::DropNotNull => {
+        ColumnChange::DropNotNull if table.columns[position].identity.is_none() => {
             let requires_value =
                 |parent: &Arc<Table>| parent.column_position(name).is_some_and(|at| parent.requires_value(at));
             if database.partition_ancestors(table).next().is_some_and(requires_value) {

@@ -11,8 +11,8 @@ use super::constraints::{constraint_mut, is_heritable, is_same_check};
 use super::{bound, check_persistence, descendants, has_children, indexes};
 use crate::Context;
 use crate::ddl::alter_relation::cannot_perform;
-use crate::ddl::lookup;
 use crate::ddl::table_edit::TableEdit;
+use crate::ddl::{concurrently, constraint, lookup};
 
 pub(in crate::ddl) fn change_parents(cx: &mut Context, edit: &mut TableEdit, change: &LineageChange) -> Result<()> {
     let open = |cx: &mut Context, name, mode| match lookup::open_for_change(cx, name, mode)? {
@@ -59,7 +59,10 @@ pub(in crate::ddl) fn change_parents(cx: &mut Context, edit: &mut TableEdit, cha
                     );
                 }
             }
-            let partition = open(cx, partition, LockMode::AccessExclusive)?;
+            // A writer that still sees the partition could refer to a row of it that nothing would then guard.
+            let lets_others_go_on = *concurrently && table.referenced_by.is_empty();
+            let mode = if lets_others_go_on { concurrently::MODE } else { LockMode::AccessExclusive };
+            let partition = open(cx, partition, mode)?;
             if partition.partition_of() != Some(table.oid) {
                 bail!(
                     UNDEFINED_TABLE,
@@ -75,7 +78,18 @@ pub(in crate::ddl) fn change_parents(cx: &mut Context, edit: &mut TableEdit, cha
                 )
                 .detail("There's no pending concurrent detach."));
             }
+            let kept = if *concurrently { bound::condition_to_keep(&table, &partition) } else { None };
             detach(cx, &table, &partition)?;
+            if let Some(condition) = kept {
+                let mut former = TableEdit::change(lookup::table(cx, partition.oid)?);
+                constraint::add_proven_check(cx, &mut former, condition)?;
+                former.finish(cx)?;
+                super::alter_children(cx, &partition, &[], false, mode)?;
+            }
+            if lets_others_go_on {
+                concurrently::Held::new(cx, table.oid)?.step(cx, LockMode::AccessExclusive)?;
+                cx.lock_relation(table.oid, mode)?;
+            }
             edit.reload(cx)
         }
     }
@@ -108,6 +122,9 @@ fn attach(cx: &mut Context, parent: &Arc<Table>, partition: &Table, written: &as
     let name = &partition.name;
     if partition.bound.is_some() {
         bail!(WRONG_OBJECT_TYPE, "\"{name}\" is already a partition");
+    }
+    if partition.of_type.is_some() {
+        bail!(WRONG_OBJECT_TYPE, "cannot attach a typed table as partition");
     }
     if !partition.parents.is_empty() {
         bail!(WRONG_OBJECT_TYPE, "cannot attach inheritance child as partition");
@@ -144,7 +161,7 @@ fn attach(cx: &mut Context, parent: &Arc<Table>, partition: &Table, written: &as
 /// For a table that the catalog has just come to know as a partition.
 pub(super) fn complete_partition(cx: &mut Context, parent: &Table, partition: Oid) -> Result<()> {
     let indexes: Vec<_> = parent.all_indexes().cloned().collect();
-    indexes::give_indexes(cx, parent, &indexes, partition)?;
+    indexes::give_indexes(cx, parent, &indexes, partition, false)?;
     crate::ddl::trigger::give_triggers(cx, parent, partition)?;
     crate::ddl::foreign_key::attach(cx, parent.oid, partition)?;
     bound::check_rows(cx, partition)

@@ -180,7 +180,7 @@ fn check_rows_within(cx: &mut Context, partition: Oid, violation: fn(&str) -> Er
     cx.lock_relation(partition, LockMode::AccessExclusive)?;
     let below = descendants(cx, partition, LockMode::AccessExclusive)?;
     for table in cx.catalog().table(partition).into_iter().chain(&below) {
-        if cx.storage().file_bytes(storage::FileId(table.file))? == 0 {
+        if cx.storage().file_bytes(storage::FileId(table.file))? == 0 || is_proven_within(&cx.catalog(), table) {
             continue;
         }
         let bounds = Bounds::new(&cx.catalog(), table)?;
@@ -195,4 +195,24 @@ fn check_rows_within(cx: &mut Context, partition: Oid, violation: fn(&str) -> Er
         })?;
     }
     Ok(())
+}
+
+/// The bound that `child` has in `parent`, over the columns of `table`. None unless it is a list or a range.
+fn condition(parent: &Table, child: &Table, table: &Table) -> Option<expr::Expr> {
+    let columns = catalog::ColumnMap::between(parent, table);
+    let parts: Vec<_> = parent.partition_key.as_ref()?.parts.iter().map(|part| columns.translate(part)).collect();
+    child.bound.as_ref()?.condition(&parts)
+}
+
+fn is_proven_within(database: &catalog::Database, table: &Table) -> bool {
+    let mut child = table;
+    database.partition_ancestors(table).all(|parent| {
+        let own = condition(parent, std::mem::replace(&mut child, parent), table);
+        own.is_some_and(|own| crate::ddl::proof::proves(table, &own))
+    })
+}
+
+/// What a partition that is detached concurrently keeps as a CHECK, unless it has the like already.
+pub(super) fn condition_to_keep(parent: &Table, partition: &Table) -> Option<expr::Expr> {
+    condition(parent, partition, partition).filter(|own| !crate::ddl::proof::proves(partition, own))
 }

@@ -169,6 +169,14 @@ pub(in crate::ddl) fn declare_not_null(
         Some(name) if edit.stored.is_none() => {
             bail!(SYNTAX_ERROR, "conflicting not-null constraint names \"{old_name}\" and \"{name}\"")
         }
+        Some(name) if !own.inherited => {
+            let (column, table) = (&edit.table.columns[column].name, &edit.table.name);
+            return Err(error!(
+                OBJECT_NOT_IN_PREREQUISITE_STATE,
+                "cannot create not-null constraint \"{name}\" on column \"{column}\" of table \"{table}\""
+            )
+            .detail(format!("A not-null constraint named \"{old_name}\" already exists for this column.")));
+        }
         _ => constraint_mut(&mut edit.table, oid).inherited = false,
     }
     Ok(())

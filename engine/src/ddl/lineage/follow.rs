@@ -102,7 +102,7 @@ impl Statement<'_> {
         };
         for (_, lost) in before.live_columns().filter(|(position, _)| after.columns[*position].dropped) {
             let Some(position) = edit.table.column_position(&lost.name) else { continue };
-            if cx.catalog().column_sources(&others, &lost.name) > 0 {
+            if cx.catalog().column_sources(&others, &lost.name) > 0 && !self.only {
                 continue;
             }
             if std::mem::take(&mut edit.table.columns[position].inherited) && !self.only {
@@ -198,9 +198,10 @@ fn check_has_not_nulls(child: &Table, before: &Table, after: &Table) -> Result<(
     let is_new =
         |theirs: &&Constraint| is_heritable(theirs) && hands_down(before, theirs).is_none_or(|old| !old.validated);
     for theirs in after.constraints.iter().filter(|theirs| theirs.validated).filter(is_new) {
-        if let ConstraintKind::NotNull { column } = theirs.kind
-            && !child.counterpart(after, theirs).is_some_and(|own| own.validated && !own.no_inherit)
-        {
+        let ConstraintKind::NotNull { column } = theirs.kind else { continue };
+        let own = child.column_position(&after.columns[column].name);
+        own.into_iter().try_for_each(|own| crate::ddl::constraint::check_suits_primary_key(child, own))?;
+        if child.counterpart(after, theirs).is_none() {
             bail!(
                 INVALID_TABLE_DEFINITION,
                 "column \"{}\" of table \"{}\" is not marked NOT NULL",

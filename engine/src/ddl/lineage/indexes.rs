@@ -86,20 +86,25 @@ pub(in crate::ddl) fn index_partitions(cx: &mut Context, before: &Table, only: b
     new.iter().try_for_each(|index| check_covers_key(&table, index))?;
     if !only {
         for child in children(cx, table.oid, LockMode::Share)? {
-            give_indexes(cx, &table, &new, child)?;
+            give_indexes(cx, &table, &new, child, true)?;
         }
     }
     new.iter().try_for_each(|index| settle_validity(cx, index.oid))
 }
 
-/// Attaches a partition's own index to each of these, if it has one that suits, and otherwise makes one.
-pub(super) fn give_indexes(cx: &mut Context, parent: &Table, indexes: &[Arc<Index>], partition: Oid) -> Result<()> {
+/// Attaches a partition's own index to each of these, if it has one that suits, and otherwise makes one. An index
+/// that is not valid suits only new ones, which can be invalid too.
+pub(super) fn give_indexes(
+    cx: &mut Context,
+    parent: &Table,
+    indexes: &[Arc<Index>],
+    partition: Oid,
+    are_new: bool,
+) -> Result<()> {
     let before = lookup::table(cx, partition)?;
     let (mut edit, columns) = (TableEdit::change(before.clone()), ColumnMap::between(parent, &before));
-    let mut free: Vec<_> = before
-        .all_indexes()
-        .filter(|own| own.parent.is_none() && (own.is_valid() || before.is_partitioned()))
-        .collect();
+    let mut free: Vec<_> =
+        before.all_indexes().filter(|own| own.parent.is_none() && (own.is_valid() || are_new)).collect();
     for theirs in indexes {
         let (wanted, key) = (translated(theirs, &columns), key_of(parent, theirs));
         let suits = |own: &&Arc<Index>| {
@@ -108,7 +113,10 @@ pub(super) fn give_indexes(cx: &mut Context, parent: &Table, indexes: &[Arc<Inde
         };
         match (free.iter().position(suits), key) {
             (Some(at), _) => cx.put(Index { parent: Some(theirs.oid), ..Index::clone(free.remove(at)) })?,
-            (None, Some(key)) => constraint::add_key(cx, &mut edit, None, is_primary(key), key.deferral, wanted)?,
+            (None, Some(key)) => {
+                constraint::add_key(cx, &mut edit, None, is_primary(key), key.deferral, wanted)?;
+                edit.table.constraints.last_mut().into_iter().for_each(|added| added.inherited = true);
+            }
             (None, None) => index::add(cx, &mut edit, None, wanted)?,
         }
     }

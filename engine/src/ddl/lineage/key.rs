@@ -4,7 +4,7 @@ use catalog::{HashClass, PartitionKey, Strategy, Table};
 use expr::Expr;
 use parser::ast::{self, ExprKind, PartitionStrategy};
 use planner::bind::{self, Purpose};
-use types::{Category, Result, bail, error};
+use types::{Category, Oid, Result, bail, error};
 
 use crate::Context;
 use crate::ddl::table_edit::TableEdit;
@@ -25,8 +25,8 @@ pub(super) fn define(cx: &mut Context, edit: &TableEdit, written: &ast::Partitio
         bail!(INVALID_OBJECT_DEFINITION, "cannot use \"list\" partition strategy with more than one column");
     }
     let parts = (1..).zip(&written.parts).map(|(number, element)| part(cx, edit, strategy, number, element));
-    let (parts, classes) = parts.collect::<Result<_>>()?;
-    Ok(PartitionKey { strategy, parts, classes })
+    let (parts, classes, named) = parts.collect::<Result<_>>()?;
+    Ok(PartitionKey { strategy, parts, classes, named })
 }
 
 fn part(
@@ -35,7 +35,7 @@ fn part(
     strategy: Strategy,
     number: usize,
     element: &ast::IndexElement,
-) -> Result<(Expr, Option<HashClass>)> {
+) -> Result<(Expr, Option<HashClass>, [Oid; 2])> {
     let at = element.value.at;
     if let ExprKind::Column(names) = &element.value.kind
         && let [name] = &names[..]
@@ -55,7 +55,8 @@ fn part(
     if part.columns().next().is_none() {
         bail!(INVALID_OBJECT_DEFINITION, "cannot use constant expression as partition key");
     }
-    let collation = column::collate(cx, element.collation.as_ref(), ty)?.0.collation();
+    let (collated, named_collation) = column::collate(cx, element.collation.as_ref(), ty)?;
+    let (collation, mut named_class) = (collated.collation(), Oid::INVALID);
     if element.collation.is_some() && bind::in_collation(part.clone(), collation) != part {
         bail!(FEATURE_NOT_SUPPORTED, "a partition key cannot have another order than its column's");
     }
@@ -70,21 +71,21 @@ fn part(
             bail!(DATATYPE_MISMATCH, "operator class \"{}\" does not accept data type {}", class.name, ty.plain());
         }
         cx.lock_object(class.oid, storage::LockMode::AccessShare)?;
-        return Ok((part, Some(HashClass::clone(&class))));
+        return Ok((part, Some(HashClass::clone(&class)), [named_class, named_collation]));
     }
     match &element.operator_class {
         Some(class) if strategy == Strategy::Hash && !class.name.ends_with("_ops") => {
             bail!(UNDEFINED_OBJECT, "operator class \"{class}\" does not exist for access method \"hash\"")
         }
         // A type's built-in classes all order and hash alike.
-        Some(class) => _ = index::operator_class(class, ty)?,
+        Some(class) => named_class = index::operator_class(class, ty)?,
         None if bind::check_sortable(ty) => {}
         None => {
             return Err(error!(UNDEFINED_OBJECT, "data type {ty} has no default operator class for access method \"{method}\"")
                 .hint(format!("You must specify a {method} operator class or define a default {method} operator class for the data type.")));
         }
     }
-    Ok((part, None))
+    Ok((part, None, [named_class, named_collation]))
 }
 
 /// `verb` is "drop" or "alter".

@@ -79,7 +79,19 @@ fn check_stored_rows(cx: &mut Context, old: &Relation, new: &Relation) -> Result
         return Ok(());
     }
     let users = stored_columns(cx, Type::row_of(old.oid()), LockMode::AccessShare)?;
-    users.first().map_or(Ok(()), |(table, position)| Err(row_type_in_use(old, table, *position)))
+    if let Some((table, position)) = users.first() {
+        return Err(row_type_in_use(old, table, *position));
+    }
+    let (database, ty) = (cx.catalog(), Type::row_of(old.oid()));
+    for user in database.dependents(Address::Object(old.oid())) {
+        let Some(index) = database.index(user.dependent.object()) else { continue };
+        if let Some(place) = index.keys.iter().position(|key| database.type_contains(key.expr.ty, |it| it == ty)) {
+            let name = crate::ddl::index_column_names(&*lookup::table(cx, index.table)?, index).swap_remove(place);
+            let keys = Table { name: index.name.clone(), columns: vec![Column::new(name, ty)], ..Table::default() };
+            return Err(row_type_in_use(old, &keys, 0));
+        }
+    }
+    Ok(())
 }
 
 fn row_type_in_use(relation: &Relation, table: &Table, position: usize) -> Error {

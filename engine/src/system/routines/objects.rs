@@ -64,7 +64,13 @@ fn rule(call: &Call, oid: Oid, pretty: bool) -> Result<Option<String>> {
     };
     if let Some((rule, relation)) = database.rule(oid).and_then(|rule| Some((rule, database.relation(rule.relation)?)))
     {
-        return Ok(Some(planner::bind::rule_sql(database, path, rule, &name_of(&relation))));
+        let table = match &relation {
+            catalog::Relation::Table(table) => table.clone(),
+            catalog::Relation::View(view) => view.as_table().into(),
+            _ => return Ok(None),
+        };
+        let host = super::Inspector(environment);
+        return Ok(Some(planner::print::rule_definition(&host, &table, &name_of(&relation), rule, pretty)));
     }
     Ok(super::describe::view(call, oid, pretty, 0)?.zip(database.relation(oid)).map(|(query, view)| {
         let name = name_of(&view);

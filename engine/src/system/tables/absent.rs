@@ -79,13 +79,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: none,
     },
     SystemTable {
-        oid: 2602,
-        name: "pg_amop",
-        columns: "oid oid, amopfamily oid, amoplefttype oid, amoprighttype oid, amopstrategy int2, amoppurpose char,
-            amopopr oid, amopmethod oid, amopsortfamily oid",
-        rows: none,
-    },
-    SystemTable {
         oid: 2603,
         name: "pg_amproc",
         columns: "oid oid, amprocfamily oid, amproclefttype oid, amprocrighttype oid, amprocnum int2, amproc regproc",
@@ -99,12 +92,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: none,
     },
     SystemTable { oid: 2613, name: "pg_largeobject", columns: "loid oid, pageno int4, data bytea", rows: none },
-    SystemTable {
-        oid: 2753,
-        name: "pg_opfamily",
-        columns: "oid oid, opfmethod oid, opfname name, opfnamespace oid, opfowner oid",
-        rows: none,
-    },
     SystemTable {
         oid: 12090,
         name: "pg_prepared_xacts",

@@ -19,6 +19,20 @@ pub(super) const TABLES: &[SystemTable] = &[
                   opcfamily oid, opcintype oid, opcdefault bool, opckeytype oid",
         rows: classes,
     },
+    SystemTable {
+        oid: 2753,
+        name: "pg_opfamily",
+        columns: "oid oid, opfmethod oid = 403, opfname name, opfnamespace oid = 11, opfowner oid = 10",
+        rows: families,
+    },
+    SystemTable {
+        oid: 2602,
+        name: "pg_amop",
+        columns:
+            "oid oid, amopfamily oid, amoplefttype oid, amoprighttype oid, amopstrategy int2, amoppurpose char = s,
+                  amopopr oid, amopmethod oid = 403, amopsortfamily oid",
+        rows: members,
+    },
 ];
 
 pub(super) const HEAP: Oid = Oid(2);
@@ -74,11 +88,33 @@ fn access_methods(rows: &mut Rows) -> Result<()> {
 
 fn classes(rows: &mut Rows) -> Result<()> {
     for class in operator_classes::ALL {
-        row!(rows, oid: class.oid, opcname: class.name, opcintype: class.input, opcdefault: class.is_default);
+        row!(rows, oid: class.oid, opcfamily: class.oid, opcname: class.name, opcintype: class.input, opcdefault: class.is_default);
     }
     for class in crate::system::search_classes::all(rows.database) {
-        row!(rows, oid: class.oid, opcmethod: class.method.oid(), opcname: &class.name, opcintype: class.input,
+        row!(rows, oid: class.oid, opcfamily: class.oid, opcmethod: class.method.oid(), opcname: &class.name, opcintype: class.input,
             opcnamespace: class.schema(rows.database), opcdefault: class.is_default);
+    }
+    Ok(())
+}
+
+/// Each class is alone in a family with its OID.
+fn families(rows: &mut Rows) -> Result<()> {
+    for class in operator_classes::ALL {
+        row!(rows, oid: class.oid, opfname: class.name);
+    }
+    for class in crate::system::search_classes::all(rows.database) {
+        row!(rows, oid: class.oid, opfmethod: class.method.oid(), opfname: &class.name,
+            opfnamespace: class.schema(rows.database));
+    }
+    Ok(())
+}
+
+fn members(rows: &mut Rows) -> Result<()> {
+    let strategies = || (1..=5i16).zip(operator_classes::COMPARISONS);
+    let all = operator_classes::ALL.iter().flat_map(|class| strategies().map(move |(number, op)| (class, number, op)));
+    for (oid, (class, strategy, op)) in (10000..).map(Oid).zip(all) {
+        row!(rows, oid: oid, amopfamily: class.oid, amoplefttype: class.input, amoprighttype: class.input,
+            amopstrategy: strategy, amopopr: operator_classes::comparison(class.input, op));
     }
     Ok(())
 }

@@ -231,6 +231,12 @@ fn operators(rows: &mut Rows) -> Result<()> {
             oprcode: oid,
         );
     }
+    for (oid, ty, op) in crate::system::operator_classes::comparisons() {
+        let (partner, is_equality) =
+            (|op| crate::system::operator_classes::comparison(ty, op), op == types::CompareOp::Eq);
+        row!(rows, oid: oid, oprname: op.symbol(), oprkind: 'b', oprleft: ty, oprright: ty, oprresult: Type::BOOL,
+            oprcanmerge: is_equality, oprcanhash: is_equality, oprcom: partner(op.flipped()), oprnegate: partner(op.negated()));
+    }
     let database = rows.database;
     for object in rows.objects("oid") {
         let Object::Operator(operator) = object else { continue };

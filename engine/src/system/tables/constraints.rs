@@ -1,7 +1,7 @@
 //! Indexes and constraints.
 
 use catalog::{ConstraintKind, Deferral, Index, IndexKey, Relation, Table};
-use types::{Oid, Result, Type};
+use types::{CompareOp, Oid, Result, Type};
 
 use super::built_ins::collation_of;
 use crate::system::definitions::StoredExpression;
@@ -70,7 +70,7 @@ fn index(rows: &mut Rows, table: &Table, index: &Index) {
         indisclustered: table.clustered_on == Some(index.oid),
         indisreplident: table.replica_identity == catalog::ReplicaIdentity::Index(index.oid),
         indnullsnotdistinct: index.nulls_not_distinct,
-        indisprimary: table.primary_key().is_some_and(|(_, primary)| primary.oid == index.oid),
+        indisprimary: table.primary_index().is_some_and(|primary| primary.oid == index.oid),
         indkey: array(Type::INT2VECTOR, positions.map(|position| position.map_or(0, |position| position + 1))),
         indcollation: array(Type::OIDVECTOR, keys().map(collation)),
         indclass: array(Type::OIDVECTOR, keys().enumerate().map(class)),
@@ -129,12 +129,23 @@ fn constraint_triggers(rows: &mut Rows, table: &Table) {
 }
 
 fn constraints(rows: &mut Rows) -> Result<()> {
-    domain_constraints(rows);
+    if rows.allows("contype", 'c') || rows.allows("contype", 'n') {
+        domain_constraints(rows);
+    }
     let database = rows.database;
     let relations = match rows.fixed_oid("oid") {
         // A trigger's is found only by looking.
         Some(oid) if let Some((owner, _)) = database.constraint(oid) => owner.as_relation().into_iter().collect(),
         Some(Oid::INVALID) => Vec::new(),
+        _ if let Some(parent) = rows.fixed_oid("confrelid").filter(|oid| *oid != Oid::INVALID) => {
+            let children = database.table(parent).into_iter().flat_map(|parent| parent.references());
+            let children: std::collections::BTreeSet<_> = children.map(|(child, ..)| child).collect();
+            children.into_iter().filter_map(|child| database.relation(child)).collect()
+        }
+        _ if rows.fixed("contype").is_some() && rows.allows("contype", 'f') && rows.fixed("conrelid").is_none() => {
+            let has_key = |it: &&catalog::Object| it.constraints().iter().any(|it| it.foreign_key().is_some());
+            database.objects().filter(has_key).filter_map(catalog::Object::as_relation).collect()
+        }
         _ => rows.relations("conrelid"),
     };
     for relation in relations {
@@ -155,12 +166,20 @@ fn constraints(rows: &mut Rows) -> Result<()> {
                 ConstraintKind::Unique { index } => ('u', key_columns(*index)),
                 ConstraintKind::ForeignKey(key) => ('f', key.columns.clone()),
             };
+            if !rows.allows("contype", kind) {
+                continue;
+            }
             let (mut seen, foreign) = (hashbrown::HashSet::new(), constraint.foreign_key());
             positions.retain(|position| seen.insert(*position) || foreign.is_some());
             let numbers = |positions: &[usize]| array_or_null(Type::INT2_ARRAY, positions.iter().map(|it| it + 1));
             let sources = || database.constraint_sources(&table, constraint);
             let source_key = foreign.and_then(|key| key.derivation).map(|source| source.constraint);
             let parent = || sources().find(|_| !matches!(kind, 'c' | 'n')).map(|source| source.oid).or(source_key);
+            let equality = |table: &Table, at: usize| operator_classes::comparison(table.columns[at].ty, CompareOp::Eq);
+            let equalities = || {
+                let (key, parent) = foreign.and_then(|key| Some((key, database.table(key.parent)?)))?;
+                Some(array(Type::OID_ARRAY, key.parent_columns.iter().map(|&at| equality(parent, at))))
+            };
             let tree = StoredExpression::Check { table: table.oid, constraint: constraint.oid };
             row!(rows,
                 oid: constraint.oid,
@@ -177,13 +196,20 @@ fn constraints(rows: &mut Rows) -> Result<()> {
                 confupdtype: foreign.map_or(' ', |key| key.on_update.code()),
                 confdeltype: foreign.map_or(' ', |key| key.on_delete.code()),
                 confmatchtype: foreign.map_or(' ', |key| if key.match_full { 'f' } else { 's' }),
-                connoinherit: constraint.no_inherit || !matches!(kind, 'c' | 'n') && !table.is_partitioned() && sources().next().is_none(),
+                connoinherit: match kind {
+                    'c' | 'n' => constraint.no_inherit,
+                    'f' => !table.is_partitioned(),
+                    _ => !constraint.inherited,
+                },
                 conislocal: !constraint.inherited && parent().is_none(),
                 coninhcount: sources().count() + usize::from(source_key.is_some()),
                 conparentid: parent().unwrap_or_default(),
                 conperiod: constraint.index().and_then(|index| table.index(index)).is_some_and(|it| it.without_overlaps),
                 conkey: numbers(&positions),
                 confkey: foreign.and_then(|key| numbers(&key.parent_columns)),
+                conpfeqop: equalities(),
+                conppeqop: equalities(),
+                conffeqop: foreign.map(|key| array(Type::OID_ARRAY, key.columns.iter().map(|&at| equality(&table, at)))),
                 confdelsetcols: foreign.and_then(|key| numbers(&key.delete_sets)),
                 conbin: (kind == 'c').then(|| tree.to_string()),
             );

@@ -114,7 +114,21 @@ fn dependencies(rows: &mut Rows) -> Result<()> {
                 DependencyKind::Automatic => 'a',
                 DependencyKind::Internal => 'i',
             };
-            add(rows, dependent, on, kind);
+            match object {
+                // A part of the partition key.
+                Object::Table(_) if dependent == (PG_CLASS, oid, 0) && (on.0, on.1) == (PG_CLASS, oid) => {
+                    add(rows, on, dependent, 'i');
+                }
+                Object::Index(index) if index.parent == Some(on.1) => {
+                    add(rows, dependent, on, 'P');
+                    add(rows, dependent, (PG_CLASS, index.table, 0), 'S');
+                }
+                Object::Trigger(trigger) if trigger.parent == Some(on.1) => {
+                    add(rows, dependent, on, 'P');
+                    add(rows, dependent, (PG_CLASS, trigger.relation, 0), 'S');
+                }
+                _ => add(rows, dependent, on, kind),
+            }
         }
         if is_view {
             add(rows, (PG_REWRITE, oid, 0), (PG_CLASS, oid, 0), 'i');

@@ -25,7 +25,16 @@ pub(super) const TABLES: &[SystemTable] = &[
 ];
 
 fn inherits(rows: &mut Rows) -> Result<()> {
-    for relation in rows.relations("inhrelid") {
+    let database = rows.database;
+    let relations = match rows.fixed_oid("inhparent") {
+        Some(parent) if let Some(index) = database.index(parent) => {
+            let attached = database.children(index.table).filter_map(|child| child.index_attached_to(parent));
+            attached.cloned().map(Relation::Index).collect()
+        }
+        Some(parent) => database.children(parent).cloned().map(Relation::Table).collect(),
+        None => rows.relations("inhrelid"),
+    };
+    for relation in relations {
         let parents = match &relation {
             Relation::Table(table) => &table.parents[..],
             Relation::Index(index) => index.parent.as_slice(),
@@ -56,8 +65,8 @@ fn partitioned_tables(rows: &mut Rows) -> Result<()> {
             partnatts: key.parts.len(),
             partdefid: default.map_or(Oid::INVALID, |default| default.oid),
             partattrs: array(Type::INT2VECTOR, parts().map(|part| part.as_column().map_or(0, |id| id.0 + 1))),
-            partclass: array(Type::OIDVECTOR, parts().map(class)),
-            partcollation: array(Type::OIDVECTOR, parts().map(|part| collation_of(part.ty, Oid::INVALID))),
+            partclass: array(Type::OIDVECTOR, parts().zip(&key.named).map(|(part, [named, _])| if *named == Oid::INVALID { class(part) } else { *named })),
+            partcollation: array(Type::OIDVECTOR, parts().zip(&key.named).map(|(part, [_, named])| collation_of(part.ty, *named))),
             partexprs: parts().any(|part| part.as_column().is_none()).then(|| tree.to_string()),
         );
     }

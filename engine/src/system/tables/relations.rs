@@ -71,6 +71,8 @@ pub(super) const TABLES: &[SystemTable] = &[
     },
 ];
 
+/// PostgreSQL's system tables have lower OIDs than this, and its views higher, however they are made here.
+const FIRST_VIEW: Oid = Oid(10000);
 const SYSTEM_COLUMNS: [(i16, &str, Type); 4] =
     [(-6, "tableoid", Type::OID), (-4, "xmax", Type::XID), (-2, "xmin", Type::XID), (-1, "ctid", Type::TID)];
 
@@ -147,6 +149,10 @@ fn classes(rows: &mut Rows) -> Result<()> {
             {
                 ('I', index.method.oid(), &index.options, Some(table.owner))
             }
+            Relation::Table(table) if FIRST_VIEW <= table.oid && table.oid < Oid::FIRST_USER => {
+                ('v', Oid::INVALID, &table.options, Some(table.owner))
+            }
+            Relation::View(view) if view.oid < FIRST_VIEW => ('r', HEAP, &view.options, Some(view.owner)),
             Relation::Table(table) => ('r', HEAP, &table.options, Some(table.owner)),
             Relation::Index(index) => {
                 ('i', index.method.oid(), &index.options, rows.database.table(index.table).map(|table| table.owner))
@@ -238,6 +244,7 @@ fn attribute(rows: &mut Rows, relation: Oid, number: i16, column: &Column) {
         attnotnull: column.not_null || number > 0 && rows.database.table(relation).is_some_and(|table| table.requires_value(number as usize - 1)),
         atthasdef: column.default.is_some(),
         atthasmissing: !column.missing.is_null(),
+        attmissingval: missing_text(rows.environment, column),
         attidentity: column.identity.map_or('\0', |identity| if identity.always { 'a' } else { 'd' }),
         attgenerated: column.generated.map_or('\0', |generated| if generated == Generated::Stored { 's' } else { 'v' }),
         attisdropped: column.dropped,
@@ -245,6 +252,13 @@ fn attribute(rows: &mut Rows, relation: Oid, number: i16, column: &Column) {
         attinhcount: rows.database.table(relation).map_or(0, |table| rows.database.column_sources(table, &column.name)),
         attcollation: collation_of(column.ty, column.collation),
     );
+}
+
+/// As an array of one element prints.
+fn missing_text(environment: &Environment, column: &Column) -> Option<String> {
+    let ty = column.ty.array().filter(|_| !column.missing.is_null() && !column.dropped)?;
+    let array = types::array::Array::list(column.ty, types::Vector::single(column.ty.physical(), &column.missing));
+    types::format::to_text(ty, &array.to_value(), &functions::Environment::format(environment))
 }
 
 fn defaults(rows: &mut Rows) -> Result<()> {

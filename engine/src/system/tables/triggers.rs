@@ -28,6 +28,7 @@ fn triggers(rows: &mut Rows) -> Result<()> {
     for relation in relations {
         if let Relation::Table(table) = &relation {
             foreign_keys(rows, table);
+            deferrable_keys(rows, table);
         }
         relation.triggers().iter().for_each(|each| trigger(rows, each));
     }
@@ -64,6 +65,29 @@ fn trigger(rows: &mut Rows, trigger: &Trigger) {
         tgoldtable: trigger.old_table.as_ref(),
         tgnewtable: trigger.new_table.as_ref(),
     );
+}
+
+/// PostgreSQL checks these with a trigger.
+fn deferrable_keys(rows: &mut Rows, table: &Table) {
+    for constraint in table.constraints.iter().filter(|constraint| constraint.deferral.is_deferrable()) {
+        let (Some(index), oid) = (constraint.index(), Oid(constraint.oid.0 + 1)) else { continue };
+        let kind = if table.primary_index().is_some_and(|primary| primary.oid == index) { "PK" } else { "Unique" };
+        row!(rows,
+            oid: oid,
+            tgrelid: table.oid,
+            tgname: format!("{kind}_ConstraintTrigger_{oid}"),
+            tgfoid: Oid(1250),
+            tgtype: type_bits(TriggerTiming::After, &[TriggerEvent::Insert, TriggerEvent::Update], true),
+            tgenabled: 'O',
+            tgisinternal: true,
+            tgconstrindid: index,
+            tgconstraint: constraint.oid,
+            tgdeferrable: true,
+            tginitdeferred: constraint.deferral == Deferral::InitiallyDeferred,
+            tgattr: array(Type::INT2VECTOR, [0; 0]),
+            tgargs: Value::from(""),
+        );
+    }
 }
 
 /// Foreign keys need no triggers here. Clients read whether they are switched on from those that PostgreSQL has.

@@ -44,11 +44,20 @@ fn data_types(rows: &mut Rows) -> Result<()> {
     if let Some(oid) = rows.fixed("oid").and_then(types::Value::as_i64) {
         return database.type_by_oid(Oid(oid as u32)).into_iter().try_for_each(|ty| data_type(rows, ty));
     }
-    let defined = defined_types(database).flat_map(|named| [Some(named.ty), named.ty.array()]).flatten();
-    Type::all()
-        .filter(|ty| database.schema_of(ty.extension()).is_some())
-        .chain(defined)
-        .try_for_each(|ty| data_type(rows, ty))
+    let built_in = Type::all().filter(|ty| database.schema_of(ty.extension()).is_some());
+    let (low, high) = rows.span("oid").into_inner();
+    let defined: Vec<_> = match rows.fixed("typname").and_then(types::Value::as_str) {
+        Some(name) if !name.starts_with('_') => {
+            let named = database.schemas().filter_map(|schema| database.type_named(schema.oid, name));
+            named.filter(|ty| ty.catalog_oid() >= Oid::FIRST_USER).collect()
+        }
+        _ => {
+            let named = database.objects_within(low.type_definer()..=high).flat_map(catalog::Object::types);
+            named.flat_map(|named| [Some(named.ty), named.ty.array()]).flatten().collect()
+        }
+    };
+    let all = rows.passing("oid", built_in.chain(defined).collect(), |ty| ty.catalog_oid());
+    all.into_iter().try_for_each(|ty| data_type(rows, ty))
 }
 
 /// `typtype`, and the OIDs of the input, output, receive and send functions by which clients recognise the kind.

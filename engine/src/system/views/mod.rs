@@ -10,11 +10,12 @@
 use catalog::{Column, View, ViewQuery, oids};
 use types::{Oid, Type};
 
-const FILES: [(Oid, &str); 4] = [
+const FILES: [(Oid, &str); 5] = [
     (oids::PG_CATALOG, include_str!("pg_catalog.views")),
     (oids::INFORMATION_SCHEMA, include_str!("relations.views")),
     (oids::INFORMATION_SCHEMA, include_str!("types_and_routines.views")),
     (oids::INFORMATION_SCHEMA, include_str!("privileges.views")),
+    (oids::INFORMATION_SCHEMA, include_str!("conformance.views")),
 ];
 
 pub(super) fn all() -> Vec<View> {

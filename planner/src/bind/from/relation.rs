@@ -110,7 +110,8 @@ impl Binder<'_> {
         Ok(relation)
     }
 
-    /// Locks the table's descendants, but for other connections' temporary tables. While that waits, it may gain more.
+    /// Locks the table's descendants, but for other connections' temporary tables. While that waits, a partitioned table may gain more.
+    /// A parent keeps the heirs that it had, as in PostgreSQL.
     pub fn open_family(&mut self, table: &Arc<Table>, mode: RelationLock) -> Result<Option<Arc<Family>>> {
         let mut locked = hashbrown::HashSet::new();
         while let Some(mut family) = self.database.family(table) {
@@ -124,7 +125,11 @@ impl Binder<'_> {
                 .filter(|member| locked.insert(member.oid))
                 .try_for_each(|member| self.host.lock(member.oid, mode))?;
             let before = std::mem::replace(&mut self.database, self.host.database());
-            if before.version() == self.database.version() {
+            let is_unchanged = before.version() == self.database.version();
+            if is_unchanged || !table.is_partitioned() {
+                if !is_unchanged {
+                    family = Arc::new(family.renewed(&self.database)?);
+                }
                 self.relations.extend(family.descendants().map(|member| (member.oid, mode)));
                 return Ok(Some(family));
             }

@@ -50,6 +50,7 @@ fn plain_values(query: &ast::Query) -> Option<&[Vec<ast::Expr>]> {
 impl Binder<'_> {
     pub fn insert(&mut self, written: &ast::Insert) -> Result<Rows> {
         let mut destination = self.destination(&written.table, Command::Insert)?;
+        self.trace_table(&written.table, destination.range);
         destination.upserts = written.on_conflict.as_ref().is_some_and(|it| it.action != ast::ConflictAction::Nothing);
         let mut columns = InsertColumns::new(&destination, &written.columns, written.overriding);
         let (input, given) = match written.source.as_ref().map(|query| (query, plain_values(query))) {

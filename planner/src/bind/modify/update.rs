@@ -45,6 +45,7 @@ impl Binder<'_> {
         command: Command,
     ) -> Result<Found> {
         let destination = self.destination(table, command)?;
+        self.trace_table(table, destination.range);
         self.level_mut().scope.push(Visible { reach: Reach::Target, ..Visible::whole(destination.range) });
         let first = match self.fed_source()? {
             fed if destination.step.diverts() => fed,

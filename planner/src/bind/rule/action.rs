@@ -34,6 +34,12 @@ pub(super) struct Feed {
     pub versions: Versions,
 }
 
+pub(super) fn version_name((name, at): (&str, usize)) -> ast::TableRef {
+    let alias = Some(ast::Alias { name: name.into(), columns: Vec::new() });
+    let name = ast::QualifiedName { database: None, schema: None, name: name.into(), only: true, at };
+    ast::TableRef { name, only: true, alias }
+}
+
 pub(super) fn parse_action(sql: &str) -> Result<ast::Statement> {
     parser::parse(sql)?.pop().map(|parsed| parsed.statement).ok_or_else(|| Error::internal("a rule's action is empty"))
 }
@@ -72,8 +78,8 @@ impl Binder<'_> {
             if unqualified && values.is_empty() {
                 continue;
             }
-            let name = ast::QualifiedName { database: None, schema: None, name: name.into(), only: true, at };
-            let mut range = self.table_range(table, &ast::TableRef { name, only: true, alias: None }, None)?;
+            let written = version_name((name, at));
+            let mut range = self.table_range(table, &written, None)?;
             range.columns.retain(|column| !column.hidden);
             range.relation = Some(NamedRelation { oid: table.oid, schema: table.schema, aliased: true, at });
             if let Some((row, frozen)) = range.stored.as_ref().zip(self.frozen_relation(at)) {
@@ -81,6 +87,7 @@ impl Binder<'_> {
                 columns.extend(needed.map(|(position, value)| (row.user(position), value.clone())));
             }
             let range = self.add_range(range);
+            self.trace_table(&written, range);
             let reach = if unqualified { Reach::Anywhere } else { Reach::Lateral };
             self.level_mut().scope.push(Visible { columns: unqualified, reach, ..Visible::whole(range) });
         }
@@ -88,7 +95,12 @@ impl Binder<'_> {
     }
 
     /// Runs `bind` on a part of a rule, which sees nothing of the statement and acts for the relation's owner.
-    fn in_rule<T>(&mut self, table: &Table, text: &ViewQuery, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn in_rule<T>(
+        &mut self,
+        table: &Table,
+        text: &ViewQuery,
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         self.views.push(Arc::new(View { owner: table.owner, query: text.clone(), ..View::default() }));
         let result = self.nested_in(None, None, bind);
         self.views.pop();

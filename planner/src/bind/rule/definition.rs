@@ -1,15 +1,15 @@
-//! Checking a new rule's parts, and printing a rule.
+//! Checking a new rule's parts, and tracing them to be printed.
 
 use std::sync::Arc;
 
-use catalog::{Database, FrozenRelation, Rule, SearchPath, Table, TriggerEvent, ViewQuery};
+use catalog::{FrozenRelation, Rule, Table, TriggerEvent, ViewQuery};
 use expr::Expr;
-use parser::{ast, quote_identifier};
+use parser::ast;
 use types::{Result, Type, bail, error};
 
-use super::action::{Feed, VERSIONS, Versions, parse_action, uses};
+use super::action::{Feed, VERSIONS, Versions, parse_action, uses, version_name};
 use crate::bind::binder::Binder;
-use crate::bind::view_text::statement_sql;
+use crate::bind::trace::Trace;
 use crate::bind::{Host, Parameters};
 use crate::plan::Plan;
 
@@ -17,6 +17,11 @@ pub struct RuleAction {
     pub text: ViewQuery,
     pub returns: bool,
     pub notifies: bool,
+}
+
+fn null_versions(table: &Arc<Table>, event: TriggerEvent) -> Versions {
+    let row = |lacking| table.columns.iter().filter(|_| event != lacking).map(|column| Expr::null(column.ty)).collect();
+    Versions { table: table.clone(), values: [row(TriggerEvent::Insert), row(TriggerEvent::Delete)] }
 }
 
 fn define<T>(
@@ -32,8 +37,7 @@ fn define<T>(
     binder.definition =
         Some(ViewQuery { sql: sql.into(), relations: VERSIONS.map(frozen).into(), ..Default::default() });
     binder.rewriting.top = 2;
-    let row = |lacking| table.columns.iter().filter(|_| event != lacking).map(|column| Expr::null(column.ty)).collect();
-    let versions = Versions { table: table.clone(), values: [row(TriggerEvent::Insert), row(TriggerEvent::Delete)] };
+    let versions = null_versions(table, event);
     let bound = binder.nested_in(None, None, |this| bind(this, versions))?;
     let mut text = binder.definition.unwrap_or_default();
     text.literals.sort_by_key(|literal| literal.at);
@@ -95,16 +99,26 @@ fn check_returned(table: &Table, returned: &[Type]) -> Result<()> {
     Ok(())
 }
 
-/// `relation` is the name to print for the rule's own.
-pub fn rule_sql(database: &Database, path: &SearchPath, rule: &Rule, relation: &str) -> String {
-    let text = |part: &ViewQuery| statement_sql(database, path, part);
-    let condition = rule.condition.as_ref().map(|it| format!("\n   WHERE {}", text(it))).unwrap_or_default();
-    let actions = match &rule.actions[..] {
-        [] => "NOTHING".into(),
-        [only] => format!(" {}", text(only)),
-        several => format!("({})", several.iter().map(|action| format!(" {};\n", text(action))).collect::<String>()),
-    };
-    let (name, event, manner) =
-        (quote_identifier(&rule.name), rule.event.sql(), if rule.instead { "INSTEAD " } else { "" });
-    format!("CREATE RULE {name} AS\n    ON {event} TO {relation}{condition} DO {manner}{actions};")
+/// OLD and NEW, as items of a FROM clause.
+pub(crate) fn rule_versions() -> impl Iterator<Item = ast::FromItem> {
+    VERSIONS.into_iter().map(|version| ast::FromItem::Table { table: version_name(version), sample: None })
+}
+
+pub(crate) fn trace_rule(
+    host: &dyn Host,
+    table: &Arc<Table>,
+    event: TriggerEvent,
+    text: &ViewQuery,
+    is_action: bool,
+) -> Result<Trace> {
+    let (mut binder, versions) = (Binder::new(host, Parameters::NONE), null_versions(table, event));
+    (binder.trace, binder.rewriting.top) = (Some(Box::default()), 2);
+    binder.in_rule(table, text, |this| {
+        if !is_action {
+            return this.rule_condition(&text.sql, &versions).map(drop);
+        }
+        this.rewriting.feed = Some(Feed { plan: Plan::unit(), versions });
+        this.rule_action(&parse_action(&text.sql)?).map(drop)
+    })?;
+    Ok(*binder.trace.unwrap_or_default())
 }

@@ -18,7 +18,8 @@ use super::modify::{Returning, events_of};
 use super::select::Rows;
 use super::{Bound, Command};
 
-pub use definition::{RuleAction, define_rule_action, define_rule_condition, rule_sql};
+pub use definition::{RuleAction, define_rule_action, define_rule_condition};
+pub(crate) use definition::{rule_versions, trace_rule};
 
 /// Rules with several actions multiply each other's steps.
 const MAX_STEPS: usize = 1000;
