@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use harness::Client;
+use random_queries::{CASES_PER_SCHEMA, Comparison, Schema, Verdict};
 
 use crate::launch;
 
@@ -136,4 +137,23 @@ fn very_many_tables_are_joined_without_a_cross_product() {
         let query = format!("SELECT t{}.id FROM {} WHERE t0.id = 1{links}", count - 1, tables.join(", "));
         assert_eq!(client.run(&query), ((count - 1) % 50 + 1).to_string());
     }
+}
+
+#[test]
+fn random_statements_agree_under_any_settings() {
+    let server = launch().set("statement_timeout=20s").start();
+    let mut comparison = Comparison { tested: server.connect(), reference: server.connect() };
+    let mut agreed = 0;
+    for number in 0..2 {
+        let schema = Schema::generate(number, false);
+        schema.statements.iter().for_each(|statement| _ = comparison.tested.run(statement));
+        for seed in (number * CASES_PER_SCHEMA..).take(300) {
+            match comparison.check(&schema, seed) {
+                (Verdict::Differ(how), script) => panic!("seed {seed} differs: {how}\n{script}"),
+                (Verdict::Agree, _) => agreed += 1,
+                _ => {}
+            }
+        }
+    }
+    assert!(agreed > 540, "only {agreed} cases ran to their end");
 }

@@ -24,6 +24,8 @@ pub use crate::schema::Schema;
 
 /// Case `n` runs on schema `n / CASES_PER_SCHEMA`.
 pub const CASES_PER_SCHEMA: u64 = 1000;
+/// Each server numbers these in its own way.
+const FIRST_USER_TYPE: u32 = 16384;
 const MOST_SHRINKING_RUNS: usize = 400;
 
 pub enum Verdict {
@@ -116,7 +118,11 @@ fn run(client: &mut Client, statement: &case::Statement) -> Result<Vec<String>, 
     if !statement.is_ordered {
         rows.sort_unstable();
     }
-    Ok(texts('T').chain(rows).chain(texts('C')).collect())
+    let columns = replies.iter().filter(|reply| reply.kind == 'T').map(|reply| {
+        let column = |(name, ty): (String, u32)| format!("{name}:{} ", ty.min(FIRST_USER_TYPE));
+        reply.columns().into_iter().map(column).collect()
+    });
+    Ok(columns.chain(rows).chain(texts('C')).collect())
 }
 
 fn difference(found: &[Vec<String>], expected: &[Vec<String>]) -> Option<String> {
