@@ -1,6 +1,7 @@
 //! From plan nodes to operators.
 
 use expr::{ColumnId, Expr, Op, Program};
+use functions::Volatility;
 use planner::plan::{Node, Plan, Query};
 use types::{Batch, Column, Error, Result, Type};
 
@@ -35,6 +36,12 @@ impl<'a> Builder<'a> {
             Node::Join(node) => join::build(self, node, &plan.output, &probe)?,
             Node::Filter { input, conditions } => {
                 Transform::over(self.build(input)?, &input.output, conditions, self.passed(&plan.output), &probe)
+            }
+            // Volatile calls are made in the order written, and even if nobody reads their results.
+            Node::Project { input, columns } if columns.iter().any(|(_, expr)| self.may_have_effects(expr)) => {
+                let values = self.passed(&input.output).into_iter().chain(columns.iter().map(|(_, expr)| expr.clone()));
+                let all = Transform::over(self.build(input)?, &input.output, &[], values.collect(), &probe);
+                Transform::over(all, &plan.node.available(), &[], self.passed(&plan.output), &probe)
             }
             Node::Project { input, columns } => {
                 let computed: hashbrown::HashMap<_, _> = columns.iter().map(|(id, expr)| (*id, expr)).collect();
@@ -97,6 +104,11 @@ impl<'a> Builder<'a> {
             }
         }
         Ok(())
+    }
+
+    fn may_have_effects(&self, expr: &Expr) -> bool {
+        let is_volatile_subquery = |node: &Expr| matches!(node.op, Op::Subquery(id) if self.subplans.is_volatile(id));
+        expr.volatility() == Volatility::Volatile || expr.nodes().any(is_volatile_subquery)
     }
 
     pub fn probe(&mut self, plan: &Plan) -> Probe {

@@ -122,3 +122,20 @@ COMMIT;
 FETCH ALL FROM held;
 --> [nextval]
 --> 34
+
+-- A volatile result is computed in its turn, even if nobody reads it. That of EXISTS is not.
+SELECT setval('s', 100);
+--> [setval]
+--> 100
+SELECT count(*) FROM (SELECT nextval('s') FROM generate_series(1, 5)) q;
+--> [count]
+--> 5
+SELECT count(*) FROM (SELECT (SELECT nextval('s') WHERE g > 0) FROM generate_series(1, 5) g UNION ALL SELECT nextval('s')) q;
+--> [count]
+--> 6
+SELECT EXISTS (SELECT nextval('s') FROM t);
+--> [exists]
+--> t
+SELECT b, a FROM (SELECT nextval('s') AS a, nextval('s') AS skipped, nextval('s') AS b) q;
+--> [b|a]
+--> 114|112

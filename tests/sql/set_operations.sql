@@ -36,3 +36,7 @@ TABLE t ORDER BY 1;
 --> [column1]
 --> 1
 --> 2
+
+-- A condition above does not keep equal values from meeting.
+SELECT * FROM (SELECT 1.0 AS n EXCEPT SELECT 1.00) q WHERE n::text = '1.0';
+--> [n]

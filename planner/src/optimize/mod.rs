@@ -116,7 +116,13 @@ impl Optimizer<'_> {
         }
         let mut plan = self.prepared_subquery(id)?;
         match self.query.subqueries[at].kind.clone() {
-            SubqueryKind::Exists => plan = reshape::first_row(plan).with_output(Vec::new()),
+            SubqueryKind::Exists => {
+                // Its select list is never evaluated, even if that is volatile.
+                while let Node::Project { input, .. } = &mut plan.node {
+                    plan = reshape::take_plan(input);
+                }
+                plan = reshape::first_row(plan).with_output(Vec::new());
+            }
             SubqueryKind::Any(test) => self.finish_subqueries(&test)?,
             SubqueryKind::Scalar | SubqueryKind::Array => {}
         }

@@ -65,7 +65,8 @@ impl Optimizer<'_> {
                 return columns.is_empty().then(|| take_plan(input));
             }
             Node::Window(node) => {
-                node.calls.retain(|call| used.contains(call.column));
+                node.calls
+                    .retain(|call| used.contains(call.column) || call.args.iter().any(|arg| self.is_volatile(arg)));
                 return node.calls.is_empty().then(|| take_plan(&mut node.input));
             }
             Node::Aggregate(node) => {

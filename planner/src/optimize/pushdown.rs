@@ -4,6 +4,7 @@ use std::mem::{swap, take};
 
 use expr::{ColumnId, Expr, Op};
 use types::Result;
+use types::order::compares_as_stored;
 
 use super::Optimizer;
 use super::column_set::ColumnSet;
@@ -29,6 +30,7 @@ impl Optimizer<'_> {
         let only = |available: &[ColumnId], allowed: &[ColumnId]| -> ColumnSet {
             available.iter().copied().filter(|id| !allowed.contains(id)).collect()
         };
+        let matches_rows = matches!(plan.node, Node::SetOp { .. });
         let mut below = match &mut plan.node {
             Node::Filter { input, conditions: own } => {
                 own.append(&mut conditions);
@@ -80,7 +82,11 @@ impl Optimizer<'_> {
                 return map_inputs(plan, |input| self.push(input, each.next().unwrap_or_default()));
             }
             Node::Append { columns, .. } | Node::SetOp { columns, .. } => {
-                let (below, columns) = (passing(&|_| true), columns.clone());
+                // A condition may tell equal values apart, as 1.0 and 1.00, and so keep a row from meeting its match.
+                let varied =
+                    columns.iter().copied().filter(|&id| matches_rows && !compares_as_stored(self.query.type_of(id)));
+                let varied: ColumnSet = varied.collect();
+                let (below, columns) = (passing(&|condition| !varied.meets(condition)), columns.clone());
                 let plan = map_inputs(plan, |input| {
                     let sources = input.output.iter().map(|&id| self.column(id));
                     let mut renamed = below.clone();

@@ -3,13 +3,16 @@
 use functions::signature::*;
 use functions::{Call, Registry};
 use storage::Use;
-use types::format::{Format, parse_text};
-use types::{Oid, Result, Value, Vector};
+use types::datetime::MICROS_PER_SECOND;
+use types::format::{Format, TimeZone, parse_text};
+use types::interval::Interval;
+use types::{Batch, Oid, Result, Type, Value, Vector};
 
-use super::environment;
+use super::{environment, table};
 
 /// PostgreSQL counts a length word with each value of varying size.
 const LENGTH_WORD: usize = 4;
+const ZONE_COLUMNS: [(&str, Type); 4] = [("name", TEXT), ("abbrev", TEXT), ("utc_offset", INTERVAL), ("is_dst", BOOL)];
 
 pub(super) fn register(registry: &mut Registry) {
     // Recovery ends before the first connection, and there are no standbys.
@@ -35,6 +38,7 @@ pub(super) fn register(registry: &mut Registry) {
         Ok(environment(call)?.connection.client.and_then(|_| call.environment.setting("port")?.parse().ok()))
     });
     registry.scalar("pg_stat_get_numscans", [OID], INT8).stable().rows(scans);
+    registry.set_returning("pg_timezone_names", [], RECORD).columns(ZONE_COLUMNS).stable().table(zones);
     registry.scalar("pg_column_size", [ANY], INT4).stable().strict_batch(value_sizes);
 }
 
@@ -42,6 +46,21 @@ fn address(call: &Call, address: Option<std::net::IpAddr>) -> Result<Vector> {
     let text = address.map(|address| address.to_canonical().to_string());
     let address = text.map_or(Ok(Value::Null), |text| parse_text(INET, &text, &Format::default()))?;
     Ok(Vector::from_values(INET.physical(), std::iter::repeat_n(&address, call.len)))
+}
+
+fn zones(call: &Call) -> Result<Batch> {
+    let now = environment(call)?.transaction_start;
+    let row = |name: String| {
+        let zone = TimeZone::named(&name)?;
+        let offset = Interval::from_micros(i64::from(zone.offset_at(now)) * MICROS_PER_SECOND);
+        Some([
+            name.into(),
+            zone.abbreviation_at(now).into(),
+            offset.to_bits().into(),
+            zone.is_daylight_time_at(now).into(),
+        ])
+    };
+    Ok(table(ZONE_COLUMNS, TimeZone::names().filter_map(row)))
 }
 
 fn scans(call: &Call, oid: Oid) -> Result<i64> {
