@@ -1,9 +1,10 @@
 //! The EXPLAIN statement.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use executor::explain::{self, Format, Options, Times};
+use executor::explain::{self, Format, Options, Summary};
+use functions::Environment as _;
 use parser::ast::{Explain, Statement};
 use planner::bind::{self, Parameters};
 use types::{Error, Result, Type, Value, error};
@@ -12,6 +13,10 @@ use super::{Sink, column, text_rows};
 use crate::Context;
 use crate::plan::Analysis;
 use crate::prepared::{Columns, is_query};
+
+/// The settings of other categories that SETTINGS shows.
+const ALSO_PLANNING: [&str; 4] =
+    ["work_mem", "search_path", "effective_io_concurrency", "max_parallel_workers_per_gather"];
 
 fn options(statement: &Explain) -> Result<Options> {
     let mut options = Options::default();
@@ -29,7 +34,8 @@ fn options(statement: &Explain) -> Result<Options> {
                 options.format = match option.text()? {
                     "text" => Format::Text,
                     "json" => Format::Json,
-                    format @ ("xml" | "yaml") => return Err(Error::unsupported(format_args!("EXPLAIN in {format}"))),
+                    "xml" => Format::Xml,
+                    "yaml" => Format::Yaml,
                     other => {
                         let error = error!(
                             INVALID_PARAMETER_VALUE,
@@ -39,7 +45,9 @@ fn options(statement: &Explain) -> Result<Options> {
                     }
                 }
             }
-            name @ ("settings" | "wal" | "memory" | "generic_plan" | "serialize") => {
+            "settings" => options.settings = option.boolean()?,
+            "generic_plan" => options.generic_plan = option.boolean()?,
+            name @ ("wal" | "memory" | "serialize") => {
                 if option.boolean().unwrap_or(true) {
                     return Err(Error::unsupported(format_args!("EXPLAIN option {}", name.to_uppercase())));
                 }
@@ -49,6 +57,12 @@ fn options(statement: &Explain) -> Result<Options> {
     }
     if timing == Some(true) && !options.analyze {
         return Err(error!(INVALID_PARAMETER_VALUE, "EXPLAIN option TIMING requires ANALYZE"));
+    }
+    if options.generic_plan && options.analyze {
+        return Err(error!(
+            INVALID_PARAMETER_VALUE,
+            "EXPLAIN options ANALYZE and GENERIC_PLAN cannot be used together"
+        ));
     }
     if options.io && !options.analyze {
         return Err(error!(INVALID_PARAMETER_VALUE, "EXPLAIN option IO requires ANALYZE"));
@@ -70,13 +84,27 @@ impl Context<'_> {
         running: &mut crate::plan::Running,
         options: &Options,
         began: Instant,
-        planning: std::time::Duration,
+        planning: Duration,
     ) -> Result<Vec<String>> {
         let execution = running.execution();
         self.lend(|| execution.finish())?;
-        let times = Times { planning, execution: Some(began.elapsed() - planning) };
-        explain::explain(execution.query(), execution.profile(), times, options, &*self.environment())
+        let summary = self.summary(options, planning, Some(began.elapsed() - planning));
+        explain::explain(execution.query(), execution.profile(), summary, options, &*self.environment())
     }
+
+    fn summary(&mut self, options: &Options, planning: Duration, execution: Option<Duration>) -> Summary {
+        let environment = self.environment();
+        let changed = || {
+            let rows = environment
+                .setting_rows()
+                .into_iter()
+                .filter(|row| row.source != "default" && row.setting != row.boot_val);
+            let rows = rows.filter(|row| row.category == "Query Tuning" || ALSO_PLANNING.contains(&&*row.name));
+            rows.filter_map(|row| environment.setting(&row.name).map(|value| (row.name, value))).collect()
+        };
+        Summary { settings: options.settings.then(changed), planning, execution }
+    }
+
     pub(super) fn explain(&mut self, statement: &Explain, sink: &mut Sink) -> Result<()> {
         let (options, mut began) = (options(statement)?, Instant::now());
         let (analysis, values) = match &statement.statement {
@@ -87,8 +115,9 @@ impl Context<'_> {
             }
             query if is_query(query) => {
                 let (types, values) = self.arguments.clone();
-                let (analysis, _) =
-                    self.analyze(|host| bind::bind(host, query, Parameters { types: &types, open: false }))?;
+                let (analysis, _) = self.analyze(|host| {
+                    bind::bind(host, query, Parameters { types: &types, open: options.generic_plan })
+                })?;
                 (Arc::new(analysis), values)
             }
             Statement::Definition(definition) => {
@@ -130,9 +159,8 @@ impl Context<'_> {
             while self.lend(|| running.next(usize::MAX))?.is_some() {}
             self.report(&mut running, options, began, planning)?
         } else {
-            let plan = self.plan(analysis, &values)?;
-            let times = Times { planning: began.elapsed(), execution: None };
-            explain::explain(&plan.query, None, times, options, &*environment)?
+            let plan = if options.generic_plan { self.generic_plan(&analysis) } else { self.plan(analysis, &values) }?;
+            explain::explain(&plan.query, None, self.summary(options, began.elapsed(), None), options, &*environment)?
         })
     }
 }

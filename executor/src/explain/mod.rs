@@ -1,8 +1,9 @@
 //! EXPLAIN, in PostgreSQL's shape.
 //!
-//! [`describe`] turns a plan into a tree of named properties, which [`report`] writes as text or as JSON.
+//! [`describe`] turns a plan into a tree of named properties, which [`report`] and [`markup`] write out.
 
 mod describe;
+mod markup;
 mod measures;
 mod names;
 mod report;
@@ -16,6 +17,7 @@ use types::Result;
 
 use crate::Profile;
 use describe::Describer;
+use report::Field;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -26,6 +28,8 @@ pub struct Options {
     pub io: bool,
     pub timing: bool,
     pub summary: bool,
+    pub settings: bool,
+    pub generic_plan: bool,
     pub format: Format,
 }
 
@@ -39,6 +43,8 @@ impl Default for Options {
             io: false,
             timing: false,
             summary: false,
+            settings: false,
+            generic_plan: false,
             format: Format::Text,
         }
     }
@@ -49,31 +55,43 @@ pub enum Format {
     #[default]
     Text,
     Json,
+    Xml,
+    Yaml,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Times {
+/// What follows the plan.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    /// Those that bear on planning and have been changed.
+    pub settings: Option<Vec<(String, String)>>,
     pub planning: Duration,
     pub execution: Option<Duration>,
 }
 
-/// The rows of the result: lines of text, or one JSON document.
+/// The rows of the result: lines of text, or one document.
 pub fn explain(
     query: &Query,
     profile: Option<&Profile>,
-    times: Times,
+    summary: Summary,
     options: &Options,
     environment: &dyn Environment,
 ) -> Result<Vec<String>> {
     let plan =
         Describer::new(query, profile.filter(|_| options.analyze), options, environment).describe(&query.root)?;
-    let summary = [("Planning Time", Some(times.planning)), ("Execution Time", times.execution)];
-    let summary =
-        summary.into_iter().filter(|_| options.summary).filter_map(|(name, time)| Some((name, milliseconds(time?))));
-    match options.format {
-        Format::Text => report::text(&plan, summary),
-        Format::Json => report::json(&plan, summary).map(|document| vec![document]),
-    }
+    let times = [("Planning Time", Some(summary.planning)), ("Execution Time", summary.execution)];
+    let times = times
+        .into_iter()
+        .filter(|_| options.summary)
+        .filter_map(|(name, time)| Some((name, Field::Number(milliseconds(time?), 3))));
+    let summary: Vec<_> =
+        summary.settings.map(|settings| ("Settings", Field::Settings(settings))).into_iter().chain(times).collect();
+    let write = match options.format {
+        Format::Text => return report::text(&plan, &summary),
+        Format::Json => report::json,
+        Format::Xml => markup::xml,
+        Format::Yaml => markup::yaml,
+    };
+    Ok(vec![write(&plan, &summary)?])
 }
 
 fn milliseconds(time: Duration) -> f64 {

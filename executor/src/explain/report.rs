@@ -1,9 +1,9 @@
-//! A described plan, and its two written forms.
+//! A described plan, and its forms as text and as JSON.
 
 use storage::IoStats;
 use types::Result;
 
-/// One node. The text form has its heading and lines, and JSON its fields.
+/// One node. The text form has its heading and lines, and the others its fields.
 #[derive(Default)]
 pub(super) struct Entry {
     pub heading: String,
@@ -21,8 +21,53 @@ pub(super) enum Field {
     List(Vec<String>),
     /// With the digits to show after the point.
     Number(f64, usize),
-    /// Named numbers, for JSON alone.
+    /// Named numbers, which the text form leaves out.
     Figures(Vec<(&'static str, f64, usize)>),
+    Settings(Vec<(String, String)>),
+}
+
+impl Field {
+    fn line(&self, name: &str) -> Option<String> {
+        let value = match self {
+            Self::Text(text) => text.clone(),
+            Self::Figures(_) => return None,
+            Self::List(items) if items.is_empty() => return None,
+            Self::Settings(settings) if settings.is_empty() => return None,
+            Self::List(items) => items.join(", "),
+            Self::Settings(settings) => {
+                settings.iter().map(|(name, value)| format!("{name} = '{value}'")).collect::<Vec<_>>().join(", ")
+            }
+            Self::Number(value, digits) => format!("{value:.digits$}"),
+        };
+        Some(format!("{name}: {value}"))
+    }
+
+    fn json(&self) -> String {
+        let joined = |parts: Vec<String>| parts.join(", ");
+        match self {
+            Self::Text(text) => quoted(text),
+            Self::List(items) => format!("[{}]", joined(items.iter().map(|item| quoted(item)).collect())),
+            Self::Number(value, digits) => format!("{:.digits$}", value.min(f64::MAX)),
+            Self::Figures(figures) => {
+                format!(
+                    "{{{}}}",
+                    joined(
+                        figures.iter().map(|&(name, value, digits)| format!("\"{name}\": {value:.digits$}")).collect()
+                    )
+                )
+            }
+            Self::Settings(settings) => {
+                format!(
+                    "{{{}}}",
+                    joined(settings.iter().map(|(name, value)| format!("\"{name}\": {}", quoted(value))).collect())
+                )
+            }
+        }
+    }
+}
+
+pub(super) fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
 }
 
 impl Entry {
@@ -34,16 +79,12 @@ impl Entry {
         self.fields.push((name, Field::Number(value, digits)));
     }
 
-    /// Shown in both forms.
+    /// Shown in all forms.
     pub fn property(&mut self, name: &'static str, value: Field) {
-        self.lines.push(match &value {
-            Field::Text(text) => format!("{name}: {text}"),
-            Field::Figures(_) => return,
-            Field::List(items) if items.is_empty() => return,
-            Field::List(items) => format!("{name}: {}", items.join(", ")),
-            Field::Number(value, digits) => format!("{name}: {value:.digits$}"),
-        });
-        self.fields.push((name, value));
+        if let Some(line) = value.line(name) {
+            self.lines.push(line);
+            self.fields.push((name, value));
+        }
     }
 
     /// The text form leaves out a zero.
@@ -61,10 +102,12 @@ impl Entry {
     }
 }
 
-pub(super) fn text(plan: &Entry, summary: impl Iterator<Item = (&'static str, f64)>) -> Result<Vec<String>> {
+/// The numbers of a summary are times.
+pub(super) fn text(plan: &Entry, summary: &[(&str, Field)]) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     write_text(plan, 0, &mut lines)?;
-    lines.extend(summary.map(|(name, time)| format!("{name}: {time:.3} ms")));
+    let unit = |field: &Field| if matches!(field, Field::Number(..)) { " ms" } else { "" };
+    lines.extend(summary.iter().filter_map(|(name, field)| Some(field.line(name)? + unit(field))));
     Ok(lines)
 }
 
@@ -81,30 +124,19 @@ fn write_text(entry: &Entry, mut indent: usize, lines: &mut Vec<String>) -> Resu
     entry.children.iter().try_for_each(|child| write_text(child, indent, lines))
 }
 
-pub(super) fn json(plan: &Entry, summary: impl Iterator<Item = (&'static str, f64)>) -> Result<String> {
+pub(super) fn json(plan: &Entry, summary: &[(&str, Field)]) -> Result<String> {
     let mut out = String::from("[\n  {\n    \"Plan\": ");
     write_json(plan, 4, &mut out)?;
-    out.extend(summary.map(|(name, time)| format!(",\n    \"{name}\": {time:.3}")));
+    out.extend(summary.iter().map(|(name, field)| format!(",\n    \"{name}\": {}", field.json())));
     Ok(out + "\n  }\n]")
 }
 
 fn write_json(entry: &Entry, indent: usize, out: &mut String) -> Result<()> {
     runtime::check_stack()?;
-    let quoted = |text: &String| serde_json::Value::from(text.as_str()).to_string();
     let margin = " ".repeat(indent);
     let mut separator = "{";
     for (name, value) in &entry.fields {
-        let value = match value {
-            Field::Text(text) => quoted(text),
-            Field::List(items) => format!("[{}]", items.iter().map(quoted).collect::<Vec<_>>().join(", ")),
-            Field::Number(value, digits) => format!("{:.digits$}", value.min(f64::MAX)),
-            Field::Figures(figures) => {
-                let figures: Vec<_> =
-                    figures.iter().map(|&(name, value, digits)| format!("\"{name}\": {value:.digits$}")).collect();
-                format!("{{{}}}", figures.join(", "))
-            }
-        };
-        *out += &format!("{separator}\n{margin}  \"{name}\": {value}");
+        *out += &format!("{separator}\n{margin}  \"{name}\": {}", value.json());
         separator = ",";
     }
     for (at, child) in entry.children.iter().enumerate() {
