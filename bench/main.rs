@@ -5,6 +5,7 @@ mod chart;
 mod duckdb;
 mod queries;
 mod report;
+mod search;
 mod server;
 mod transactions;
 
@@ -54,6 +55,8 @@ enum SuiteName {
     Tpch,
     ColdTpch,
     Reports,
+    Search,
+    ColdSearch,
     Transactions,
 }
 
@@ -78,6 +81,8 @@ fn run(name: SuiteName, options: &Options) -> Result<()> {
         SuiteName::Tpch => cases::tpch(scale),
         SuiteName::ColdTpch => cases::cold_tpch(scale),
         SuiteName::Reports => cases::reports(scale),
+        SuiteName::Search => return search::run(start(false)?, scratch.path(), scale, false),
+        SuiteName::ColdSearch => return search::run(start(true)?, scratch.path(), scale, true),
         SuiteName::Transactions => return transactions::run(&start(false)?, programs, scale),
     };
     let [forerun, postgres] = start(suite.is_cold())?;

@@ -45,11 +45,7 @@ impl Systems {
         let peers = ["PostgreSQL"].into_iter().chain((!suite.is_cold()).then_some("DuckDB"));
         let mut report = Report::new(suite.name, peers.chain(suite.variants.iter().map(|variant| variant.name)));
         for case in &suite.cases {
-            ensure!(
-                sorted_answer(&mut self.forerun, case)? == sorted_answer(&mut self.postgres, case)?,
-                "{}: the answer is not PostgreSQL's",
-                case.name
-            );
+            check_answer(&mut self.forerun, &mut self.postgres, case)?;
             let mut times = vec![time(&mut self.forerun, case, "")?, time(&mut self.postgres, case, "")?];
             if !suite.is_cold() {
                 times.push(median(|| self.duckdb.run(&case.sql))?);
@@ -62,6 +58,12 @@ impl Systems {
         report.finish();
         Ok(())
     }
+}
+
+pub fn check_answer(forerun: &mut Server, postgres: &mut Server, case: &Case) -> Result<()> {
+    let is_same = sorted_answer(forerun, case)? == sorted_answer(postgres, case)?;
+    ensure!(is_same, "{}: the answer is not PostgreSQL's", case.name);
+    Ok(())
 }
 
 fn sorted_answer(server: &mut Server, case: &Case) -> Result<Vec<Vec<Option<String>>>> {

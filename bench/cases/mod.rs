@@ -62,12 +62,12 @@ impl Suite {
 }
 
 impl Case {
-    fn warm(name: impl Into<String>, sql: impl Into<String>) -> Self {
+    pub fn warm(name: impl Into<String>, sql: impl Into<String>) -> Self {
         Self { name: name.into(), sql: sql.into(), settings: "", before: String::new() }
     }
 
     /// With every table and index evicted.
-    fn cold(name: impl Into<String>, sql: impl Into<String>) -> Self {
+    pub fn cold(name: impl Into<String>, sql: impl Into<String>) -> Self {
         let before = "SELECT pg_buffercache_evict_relation(oid) FROM pg_class
                       WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'i')";
         Self { before: before.into(), ..Self::warm(name, sql) }

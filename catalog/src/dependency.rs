@@ -177,6 +177,7 @@ impl Dependencies {
 
     fn add_query(&mut self, this: Address, query: &crate::ViewQuery) {
         query.types.iter().for_each(|(_, ty)| self.add_type(this, *ty));
+        query.extensions.iter().for_each(|name| self.add_extension(this, Some(name)));
         query.callables.iter().for_each(|(_, oid)| self.add(this, Address::Object(*oid), DependencyKind::Normal));
         for relation in query.relations.iter().chain(&query.row_types) {
             self.add(this, Address::Object(relation.oid), DependencyKind::Normal);

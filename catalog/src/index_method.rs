@@ -1,7 +1,7 @@
 //! What indexes other than B-trees have, and exclusion constraints.
 
 use expr::Expr;
-use functions::index::{IndexMethod, OperatorClass};
+use functions::index::{IndexMethod, MakeRing, OperatorClass};
 use serde::{Deserialize, Serialize};
 
 use crate::Index;
@@ -13,6 +13,8 @@ const DEFAULT_PAGES_PER_RANGE: u32 = 32;
 pub struct SearchClass {
     pub name: String,
     pub is_default: bool,
+    /// They tune signatures and filters that only PostgreSQL has, and are kept for dumps.
+    pub options: crate::Options,
 }
 
 /// Two rows conflict if this holds for every key.
@@ -31,6 +33,17 @@ impl Index {
     /// `None` for a key that is stored as it sorts, or hashed.
     pub fn search_class(&self, position: usize) -> Option<&'static OperatorClass> {
         functions::registry().operator_class_named(self.method, &self.keys[position].search_class.name)
+    }
+
+    /// How it finds the rows that are nearest to an operand by this operator, if it can.
+    pub fn ring(&self, position: usize, symbol: &str, operand: types::Type, commuted: bool) -> Option<MakeRing> {
+        match self.search_class(position) {
+            Some(class) => class.ring_for(symbol, commuted),
+            None if self.method == IndexMethod::Gist && operand.is(self.keys[position].expr.ty) => {
+                functions::registry().ordered_ring_for(operand, symbol)
+            }
+            None => None,
+        }
     }
 
     pub fn pages_per_range(&self) -> u32 {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use functions::search::{self, Definition, Template};
+use functions::search::{self, Definition, DictionaryDefinition, Template};
 use serde::{Deserialize, Serialize};
 use types::collation::{self, Collation, Rules};
 use types::{Oid, Result, Type, bail, error};
@@ -63,11 +63,19 @@ impl Linguistic {
         }
     }
 
-    /// The dictionaries that a configuration uses.
+    /// The one that it comes with.
+    pub fn extension(&self) -> Option<&str> {
+        (self.oid == UNACCENT_DICTIONARY).then_some(&self.name)
+    }
+
+    /// The dictionaries that a configuration or a thesaurus uses.
     pub fn dictionaries(&self) -> impl Iterator<Item = Oid> {
-        let mappings =
-            if let LinguisticKind::Search(Definition::Configuration(all)) = &self.kind { Some(all) } else { None };
-        mappings.into_iter().flat_map(|all| all.values().flatten().copied())
+        let (mappings, inner) = match &self.kind {
+            LinguisticKind::Search(Definition::Configuration(all)) => (Some(all), None),
+            LinguisticKind::Search(Definition::Dictionary(own)) => (None, own.subdictionary.as_ref().map(|it| it.0)),
+            LinguisticKind::Collation(_) => (None, None),
+        };
+        mappings.into_iter().flat_map(|all| all.values().flatten().copied()).chain(inner)
     }
 }
 
@@ -88,28 +96,37 @@ static BUILT_IN: LazyLock<Vec<Arc<Linguistic>>> = LazyLock::new(|| {
 /// The dictionary that comes with the extension of that name.
 pub const UNACCENT_DICTIONARY: Oid = Oid(16111);
 
+static UNACCENT: LazyLock<Definition> = LazyLock::new(|| {
+    Definition::Dictionary(DictionaryDefinition::built_in(Template::Unaccent, &[("rules", "unaccent")]))
+});
+
 impl Database {
     /// The built-in ones too.
     pub fn linguistics(&self) -> impl Iterator<Item = Arc<Linguistic>> {
+        BUILT_IN.iter().cloned().chain(self.own_linguistics())
+    }
+
+    fn own_linguistics(&self) -> impl Iterator<Item = Arc<Linguistic>> {
         let unaccent = self.extension_named("unaccent").map(|extension| Linguistic {
             oid: UNACCENT_DICTIONARY,
             name: extension.name.clone(),
             schema: extension.schema,
             owner: extension.owner,
-            kind: LinguisticKind::Search(Definition::Dictionary(
-                Template::Unaccent,
-                vec![("rules".into(), "unaccent".into())],
-            )),
+            kind: LinguisticKind::Search(UNACCENT.clone()),
         });
-        BUILT_IN.iter().cloned().chain(unaccent.map(Arc::new)).chain(self.defined_linguistics().cloned())
+        unaccent.map(Arc::new).into_iter().chain(self.defined_linguistics().cloned())
+    }
+
+    fn linguistic_where(&self, test: impl Fn(&Linguistic) -> bool) -> Option<Arc<Linguistic>> {
+        BUILT_IN.iter().find(|it| test(it)).cloned().or_else(|| self.own_linguistics().find(|it| test(it)))
     }
 
     pub fn linguistic(&self, oid: Oid) -> Option<Arc<Linguistic>> {
-        self.linguistics().find(|it| it.oid == oid)
+        self.linguistic_where(|it| it.oid == oid)
     }
 
     pub fn linguistic_named(&self, class: LinguisticClass, schema: Oid, name: &str) -> Option<Arc<Linguistic>> {
-        self.linguistics().find(|it| it.schema == schema && it.name == name && it.class() == class)
+        self.linguistic_where(|it| it.schema == schema && it.name == name && it.class() == class)
     }
 
     /// Where the functions and types of an extension are, if the database has it. Those of no extension are built in.

@@ -60,6 +60,8 @@ pub struct ViewQuery {
     pub constraints: Vec<(Oid, Oid)>,
     /// The users' routines, operators and casts that it calls, each with the place of its name.
     pub callables: Vec<(usize, Oid)>,
+    /// Those whose functions or operators it calls.
+    pub extensions: std::collections::BTreeSet<String>,
     /// What each name of a user-defined type meant, by its place.
     pub types: Vec<(usize, Type)>,
     /// The composites whose attributes it names. They have no place and no names.

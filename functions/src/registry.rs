@@ -16,6 +16,11 @@ pub struct Registry {
     extensions: HashMap<FunctionRef, &'static str>,
     pub(crate) casts: HashMap<(Oid, Oid), Cast>,
     pub(crate) operator_classes: Vec<crate::index::OperatorClass>,
+    pub(crate) ordered_distances: Vec<(Type, crate::index::MakeRing)>,
+    /// The template of dictionaries that change a token and pass it on.
+    pub(crate) filter_template: Option<crate::search::MakeFilter>,
+    /// For each type of an extension that has one, the JSON text that stands for a value in a document.
+    pub(crate) json_forms: HashMap<Oid, fn(&types::Vector, usize) -> String>,
 }
 
 static REGISTRY: OnceLock<Registry> = OnceLock::new();

@@ -244,6 +244,10 @@ impl IndexScan for Scan {
         Ok(&self.batch)
     }
 
+    fn keep_present(&mut self, _: &[u8], _: &mut Vec<u64>) -> Result<()> {
+        Err(Error::internal("a BRIN index has no entries for rows"))
+    }
+
     fn batch(&self) -> &IndexBatch {
         &self.batch
     }

@@ -82,6 +82,10 @@ pub trait IndexScan: Send {
     /// The next `wanted` entries, or fewer if there are no more.
     fn next(&mut self, wanted: usize) -> Result<&IndexBatch>;
 
+    /// Keeps those of the ascending TIDs, as [`Tid::to_u64`] gives them, that have an entry with this key. It ends the
+    /// reading of the ranges.
+    fn keep_present(&mut self, key: &[u8], tids: &mut Vec<u64>) -> Result<()>;
+
     /// What `next` last returned.
     fn batch(&self) -> &IndexBatch;
 
@@ -138,6 +142,11 @@ pub enum Verdict {
 pub trait IndexBuild: Send {
     /// Entries come in the order of key and then TID. Returns whether the key is the same as the last one.
     fn push(&mut self, key: &[u8], tid: Tid) -> Result<bool>;
+
+    /// Entries with one key. The TIDs are as [`Tid::to_u64`] gives them.
+    fn push_all(&mut self, key: &[u8], tids: &[u64]) -> Result<()> {
+        tids.iter().try_for_each(|&tid| self.push(key, Tid::from_u64(tid)).map(drop))
+    }
 
     fn finish(self: Box<Self>) -> Result<()>;
 }

@@ -77,6 +77,9 @@ pub(super) fn key(
     }
     let expr = if element.collation.is_some() { planner::bind::in_collation(expr, ty.collation()) } else { expr };
     let class = element.operator_class.as_ref().map_or(Ok(Oid::INVALID), |name| operator_class(name, expr.ty))?;
+    if let Some(name) = &element.operator_class {
+        options::for_class(method, &name.name, &element.class_options)?;
+    }
     let descending = element.descending.unwrap_or(false);
     let order = SortOrder { descending, nulls_first: element.nulls_first.unwrap_or(descending) };
     Ok(IndexKey { class, collation, ..IndexKey::new(expr, order) })

@@ -47,7 +47,8 @@ pub(super) fn class(cx: &Context, method: IndexMethod, element: &ast::IndexEleme
         bail!(UNDEFINED_OBJECT, "operator class \"{name}\" does not exist for access method \"{}\"", method.name());
     };
     // Whether it is the default is settled once it has been found to fit the type.
-    Ok(SearchClass { name: class.name.clone(), is_default: false })
+    let options = options::for_class(method, &class.name, &element.class_options)?;
+    Ok(SearchClass { name: class.name.clone(), is_default: false, options })
 }
 
 /// Checks a new or changed definition, and gives it the classes and operators for its keys' types.
@@ -93,9 +94,10 @@ fn class_for(cx: &Context, method: IndexMethod, given: &SearchClass, ty: Type) -
         _ => method != IndexMethod::SpGist,
     };
     match classes.find(|class| class.is_default) {
-        Some(class) => Ok(SearchClass { name: class.name.clone(), is_default: true }),
+        Some(class) if class.name == given.name => Ok(given.clone()),
+        Some(class) => Ok(SearchClass { name: class.name.clone(), is_default: true, ..SearchClass::default() }),
         None if takes_any_that_sorts && bind::check_sortable(ty) => {
-            Ok(SearchClass { name: String::new(), is_default: true })
+            Ok(SearchClass { is_default: true, ..SearchClass::default() })
         }
         None => Err(error!(
             UNDEFINED_OBJECT,

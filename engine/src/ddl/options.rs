@@ -1,6 +1,7 @@
 //! Storage parameters, access methods and tablespaces.
 
 use catalog::Options;
+use functions::index::IndexMethod;
 use parser::ast::{NamedOption, ObjectKind};
 use types::format::parse_bool;
 use types::{Result, bail, error};
@@ -65,11 +66,9 @@ pub(super) fn parse(kind: ObjectKind, given: &[NamedOption]) -> Result<Options> 
 }
 
 pub(super) fn set(options: &mut Options, kind: ObjectKind, given: &[NamedOption]) -> Result<()> {
-    for (position, option) in given.iter().enumerate() {
+    check_distinct(given)?;
+    for option in given {
         let name = &option.name;
-        if given[..position].iter().any(|earlier| earlier.name == *name) {
-            bail!(INVALID_PARAMETER_VALUE, "parameter \"{name}\" specified more than once");
-        }
         if kind == ObjectKind::Table && name == "oids" {
             if option.boolean()? {
                 bail!(FEATURE_NOT_SUPPORTED, "tables declared WITH OIDS are not supported");
@@ -80,6 +79,37 @@ pub(super) fn set(options: &mut Options, kind: ObjectKind, given: &[NamedOption]
         options.set(name, checked(kind, name, text)?);
     }
     Ok(())
+}
+
+fn check_distinct(given: &[NamedOption]) -> Result<()> {
+    match given.iter().enumerate().find(|(at, option)| given[..*at].iter().any(|earlier| earlier.name == option.name)) {
+        Some((_, option)) => bail!(INVALID_PARAMETER_VALUE, "parameter \"{}\" specified more than once", option.name),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn for_class(method: IndexMethod, class: &str, given: &[NamedOption]) -> Result<Options> {
+    check_distinct(given)?;
+    let mut options = Options::default();
+    for option in given {
+        let (name, text) = (option.name.as_str(), option.text().unwrap_or("true"));
+        let accepts = match (method, class) {
+            (IndexMethod::Gist, "tsvector_ops" | "gist_trgm_ops" | "gist_hstore_ops") => {
+                (name == "siglen").then_some(Accepts::Integer(1, 2024))
+            }
+            (IndexMethod::Brin, _) if class.ends_with("_minmax_multi_ops") => {
+                (name == "values_per_range").then_some(Accepts::Integer(8, 256))
+            }
+            (IndexMethod::Brin, _) if class.ends_with("_bloom_ops") => match name {
+                "n_distinct_per_range" => Some(Accepts::Real(-1.0, LARGEST as f64)),
+                "false_positive_rate" => Some(Accepts::Real(0.0001, 0.25)),
+                _ => None,
+            },
+            _ => bail!(INVALID_PARAMETER_VALUE, "operator class {class} has no options"),
+        };
+        options.set(name, checked_value(accepts, name, text)?);
+    }
+    Ok(options)
 }
 
 pub(super) fn set_for_column(options: &mut Options, given: &[NamedOption]) -> Result<()> {
@@ -113,13 +143,17 @@ fn checked(kind: ObjectKind, name: &str, text: &str) -> Result<String> {
         Some((prefix, _)) => bail!(INVALID_PARAMETER_VALUE, "unrecognized parameter namespace \"{prefix}\""),
         None => name,
     };
+    checked_value(accepts(kind, name), name, text)
+}
+
+fn checked_value(accepts: Option<Accepts>, name: &str, text: &str) -> Result<String> {
     let invalid = |what| error!(INVALID_PARAMETER_VALUE, "invalid value for {what} option \"{name}\": {text}");
     let out_of_bounds = |low: String, high: String| {
         error!(INVALID_PARAMETER_VALUE, "value {text} out of bounds for option \"{name}\"")
             .detail(format!("Valid values are between \"{low}\" and \"{high}\"."))
     };
     let number = text.trim().parse::<f64>().ok().filter(|number| number.is_finite());
-    match accepts(kind, name) {
+    match accepts {
         None => bail!(INVALID_PARAMETER_VALUE, "unrecognized parameter \"{name}\""),
         Some(Accepts::CheckOption) => match text.to_ascii_lowercase() {
             level if level == "local" || level == "cascaded" => Ok(level),

@@ -107,5 +107,6 @@ pub(super) fn create_extension(cx: &mut Context, create: &ast::CreateExtension) 
         bail!(FEATURE_NOT_SUPPORTED, "cannot create an extension in a temporary schema");
     }
     let (oid, owner) = (cx.new_oid()?, cx.user());
-    cx.put(Extension { oid, name: name.clone(), schema: schema.oid, owner, version: available.version.into() })
+    cx.put(Extension { oid, name: name.clone(), schema: schema.oid, owner, version: available.version.into() })?;
+    super::comment::set(cx, catalog::Address::Object(oid), Some(available.comment))
 }

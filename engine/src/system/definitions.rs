@@ -254,13 +254,19 @@ impl Printer<'_> {
         for (position, key) in index.keys.iter().enumerate() {
             let order = planner::print::order_suffix(key.order);
             let mut text = self.key_with_class(table, key)?;
-            if let Some(class) = super::search_classes::of_key(index, position).filter(|class| !class.is_default) {
+            let options = &key.search_class.options.0;
+            let class = super::search_classes::of_key(index, position);
+            if let Some(class) = class.filter(|class| !class.is_default || !options.is_empty()) {
                 let (database, path) = (self.environment.catalog(), self.environment.search_path());
                 let schema = database
                     .schema(class.schema(database))
                     .filter(|schema| path.effective(database).all(|oid| oid != schema.oid));
                 let qualifier = schema.map(|schema| format!("{}.", quote_identifier(&schema.name))).unwrap_or_default();
                 let _ = write!(text, " {qualifier}{}", class.name);
+                if !options.is_empty() {
+                    let written = options.iter().map(|(name, value)| format!("{name}='{value}'"));
+                    let _ = write!(text, " ({})", Vec::from_iter(written).join(", "));
+                }
             }
             keys.push(text + order);
         }

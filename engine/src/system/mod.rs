@@ -5,6 +5,7 @@
 mod acl_text;
 mod callables;
 mod definitions;
+mod extension_members;
 mod names;
 pub(crate) mod operator_classes;
 mod partitions;

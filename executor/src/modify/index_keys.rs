@@ -36,6 +36,10 @@ impl Keys {
         self.values[0].len()
     }
 
+    pub fn values(&self) -> &[Column] {
+        &self.values
+    }
+
     /// Those of one such row.
     pub fn values_of(&self, row: usize) -> Batch {
         Batch::from_vectors(self.values.iter().map(|column| column.slice(row..row + 1)), 1)

@@ -1,7 +1,8 @@
 //! Reading several stretches of index entries into one set of rows.
 //!
-//! The parts of an AND are read side by side, a little of each at a time. Once the shortest has ended, a part that is
-//! far longer is abandoned, because testing the few rows that are left costs less than reading it.
+//! The parts of an AND are read side by side, a little of each at a time, until the shortest has ended. Its rows are
+//! then looked up under each part that is a single key. Any other part that is far longer is abandoned, because testing
+//! the few rows that are left costs less than reading it.
 
 use storage::index::IndexScan;
 use types::Result;
@@ -11,7 +12,9 @@ use crate::profile::Probe;
 
 /// How many index entries take as long to read as one row takes to fetch and test.
 const ENTRIES_PER_ROW: usize = 48;
-const FIRST_STEP: usize = 512;
+/// A key that this many of the rows all have, spread over many more, is taken to rule out too few.
+const SAMPLE: usize = 32;
+const FIRST_STEP: usize = 256;
 const LONGEST_STEP: usize = 8192;
 
 pub(crate) enum Gathering {
@@ -30,6 +33,8 @@ pub(crate) type EntryFilter = Box<dyn FnMut(&[u8]) -> bool + Send>;
 pub(crate) struct Entries {
     scan: Box<dyn IndexScan>,
     filter: Option<EntryFilter>,
+    /// If the scan has just one.
+    key: Option<Vec<u8>>,
     found: Matches,
     read: usize,
     meter: Meter,
@@ -40,6 +45,16 @@ pub(crate) struct AtLeast {
     times: usize,
     rows: Vec<u64>,
     is_exact: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Step {
+    /// To read of each stretch.
+    entries: usize,
+    /// Rows that a set may list.
+    most: usize,
+    /// The rows will be tested anyway.
+    may_be_lossy: bool,
 }
 
 /// Where one index's work is counted.
@@ -59,6 +74,22 @@ impl Meter {
     }
 }
 
+impl Entries {
+    /// Takes out of `found` the rows that lack this one's key. False if it cannot.
+    fn narrow(&mut self, found: &mut Matches, may_be_lossy: bool) -> Result<bool> {
+        let (Some(key), Places::Rows(rows)) = (&self.key, &mut found.places) else { return Ok(false) };
+        if (may_be_lossy || !found.is_exact) && rows.len() >= SAMPLE * SAMPLE {
+            let mut sample = Vec::from_iter(rows.iter().copied().step_by(rows.len() / SAMPLE).take(SAMPLE));
+            self.scan.keep_present(key, &mut sample)?;
+            if sample.len() == SAMPLE {
+                found.is_exact = false;
+                return Ok(true);
+            }
+        }
+        self.scan.keep_present(key, rows).map(|()| true)
+    }
+}
+
 impl Drop for Entries {
     fn drop(&mut self) {
         self.meter.record(&*self.scan, self.read);
@@ -69,7 +100,16 @@ impl Gathering {
     /// The scan has its ranges, and gives keys if there is a filter.
     pub fn entries(mut scan: Box<dyn IndexScan>, filter: Option<EntryFilter>, meter: Meter) -> Result<Self> {
         scan.foresee()?;
-        Ok(Self::Entries(Box::new(Entries { scan, filter, found: Matches::NONE, read: 0, meter })))
+        Ok(Self::Entries(Box::new(Entries { scan, filter, key: None, found: Matches::NONE, read: 0, meter })))
+    }
+
+    /// Says that these entries are all those of one key.
+    #[must_use]
+    pub fn of_key(mut self, key: Vec<u8>) -> Self {
+        if let Self::Entries(entries) = &mut self {
+            entries.key = Some(key);
+        }
+        self
     }
 
     /// For a scan that gives one TID for each page.
@@ -104,7 +144,7 @@ impl Gathering {
     pub fn finish(mut self, most: usize) -> Result<Matches> {
         let mut step = FIRST_STEP;
         loop {
-            if let Some(matches) = self.advance(step, most)? {
+            if let Some(matches) = self.advance(Step { entries: step, most, may_be_lossy: false })? {
                 return Ok(matches);
             }
             step = (step * 2).min(LONGEST_STEP);
@@ -123,17 +163,20 @@ impl Gathering {
         }
     }
 
-    /// Reads up to `step` more entries of each stretch. Returns the set once it is whole.
-    fn advance(&mut self, step: usize, most: usize) -> Result<Option<Matches>> {
+    /// Reads on. Returns the set once it is whole.
+    fn advance(&mut self, step: Step) -> Result<Option<Matches>> {
         runtime::check_stack()?;
+        let most = step.most;
         let take = |matches: &mut Matches| std::mem::replace(matches, Matches::NONE);
         Ok(match self {
             Self::Known(matches) => Some(take(matches)),
-            Self::Lossy(inner) => inner.advance(step, most)?.map(|matches| Matches { is_exact: false, ..matches }),
+            Self::Lossy(inner) => inner
+                .advance(Step { may_be_lossy: true, ..step })?
+                .map(|matches| Matches { is_exact: false, ..matches }),
             Self::Entries(entries) => {
                 runtime::check_interrupt()?;
                 let Entries { scan, filter, found, read, .. } = &mut **entries;
-                let batch = scan.next(step)?;
+                let batch = scan.next(step.entries)?;
                 let rows = batch.tids.iter().map(|tid| tid.to_u64());
                 match filter {
                     None => found.add(rows, most),
@@ -142,31 +185,38 @@ impl Gathering {
                     }
                 }
                 *read += batch.tids.len();
-                (batch.tids.len() < step).then(|| take(found).settle())
+                (batch.tids.len() < step.entries).then(|| take(found).settle())
             }
             Self::And(parts, found) => {
-                advance_each(parts, step, most, |ended| {
+                advance_each(parts, step, |ended| {
                     *found = Some(match found.take() {
                         Some(earlier) => earlier.intersection(ended),
                         None => ended,
                     });
                 })?;
-                if let Some(found) = found
-                    && let Some(rows) = found.count()
-                {
-                    let before = parts.len();
+                if let Some(found) = found.as_mut().filter(|found| found.count().is_some()) {
+                    for mut part in std::mem::take(parts) {
+                        let Self::Entries(entries) = &mut part else {
+                            parts.push(part);
+                            continue;
+                        };
+                        if !entries.narrow(found, step.may_be_lossy)? {
+                            parts.push(part);
+                        }
+                    }
+                    let (before, rows) = (parts.len(), found.count().unwrap_or(0));
                     parts.retain(|part| part.effort() < rows * ENTRIES_PER_ROW);
                     found.is_exact &= parts.len() == before;
                 }
                 parts.is_empty().then(|| found.take().unwrap_or(Matches::ALL))
             }
             Self::Or(parts, found) => {
-                advance_each(parts, step, most, |ended| found.add_all(ended, most))?;
+                advance_each(parts, step, |ended| found.add_all(ended, most))?;
                 parts.is_empty().then(|| take(found).settle())
             }
             Self::AtLeast(counting) => {
                 let AtLeast { parts, times, rows, is_exact } = &mut **counting;
-                advance_each(parts, step, most, |ended| match ended.places {
+                advance_each(parts, step, |ended| match ended.places {
                     Places::Rows(more) if rows.len() < 4 * most => {
                         rows.extend(more);
                         *is_exact &= ended.is_exact;
@@ -184,9 +234,9 @@ impl Gathering {
     }
 }
 
-fn advance_each(parts: &mut Vec<Gathering>, step: usize, most: usize, mut ended: impl FnMut(Matches)) -> Result<()> {
+fn advance_each(parts: &mut Vec<Gathering>, step: Step, mut ended: impl FnMut(Matches)) -> Result<()> {
     for mut part in std::mem::take(parts) {
-        match part.advance(step, most)? {
+        match part.advance(step)? {
             Some(matches) => ended(matches),
             None => parts.push(part),
         }

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use expr::{ColumnId, Program};
 use functions::index::{Datum, MakeRing};
 use planner::plan::{self, IndexAccess, Nearest};
+use types::interval::Interval;
 use types::order::float_rank;
-use types::{BATCH_ROWS, Batch, Error, Result, Value};
+use types::{BATCH_ROWS, Batch, Error, Physical, Result, Value};
 
 use super::ScanSpec;
 use super::gathering::Meter;
@@ -21,13 +22,14 @@ use crate::rows::RowBuffer;
 use crate::surplus::Surplus;
 use crate::{Budget, Context};
 
-/// After NaN.
-const NULL_RANK: i128 = i64::MAX as i128 + 1;
+/// After every distance, NaN too.
+const NULL_RANK: i128 = i128::MAX - 1;
 
 struct NearestScan {
     rows: Arc<RowsSpec>,
     searcher: Searcher,
     position: u8,
+    has_class: bool,
     ring: MakeRing,
     operand: Program,
     distance: Program,
@@ -44,8 +46,9 @@ pub(super) fn build(
     nearest: &Nearest,
 ) -> Result<BoxedOperator> {
     let Nearest { index, distance } = nearest;
+    let operand = &distance.condition.args[usize::from(!distance.commuted)];
     let ring =
-        index.search_class(distance.position).zip(distance.symbol()).and_then(|(class, symbol)| class.ring_for(symbol));
+        distance.symbol().and_then(|symbol| index.ring(distance.position, symbol, operand.ty, distance.commuted));
     let access = IndexAccess { index: index.clone(), backward: false, index_only: false, conditions: Vec::new() };
     let searcher = Searcher::new(&access, &[], Meter { probe: spec.probe.clone(), number: 0 })?;
     let (rows, layout) = RowsSpec::new(spec, layout, scan, Vec::new(), &[&distance.condition]);
@@ -53,8 +56,9 @@ pub(super) fn build(
         rows: Arc::new(rows),
         searcher,
         position: distance.position as u8,
+        has_class: index.search_class(distance.position).is_some(),
         ring: ring.ok_or_else(|| Error::internal("an index cannot measure this distance"))?,
-        operand: Program::compile(&distance.condition.args[usize::from(!distance.commuted)], &[]),
+        operand: Program::compile(operand, &[]),
         distance: Program::compile(&distance.condition, &layout),
         next: None,
         ready: Surplus::default(),
@@ -66,7 +70,8 @@ fn rank(distance: &Value) -> i128 {
     match *distance {
         Value::F32(distance) => float_rank(distance.into()).into(),
         Value::F64(distance) => float_rank(distance).into(),
-        _ => NULL_RANK,
+        Value::I128(bits) => Interval::from_bits(bits).span(),
+        _ => distance.as_i64().map_or(NULL_RANK, i128::from),
     }
 }
 
@@ -77,8 +82,14 @@ impl NearestScan {
         let ring = if operand.is_null(0) { None } else { (self.ring)(center, round)? };
         let (to, mut matches) = match ring.filter(|(_, search)| !search.is_everything()) {
             Some((radius, search)) => {
-                let gathering = self.searcher.reader(cx.statement())?.gather(search, &[self.position])?;
-                (rank(&radius.into()).max(from), gathering.finish(cx.budget().limit() / size_of::<u64>())?)
+                let reader = self.searcher.reader(cx.statement())?;
+                let gathering = match self.has_class {
+                    true => reader.gather(search, &[self.position])?,
+                    false => reader.gather_ordered(&search, self.position)?,
+                };
+                let is_float = matches!(self.distance.ty().physical(), Physical::F32 | Physical::F64);
+                let to = if is_float { rank(&radius.into()) } else { radius as i128 };
+                (to.max(from), gathering.finish(cx.budget().limit() / size_of::<u64>())?)
             }
             None => self.searcher.reader(cx.statement()).map(|_| (i128::MAX, Matches::ALL))?,
         };

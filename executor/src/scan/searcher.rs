@@ -9,6 +9,7 @@ use functions::index::{Datum, IndexMethod, KeyRange, MakeSearch, Search};
 use planner::plan::IndexAccess;
 use storage::index::{Direction, IndexAm, IndexScan, IndexScanOptions};
 use types::array::Array;
+use types::collation::Collation;
 use types::order::SortKeys;
 use types::{Batch, Result, Type, Vector};
 
@@ -35,6 +36,8 @@ struct Operator {
     position: usize,
     search: MakeSearch,
     operand: Program,
+    /// That of the column, or of its ranges' bounds.
+    collation: Collation,
     /// The operand is an array, any of whose elements may match.
     any: bool,
 }
@@ -69,6 +72,7 @@ impl Searcher {
                 }
                 continue;
             };
+            let ty = index.keys[position].expr.ty;
             for each in own() {
                 let search = each.symbol().and_then(|symbol| class.search_for(symbol, each.commuted));
                 let search = search.ok_or_else(|| types::Error::internal("an index cannot test this condition"))?;
@@ -77,6 +81,7 @@ impl Searcher {
                     position,
                     search,
                     operand,
+                    collation: ty.subtype().unwrap_or(ty).collation(),
                     any: matches!(each.condition.op, Op::Quantified { .. }),
                 });
             }
@@ -150,6 +155,7 @@ impl Operator {
     fn search(&self, operand: &Vector) -> Result<Search> {
         let one = |ty: Type, vector: &Vector, row| match vector.is_null(row) {
             true => Ok(Search::NOTHING.exact()),
+            false if ty.is_collatable() => (self.search)(Datum { ty: ty.with_collation(self.collation), vector, row }),
             false => (self.search)(Datum { ty, vector, row }),
         };
         if !self.any || operand.is_null(0) {
@@ -175,6 +181,17 @@ impl Opener<'_> {
         Gathering::entries(scan, None, self.meter.clone())
     }
 
+    /// For a column that has no class. The search has ranges of its sort keys.
+    pub fn gather_ordered(&self, search: &Search, position: u8) -> Result<Gathering> {
+        let Search::Keys(ranges, None) = search else { return Ok(Gathering::Known(Matches::ALL)) };
+        let mut scan = self.open(false);
+        for range in ranges {
+            let [low, high] = range.ends().map(|key| [&[position, SortKeys::VALUES_START], key].concat());
+            scan.add_range(Included(&low), Included(&high));
+        }
+        Gathering::entries(scan, None, self.meter.clone()).map(Gathering::lossy)
+    }
+
     /// The class's keys follow `prefix` in the entries.
     pub fn gather(&self, search: Search, prefix: &[u8]) -> Result<Gathering> {
         match search {
@@ -191,6 +208,7 @@ impl Opener<'_> {
         let (mut ranges, filter) = match search {
             Search::All => return Ok(Gathering::Known(Matches::ALL)),
             Search::Exact(search) => return self.lower(*search, prefix),
+            Search::Deferred(make) => return self.lower(make(&*self.statement.environment)?, prefix),
             Search::And(mut parts) if parts.len() > MOST_OPEN_PARTS => {
                 parts.truncate(MOST_OPEN_PARTS);
                 return Ok(Gathering::and(each(parts)?).lossy());
@@ -200,18 +218,11 @@ impl Opener<'_> {
             Search::AtLeast(times, parts) => return Ok(Gathering::at_least(times, each(parts)?)),
             Search::Keys(ranges, filter) => (ranges, filter),
         };
-        let first = |range: &KeyRange| match range {
-            KeyRange::Equal(key) | KeyRange::Between(key, _) => key.clone(),
-        };
-        ranges.sort_by_cached_key(first);
+        ranges.sort_by(|a, b| a.ends()[0].cmp(b.ends()[0]));
         let (mut scan, mut is_cut) = (self.open(filter.is_some()), false);
         let (mut low, mut high) = (Vec::new(), Vec::new());
         for range in &ranges {
-            let (first, last) = match range {
-                KeyRange::Equal(key) => (key, key),
-                KeyRange::Between(first, last) => (first, last),
-            };
-            for (end, key) in [(&mut low, first), (&mut high, last)] {
+            for (end, key) in [&mut low, &mut high].into_iter().zip(range.ends()) {
                 prefix.clone_into(end);
                 escape(key, end);
                 is_cut |= key.len() >= LONGEST_KEY;
@@ -227,7 +238,9 @@ impl Opener<'_> {
                 accepts(&key)
             })
         });
+        let is_one_key = filter.is_none() && matches!(ranges[..], [KeyRange::Equal(_)]);
         let entries = Gathering::entries(scan, filter, self.meter.clone())?;
+        let entries = if is_one_key { entries.of_key(high) } else { entries };
         Ok(if is_cut { entries.lossy() } else { entries })
     }
 }

@@ -6,42 +6,50 @@ use types::order::{KeyColumn, SortKeys, comparable, compare, compare_rows};
 use types::{CompareOp, Result, SortOrder, Value, Vector, bail};
 
 use super::{require_equality, require_ordering, with_rows};
-use crate::Registry;
+use crate::{Call, Registry};
 
 /// Up to this many pairs of elements are compared directly, and more through a hash table.
 const FEW_PAIRS: usize = 256;
 
 pub(super) fn register(registry: &mut Registry) {
     const ARRAY: types::Type = ANYCOMPATIBLEARRAY;
-    let contains = |array: Array, wanted: Array| any_element(&wanted, &array, false).map(|lacks| !lacks);
+    let contains =
+        |call: &Call, array: Array, wanted: Array| any_element(call, &wanted, &array, false).map(|lacks| !lacks);
     registry.operator("@>", "arraycontains", [ANYARRAY; 2], BOOL).rows(contains);
     registry
         .operator("<@", "arraycontained", [ANYARRAY; 2], BOOL)
-        .rows(move |wanted: Array, array: Array| contains(array, wanted));
+        .rows(move |call: &Call, wanted: Array, array: Array| contains(call, array, wanted));
     registry
         .operator("&&", "arrayoverlap", [ANYARRAY; 2], BOOL)
-        .rows(|left: Array, right: Array| any_element(&left, &right, true));
+        .rows(|call: &Call, left: Array, right: Array| any_element(call, &left, &right, true));
     for args in [&[ARRAY, ANYCOMPATIBLE][..], &[ARRAY, ANYCOMPATIBLE, INT4]] {
         registry.scalar("array_position", args, INT4).rows(position);
     }
     registry.scalar("array_positions", [ARRAY, ANYCOMPATIBLE], INT4_ARRAY).rows(
-        |array: Option<Array>, value: Option<Value>| {
-            array.map(|array| positions(&array, value).map(|found| Array::list(INT4, found.into())))
+        |call: &Call, array: Option<Array>, value: Option<Value>| {
+            array.map(|array| positions(call, &array, value).map(|found| Array::list(INT4, found.into())))
         },
     );
     registry
         .scalar("array_remove", [ARRAY, ANYCOMPATIBLE], ARRAY)
-        .rows(|array: Option<Array>, value: Option<Value>| array.map(|array| remove(&array, value)));
+        .rows(|call: &Call, array: Option<Array>, value: Option<Value>| array.map(|array| remove(call, &array, value)));
     registry.scalar("array_replace", [ARRAY, ANYCOMPATIBLE, ANYCOMPATIBLE], ARRAY).rows(
-        |array: Option<Array>, old: Option<Value>, new: Option<Value>| array.map(|array| replace(array, old, new)),
+        |call: &Call, array: Option<Array>, old: Option<Value>, new: Option<Value>| {
+            array.map(|array| replace(call, array, old, new))
+        },
     );
     registry.scalar("width_bucket", [ANYCOMPATIBLE, ARRAY], INT4).rows(bucket);
 }
 
+/// With the call's collation, which its first argument has.
+fn element(call: &Call, array: &Array) -> types::Type {
+    array.element.with_collation(call.arg_types[0].collation())
+}
+
 /// Whether any element of `items` is in `array`, or with `present` false whether any is not. NULL is in none.
-fn any_element(items: &Array, array: &Array, present: bool) -> Result<bool> {
+fn any_element(call: &Call, items: &Array, array: &Array, present: bool) -> Result<bool> {
     require_equality(array.element)?;
-    let (mut rows, ty) = (0..items.values.len(), array.element);
+    let (mut rows, ty) = (0..items.values.len(), element(call, array));
     if items.values.len() * array.values.len() <= FEW_PAIRS {
         let (items, array) = (comparable(ty, &items.values), comparable(ty, &array.values));
         let is_in = |row| (0..array.len()).any(|other| compare_rows(&items, row, &array, other).is_eq());
@@ -55,50 +63,51 @@ fn any_element(items: &Array, array: &Array, present: bool) -> Result<bool> {
 }
 
 /// Which elements are not distinct from the value.
-fn matches(array: &Array, value: Option<Value>) -> Result<Vec<bool>> {
+fn matches(call: &Call, array: &Array, value: Option<Value>) -> Result<Vec<bool>> {
     require_equality(array.element)?;
     let rows = 0..array.values.len();
     let Some(value) = value.filter(|_| !rows.is_empty()) else {
         return Ok(rows.map(|row| array.values.is_null(row)).collect());
     };
-    let equal = compare(array.element, CompareOp::Eq, &array.values, &Vector::single(array.values.physical(), &value));
+    let equal =
+        compare(element(call, array), CompareOp::Eq, &array.values, &Vector::single(array.values.physical(), &value));
     Ok(rows.map(|row| equal[row] && !array.values.is_null(row)).collect())
 }
 
-fn positions(array: &Array, value: Option<Value>) -> Result<Vec<i32>> {
+fn positions(call: &Call, array: &Array, value: Option<Value>) -> Result<Vec<i32>> {
     if array.dimensions.len() > 1 {
         bail!(FEATURE_NOT_SUPPORTED, "searching for elements in multidimensional arrays is not supported");
     }
     let subscripts = array.dimensions.first().map_or(1, |dimension| dimension.lower)..;
-    Ok(matches(array, value)?.into_iter().zip(subscripts).filter_map(|(found, at)| found.then_some(at)).collect())
+    Ok(matches(call, array, value)?.into_iter().zip(subscripts).filter_map(|(found, at)| found.then_some(at)).collect())
 }
 
-fn position(array: Option<Array>, value: Option<Value>, start: Vec<Option<i32>>) -> Result<Option<i32>> {
+fn position(call: &Call, array: Option<Array>, value: Option<Value>, start: Vec<Option<i32>>) -> Result<Option<i32>> {
     let Some(array) = array.filter(|array| !array.values.is_empty()) else { return Ok(None) };
-    let found = positions(&array, value)?;
+    let found = positions(call, &array, value)?;
     let Some(start) = start.first().copied().unwrap_or(Some(i32::MIN)) else {
         bail!(NULL_VALUE_NOT_ALLOWED, "initial position must not be null");
     };
     Ok(found.into_iter().find(|&at| at >= start))
 }
 
-fn remove(array: &Array, value: Option<Value>) -> Result<Array> {
+fn remove(call: &Call, array: &Array, value: Option<Value>) -> Result<Array> {
     if array.dimensions.len() > 1 {
         bail!(FEATURE_NOT_SUPPORTED, "removing elements from multidimensional arrays is not supported");
     }
-    let kept: Vec<u32> = matches(array, value)?.into_iter().zip(0..).filter(|it| !it.0).map(|it| it.1).collect();
+    let kept: Vec<u32> = matches(call, array, value)?.into_iter().zip(0..).filter(|it| !it.0).map(|it| it.1).collect();
     Ok(with_rows(array, &kept, array.dimensions.first().map_or(1, |it| it.lower), kept.len()))
 }
 
-fn replace(mut array: Array, old: Option<Value>, new: Option<Value>) -> Result<Array> {
+fn replace(call: &Call, mut array: Array, old: Option<Value>, new: Option<Value>) -> Result<Array> {
     let last = array.values.len() as u32;
-    let rows = matches(&array, old)?.into_iter().zip(0..).map(|(found, row)| if found { last } else { row });
+    let rows = matches(call, &array, old)?.into_iter().zip(0..).map(|(found, row)| if found { last } else { row });
     let rows: Vec<u32> = rows.collect();
     array.values.push(&new.unwrap_or_default());
     Ok(Array { values: array.values.gather(&rows), ..array })
 }
 
-fn bucket(value: Value, thresholds: Array) -> Result<i32> {
+fn bucket(call: &Call, value: Value, thresholds: Array) -> Result<i32> {
     if thresholds.dimensions.len() > 1 {
         bail!(ARRAY_SUBSCRIPT_ERROR, "thresholds must be one-dimensional array");
     }
@@ -110,5 +119,6 @@ fn bucket(value: Value, thresholds: Array) -> Result<i32> {
         return Ok(0);
     }
     let value = Vector::single(thresholds.values.physical(), &value);
-    Ok(compare(thresholds.element, CompareOp::Le, &thresholds.values, &value).partition_point(|&below| below) as i32)
+    Ok(compare(element(call, &thresholds), CompareOp::Le, &thresholds.values, &value).partition_point(|&below| below)
+        as i32)
 }

@@ -10,9 +10,6 @@ mod pgcrypto;
 mod unaccent;
 mod uuid_ossp;
 
-pub(crate) use hstore::json_text as hstore_json;
-pub(crate) use unaccent::unaccent;
-
 use crate::Registry;
 
 pub struct Extension {

@@ -32,7 +32,8 @@ pub(super) fn register(registry: &mut Registry) {
             class.operator(symbol, own).commuted(symbol, commuted);
         }
         class.operator("&<", left).operator("&>", right).operator("&<|", under).operator("|&>", over);
-        class.distance("<->", if ty == POINT { ring::<true> } else { ring::<false> });
+        let ring = if ty == POINT { ring::<true> } else { ring::<false> };
+        class.distance("<->", false, ring).distance("<->", true, ring);
     }
 }
 

@@ -1,6 +1,7 @@
 //! The GIN class for arrays: a key for each element.
 
 use types::array::Array;
+use types::collation::Collation;
 use types::order::{KeyColumn, SortKeys};
 use types::{Result, SortOrder, Type};
 
@@ -33,7 +34,9 @@ struct Elements(SortKeys);
 impl Elements {
     fn of(value: Datum<'_>) -> Self {
         let Array { element, values, .. } = Array::decode(value.bytes());
-        let column = KeyColumn { ty: element.plain(), order: SortOrder::ASCENDING, vector: &values };
+        let collation = Some(value.ty.collation()).filter(|collation| !collation.is_deterministic());
+        let ty = element.with_collation(collation.unwrap_or(Collation::DEFAULT));
+        let column = KeyColumn { ty, order: SortOrder::ASCENDING, vector: &values };
         Self(SortKeys::encode(&[column], values.len()))
     }
 

@@ -9,13 +9,20 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use types::order::compares_as_stored;
+use types::{Type, Value, Vector};
+
 use super::{Datum, KeyRange, Search};
 
 pub const ANYWHERE: RangeInclusive<u64> = 0..=u64::MAX;
 
 /// A position for a value of any type that sorts.
-pub fn position(value: Datum<'_>) -> u64 {
-    let (key, mut bytes) = (value.sort_key(), [0; 8]);
+#[inline]
+pub fn position(ty: Type, value: &Value) -> u64 {
+    if let Some(number) = value.as_i64().filter(|_| compares_as_stored(ty)) {
+        return (number ^ i64::MIN) as u64;
+    }
+    let (key, mut bytes) = (Datum { ty, vector: &Vector::single(ty.physical(), value), row: 0 }.sort_key(), [0; 8]);
     bytes.iter_mut().zip(key).for_each(|(byte, from)| *byte = from);
     u64::from_be_bytes(bytes)
 }

@@ -67,8 +67,8 @@ impl<'a> Datum<'a> {
     /// Bytes that are equal, and sort, as the values of the type do.
     pub fn sort_key(self) -> Vec<u8> {
         let vector = &self.vector.slice(self.row..self.row + 1);
-        SortKeys::encode(&[KeyColumn { ty: self.ty.plain(), order: SortOrder::ASCENDING, vector }], 1).get(0)[1..]
-            .into()
+        let ty = self.ty.plain().with_collation(self.ty.collation());
+        SortKeys::encode(&[KeyColumn { ty, order: SortOrder::ASCENDING, vector }], 1).get(0)[1..].into()
     }
 }
 
@@ -97,7 +97,7 @@ pub struct OperatorClass {
     pub extension: Option<&'static str>,
     pub keys: MakeKeys,
     operators: Vec<(&'static str, bool, MakeSearch)>,
-    distance: Option<(&'static str, MakeRing)>,
+    distances: Vec<(&'static str, bool, MakeRing)>,
 }
 
 impl OperatorClass {
@@ -123,9 +123,9 @@ impl OperatorClass {
         self
     }
 
-    /// `ORDER BY column symbol operand`, or with the operands the other way round.
-    pub fn distance(&mut self, symbol: &'static str, ring: MakeRing) -> &mut Self {
-        self.distance = Some((symbol, ring));
+    /// `ORDER BY column symbol operand`, or if `commuted` with the operands the other way round.
+    pub fn distance(&mut self, symbol: &'static str, commuted: bool, ring: MakeRing) -> &mut Self {
+        self.distances.push((symbol, commuted, ring));
         self
     }
 
@@ -133,8 +133,8 @@ impl OperatorClass {
         self.operators.iter().find(|each| each.0 == symbol && each.1 == commuted).map(|each| each.2)
     }
 
-    pub fn ring_for(&self, symbol: &str) -> Option<MakeRing> {
-        self.distance.filter(|(own, _)| *own == symbol).map(|(_, ring)| ring)
+    pub fn ring_for(&self, symbol: &str, commuted: bool) -> Option<MakeRing> {
+        self.distances.iter().find(|each| each.0 == symbol && each.1 == commuted).map(|each| each.2)
     }
 }
 
@@ -146,7 +146,7 @@ impl Registry {
         input: Type,
         keys: MakeKeys,
     ) -> &mut OperatorClass {
-        let (operators, distance) = Default::default();
+        let (operators, distances) = Default::default();
         let place = self.operator_classes.len();
         self.operator_classes.push(OperatorClass {
             method,
@@ -156,9 +156,18 @@ impl Registry {
             extension: None,
             keys,
             operators,
-            distance,
+            distances,
         });
         &mut self.operator_classes[place]
+    }
+
+    /// `<->` between two values of a type that GiST keeps in order, with no class. The ring's keys are sort keys.
+    pub fn ordered_distance(&mut self, ty: Type, ring: MakeRing) {
+        self.ordered_distances.push((ty, ring));
+    }
+
+    pub fn ordered_ring_for(&self, ty: Type, symbol: &str) -> Option<MakeRing> {
+        self.ordered_distances.iter().find(|each| each.0.is(ty) && symbol == "<->").map(|each| each.1)
     }
 
     pub fn operator_classes(&self) -> &[OperatorClass] {

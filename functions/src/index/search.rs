@@ -2,6 +2,10 @@
 
 use std::sync::Arc;
 
+use types::Result;
+
+use crate::Environment;
+
 /// Rows that are found are tested with the operator itself, unless the whole search is [`Search::Exact`].
 #[derive(Clone)]
 pub enum Search {
@@ -17,7 +21,11 @@ pub enum Search {
     AtLeast(usize, Vec<Search>),
     /// The operator is true for every row that is found. It counts only at the top, and not over [`Search::All`].
     Exact(Box<Search>),
+    /// It depends on the connection's settings, which may change while a plan is kept.
+    Deferred(DeferredSearch),
 }
+
+pub type DeferredSearch = Arc<dyn Fn(&dyn Environment) -> Result<Search> + Send + Sync>;
 
 pub type KeyFilter = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
 
@@ -26,6 +34,15 @@ pub enum KeyRange {
     Equal(Vec<u8>),
     /// From the first on, up to and with all the keys that start with the second.
     Between(Vec<u8>, Vec<u8>),
+}
+
+impl KeyRange {
+    pub fn ends(&self) -> [&[u8]; 2] {
+        match self {
+            Self::Equal(key) => [key, key],
+            Self::Between(first, last) => [first, last],
+        }
+    }
 }
 
 impl Search {
@@ -57,7 +74,7 @@ impl Search {
     pub fn is_everything(&self) -> bool {
         match self {
             Self::All => true,
-            Self::Keys(..) => false,
+            Self::Keys(..) | Self::Deferred(_) => false,
             Self::And(parts) => parts.iter().all(Self::is_everything),
             Self::Or(parts) => parts.iter().any(Self::is_everything),
             Self::AtLeast(count, parts) => parts.iter().filter(|part| part.is_everything()).count() >= *count,

@@ -6,7 +6,6 @@ use types::array::{Array, Dimension};
 use types::format::{Format, FormatSettings, Writer};
 use types::json::{Builder, Jsonb, Kind, write_string};
 use types::record::Record;
-use types::scalar::{Hstore, Scalar};
 use types::{Error, Result, Type, Vector, bail, error, oid};
 
 /// What goes between the parts of the outermost container in `json`. Inner ones have no spaces.
@@ -173,9 +172,6 @@ impl<'a> Encoder<'a> {
             oid::BOOL => sink.jsonb(Jsonb::boolean(values.values::<bool>()[row])),
             oid::JSON => sink.json(values.strings().get(row), false)?,
             oid::JSONB => sink.jsonb(Jsonb(values.strings().get(row))),
-            oid::HSTORE => {
-                sink.json(crate::extension::hstore_json(&Hstore::at(values, row), false).as_bytes(), false)?
-            }
             oid::INT2 | oid::INT4 | oid::INT8 | oid::FLOAT4 | oid::FLOAT8 | oid::NUMERIC => {
                 let text = self.scalar_text(ty, values, row);
                 if text.last().is_some_and(u8::is_ascii_digit) { sink.json(text, true)? } else { sink.string(text) }
@@ -193,7 +189,10 @@ impl<'a> Encoder<'a> {
                 let array = Array::decode(values.strings().get(row));
                 self.elements(&array, &array.dimensions, &mut 0, sink)?;
             }
-            _ => sink.string(self.scalar_text(ty, values, row)),
+            own => match crate::registry().json_forms.get(&own) {
+                Some(form) => sink.json(form(values, row).as_bytes(), false)?,
+                None => sink.string(self.scalar_text(ty, values, row)),
+            },
         }
         Ok(())
     }

@@ -1,6 +1,5 @@
 //! The operator classes by which search indexes find ranges.
 
-use types::Vector;
 use types::named::{ANYMULTIRANGE, ANYRANGE};
 use types::range::{Bound, RangeType, decode};
 
@@ -52,7 +51,7 @@ fn ends(range: Datum<'_>) -> Option<(u64, u64)> {
     let (ty, span) = (RangeType::of(range.ty).subtype, extent(&decode(range.bytes()))?);
     let position = |bound: &Bound, unbounded| match bound.value.is_null() {
         true => unbounded,
-        false => intervals::position(Datum { ty, vector: &Vector::single(ty.physical(), &bound.value), row: 0 }),
+        false => intervals::position(ty, &bound.value),
     };
     Some((position(&span.lower, 0), position(&span.upper, u64::MAX)))
 }
@@ -63,9 +62,10 @@ fn search(range: Datum<'_>, if_empty: Search, between: impl Fn(u64, u64) -> Sear
 
 /// The operand may be an element, even if it is a range: one range can be the subtype of another.
 fn containing(operand: Datum<'_>) -> Search {
+    let position = intervals::position(operand.ty, &operand.value());
+    let as_element = intervals::containing(position, position);
     if operand.ty.subtype().is_none() {
-        return intervals::containing(intervals::position(operand), intervals::position(operand));
+        return as_element;
     }
-    let as_element = intervals::containing(intervals::position(operand), intervals::position(operand));
     Search::Or(vec![search(operand, Search::All, intervals::containing), as_element])
 }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use types::array::Array;
 use types::format::parse_text;
 use types::named::*;
-use types::scalar::Scalar;
-use types::search::{Document, Item, Operator, Position, QuerySyntax, Term, TsQuery, TsVector, parse_query};
+use types::search::{Document, QuerySyntax, Term, TsQuery, parse_query};
 use types::{Batch, Error, Oid, Physical, Result, Strings, Type, Value, Vector, bail};
 
-use super::dictionary::{Analyzer, Dictionary};
+use super::analyzer::Analyzer;
+use super::dictionary::Dictionary;
 use super::headline::{self, headline};
+use super::lexemes::Lexemes;
 use super::matching::matches;
 use super::tokens::{TokenKind, Tokens};
 use crate::kernel::{self, Memo, Row, arguments, map_rows};
@@ -20,7 +21,7 @@ pub const DEFAULT_PARSER: Oid = Oid(3722);
 
 pub(super) fn register(registry: &mut Registry) {
     configured(registry, "to_tsvector", &[TEXT], TSVECTOR, |_, analyzer, row| {
-        Some(analyzer.document([row.take::<&str>()?]))
+        Some(analyzer.document(&[row.take::<&str>()?]))
     });
     for name in ["to_tsquery", "plainto_tsquery", "phraseto_tsquery", "websearch_to_tsquery"] {
         configured(registry, name, &[TEXT], TSQUERY, move |call, analyzer, row| {
@@ -50,12 +51,12 @@ pub(super) fn register(registry: &mut Registry) {
     for (name, right) in [("ts_match_tt", TEXT), ("ts_match_tq", TSQUERY)] {
         registry.operator("@@", name, [TEXT, right], BOOL).stable().strict_batch(move |call| {
             with_analyzer(call, |analyzer, row| {
-                let document = analyzer.document([row.take::<&str>()?]).map(|document| document.to_value());
+                let document = analyzer.document(&[row.take::<&str>()?]);
                 let query = match right {
                     TEXT => analyzer.query(&Term { lexeme: row.take::<&str>()?.into(), ..Term::default() }, false),
                     _ => Ok(row.take::<TsQuery>()?),
                 };
-                Some(document.and_then(|it| Ok(matches(Document::new(it.as_bytes().unwrap_or_default()), &query?))))
+                Some(document.and_then(|it| Ok(matches(Document::new(&it), &query?))))
             })
         });
     }
@@ -93,38 +94,6 @@ fn with_analyzer<R: kernel::Output>(
             .get(given.unwrap_or_default().0.to_ne_bytes(), find)
             .map_or_else(|error| Some(Err(error)), |it| body(it, row))
     })
-}
-
-impl Analyzer {
-    /// One place is left free between the texts, so that no phrase runs from one into the next.
-    pub fn document<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Result<TsVector> {
-        let (mut entries, mut start) = (Vec::new(), 0);
-        for text in texts {
-            let mut last = start;
-            self.each_token(text, |_, _, place, lexeme| {
-                last = start + place;
-                entries.extend(lexeme.map(|lexeme| (lexeme, vec![Position::new(last, 0)])));
-            })?;
-            start = last + usize::from(!entries.is_empty());
-        }
-        let mut document = TsVector::new(entries)?;
-        document.0.iter_mut().for_each(|(_, positions)| positions.truncate(255));
-        Ok(document)
-    }
-
-    /// All the lexemes of a term's text, each with its weights.
-    fn query(&self, term: &Term, in_order: bool) -> Result<TsQuery> {
-        let (mut items, mut last) = (Vec::new(), None);
-        self.each_token(&term.lexeme, |_, _, place, lexeme| {
-            let Some(lexeme) = lexeme else { return };
-            items.push(Item::Term(Term { lexeme, weights: term.weights, prefix: term.prefix }));
-            let distance = last.replace(place).map(|last| (place - last).min(Position::MAX.into()) as u16);
-            items.extend(
-                distance.map(|distance| Item::Join(if in_order { Operator::Phrase(distance) } else { Operator::And })),
-            );
-        })?;
-        TsQuery(items).check_size()
-    }
 }
 
 pub(super) fn table<const N: usize>(columns: [(&str, Type); N], rows: impl IntoIterator<Item = [Value; N]>) -> Batch {
@@ -172,7 +141,8 @@ fn inspection(registry: &mut Registry) {
         });
     }
     registry.scalar("ts_lexize", [REGDICTIONARY, TEXT], TEXT_ARRAY).rows(|call: &Call, oid: Oid, token: &str| {
-        Dictionary::find(oid, call.environment).map(|dictionary| dictionary.lexemes(token).map(texts))
+        Dictionary::find(oid, call.environment)
+            .map(|dictionary| dictionary.lexemes(token).map(|all| texts(all.texts())))
     });
     for args in [&[TEXT][..], &[REGCONFIG, TEXT]] {
         registry.set_returning("ts_debug", args, RECORD).columns(STEPS).stable().table(debug);
@@ -195,11 +165,18 @@ fn debug(call: &Call<'_>) -> Result<Batch> {
     });
     let analyzer = Analyzer::find(oid?, call.environment)?;
     let rows = Tokens::new(&text).map(|(kind, token)| {
-        let ((_, alias, description), (oid, lexeme)) =
-            (TokenKind::ALL[kind as usize], analyzer.look_up(kind, token).unzip());
+        let ((_, alias, description), mut lexemes) = (TokenKind::ALL[kind as usize], Lexemes::default());
+        let oid = analyzer.look_up(kind, token, &Tokens::new(""), &mut lexemes).map(|(oid, _)| oid);
         let all = Vec::from_iter(analyzer.dictionaries(kind).map(Value::from));
         let all = Array::list(REGDICTIONARY, Vector::from_values(Physical::I64, &all)).to_value();
-        [alias.into(), description.into(), token.into(), all, oid.into(), lexeme.map(|it| texts(it).to_value()).into()]
+        [
+            alias.into(),
+            description.into(),
+            token.into(),
+            all,
+            oid.into(),
+            oid.map(|_| texts(lexemes.texts()).to_value()).into(),
+        ]
     });
     Ok(table(STEPS, rows))
 }

@@ -7,6 +7,7 @@ use types::search::{Operator, Term, TsQuery};
 use types::{Result, Type, bail, error};
 
 use super::Analyzer;
+use super::lexemes::Lexemes;
 use super::matching::{Places, satisfies};
 use super::tokens::TokenKind::{self, *};
 
@@ -95,8 +96,8 @@ struct Token<'a> {
     kind: TokenKind,
     text: &'a str,
     place: i32,
-    /// Its lexeme, if the query has it.
-    wanted: Option<String>,
+    /// Its lexemes that the query has, with their places.
+    wanted: Vec<(&'a str, i32)>,
 }
 
 type Span = RangeInclusive<usize>;
@@ -111,15 +112,22 @@ fn is_of(term: &Term, lexeme: &str) -> bool {
 }
 
 fn places_in(tokens: &[Token<'_>], term: &Term) -> Vec<i32> {
-    tokens.iter().filter(|it| it.wanted.as_ref().is_some_and(|lexeme| is_of(term, lexeme))).map(|it| it.place).collect()
+    let wanted = tokens.iter().flat_map(|it| &it.wanted).filter(|(lexeme, _)| is_of(term, lexeme));
+    let mut places = Vec::from_iter(wanted.map(|(_, place)| *place));
+    places.sort_unstable();
+    places.dedup();
+    places
 }
 
 pub(super) fn headline(analyzer: &Analyzer, document: &str, query: &TsQuery, options: &Options) -> Result<String> {
-    let mut tokens = Vec::new();
-    analyzer.each_token(document, |kind, text, place, lexeme| {
-        let wanted = lexeme.filter(|lexeme| query.terms().any(|term| is_of(term, lexeme)));
-        tokens.push(Token { kind, text, place: place as i32, wanted });
-    })?;
+    let (mut lexemes, mut found) = (Lexemes::for_text(document.len()), Vec::new());
+    analyzer.analyze(document, 0, &mut lexemes, |token| found.push(token))?;
+    let tokens = Vec::from_iter(found.into_iter().map(|token| {
+        let own = lexemes.list[token.lexemes].iter().map(|lexeme| (lexemes.text(lexeme), lexeme.place as i32));
+        let wanted: Vec<_> = own.filter(|(lexeme, _)| query.terms().any(|term| is_of(term, lexeme))).collect();
+        let place = wanted.first().map_or(token.place as i32, |(_, place)| *place);
+        Token { kind: token.kind, text: token.text, place, wanted }
+    }));
     let (text, mut result) = (Text { tokens, options }, String::new());
     let Some(last) = text.tokens.len().checked_sub(1) else { return Ok(result) };
     let mut spans = match options.max_fragments {
@@ -137,7 +145,7 @@ pub(super) fn headline(analyzer: &Analyzer, document: &str, query: &TsQuery, opt
             match token.kind {
                 Tag if !options.highlight_all => result.push(' '),
                 kind if kind.is_whole_of_parts() => {}
-                _ if token.wanted.is_some() => result.extend([&options.start, token.text, &options.stop]),
+                _ if !token.wanted.is_empty() => result.extend([&options.start, token.text, &options.stop]),
                 _ => result += token.text,
             }
             types::character::check_size(result.len())?;
@@ -154,7 +162,7 @@ impl Text<'_> {
     }
 
     fn is_wanted(&self, at: usize) -> bool {
-        self.tokens[at].wanted.is_some()
+        !self.tokens[at].wanted.is_empty()
     }
 
     fn wanted(&self, span: Span) -> usize {

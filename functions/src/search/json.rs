@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use types::json::{Event, Jsonb, Kind, Reader, unescape};
 use types::named::*;
-use types::search::{TsQuery, TsVector};
+use types::search::TsQuery;
 use types::{Result, Type, bail, error};
 
 use super::headline::{Options, headline};
@@ -74,7 +74,7 @@ fn as_text(ty: Type, json: &[u8]) -> Cow<'_, [u8]> {
     text.into()
 }
 
-fn document(analyzer: &Analyzer, json: &[u8], chosen: &[Part]) -> Result<TsVector> {
+fn document(analyzer: &Analyzer, json: &[u8], chosen: &[Part]) -> Result<Vec<u8>> {
     let (mut reader, mut texts) = (Reader::new(json), Vec::new());
     while let Some(event) = reader.next_event()? {
         let (part, raw) = match event {
@@ -88,7 +88,7 @@ fn document(analyzer: &Analyzer, json: &[u8], chosen: &[Part]) -> Result<TsVecto
             texts.push(String::from_utf8_lossy(&unescape(raw)?).into_owned());
         }
     }
-    analyzer.document(texts.iter().map(String::as_str))
+    analyzer.document(&texts)
 }
 
 fn with_strings_replaced(ty: Type, json: &[u8], replace: impl Fn(&str) -> Result<String>) -> Result<Vec<u8>> {

@@ -73,14 +73,20 @@ pub(super) fn satisfies<'a>(query: &'a TsQuery, mut places: impl FnMut(&'a Term)
     found.is_some_and(|(holds, _)| holds)
 }
 
+/// For a query that has no phrase.
+#[inline]
+pub(super) fn satisfies_plain(query: &TsQuery, occurs: impl FnMut(&Term) -> bool) -> bool {
+    let join = |operator, left, right| if operator == Operator::Or { left || right } else { left && right };
+    query.fold(occurs, |holds| !holds, join) == Some(true)
+}
+
 pub(super) fn matches(document: Document<'_>, query: &TsQuery) -> bool {
     let entries =
         |term: &Term| document.find(term.lexeme.as_bytes(), term.prefix).map(|index| document.positions(index));
     if !has_phrase(query) {
         let occurs =
             |term: &Term| entries(term).any(|mut all| all.len() == 0 || all.any(|it| term.allows(it.weight())));
-        let join = |operator, left, right| if operator == Operator::Or { left || right } else { left && right };
-        return query.fold(occurs, |holds| !holds, join) == Some(true);
+        return satisfies_plain(query, occurs);
     }
     satisfies(query, |term| {
         let mut places = Vec::new();

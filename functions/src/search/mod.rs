@@ -1,22 +1,24 @@
 //! Full-text search. This file has the operators of `tsvector` and `tsquery`, and their operator classes.
 
 mod analysis;
+mod analyzer;
 mod dictionary;
 mod headline;
 mod json;
+mod lexemes;
 mod matching;
 mod rank;
 mod rewrite;
-mod stemmer;
 mod tokens;
 
 use types::array::Array;
 use types::named::*;
-use types::search::{Document, Item, Operator, Position, TsQuery, TsVector, weight_of};
+use types::search::{Document, DocumentWriter, Item, Operator, Position, TsQuery, TsVector, weight_of};
 use types::{Result, Type, Value, Vector, bail, error};
 
 pub use analysis::{DEFAULT_PARSER, configured};
-pub use dictionary::{Analyzer, BuiltIn, Definition, Dictionary, Template, built_ins};
+pub use analyzer::Analyzer;
+pub use dictionary::{BuiltIn, Definition, Dictionary, DictionaryDefinition, Filter, MakeFilter, Template, built_ins};
 pub use rewrite::rewrite_all;
 pub use tokens::TokenKind;
 
@@ -117,12 +119,30 @@ fn lexemes(array: &Array) -> hashbrown::HashSet<&[u8]> {
         .collect()
 }
 
-fn weighted(mut document: TsVector, letter: i16, chosen: impl Fn(&str) -> bool) -> Result<TsVector> {
-    let weight = weight(letter)?;
-    for position in document.0.iter_mut().filter(|(lexeme, _)| chosen(lexeme)).flat_map(|(_, positions)| positions) {
-        *position = Position::new(position.place().into(), weight);
+fn weighted(stored: &[u8], letter: i16, chosen: impl Fn(&[u8]) -> bool) -> Result<Vec<u8>> {
+    let (document, weight) = (Document::new(stored), weight(letter)?);
+    let mut writer = DocumentWriter::for_lexemes(document.len());
+    for index in 0..document.len() {
+        let is_chosen = chosen(document.lexeme(index));
+        let weighted = |it: Position| if is_chosen { Position::new(it.place().into(), weight) } else { it };
+        writer.push(document.lexeme(index), document.positions(index).map(weighted));
     }
-    Ok(document)
+    writer.finish()
+}
+
+fn concatenated(first: &[u8], second: &[u8]) -> Result<Vec<u8>> {
+    let (first, second) = (Document::new(first), Document::new(second));
+    let last = (0..first.len()).flat_map(|index| first.positions(index)).map(Position::place).max().unwrap_or(0);
+    let shifted = |it: Position| Position::new((it.place() + last).into(), it.weight());
+    let mut writer = DocumentWriter::for_lexemes(first.len() + second.len());
+    let (mut firsts, mut seconds) = ((0..first.len()).peekable(), (0..second.len()).peekable());
+    loop {
+        let next = [firsts.peek().map(|&at| first.lexeme(at)), seconds.peek().map(|&at| second.lexeme(at))];
+        let Some(lexeme) = next.into_iter().flatten().min() else { return writer.finish() };
+        let own = firsts.next_if(|&at| first.lexeme(at) == lexeme).into_iter().flat_map(|at| first.positions(at));
+        let later = seconds.next_if(|&at| second.lexeme(at) == lexeme).into_iter().flat_map(|at| second.positions(at));
+        writer.push(lexeme, own.chain(later.map(shifted)));
+    }
 }
 
 fn documents(registry: &mut Registry) {
@@ -132,23 +152,14 @@ fn documents(registry: &mut Registry) {
         .rows(|it: TsVector| TsVector(it.0.into_iter().map(|(lexeme, _)| (lexeme, vec![])).collect()));
     registry
         .scalar("setweight", [TSVECTOR, CHAR], TSVECTOR)
-        .rows(|it: TsVector, letter: i16| weighted(it, letter, |_| true));
+        .rows(|it: &[u8], letter: i16| weighted(it, letter, |_| true));
     registry.scalar("setweight", [TSVECTOR, CHAR, TEXT_ARRAY], TSVECTOR).rows(
-        |it: TsVector, letter: i16, chosen: Array| {
+        |it: &[u8], letter: i16, chosen: Array| {
             let chosen = lexemes(&chosen);
-            weighted(it, letter, |lexeme| chosen.contains(lexeme.as_bytes()))
+            weighted(it, letter, |lexeme| chosen.contains(lexeme))
         },
     );
-    registry.operator("||", "tsvector_concat", [TSVECTOR, TSVECTOR], TSVECTOR).rows(
-        |first: TsVector, mut second: TsVector| {
-            let last =
-                first.0.iter().filter_map(|(_, positions)| positions.last()).map(|it| it.place()).max().unwrap_or(0);
-            for position in second.0.iter_mut().flat_map(|(_, positions)| positions) {
-                *position = Position::new((position.place() + last).into(), position.weight());
-            }
-            TsVector::new([first.0, second.0].concat())
-        },
-    );
+    registry.operator("||", "tsvector_concat", [TSVECTOR, TSVECTOR], TSVECTOR).rows(concatenated);
     registry.scalar("ts_delete", [TSVECTOR, TEXT], TSVECTOR).rows(|mut it: TsVector, unwanted: &str| {
         it.0.retain(|(lexeme, _)| lexeme != unwanted);
         it

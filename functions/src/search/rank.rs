@@ -1,11 +1,14 @@
 //! How well a document fits a query: by how often its terms occur, or by how closely together.
 
+use std::sync::LazyLock;
+
+use smallvec::SmallVec;
 use types::array::Array;
 use types::named::*;
 use types::search::{Document, Item, Operator, Position, Term, TsQuery};
 use types::{Result, Vector, bail};
 
-use super::matching::satisfies;
+use super::matching::{has_phrase, satisfies, satisfies_plain};
 use crate::kernel::{Memo, map_rows};
 use crate::{Call, Registry};
 
@@ -13,7 +16,24 @@ use crate::{Call, Registry};
 type Weights = [f32; 4];
 const DEFAULT_WEIGHTS: Weights = [0.1, 0.2, 0.4, 1.0];
 
-type Ranking = fn(&Weights, Document<'_>, &TsQuery, i32) -> Result<f32>;
+type Ranking = fn(&Weights, Document<'_>, &Query, i32) -> Result<f32>;
+
+/// What is worked out once for all documents.
+struct Query {
+    whole: TsQuery,
+    /// In order, each lexeme once.
+    terms: Vec<Term>,
+    has_phrase: bool,
+}
+
+impl Query {
+    fn new(whole: TsQuery) -> Self {
+        let mut terms = Vec::from_iter(whole.terms().cloned());
+        terms.sort_by(|a, b| a.lexeme.cmp(&b.lexeme));
+        terms.dedup_by(|a, b| a.lexeme == b.lexeme);
+        Self { terms, has_phrase: has_phrase(&whole), whole }
+    }
+}
 
 pub(super) fn register(registry: &mut Registry) {
     const ARGS: [types::Type; 4] = [FLOAT4_ARRAY, TSVECTOR, TSQUERY, INT4];
@@ -30,9 +50,13 @@ fn rank(call: &Call<'_>, ranking: Ranking) -> Result<Vector> {
         let weights = if row.next_type().is(TSVECTOR) { Ok(DEFAULT_WEIGHTS) } else { weights(row.take::<Array>()?) };
         let (document, query, method) =
             (Document::new(row.take::<&[u8]>()?), row.take::<&[u8]>()?, row.take_or::<i32>(0)?);
-        Some(decoded.get(query, || Ok(TsQuery::decode(query))).and_then(|query| {
+        Some(decoded.get(query, || Ok(Query::new(TsQuery::decode(query)))).and_then(|query| {
             let weights = weights?;
-            if document.is_empty() || query.0.is_empty() { Ok(0.0) } else { ranking(&weights, document, query, method) }
+            if document.is_empty() || query.terms.is_empty() {
+                Ok(0.0)
+            } else {
+                ranking(&weights, document, query, method)
+            }
         }))
     })
 }
@@ -64,19 +88,18 @@ fn divisors(document: Document<'_>, method: i32, log: fn(f64) -> f64, spacing: f
 
 const BELOW_ONE: i32 = 32;
 
-fn by_frequency(weights: &Weights, document: Document<'_>, query: &TsQuery, method: i32) -> Result<f32> {
-    let mut terms = Vec::from_iter(query.terms());
-    terms.sort_by(|a, b| a.lexeme.cmp(&b.lexeme));
-    terms.dedup_by(|a, b| a.lexeme == b.lexeme);
-    let together = matches!(query.0.last(), Some(Item::Join(Operator::And | Operator::Phrase(_)))) && terms.len() > 1;
-    let rank = if together { of_pairs(weights, document, &terms)? } else { of_each(weights, document, &terms) };
+fn by_frequency(weights: &Weights, document: Document<'_>, query: &Query, method: i32) -> Result<f32> {
+    let terms = &query.terms;
+    let together =
+        matches!(query.whole.0.last(), Some(Item::Join(Operator::And | Operator::Phrase(_)))) && terms.len() > 1;
+    let rank = if together { of_pairs(weights, document, terms)? } else { of_each(weights, document, terms) };
     let rank =
         divisors(document, method, f64::log2, 1.0).fold(rank, |rank, divisor| (f64::from(rank) / divisor) as f32);
     Ok(if method & BELOW_ONE == 0 { rank } else { rank / (rank + 1.0) })
 }
 
 /// Later occurrences of a term count for less, by the squares. The heaviest counts in full.
-fn of_each(weights: &Weights, document: Document<'_>, terms: &[&Term]) -> f32 {
+fn of_each(weights: &Weights, document: Document<'_>, terms: &[Term]) -> f32 {
     const SUM_OF_INVERSE_SQUARES: f64 = 1.644_934_066_85;
     let mut rank = 0f32;
     for index in terms.iter().flat_map(|term| document.find(term.lexeme.as_bytes(), term.prefix)) {
@@ -95,44 +118,45 @@ fn of_each(weights: &Weights, document: Document<'_>, terms: &[&Term]) -> f32 {
 }
 
 /// Each pair of occurrences of different terms counts, the more the nearer they are.
-fn of_pairs(weights: &Weights, document: Document<'_>, terms: &[&Term]) -> Result<f32> {
-    let nearness = |distance: u16| match distance {
-        1..=100 => (1.0 / (1.005 + 0.05 * (f64::from(distance) / 1.5 - 2.0).exp())) as f32,
-        _ => 1e-30,
+fn of_pairs(weights: &Weights, document: Document<'_>, terms: &[Term]) -> Result<f32> {
+    static NEARNESS: LazyLock<[f32; 100]> = LazyLock::new(|| {
+        std::array::from_fn(|below| (1.0 / (1.005 + 0.05 * ((below + 1) as f64 / 1.5 - 2.0).exp())) as f32)
+    });
+    let nearness = |distance: u16| NEARNESS.get(usize::from(distance).wrapping_sub(1)).copied().unwrap_or(1e-30);
+    let occurrences = |index: usize| {
+        let positions = document.positions(index);
+        let unplaced = (positions.len() == 0).then_some(None);
+        positions.map(Some).chain(unplaced)
     };
-    let (mut earlier, mut rank) = (Vec::<Vec<Option<Position>>>::new(), None);
+    let (mut earlier, mut rank) = (SmallVec::<[usize; 8]>::new(), None);
     for term in terms {
-        let mut own = Vec::new();
-        for index in document.find(term.lexeme.as_bytes(), term.prefix) {
-            own = document.positions(index).map(Some).collect();
-            own.extend(own.is_empty().then_some(None));
-            runtime::check_interrupt()?;
-            for (a, b) in
-                earlier.iter().flat_map(|other| own.iter().flat_map(move |a| other.iter().map(move |b| (a, b))))
-            {
+        let entries = document.find(term.lexeme.as_bytes(), term.prefix);
+        for (index, &other) in entries.clone().flat_map(|index| earlier.iter().map(move |other| (index, other))) {
+            if terms.len() > 8 || entries.len() > 1 {
+                runtime::check_interrupt()?;
+            }
+            for (a, b) in occurrences(index).flat_map(|a| occurrences(other).map(move |b| (a, b))) {
                 let [(a_place, a_weight), (b_place, b_weight)] = [a, b].map(|it| {
                     it.map_or((Position::MAX, weights[0]), |it| (it.place(), weights[usize::from(it.weight())]))
                 });
                 if a_place != b_place || a.is_none() || b.is_none() {
                     let share = f64::from(a_weight * b_weight * nearness(a_place.abs_diff(b_place))).sqrt() as f32;
-                    rank =
-                        Some(rank.map_or(share, |rank: f32| {
-                            (1.0 - (1.0 - f64::from(rank)) * (1.0 - f64::from(share))) as f32
-                        }));
+                    let either = |rank: f32| (1.0 - (1.0 - f64::from(rank)) * (1.0 - f64::from(share))) as f32;
+                    rank = Some(rank.map_or(share, either));
                 }
             }
         }
-        earlier.extend((!own.is_empty()).then_some(own));
+        earlier.extend(entries.last());
     }
     Ok(rank.unwrap_or(1e-20))
 }
 
 /// Sums over the covers: the shortest stretches of the document that satisfy the query.
-fn by_density(weights: &Weights, document: Document<'_>, query: &TsQuery, method: i32) -> Result<f32> {
-    let entries = |term: &Term| document.find(term.lexeme.as_bytes(), term.prefix);
-    let mut hits = Vec::new();
-    for term in query.terms() {
-        for index in entries(term) {
+fn by_density(weights: &Weights, document: Document<'_>, query: &Query, method: i32) -> Result<f32> {
+    let entries = query.whole.terms().map(|term| document.find(term.lexeme.as_bytes(), term.prefix));
+    let (entries, mut hits) = (SmallVec::<[_; 8]>::from_iter(entries), SmallVec::<[_; 16]>::new());
+    for (term, entries) in query.whole.terms().zip(&entries) {
+        for index in entries.clone() {
             let allowed = document.positions(index).filter(|it| term.allows(it.weight()));
             hits.extend(allowed.map(|it| (i32::from(it.place()), it.weight(), index)));
         }
@@ -140,17 +164,20 @@ fn by_density(weights: &Weights, document: Document<'_>, query: &TsQuery, method
     hits.sort_unstable();
     hits.dedup();
     let covers = |hits: &[(i32, u8, usize)]| {
-        satisfies(query, |term| {
-            let own = entries(term);
-            Some(
-                hits.iter()
-                    .filter(|(_, weight, index)| own.contains(index) && term.allows(*weight))
-                    .map(|hit| hit.0)
-                    .collect(),
-            )
-        })
+        // The terms are asked for in order.
+        let mut entries = entries.iter();
+        let mut places = |term: &Term| {
+            let (own, allowed) = (entries.next().cloned().unwrap_or_default(), [0, 1, 2, 3].map(|it| term.allows(it)));
+            hits.iter()
+                .filter(move |(_, weight, index)| own.contains(index) && allowed[usize::from(*weight)])
+                .map(|hit| hit.0)
+        };
+        match query.has_phrase {
+            true => satisfies(&query.whole, |term| Some(places(term).collect())),
+            false => satisfies_plain(&query.whole, |term| places(term).next().is_some()),
+        }
     };
-    let (mut rank, mut start, mut middles) = (0.0, 0, Vec::new());
+    let (mut rank, mut start, mut middles) = (0.0, 0, SmallVec::<[f64; 8]>::new());
     while let Some(last) =
         (start..hits.len()).find(|&last| runtime::check_interrupt().is_err() || covers(&hits[start..=last]))
     {

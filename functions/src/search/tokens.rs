@@ -74,6 +74,7 @@ fn in_word(character: char) -> bool {
     character.is_ascii_alphanumeric() || !character.is_ascii() && (is_letter(character) || is_mark())
 }
 
+#[derive(Clone)]
 pub(super) struct Tokens<'a> {
     rest: &'a str,
     /// The parts of the last token.

@@ -357,6 +357,7 @@ pub struct IndexElement {
     pub value: Expr,
     pub collation: Option<QualifiedName>,
     pub operator_class: Option<QualifiedName>,
+    pub class_options: Vec<NamedOption>,
     pub descending: Option<bool>,
     pub nulls_first: Option<bool>,
 }

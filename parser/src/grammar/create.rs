@@ -151,16 +151,13 @@ impl Parser<'_> {
         let collation = self.after("collate", Self::qualified_name)?;
         let has_class = self.is_name(0) && !(self.peek() == "nulls" && matches!(self.peek_at(1), "first" | "last"));
         let operator_class = if has_class { Some(self.qualified_name()?) } else { None };
-        if has_class && self.peek() == "(" {
-            // They tune PostgreSQL's signatures and filters, which Forerun's indexes do not have.
-            self.storage_parameters()?;
-        }
+        let class_options = if has_class && self.peek() == "(" { self.storage_parameters()? } else { Vec::new() };
         // The expression's outermost COLLATE is the key's.
         let (value, collation) = match value.kind {
             ExprKind::Collate { operand, collation: own } => (*operand, collation.or(Some(*own))),
             _ => (value, collation),
         };
-        Ok(IndexElement { value, collation, operator_class, descending: None, nulls_first: None })
+        Ok(IndexElement { value, collation, operator_class, class_options, descending: None, nulls_first: None })
     }
 
     fn create_view(&mut self, persistence: Persistence, or_replace: bool) -> Result<Definition> {

@@ -3,7 +3,7 @@
 use types::{Error, Result};
 
 use super::entries::{Entries, copy_of};
-use super::node::{Header, OwnedPoint, Point, common_prefix};
+use super::node::{Header, OwnedPoint, Point, common_prefix, value_bytes};
 use super::{BTree, ROOT, check_size, structure};
 use crate::index::IndexBuild;
 use crate::{Change, PAGE_SIZE, Page, PageNo, Tid, WriteId};
@@ -111,6 +111,21 @@ impl IndexBuild for Build {
     fn push(&mut self, key: &[u8], tid: Tid) -> Result<bool> {
         check_size(key)?;
         self.add(Point { key, tid: tid.to_u64() }, ROOT)
+    }
+
+    fn push_all(&mut self, key: &[u8], mut tids: &[u64]) -> Result<()> {
+        check_size(key)?;
+        if !tids.is_sorted_by(|a, b| a < b) {
+            return Err(Error::internal("index entries are out of order"));
+        }
+        while let Some(&tid) = tids.split_off_first() {
+            self.add(Point { key, tid }, ROOT)?;
+            let repeats;
+            (repeats, tids) = tids.split_at(tids.len().min(self.target.saturating_sub(self.bytes) / value_bytes(0)));
+            self.entries.repeat_key(repeats);
+            self.bytes += repeats.len() * value_bytes(0);
+        }
+        Ok(())
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {

@@ -76,6 +76,12 @@ impl Entries {
         self.list.push(Entry { key_at, key_length: point.key.len() as u32, child, tid: point.tid });
     }
 
+    /// Adds entries with the last one's key.
+    pub fn repeat_key(&mut self, tids: &[u64]) {
+        let last = self.list[self.list.len() - 1];
+        self.list.extend(tids.iter().map(|&tid| Entry { tid, ..last }));
+    }
+
     pub fn push(&mut self, point: Point<'_>, child: PageNo) {
         self.push_known(point, child, self.list.last().is_some_and(|last| self.key(last) == point.key));
     }

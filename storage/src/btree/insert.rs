@@ -8,12 +8,12 @@ use types::Result;
 use types::order::SortKeys;
 
 use super::look_ahead::{Span, Upcoming};
-use super::node::{Node, Point, step_past};
+use super::node::{Node, Point, append_tids, step_past, value_bytes};
 use super::record::Record;
 use super::walk::{Start, Walker};
 use super::{BTree, entries, structure};
 use crate::index::{UniqueCheck, Verdict};
-use crate::{Access, PinnedPage, Prefetcher, ReadGuard, Tid, WriteGuard, WriteId};
+use crate::{Access, PAGE_SIZE, PinnedPage, Prefetcher, ReadGuard, Tid, WriteGuard, WriteId};
 
 pub struct Inserter<'a> {
     walker: Walker,
@@ -224,11 +224,35 @@ impl<'a> Inserter<'a> {
             record.add(entry, previous);
             (previous, slot) = (entry.key, placed);
             self.advance();
+            if unique.is_none() && self.queue.row(0).is_some_and(|next| self.queue.keys.get(next) == entry.key) {
+                self.append_repeats(&mut leaf, slot, entry.key, tids, &mut record);
+            }
         };
         if !record.is_empty() {
             leaf.log(WriteId::NONE, record.change());
         }
         obstacle
+    }
+
+    /// Adds, in one move of the page's bytes, the coming rows that have this slot's key and follow its TIDs.
+    fn append_repeats(&mut self, leaf: &mut WriteGuard, slot: usize, key: &[u8], tids: &[Tid], record: &mut Record) {
+        let node = Node::new(leaf);
+        let (values, room) = (node.values(slot), (PAGE_SIZE - node.used_bytes()) / value_bytes(0));
+        let past = node.tids_end(key);
+        let (mut last, mut repeats) = (values.tid(values.len - 1), SmallVec::<[u64; 32]>::new());
+        while let Some(entry) = self.queue.row(0).map(|row| self.entry(row, tids))
+            && repeats.len() < room
+            && (last + 1..past).contains(&entry.tid)
+            && entry.key == key
+        {
+            record.add(entry, key);
+            repeats.push(entry.tid);
+            last = entry.tid;
+            self.queue.done += 1;
+        }
+        if !repeats.is_empty() {
+            append_tids(leaf, slot, &repeats);
+        }
     }
 
     /// Inserts the current row under the structure lock, which keeps out every other inserter of a key that spans leaves.

@@ -11,7 +11,7 @@ use super::sieve::{Sieve, Skip};
 use crate::index::Direction;
 use crate::{PageNo, PageStream, Relation};
 
-const MAX_WINDOW: usize = 256;
+pub const MAX_WINDOW: usize = 256;
 
 /// The entries between two gaps.
 #[derive(Clone, Copy)]

@@ -16,6 +16,7 @@
 mod build;
 mod entries;
 mod insert;
+mod intersect;
 mod look_ahead;
 mod node;
 mod record;

@@ -243,6 +243,15 @@ impl<'a> Node<'a> {
         Values { bytes: &self.page[start..], width: value_bytes(self.level()), len }
     }
 
+    pub fn values_of(&self, key: &[u8]) -> Option<Values<'a>> {
+        self.find_key(key, 0).ok().map(|slot| self.values(slot))
+    }
+
+    /// Of a key that belongs here, the first TID that belongs on a later page.
+    pub fn tids_end(&self, key: &[u8]) -> u64 {
+        self.right().filter(|(high, _)| high.key == key).map_or(u64::MAX, |(high, _)| high.tid)
+    }
+
     pub fn append_key(&self, slot: usize, out: &mut Vec<u8>) {
         out.extend_from_slice(self.prefix());
         let length = out.len() + self.suffix_length(slot);
@@ -380,20 +389,37 @@ pub fn place(page: &mut Page, entry: Point<'_>, child: PageNo, from: usize) -> P
         return Placed::Full;
     }
 
-    let bodies_end = node.body_start(slots);
-    page.copy_within(at..bodies_end, at + growth);
+    let later = open_gap(page, slot, at, growth);
     page[at..at + tail.len()].copy_from_slice(tail);
     write_value(&mut page[at + tail.len()..at + growth], entry.tid, child);
-    let later = PAGE_SIZE - slots * SLOT_BYTES..PAGE_SIZE - slot * SLOT_BYTES;
-    for moved in page[later.clone()].as_chunks_mut::<SLOT_BYTES>().0 {
-        *moved = (u64::from_le_bytes(*moved) + ((growth as u64) << (8 * HEAD_BYTES))).to_le_bytes();
-    }
     if found.is_err() {
         page.copy_within(later.clone(), later.start - SLOT_BYTES);
         write_slot(page, slot, suffix, at + growth);
         write_u16(page, SLOT_COUNT, slots + 1);
     }
     Placed::At(slot)
+}
+
+/// Adds ascending TIDs behind those of a leaf's slot. The caller has made sure that they fit and belong there.
+pub fn append_tids(page: &mut Page, slot: usize, tids: &[u64]) {
+    let (at, growth) = (Node::new(page).body_end(slot), tids.len() * TID_BYTES);
+    open_gap(page, slot, at, growth);
+    for (value, &tid) in page[at..at + growth].chunks_exact_mut(TID_BYTES).zip(tids) {
+        write_value(value, tid, ROOT);
+    }
+}
+
+/// Moves the bodies from `at` on, and the ends of the slots from `slot` on. Returns where those slots lie.
+#[inline]
+fn open_gap(page: &mut Page, slot: usize, at: usize, growth: usize) -> Range<usize> {
+    let node = Node::new(page);
+    let (slots, bodies_end) = (node.slots, node.body_start(node.slots));
+    page.copy_within(at..bodies_end, at + growth);
+    let later = PAGE_SIZE - slots * SLOT_BYTES..PAGE_SIZE - slot * SLOT_BYTES;
+    for moved in page[later.clone()].as_chunks_mut::<SLOT_BYTES>().0 {
+        *moved = (u64::from_le_bytes(*moved) + ((growth as u64) << (8 * HEAD_BYTES))).to_le_bytes();
+    }
+    later
 }
 
 /// Writes a page from its start. The caller has made sure that everything fits.
@@ -457,7 +483,7 @@ pub fn step_past(prefix: &mut [u8]) -> Option<usize> {
 }
 
 #[inline]
-fn first_false(mut range: Range<usize>, holds: impl Fn(usize) -> bool) -> usize {
+pub fn first_false(mut range: Range<usize>, holds: impl Fn(usize) -> bool) -> usize {
     while !range.is_empty() {
         let middle = range.start + range.len() / 2;
         if holds(middle) { range.start = middle + 1 } else { range.end = middle }

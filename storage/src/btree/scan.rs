@@ -218,9 +218,7 @@ impl Output {
             let to = if slot == end.slot { end.index } else { values.len };
             let count = room.min(to - from);
             let index = |nth: usize| if forward { from + nth } else { to - 1 - nth };
-            for nth in 0..count {
-                self.batch.tids.push(Tid::from_u64(values.tid(index(nth))));
-            }
+            self.batch.tids.extend((0..count).map(|nth| Tid::from_u64(values.tid(index(nth)))));
             if self.options.keys {
                 self.key.clear();
                 node.append_key(slot, &mut self.key);
@@ -354,6 +352,11 @@ impl IndexScan for Scan {
         }
         self.walker.tree.relation.usage.add(Use::Scanned, self.output.batch.tids.len());
         Ok(&self.output.batch)
+    }
+
+    fn keep_present(&mut self, key: &[u8], tids: &mut Vec<u64>) -> Result<()> {
+        self.rescan(Direction::Forward);
+        super::intersect::keep_present(&mut self.walker, key, tids)
     }
 
     fn batch(&self) -> &IndexBatch {

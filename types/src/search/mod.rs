@@ -6,7 +6,7 @@ mod vector;
 
 pub use query::{Item, Operator, Term, TsQuery};
 pub use query_text::{QuerySyntax, parse_query};
-pub use vector::{Document, Position, TsVector};
+pub use vector::{Document, DocumentWriter, Position, TsVector};
 
 use crate::format::{Message, check_utf8};
 use crate::{Error, Result, error};

@@ -103,6 +103,61 @@ impl<'a> Document<'a> {
     }
 }
 
+/// Makes a stored `tsvector` from its entries, which come in order.
+pub struct DocumentWriter {
+    head: Vec<u8>,
+    entries: Vec<u8>,
+    longest: usize,
+}
+
+impl DocumentWriter {
+    /// About this many will come.
+    pub fn for_lexemes(count: usize) -> Self {
+        let mut head = Vec::with_capacity(4 + 20 * count);
+        head.extend([0; 4]);
+        Self { head, entries: Vec::with_capacity(16 * count), longest: 0 }
+    }
+
+    /// Positions come in order. Of two at one place, the first stays.
+    #[inline]
+    pub fn push(&mut self, lexeme: &[u8], positions: impl Iterator<Item = Position>) {
+        self.longest = self.longest.max(lexeme.len());
+        self.entries.extend((lexeme.len() as u16).to_le_bytes());
+        self.entries.extend_from_slice(lexeme);
+        let mut last = None;
+        for position in
+            positions.filter(|it| last.replace(it.place()) != Some(it.place())).take(TsVector::MAX_POSITIONS)
+        {
+            self.entries.extend(position.0.to_le_bytes());
+        }
+        self.head.extend((self.entries.len() as u32).to_le_bytes());
+    }
+
+    pub fn finish(self) -> Result<Vec<u8>> {
+        check_sizes(self.longest, self.entries.len() - 2 * self.count()).map(|()| self.into_stored())
+    }
+
+    fn count(&self) -> usize {
+        self.head.len() / 4 - 1
+    }
+
+    fn into_stored(mut self) -> Vec<u8> {
+        let count = self.count() as u32;
+        self.head[..4].copy_from_slice(&count.to_le_bytes());
+        self.head.extend_from_slice(&self.entries);
+        self.head
+    }
+}
+
+fn check_sizes(longest: usize, total: usize) -> Result<()> {
+    if longest > MAX_LEXEME_BYTES {
+        bail!(PROGRAM_LIMIT_EXCEEDED, "word is too long ({longest} bytes, max {MAX_LEXEME_BYTES} bytes)");
+    } else if total > MAX_TOTAL_BYTES {
+        bail!(PROGRAM_LIMIT_EXCEEDED, "string is too long for tsvector ({total} bytes, max {MAX_TOTAL_BYTES} bytes)");
+    }
+    Ok(())
+}
+
 /// Lexemes in order and without repeats.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TsVector(pub Vec<(String, Vec<Position>)>);
@@ -114,27 +169,15 @@ impl TsVector {
     pub fn new(mut entries: Vec<(String, Vec<Position>)>) -> Result<Self> {
         entries.sort_by(|a, b| a.0.cmp(&b.0));
         entries.dedup_by(|later, kept| (later.0 == kept.0).then(|| kept.1.append(&mut later.1)).is_some());
-        let mut total = 0;
+        let (mut longest, mut total) = (0, 0);
         for (lexeme, positions) in &mut entries {
-            if lexeme.len() > MAX_LEXEME_BYTES {
-                bail!(
-                    PROGRAM_LIMIT_EXCEEDED,
-                    "word is too long ({} bytes, max {MAX_LEXEME_BYTES} bytes)",
-                    lexeme.len()
-                );
-            }
+            longest = lexeme.len().max(longest);
             positions.sort_by_key(|position| (position.place(), Reverse(position.weight())));
             positions.dedup_by_key(|position| position.place());
             positions.truncate(Self::MAX_POSITIONS);
             total += lexeme.len() + 2 * positions.len();
         }
-        if total > MAX_TOTAL_BYTES {
-            bail!(
-                PROGRAM_LIMIT_EXCEEDED,
-                "string is too long for tsvector ({total} bytes, max {MAX_TOTAL_BYTES} bytes)"
-            );
-        }
-        Ok(Self(entries))
+        check_sizes(longest, total).map(|()| Self(entries))
     }
 }
 
@@ -163,14 +206,9 @@ impl Scalar for TsVector {
     }
 
     fn to_value(&self) -> Value {
-        let (mut head, mut entries) = (Vec::from((self.0.len() as u32).to_le_bytes()), Vec::new());
-        for (lexeme, positions) in &self.0 {
-            entries.extend((lexeme.len() as u16).to_le_bytes());
-            entries.extend_from_slice(lexeme.as_bytes());
-            entries.extend(positions.iter().flat_map(|position| position.0.to_le_bytes()));
-            head.extend((entries.len() as u32).to_le_bytes());
-        }
-        [head, entries].concat().into()
+        let mut writer = DocumentWriter::for_lexemes(self.0.len());
+        self.0.iter().for_each(|(lexeme, positions)| writer.push(lexeme.as_bytes(), positions.iter().copied()));
+        writer.into_stored().into()
     }
 
     fn parse(_: Type, text: &str, _: &Format<'_>) -> Result<Self> {

@@ -164,8 +164,8 @@ builtin_types! {
     ANYCOMPATIBLE 5077 "anycompatible" "anycompatible" (4) Bytes Pseudo false;
     ANYCOMPATIBLEARRAY 5078 "anycompatiblearray" "anycompatiblearray" (-1) Bytes Pseudo false;
     ANYCOMPATIBLENONARRAY 5079 "anycompatiblenonarray" "anycompatiblenonarray" (4) Bytes Pseudo false;
-    CITEXT 16100 "citext" "citext" (-1) Bytes String false [CITEXT_ARRAY 16101];
-    HSTORE 16102 "hstore" "hstore" (-1) Bytes User false [HSTORE_ARRAY 16103];
+    CITEXT 16384 "citext" "citext" (-1) Bytes String false [CITEXT_ARRAY 16385];
+    HSTORE 16386 "hstore" "hstore" (-1) Bytes User false [HSTORE_ARRAY 16387];
 }
 
 impl Type {

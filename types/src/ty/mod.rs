@@ -19,8 +19,9 @@ pub struct Oid(pub u32);
 
 impl Oid {
     pub const INVALID: Self = Self(0);
-    /// Everything below this is built in.
-    pub const FIRST_USER: Self = Self(16384);
+    /// Everything below this is built in. The types of extensions start at 16384, since drivers take a lower OID for
+    /// one of PostgreSQL's own types.
+    pub const FIRST_USER: Self = Self(16448);
 }
 
 impl fmt::Display for Oid {

@@ -1,10 +1,16 @@
 //! The definitions of text search configurations and dictionaries.
 
+use std::io::ErrorKind;
+use std::path::Path;
+use std::sync::Arc;
+
 use catalog::{LinguisticClass, LinguisticKind};
-use functions::search::{Definition, Dictionary, Template, TokenKind};
+use functions::Environment as _;
+use functions::search::{Definition, DictionaryDefinition, Template, TokenKind};
 use parser::ast::{LinguisticChange, LinguisticOption, QualifiedName};
 use storage::LockMode;
-use types::{Error, Oid, Result, bail, error};
+use types::format::parse_text;
+use types::{Oid, Result, Type, bail, error};
 
 use super::{open, value};
 use crate::Context;
@@ -25,31 +31,62 @@ pub(super) fn configuration(cx: &mut Context, options: &[LinguisticOption]) -> R
     }
 }
 
-pub(super) fn dictionary(cx: &Context, options: &[LinguisticOption]) -> Result<Definition> {
+pub(super) fn dictionary(cx: &mut Context, options: &[LinguisticOption]) -> Result<Definition> {
     let (templates, options): (Vec<_>, Vec<_>) = options.iter().cloned().partition(|option| option.name == "template");
     let name =
         value(templates.last().ok_or_else(|| error!(INVALID_OBJECT_DEFINITION, "text search template is required"))?)?;
     let exists = |template: Template| cx.catalog().schema_of(template.extension()).is_some();
     match Template::ALL.iter().find(|(template, known, _)| *known == name.name && exists(*template)) {
-        Some(&(template, ..)) => with_options(template, Vec::new(), &options),
-        None if ["ispell", "synonym", "thesaurus"].contains(&name.name.as_str()) => {
-            Err(Error::unsupported(format_args!("text search template \"{name}\"")))
-        }
+        Some(&(template, ..)) => with_options(cx, template, Vec::new(), None, &options),
         None => bail!(UNDEFINED_OBJECT, "text search template \"{name}\" does not exist"),
     }
 }
 
 /// An option without a value removes the one of that name.
 fn with_options(
+    cx: &mut Context,
     template: Template,
     mut all: Vec<(String, String)>,
+    mut inner: Option<Oid>,
     options: &[LinguisticOption],
 ) -> Result<Definition> {
     for option in options {
         all.retain(|(name, _)| *name != option.name);
-        all.extend(option.value.as_ref().map(|value| (option.name.clone(), value.name.clone())));
+        all.extend(option.value.as_ref().map(|value| (option.name.clone(), value.to_string())));
+        if template == Template::Thesaurus && option.name == "dictionary" {
+            let named =
+                |name: &QualifiedName| parse_text(Type::REGDICTIONARY, &name.to_string(), &cx.environment().format());
+            inner =
+                option.value.as_ref().map(named).transpose()?.and_then(|oid| oid.as_i64()).map(|oid| Oid(oid as u32));
+        }
     }
-    Dictionary::new(template, &all).map(|_| Definition::Dictionary(template, all))
+    let inner = inner.map(|oid| subdictionary(cx, oid).map(|definition| (oid, definition))).transpose()?;
+    let folder = Path::new(&*cx.settings().data_directory).join("tsearch_data");
+    DictionaryDefinition::new(template, all, inner, |name| runtime::blocking(|| read(&folder.join(name))))
+        .map(Definition::Dictionary)
+}
+
+fn subdictionary(cx: &mut Context, oid: Oid) -> Result<Arc<DictionaryDefinition>> {
+    cx.lock_object(oid, LockMode::AccessShare)?;
+    match cx.catalog().linguistic(oid).as_ref().map(|found| &found.kind) {
+        Some(LinguisticKind::Search(Definition::Dictionary(inner))) if inner.template != Template::Thesaurus => {
+            Ok(inner.clone())
+        }
+        Some(_) => bail!(INVALID_PARAMETER_VALUE, "a thesaurus cannot be the subdictionary of another"),
+        None => bail!(UNDEFINED_OBJECT, "text search dictionary with OID {oid} does not exist"),
+    }
+}
+
+fn read(path: &Path) -> Result<Option<String>> {
+    let name = path.file_name().unwrap_or_default().display();
+    match std::fs::read_to_string(path) {
+        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').into())),
+        Err(fault) if fault.kind() == ErrorKind::NotFound => Ok(None),
+        Err(fault) if fault.kind() == ErrorKind::InvalidData => {
+            bail!(CHARACTER_NOT_IN_REPERTOIRE, "text search file \"{name}\" is not in UTF-8")
+        }
+        Err(fault) => bail!(CONFIG_FILE_ERROR, "could not read text search file \"{name}\": {fault}"),
+    }
 }
 
 fn token_numbers(names: &[String]) -> Result<std::collections::BTreeMap<i32, &String>> {
@@ -67,8 +104,9 @@ fn dictionary_oid(cx: &mut Context, name: &QualifiedName) -> Result<Oid> {
 
 pub(super) fn change(cx: &mut Context, definition: &mut Definition, change: &LinguisticChange) -> Result<()> {
     match (&mut *definition, change) {
-        (Definition::Dictionary(template, all), LinguisticChange::Options(options)) => {
-            *definition = with_options(*template, all.clone(), options)?;
+        (Definition::Dictionary(old), LinguisticChange::Options(options)) => {
+            let inner = old.subdictionary.as_ref().map(|(oid, _)| *oid);
+            *definition = with_options(cx, old.template, old.options.clone(), inner, options)?;
         }
         (Definition::Configuration(mappings), LinguisticChange::Map { tokens, dictionaries, overrides }) => {
             let tokens = token_numbers(tokens)?;

@@ -97,15 +97,17 @@ fn mappings(rows: &mut Rows) -> Result<()> {
 
 fn dictionaries(rows: &mut Rows) -> Result<()> {
     for it in rows.database.linguistics() {
-        let LinguisticKind::Search(Definition::Dictionary(template, options)) = &it.kind else { continue };
-        let options =
-            options.iter().map(|(name, value)| format!("{} = {}", quote_identifier(name), quote_literal(value)));
+        let LinguisticKind::Search(Definition::Dictionary(definition)) = &it.kind else { continue };
+        let options = definition.options.iter().map(|(name, value)| {
+            let is_number = value.parse::<i32>().is_ok_and(|number| number.to_string() == *value);
+            format!("{} = {}", quote_identifier(name), if is_number { value.clone() } else { quote_literal(value) })
+        });
         row!(rows,
             oid: it.oid,
             dictname: &it.name,
             dictnamespace: it.schema,
             dictowner: it.owner,
-            dicttemplate: Template::ALL[*template as usize].2,
+            dicttemplate: Template::ALL[definition.template as usize].2,
             dictinitoption: options.reduce(|all, next| all + ", " + &next),
         );
     }

@@ -2,9 +2,10 @@
 
 use types::interval::Interval;
 use types::named::*;
-use types::{Result, Type};
+use types::{Result, Type, Value, Vector};
 
 use crate::Registry;
+use crate::index::{Datum, KeyRange, Search};
 use crate::number::out_of_range;
 
 fn distance<T: TryFrom<u64>>(a: impl Into<i64>, b: impl Into<i64>, ty: Type) -> Result<T> {
@@ -15,7 +16,39 @@ fn length(span: Interval) -> Result<Interval> {
     if span.span() < 0 { span.negated() } else { Ok(span) }
 }
 
+/// Doubles its radius at each step, from one unit or from a small float.
+fn ring(center: Datum<'_>, step: u32) -> Result<Option<(f64, Search)>> {
+    const LAST_STEP: u32 = 61;
+    const FIRST_FLOAT: f64 = 1.0 / 65536.0;
+    if step > LAST_STEP {
+        return Ok(None);
+    }
+    let units = 1i64 << step;
+    let (whole, fraction) = (units as f64, units as f64 * FIRST_FLOAT);
+    let integers = |at: i64, least: i64, most: i64| [-units, units].map(|by| at.saturating_add(by).clamp(least, most));
+    // Twice as far, since a distance is rounded.
+    let floats = |at: f64| [at - 2.0 * fraction, at + 2.0 * fraction];
+    let (radius, ends) = match center.value() {
+        Value::I16(at) => {
+            (whole, integers(at.into(), i16::MIN.into(), i16::MAX.into()).map(|end| Value::I16(end as i16)))
+        }
+        Value::I32(at) => {
+            (whole, integers(at.into(), i32::MIN.into(), i32::MAX.into()).map(|end| Value::I32(end as i32)))
+        }
+        Value::I64(at) => (whole, integers(at, i64::MIN, i64::MAX).map(Value::I64)),
+        Value::F32(at) if at.is_finite() => (fraction, floats(at.into()).map(|end| Value::F32(end as f32))),
+        Value::F64(at) if at.is_finite() => (fraction, floats(at).map(Value::F64)),
+        _ => return Ok(None),
+    };
+    let [low, high] =
+        ends.map(|end| Datum { vector: &Vector::single(center.ty.physical(), &end), row: 0, ..center }.sort_key());
+    Ok(Some((radius, Search::Keys(vec![KeyRange::Between(low, high)], None))))
+}
+
 pub(super) fn register(registry: &mut Registry) {
+    for ty in [INT2, INT4, INT8, FLOAT4, FLOAT8, MONEY, OID, DATE, TIME, TIMESTAMP, TIMESTAMPTZ] {
+        registry.ordered_distance(ty, ring);
+    }
     registry.operator("<->", "int2_dist", [INT2; 2], INT2).rows(|a: i16, b: i16| distance::<i16>(a, b, INT2));
     for (name, ty) in [("int4_dist", INT4), ("date_dist", DATE)] {
         registry.operator("<->", name, [ty; 2], INT4).rows(|a: i32, b: i32| distance::<i32>(a, b, INT4));

@@ -1,9 +1,11 @@
 //! `hstore`: sets of keys with values.
 
+mod rows;
+
 use types::array::{Array, Dimension};
 use types::format::{Format, parse_text};
 use types::named::*;
-use types::scalar::Hstore;
+use types::scalar::{Hstore, Scalar};
 use types::{Batch, Physical, Result, Type, Value, Vector, bail, error};
 
 use crate::CastContext::Explicit;
@@ -47,6 +49,7 @@ pub(super) fn register(registry: &mut Registry) {
     lookups(registry);
     changes(registry);
     conversions(registry);
+    rows::register(registry);
     for (method, name) in [(IndexMethod::Gin, "gin_hstore_ops"), (IndexMethod::Gist, "gist_hstore_ops")] {
         let class = registry.operator_class(method, name, HSTORE, index_keys).by_default();
         class
@@ -106,9 +109,9 @@ fn find<'a>(stored: &'a [u8], key: &[u8]) -> Option<Option<&'a [u8]>> {
 }
 
 fn lookups(registry: &mut Registry) {
-    registry
-        .operator("->", "fetchval", [HSTORE, TEXT], TEXT)
-        .rows(|it: &[u8], key: &[u8]| find(it, key).flatten().map(Vec::from));
+    let value = |it: &[u8], key: &[u8]| find(it, key).flatten().map(Vec::from);
+    registry.operator("->", "fetchval", [HSTORE, TEXT], TEXT).rows(value);
+    registry.scalar("hstore_element", [HSTORE, TEXT], TEXT).hidden().rows(value);
     registry
         .operator("->", "slice_array", [HSTORE, TEXT_ARRAY], TEXT_ARRAY)
         .rows(|it: Hstore, keys: Array| Array { values: column(strings(&keys).map(|key| it.get(&key?)?)), ..keys });
@@ -134,6 +137,15 @@ fn lookups(registry: &mut Registry) {
 }
 
 fn changes(registry: &mut Registry) {
+    registry.scalar("hstore_assign", [HSTORE, TEXT, TEXT], HSTORE).hidden().rows(
+        |old: Option<Hstore>, value: Option<&str>, key: Option<&str>| {
+            let key =
+                key.ok_or_else(|| error!(NULL_VALUE_NOT_ALLOWED, "hstore subscript in assignment must not be null"))?;
+            let pairs =
+                [(key.into(), value.map(String::from))].into_iter().chain(old.into_iter().flat_map(|old| old.0));
+            Result::Ok(Hstore::new(pairs))
+        },
+    );
     registry
         .operator("||", "hs_concat", TWO, HSTORE)
         .rows(|old: Hstore, new: Hstore| Hstore::new([new.0, old.0].concat()));
@@ -153,7 +165,7 @@ fn changes(registry: &mut Registry) {
     registry.scalar("slice", [HSTORE, TEXT_ARRAY], HSTORE).rows(by_keys(true));
 }
 
-pub(crate) fn json_text(it: &Hstore, loose: bool) -> String {
+fn json_text(it: &Hstore, loose: bool) -> String {
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
     let is_number = |text: &str| text.trim() == text && serde_json::from_str::<serde_json::Number>(text).is_ok();
     let member = |(key, value): &(String, Option<String>)| match value.as_deref() {
@@ -166,6 +178,7 @@ pub(crate) fn json_text(it: &Hstore, loose: bool) -> String {
 }
 
 fn conversions(registry: &mut Registry) {
+    registry.json_forms.insert(HSTORE.oid(), |values, row| json_text(&Hstore::at(values, row), false));
     type Part = fn(&Hstore) -> Vector;
     for (array, set, part) in [("akeys", "skeys", keys as Part), ("avals", "svals", values)] {
         registry.scalar(array, [HSTORE], TEXT_ARRAY).rows(move |it: Hstore| Array::list(TEXT, part(&it)));

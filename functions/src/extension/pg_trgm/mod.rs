@@ -2,6 +2,8 @@
 
 mod trigrams;
 
+use std::sync::Arc;
+
 use types::array::Array;
 use types::format::float;
 use types::named::*;
@@ -60,6 +62,13 @@ pub(super) fn register(registry: &mut Registry) {
         let class = registry.operator_class(method, name, TEXT, keys);
         class.operator("~~", like).operator("~~*", like).operator("~", matching).operator("~*", matching);
         class.operator("=", equal).commuted("=", equal);
+        class.operator("%", |value| similar(value, WHOLE)).commuted("%", |value| similar(value, WHOLE));
+        class.operator("%>", |value| similar(value, WORD)).commuted("<%", |value| similar(value, WORD));
+        class.operator("%>>", |value| similar(value, STRICT_WORD)).commuted("<<%", |value| similar(value, STRICT_WORD));
+        if method == IndexMethod::Gist {
+            ["<->", "<->>", "<->>>"].into_iter().for_each(|symbol| _ = class.distance(symbol, false, ring));
+            ["<->", "<<->", "<<<->"].into_iter().for_each(|symbol| _ = class.distance(symbol, true, ring));
+        }
     }
 }
 
@@ -105,12 +114,39 @@ fn text(value: Datum<'_>) -> &str {
 }
 
 fn keys(value: Datum<'_>, keys: &mut dyn Keys) -> Result<()> {
-    of_text(text(value)).iter().for_each(|run| keys.add(run));
+    trigrams::each(text(value), |run| keys.add(&run));
     Ok(())
 }
 
 fn equal(value: Datum<'_>) -> Result<Search> {
     Ok(if value.ty.collation().is_deterministic() { Search::all_of(of_text(text(value))) } else { Search::All })
+}
+
+/// By every measure, a text that has `k` of the `n` trigrams sought is at most `k / n` similar.
+fn most_similar(shared: usize, sought: &[Trigram]) -> f32 {
+    trigrams::ratio(shared, sought.len(), shared)
+}
+
+fn sharing(shared: usize, sought: &[Trigram]) -> Search {
+    Search::AtLeast(shared, sought.iter().map(Search::key).collect())
+}
+
+fn similar(value: Datum<'_>, setting: Threshold) -> Result<Search> {
+    let sought = of_text(text(value));
+    Ok(Search::Deferred(Arc::new(move |environment| {
+        let least = threshold_in(environment, setting)?;
+        let fewest = (0..=sought.len()).find(|&shared| f64::from(most_similar(shared, &sought)) >= least);
+        Ok(fewest.map_or(Search::NOTHING, |shared| sharing(shared, &sought)))
+    })))
+}
+
+/// Each step asks for fewer of the trigrams.
+fn ring(value: Datum<'_>, step: u32) -> Result<Option<(f64, Search)>> {
+    const PERCENTS: [usize; 5] = [70, 45, 30, 15, 1];
+    let sought = of_text(text(value));
+    let shared = PERCENTS.get(step as usize).map(|percent| (sought.len() * percent).div_ceil(100));
+    let radius = |shared: usize| f64::from(1.0 - most_similar(shared - 1, &sought));
+    Ok(shared.filter(|&shared| shared > 0).map(|shared| (radius(shared), sharing(shared, &sought))))
 }
 
 fn like(value: Datum<'_>) -> Result<Search> {

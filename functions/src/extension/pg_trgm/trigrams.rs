@@ -29,16 +29,36 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character| !in_word(character)).filter(|word| !word.is_empty())
 }
 
+/// As they come, with repeats.
+#[inline]
+pub(super) fn each(text: &str, mut visit: impl FnMut(Trigram)) {
+    if !text.is_ascii() {
+        let mut all = Vec::with_capacity(text.len() + 2);
+        words(text).for_each(|word| add_word(word, true, true, &mut all));
+        return all.into_iter().for_each(visit);
+    }
+    let mut run = [b' '; 3];
+    for byte in text.bytes().chain([b' ']) {
+        if byte.is_ascii_alphanumeric() {
+            run = [run[1], run[2], byte.to_ascii_lowercase()];
+            visit(run);
+        } else if run[2] != b' ' {
+            visit([run[1], run[2], b' ']);
+            run = [b' '; 3];
+        }
+    }
+}
+
 /// In order, without repeats.
 pub(super) fn of_text(text: &str) -> Vec<Trigram> {
     let mut all = Vec::with_capacity(text.len() + 2);
-    words(text).for_each(|word| add_word(word, true, true, &mut all));
+    each(text, |run| all.push(run));
     all.sort_unstable_by_key(|&[a, b, c]| u32::from_be_bytes([0, a, b, c]));
     all.dedup();
     all
 }
 
-fn ratio(shared: usize, first: usize, second: usize) -> f32 {
+pub(super) fn ratio(shared: usize, first: usize, second: usize) -> f32 {
     if shared == 0 { 0.0 } else { shared as f32 / (first + second - shared) as f32 }
 }
 

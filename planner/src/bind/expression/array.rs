@@ -153,6 +153,14 @@ impl Binder<'_> {
         if container.is(Type::JSONB) {
             return self.jsonb_subscripts(steps);
         }
+        if container.is(Type::HSTORE) {
+            let [Indirection::Subscript(key)] = steps else {
+                bail!(FEATURE_NOT_SUPPORTED, "hstore allows only one subscript");
+            };
+            let key = self.expression(key)?;
+            let bounds = vec![self.implicit(key, Type::TEXT)?];
+            return Ok(Subscripts { functions: ["hstore_element", "hstore_assign"], bounds, part: Type::TEXT });
+        }
         let coordinates = match container.plain() {
             Type::POINT => Some((["point_subscript", "assign_coordinate"], Type::FLOAT8)),
             Type::LINE => Some((["line_subscript", "assign_coordinate"], Type::FLOAT8)),

@@ -63,6 +63,9 @@ impl Binder<'_> {
         let outer = std::mem::replace(&mut self.leftmost, written.at);
         let mut expr = if self.trace.is_some() { self.traced_expression(written) } else { self.unplaced(written) }?;
         self.assign_collations(&mut expr).at(written.at)?;
+        if let (Some(definition), Op::Call(function, _)) = (self.own_definition(), &expr.op) {
+            definition.extensions.extend(functions::registry().extension_of(*function).map(String::from));
+        }
         let at = self.leftmost;
         self.leftmost = outer.min(at);
         Ok(Operand { expr, at })

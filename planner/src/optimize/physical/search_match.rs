@@ -38,7 +38,10 @@ impl Optimizer<'_> {
             let commuted = !is_key(left, key) && !matches!(condition.op, Op::Quantified { .. });
             let (column, operand) = if commuted { (right, left) } else { (left, right) };
             let usable = IndexCondition { position, condition: condition.clone(), commuted };
+            // The first operand has the operator's collation.
+            let collations = [left.ty.collation(), key.ty.collation()];
             if is_key(column, key)
+                && (collations[0] == collations[1] || collations.iter().all(|each| each.is_deterministic()))
                 && !local.meets(operand)
                 && !self.is_volatile(operand)
                 && usable.symbol().is_some_and(|symbol| class.search_for(symbol, commuted).is_some())
@@ -109,13 +112,12 @@ impl Optimizer<'_> {
     pub(super) fn nearest_scan(&self, source: &Source, order: &Order) -> Result<Option<Plan>> {
         let [(distance, SortOrder::ASCENDING)] = order else { return Ok(None) };
         let (Op::Call(function, _), [left, right]) = (&distance.op, &distance.args[..]) else { return Ok(None) };
-        let is_plain = matches!(distance.ty.physical(), types::Physical::F32 | types::Physical::F64);
-        let Some(symbol) = function.symbol.filter(|_| is_plain && !self.is_volatile(distance)) else { return Ok(None) };
+        let Some(symbol) = function.symbol.filter(|_| !self.is_volatile(distance)) else { return Ok(None) };
         let commuted = !source.columns.meets(left);
         let (column, operand) = if commuted { (right, left) } else { (left, right) };
         for (index, _) in self.index_matches(source, &source.scan.filter).filter(|_| !source.columns.meets(operand)) {
             let measures = |&position: &usize| {
-                index.search_class(position).is_some_and(|class| class.ring_for(symbol).is_some())
+                index.ring(position, symbol, operand.ty, commuted).is_some()
                     && self
                         .index_expression(&index.keys[position].expr, &source.scan)
                         .is_some_and(|key| is_key(column, &key))
@@ -142,6 +144,7 @@ impl Optimizer<'_> {
 fn stretches_of(search: &Search) -> f64 {
     match search {
         Search::All => 0.0,
+        Search::Deferred(_) => 4.0 * GUESSED_STRETCHES,
         // Most of the size classes of intervals are empty, and are passed on one leaf.
         Search::Keys(ranges, Some(_)) => (ranges.len() as f64).sqrt(),
         Search::Keys(ranges, None) => ranges.len() as f64,
