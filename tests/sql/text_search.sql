@@ -198,10 +198,14 @@ SELECT populate_record(NULL::noted, 'id=>x');
 SELECT classid::regclass::text, count(*) > 0 FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
 WHERE extname = 'hstore' AND deptype = 'e' AND classid::regclass::text ~ 'type|proc|operator|opclass' GROUP BY 1 ORDER BY 1;
 --> [classid|?column?]
+--> pg_opclass|t
+--> pg_operator|t
+--> pg_proc|t
+--> pg_type|t
 SELECT count(*) FROM pg_proc p WHERE pronamespace = 'public'::regnamespace
 AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = p.tableoid AND objid = p.oid AND deptype = 'e');
 --> [count]
---> 50
+--> 0
 SELECT obj_description(oid, 'pg_extension'), 'hstore'::regtype::oid >= 16384 FROM pg_extension WHERE extname = 'hstore';
 --> [obj_description|?column?]
 --> data type for storing sets of (key, value) pairs|t

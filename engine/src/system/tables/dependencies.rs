@@ -100,6 +100,11 @@ fn concerned<'a>(rows: &Rows<'a>) -> Vec<&'a Object> {
 
 fn dependencies(rows: &mut Rows) -> Result<()> {
     let database = rows.database;
+    if rows.fixed_oid("objid").is_none_or(|oid| oid < Oid::FIRST_USER) {
+        for member in crate::system::extension_members::members(database) {
+            add(rows, (member.class, member.oid, 0), (PG_EXTENSION, member.extension, 0), 'e');
+        }
+    }
     for object in concerned(rows) {
         let oid = object.oid();
         let is_view = matches!(object, Object::View(_))
