@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use types::record::{RecordWriter, join_names};
 use types::{Batch, Error, Native, Result, Type, Value, Vector};
 
 use crate::function::OnWords;
@@ -178,6 +179,27 @@ impl<'a> Declaration<'a> {
     ) {
         let (this, body) = self.with_words(body, |body, a, b| unless_failed(body(A::from_word(a), B::from_word(b))));
         this.strict_batch(move |call| kernel::checked2(call, &*body, &error));
+    }
+
+    /// For a function with several OUT parameters. The body takes one row's arguments, and gives one row.
+    pub fn record(self, body: impl Fn(&Call<'_>) -> Result<Batch> + Send + Sync + 'static) {
+        let (names, columns) = (join_names(self.columns.iter().map(|(name, _)| *name)), self.columns.clone());
+        let for_row = move |call: &Call<'_>, row: usize| {
+            let args: Vec<_> = call.args.iter().map(|arg| arg.repeat(row.min(arg.len() - 1), 1)).collect();
+            if args.iter().any(|arg| arg.is_null(0)) {
+                return Ok(Value::Null);
+            }
+            let (fields, mut bytes) = (body(&Call { args: &Vec::from_iter(&args), len: 1, ..*call })?, Vec::new());
+            let mut writer = RecordWriter::with_names(Type::RECORD, &names, &mut bytes);
+            for ((_, ty), field) in columns.iter().zip(&fields.columns) {
+                writer.push(*ty, field, 0)?;
+            }
+            Ok(bytes.into())
+        };
+        self.strict_batch(move |call| {
+            let records = (0..call.len).map(|row| for_row(call, row)).collect::<Result<Vec<Value>>>()?;
+            Ok(Vector::from_values(Type::RECORD.physical(), &records))
+        });
     }
 
     /// A set-returning body that makes its rows as they are wanted. A NULL argument gives no rows.

@@ -143,3 +143,77 @@ SELECT relname, relkind FROM pg_class WHERE relname ~ '^(pg_locks)$' OR relname 
 --> [relname|relkind]
 --> pg_locks|v
 --> pg_statistic|r
+
+-- A trigger on an update never sees a value in a generated column.
+CREATE TABLE doubled (a int, b int GENERATED ALWAYS AS (a * 2) STORED, seen int);
+--> CREATE TABLE
+CREATE FUNCTION assign_doubled() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.seen := NEW.b; NEW.b := 300; RETURN NEW; END $$;
+--> CREATE FUNCTION
+CREATE TRIGGER one BEFORE INSERT OR UPDATE ON doubled FOR EACH ROW EXECUTE FUNCTION assign_doubled();
+--> CREATE TRIGGER
+CREATE TRIGGER two BEFORE INSERT OR UPDATE ON doubled FOR EACH ROW EXECUTE FUNCTION assign_doubled();
+--> CREATE TRIGGER
+INSERT INTO doubled VALUES (1) RETURNING *;
+--> [a|b|seen]
+--> 1|2|300
+UPDATE doubled SET a = 2 RETURNING *;
+--> [a|b|seen]
+--> 2|4|NULL
+
+-- A function with several OUT parameters gives one row, so it can be called wherever a value is wanted.
+CREATE SEQUENCE by_five INCREMENT 5;
+--> CREATE SEQUENCE
+SELECT n, CASE WHEN n = 1 THEN pg_sequence_parameters('by_five'::regclass) END FROM generate_series(1, 2) n;
+--> [n|case]
+--> 1|(1,1,9223372036854775807,5,f,1,20)
+--> 2|NULL
+SELECT count(*) FROM pg_class WHERE relname = 'by_five' AND (pg_sequence_parameters('by_five'::regclass)).increment = 5;
+--> [count]
+--> 1
+SELECT * FROM pg_sequence_parameters(NULL);
+--> [start_value|minimum_value|maximum_value|increment|cycle_option|cache_size|data_type]
+--> NULL|NULL|NULL|NULL|NULL|NULL|NULL
+
+SELECT * FROM pg_timezone_abbrevs WHERE abbrev IN ('CEST', 'EST', 'UTC') ORDER BY 1;
+--> [abbrev|utc_offset|is_dst]
+--> CEST|02:00:00|t
+--> EST|-05:00:00|f
+--> UTC|00:00:00|f
+SELECT relname FROM pg_stat_xact_user_tables WHERE relname = 'doubled';
+--> [relname]
+--> doubled
+
+-- A whole row has the columns that were added later, and reading it needs the right to them.
+CREATE ROLE migrations_reader;
+--> CREATE ROLE
+CREATE TABLE grown (a int);
+--> CREATE TABLE
+INSERT INTO grown VALUES (1);
+--> INSERT 0 1
+CREATE VIEW inner_view AS SELECT a FROM grown;
+--> CREATE VIEW
+CREATE VIEW of_view AS SELECT to_json(v) FROM inner_view v;
+--> CREATE VIEW
+CREATE VIEW of_table AS SELECT to_json(t) FROM grown t;
+--> CREATE VIEW
+ALTER TABLE grown ADD b int DEFAULT 2;
+--> ALTER TABLE
+CREATE OR REPLACE VIEW inner_view AS SELECT a, b + 1 AS c FROM grown;
+--> CREATE VIEW
+SELECT * FROM of_view, of_table;
+--> [to_json|to_json]
+--> {"a":1,"c":3}|{"a":1,"b":2}
+GRANT SELECT (a) ON grown, inner_view TO migrations_reader;
+--> GRANT
+ALTER VIEW of_view OWNER TO migrations_reader;
+--> ALTER VIEW
+ALTER VIEW of_table OWNER TO migrations_reader;
+--> ALTER VIEW
+SELECT * FROM of_view;
+--> ERROR 42501: permission denied for view inner_view
+SELECT * FROM of_table;
+--> ERROR 42501: permission denied for table grown
+DROP OWNED BY migrations_reader;
+--> DROP OWNED
+DROP ROLE migrations_reader;
+--> DROP ROLE

@@ -30,6 +30,8 @@ pub struct Range {
     pub kind: RangeKind,
     /// Hidden ones come last.
     pub columns: Vec<RangeColumn>,
+    /// The columns that a view has gained since the view that reads it was defined. Only its whole row has them.
+    pub gained: Vec<RangeColumn>,
     pub relation: Option<NamedRelation>,
     pub stored: Option<StoredRow>,
     /// Whether its whole row can be absent, as on the far side of an outer join.

@@ -258,10 +258,18 @@ impl Binder<'_> {
         let row = match relation.map(Type::row_of).filter(|&ty| self.database.row_type(ty).is_some()) {
             Some(ty) => {
                 // A view names only the columns that the table had then, but its row has them all.
-                if let Some(stored) = stored.filter(|row| Some(row.table.oid) == relation) {
-                    let all = self.table_columns(&stored, None).into_iter().filter(|column| !column.hidden);
-                    fields.extend(all.skip(fields.len()).map(|column| column.value));
-                    fields.iter().for_each(|field| self.mark_used(field));
+                let gained = match stored.filter(|row| Some(row.table.oid) == relation) {
+                    Some(stored) => self.table_columns(&stored, None).into_iter().skip(fields.len()).collect(),
+                    None => self.range(address).gained.clone(),
+                };
+                let demand = self.range(address).columns.first().and_then(|column| column.demanded);
+                let all = relation.and_then(|oid| self.database.relation(oid));
+                let columns = all.iter().flat_map(|relation| relation.columns()).enumerate();
+                let positions = columns.filter(|(_, column)| !column.dropped).skip(fields.len());
+                for (column, (position, _)) in gained.into_iter().zip(positions) {
+                    self.note_read(demand.map(|(demand, _)| (demand, position)));
+                    self.mark_used(&column.value);
+                    fields.push(column.value);
                 }
                 self.composite_row(ty, fields)
             }

@@ -61,6 +61,16 @@ const MOVING: &[(&str, &str)] = &[
     ("yekt", "Asia/Yekaterinburg"),
 ];
 
+/// Those of [`FIXED`] that stand for daylight time.
+const DAYLIGHT: &str = "acdt acsst adt aedt aesst akdt awsst azost bdst brst bst cadt cdt cest cetdst chadt clst edt \
+    eest eetdst egst fjst idt kdt mdt mest mesz metdst msd ndt nzdt pdt pkst pmdt pyst sadt uyst wetdst wgst";
+
+/// Each, and whether it stands for daylight time.
+pub(super) fn all() -> impl Iterator<Item = (&'static str, bool)> {
+    let words = FIXED.iter().flat_map(|(_, words)| words.split(' ')).chain(MOVING.iter().map(|(word, _)| *word));
+    words.map(|word| (word, DAYLIGHT.split(' ').any(|known| known == word)))
+}
+
 /// Seconds east of Greenwich.
 pub(super) fn fixed(word: &str) -> Option<i32> {
     let lists = |words: &str| words.split(' ').any(|known| known.eq_ignore_ascii_case(word));

@@ -86,6 +86,11 @@ impl TimeZone {
         tz::db().available().map(|name| name.to_string())
     }
 
+    /// Each in lower case, and whether it stands for daylight time.
+    pub fn abbreviations() -> impl Iterator<Item = (&'static str, bool)> {
+        abbreviations::all()
+    }
+
     pub fn is_daylight_time_at(&self, instant: i64) -> bool {
         matches!(&self.rules, Rules::Changing(zone) if zone.to_offset_info(within_rules(instant)).dst().is_dst())
     }

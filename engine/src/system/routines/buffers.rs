@@ -24,7 +24,7 @@ const USAGE: [(&str, Type); 4] = [("usage_count", INT4), ("buffers", INT4), ("di
 pub(super) fn register(registry: &mut Registry) {
     let mut declare =
         |name, args: &[Type], columns: &[(&'static str, Type)], body: fn(&Environment, &Call) -> Result<Batch>| {
-            registry.set_returning(name, args, RECORD).columns(columns).volatile().table(move |call| {
+            registry.scalar(name, args, RECORD).columns(columns).volatile().record(move |call| {
                 let environment = environment(call)?;
                 require_extension(environment, "pg_buffercache", name)?;
                 body(environment, call)
@@ -36,7 +36,7 @@ pub(super) fn register(registry: &mut Registry) {
         evict(environment, environment.cluster.storage.files())
     });
     declare("pg_buffercache_summary", &[], &SUMMARY, summary);
-    declare("pg_buffercache_usage_counts", &[], &USAGE, usage_counts);
+    registry.set_returning("pg_buffercache_usage_counts", [], RECORD).columns(USAGE).volatile().table(usage_counts);
     registry
         .scalar("pg_prewarm", [REGCLASS, TEXT, TEXT, INT8, INT8], INT8)
         .names(["", "mode", "fork", "first_block", "last_block"])
@@ -95,7 +95,9 @@ fn summary(environment: &Environment, _: &Call) -> Result<Batch> {
     Ok(table(SUMMARY, [[used.into(), unused.into(), dirty.into(), pinned.into(), mean.into()]]))
 }
 
-fn usage_counts(environment: &Environment, _: &Call) -> Result<Batch> {
+fn usage_counts(call: &Call) -> Result<Batch> {
+    let environment = environment(call)?;
+    require_extension(environment, "pg_buffercache", "pg_buffercache_usage_counts")?;
     let buffers = used_buffers(environment);
     let unused = (environment.cluster.storage.pool_pages() - buffers.len()) as i32;
     let row = |uses: i32| {

@@ -30,7 +30,7 @@ pub(super) fn register(registry: &mut Registry) {
     registry.scalar("pg_index_has_property", [REGCLASS, TEXT], BOOL).stable().rows(index_property);
     registry.scalar("pg_tablespace_location", [OID], TEXT).stable().rows(|_: Oid| "");
     registry.set_returning("pg_options_to_table", [TEXT_ARRAY], RECORD).columns(OPTION_COLUMNS).stable().table(options);
-    registry.set_returning("pg_sequence_parameters", [OID], RECORD).columns(SEQUENCE_COLUMNS).stable().table(sequence);
+    registry.scalar("pg_sequence_parameters", [OID], RECORD).columns(SEQUENCE_COLUMNS).stable().record(sequence);
 }
 
 /// Binds in order to describe, and not to run, so it takes no locks.

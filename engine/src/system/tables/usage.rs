@@ -20,6 +20,10 @@ const TABLE_COUNTS: &str = "relid oid, schemaname name, relname name, seq_scan i
     last_analyze timestamptz, last_autoanalyze timestamptz, vacuum_count int8, autovacuum_count int8, analyze_count int8,
     autoanalyze_count int8, total_vacuum_time float8, total_autovacuum_time float8, total_analyze_time float8,
     total_autoanalyze_time float8";
+/// Nothing is counted for each transaction.
+const TRANSACTION_COUNTS: &str = "relid oid, schemaname name, relname name, seq_scan int8 = null,
+    seq_tup_read int8 = null, idx_scan int8 = null, idx_tup_fetch int8 = null, n_tup_ins int8 = null,
+    n_tup_upd int8 = null, n_tup_del int8 = null, n_tup_hot_upd int8 = null, n_tup_newpage_upd int8 = null";
 const TABLE_PAGES: &str = "relid oid, schemaname name, relname name, heap_blks_read int8, heap_blks_hit int8,
     idx_blks_read int8, idx_blks_hit int8, toast_blks_read int8, toast_blks_hit int8, tidx_blks_read int8 = null,
     tidx_blks_hit int8 = null";
@@ -32,6 +36,8 @@ const SEQUENCE_PAGES: &str = "relid oid, schemaname name, relname name, blks_rea
 pub(super) const TABLES: &[SystemTable] = &[
     SystemTable { oid: 12146, name: "pg_stat_all_tables", columns: TABLE_COUNTS, rows: table_counts },
     SystemTable { oid: 12165, name: "pg_stat_user_tables", columns: TABLE_COUNTS, rows: table_counts },
+    SystemTable { oid: 12151, name: "pg_stat_xact_all_tables", columns: TRANSACTION_COUNTS, rows: table_names },
+    SystemTable { oid: 12170, name: "pg_stat_xact_user_tables", columns: TRANSACTION_COUNTS, rows: table_names },
     SystemTable { oid: 12174, name: "pg_statio_all_tables", columns: TABLE_PAGES, rows: table_pages },
     SystemTable { oid: 12183, name: "pg_statio_user_tables", columns: TABLE_PAGES, rows: table_pages },
     SystemTable { oid: 12187, name: "pg_stat_all_indexes", columns: INDEX_COUNTS, rows: index_counts },
@@ -39,6 +45,7 @@ pub(super) const TABLES: &[SystemTable] = &[
     SystemTable { oid: 12200, name: "pg_statio_all_indexes", columns: INDEX_PAGES, rows: index_pages },
     SystemTable { oid: 12209, name: "pg_statio_user_indexes", columns: INDEX_PAGES, rows: index_pages },
     SystemTable { oid: 12156, name: "pg_stat_sys_tables", columns: TABLE_COUNTS, rows: none },
+    SystemTable { oid: 12161, name: "pg_stat_xact_sys_tables", columns: TRANSACTION_COUNTS, rows: none },
     SystemTable { oid: 12179, name: "pg_statio_sys_tables", columns: TABLE_PAGES, rows: none },
     SystemTable { oid: 12192, name: "pg_stat_sys_indexes", columns: INDEX_COUNTS, rows: none },
     SystemTable { oid: 12205, name: "pg_statio_sys_indexes", columns: INDEX_PAGES, rows: none },
@@ -101,6 +108,13 @@ fn table_counts(rows: &mut Rows) -> Result<()> {
             total_analyze_time: milliseconds(analyze.time),
             total_autoanalyze_time: milliseconds(autoanalyze.time),
         );
+    }
+    Ok(())
+}
+
+fn table_names(rows: &mut Rows) -> Result<()> {
+    for (table, schema) in stored_tables(rows) {
+        row!(rows, relid: table.oid, schemaname: schema, relname: &table.name);
     }
     Ok(())
 }

@@ -228,13 +228,14 @@ impl RowTriggers {
         let columns = all.first().into_iter().flat_map(|armed| armed.table.live_columns());
         let generated: Vec<_> = columns.filter(|(_, column)| column.generated.is_some()).collect();
         let mut new = given.clone();
-        if let Some(new) = &mut new {
-            for (position, column) in &generated {
-                new.columns[*position] = Arc::new(Vector::all_null(column.ty.physical(), len));
-            }
-        }
         let (mut passed, mut failure) = (len, None);
-        for armed in all.iter().filter(|armed| armed.applies(&*session, assigned)) {
+        for (turn, armed) in all.iter().filter(|armed| armed.applies(&*session, assigned)).enumerate() {
+            // In an insertion, PostgreSQL shows a trigger what the one before it assigned.
+            if let Some(new) = new.as_mut().filter(|_| turn == 0 || old.is_some()) {
+                for (position, column) in &generated {
+                    new.columns[*position] = Arc::new(Vector::all_null(column.ty.physical(), len));
+                }
+            }
             let mut due = match armed.select(statement, old, new.as_ref()) {
                 Ok(due) => due.unwrap_or_else(|| (0..len as u32).collect()),
                 Err(error) => return Ok(Fired { rows: Batch::default(), passed: 0, failure: Some(error) }),

@@ -110,8 +110,8 @@ impl Binder<'_> {
         Ok(relation)
     }
 
-    /// Locks the table's descendants, but for other connections' temporary tables. While that waits, a partitioned table may gain more.
-    /// A parent keeps the heirs that it had, as in PostgreSQL.
+    /// Locks the table's descendants, but for other connections' temporary tables. While that waits, a partitioned
+    /// table may gain more. A parent keeps the heirs that it had, as in PostgreSQL.
     pub fn open_family(&mut self, table: &Arc<Table>, mode: RelationLock) -> Result<Option<Arc<Family>>> {
         let mut locked = hashbrown::HashSet::new();
         while let Some(mut family) = self.database.family(table) {
@@ -185,6 +185,7 @@ impl Binder<'_> {
         let relation = self.open(written, mode)?;
         let privileges = Privileges::SELECT | Privileges::UPDATE.when(lock.is_some());
         let demand = self.demand(&relation, privileges);
+        let mut gained = Vec::new();
         let source = match &relation {
             Relation::Table(table) => {
                 let mut range = self.table_range(table, written, (!written.only).then_some(mode))?;
@@ -205,6 +206,8 @@ impl Binder<'_> {
             Relation::View(view) => {
                 no_sample()?;
                 let mut rows = self.expand_view(view, Wants { lock, ..Wants::default() })?;
+                let known = self.frozen_relation(at).map_or(usize::MAX, |frozen| frozen.columns.len());
+                gained = self.adopt(rows.columns.split_off(known.min(rows.columns.len())));
                 self.freeze_view_columns(at, &mut rows.columns, |column| &mut column.name);
                 if view.has_option("security_barrier") {
                     rows.plan = rows.plan.barrier();
@@ -224,6 +227,7 @@ impl Binder<'_> {
         if let Some(range) = source.range {
             let range = &mut self.level_mut().ranges[range];
             range.relation = Some(named_relation(written, &relation));
+            range.gained = gained;
             range.watch_columns(&relation, demand);
         }
         Ok(source)
