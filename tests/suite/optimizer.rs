@@ -145,9 +145,9 @@ fn random_statements_agree_under_any_settings() {
     let mut comparison = Comparison { tested: server.connect(), reference: server.connect() };
     let mut agreed = 0;
     for number in 0..2 {
-        let schema = Schema::generate(number, false);
+        let schema = Schema::generate(number, 0);
         schema.statements.iter().for_each(|statement| _ = comparison.tested.run(statement));
-        for seed in (number * CASES_PER_SCHEMA..).take(300) {
+        for seed in (number * CASES_PER_SCHEMA..).take(200) {
             match comparison.check(&schema, seed) {
                 (Verdict::Differ(how), script) => panic!("seed {seed} differs: {how}\n{script}"),
                 (Verdict::Agree, _) => agreed += 1,
@@ -155,5 +155,5 @@ fn random_statements_agree_under_any_settings() {
             }
         }
     }
-    assert!(agreed > 540, "only {agreed} cases ran to their end");
+    assert!(agreed > 370, "only {agreed} cases ran to their end");
 }

@@ -70,9 +70,9 @@ impl Case {
         dice.salt = salt;
         let settings = SETTINGS.into_iter().filter(|_| dice.chance(18)).collect();
         let budget = match dice.below(100) {
-            ..=86 => 2_000,
-            87..=98 => 20_000,
-            _ => 200_000,
+            choice if choice >= 100 - schema.large_percent => 200_000,
+            ..=84 => 2_000,
+            _ => 20_000,
         };
         let scope = Scope { budget, depth: dice.pick(&[0, 1, 1, 2, 2, 3]), ..Scope::default() };
         let (changes, repeats) = (dice.chance(15), dice.chance(8));

@@ -26,13 +26,13 @@ impl Generator {
             2 => format!(
                 "UPDATE {} SET {} WHERE {}",
                 target.sql,
-                this.assignments(&table, &inner),
+                this.set_clause(&table, &inner),
                 this.condition(&inner)
             ),
             3 => {
                 let (other, columns) = this.keyed_rows(scope);
                 returned.local.extend(columns);
-                let (set, condition) = (this.assignments(&table, &returned), this.condition(&returned));
+                let (set, condition) = (this.set_clause(&table, &returned), this.condition(&returned));
                 format!("UPDATE {} SET {set} FROM {other} WHERE source.i0 = target.id AND {condition}", target.sql)
             }
             4 | 5 => this.insert(&table, scope, &inner),
@@ -72,17 +72,19 @@ impl Generator {
         columns
     }
 
+    /// Not for MERGE, where PostgreSQL mixes up the rows of several subqueries.
+    fn set_clause(&mut self, table: &Relation, scope: &Scope) -> String {
+        let from_row = self.maybe(10, |this| {
+            let columns = this.written_columns(table);
+            let kinds: Vec<_> = columns.iter().map(|column| column.kind).collect();
+            format!("({}) = ({})", names_of(&columns).join(", "), this.single_row(&kinds, &scope.for_subquery()))
+        });
+        from_row.unwrap_or_else(|| self.assignments(table, scope))
+    }
+
     fn assignments(&mut self, table: &Relation, scope: &Scope) -> String {
         self.part(|this| {
             let columns = this.written_columns(table);
-            if this.dice.chance(10) {
-                let kinds: Vec<_> = columns.iter().map(|column| column.kind).collect();
-                return format!(
-                    "({}) = ({})",
-                    names_of(&columns).join(", "),
-                    this.single_row(&kinds, &scope.for_subquery())
-                );
-            }
             let moves = this.clause(8, |_| ", id = target.id + 1000000".into());
             let assignment = |column: &Column| {
                 let value = this.maybe(92, |this| this.value(column.kind, scope, 2));
@@ -109,7 +111,7 @@ impl Generator {
             0 => " ON CONFLICT DO NOTHING".into(),
             _ => {
                 let filter = this.clause(40, |this| format!(" WHERE {}", this.condition(&both)));
-                format!(" ON CONFLICT (id) DO UPDATE SET {}{filter}", this.assignments(table, &both))
+                format!(" ON CONFLICT (id) DO UPDATE SET {}{filter}", this.set_clause(table, &both))
             }
         });
         format!("INSERT INTO {} AS target (id, {names}) SELECT source.i0, {values} FROM {source}{conflict}", table.name)

@@ -273,6 +273,11 @@ impl Generator {
 
     /// Compares a column of each side, mostly for equality.
     pub fn link(&mut self, left: &[Column], right: &[Column]) -> String {
+        self.link_by(false, left, right)
+    }
+
+    /// PostgreSQL needs a `plain` equality for a full join.
+    pub fn link_by(&mut self, plain: bool, left: &[Column], right: &[Column]) -> String {
         self.part(|this| {
             let pairs = left.iter().flat_map(|one| right.iter().map(move |other| (one, other)));
             let family = |column: &Column| match column.kind {
@@ -286,6 +291,9 @@ impl Generator {
                 return "true".into();
             }
             let (one, other) = this.dice.pick(&pairs);
+            if plain {
+                return format!("{} = {}", one.sql, other.sql);
+            }
             let operator = match this.dice.below(10) {
                 ..=6 => "=",
                 7 => "IS NOT DISTINCT FROM",

@@ -164,7 +164,7 @@ impl Generator {
             source.columns.extend(qualified(&alias, &[column]));
             return source;
         }
-        let condition = self.link(&left.columns, &right.columns);
+        let condition = self.link_by(kind == "FULL JOIN", &left.columns, &right.columns);
         self.joined_on(left, kind, right, condition, rows / 2, scope)
     }
 

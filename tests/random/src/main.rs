@@ -20,6 +20,9 @@ struct Options {
     /// Stops after this many differences.
     #[arg(long, default_value_t = 10)]
     most_differences: u64,
+    /// Makes most cases read a table that is large enough to spill and to be shared among workers.
+    #[arg(long)]
+    large: bool,
     /// Also prints the cases that were refused or undecided.
     #[arg(long)]
     verbose: bool,
@@ -39,21 +42,24 @@ struct Options {
     directory: String,
 }
 
-fn schema_of(seed: u64) -> Schema {
-    let number = seed / CASES_PER_SCHEMA;
-    Schema::generate(number, number % LARGE_EVERY == LARGE_EVERY - 1)
+impl Options {
+    fn schema_of(&self, seed: u64) -> Schema {
+        let number = seed / CASES_PER_SCHEMA;
+        let usual = if number % LARGE_EVERY == LARGE_EVERY - 1 { 3 } else { 0 };
+        Schema::generate(number, if self.large { 90 } else { usual })
+    }
 }
 
 fn main() -> std::io::Result<ExitCode> {
     let options = Options::parse();
-    let mut schema = schema_of(options.seed);
+    let mut schema = options.schema_of(options.seed);
     if options.schema {
         schema.statements.iter().for_each(|statement| println!("{statement};"));
         return Ok(ExitCode::SUCCESS);
     }
     let scratch = tempfile::tempdir_in(&options.directory)?;
     let settings = ["fsync=off", "jit=off", "timezone=UTC", "max_parallel_workers_per_gather=0"];
-    let postgres = Process::postgres(&options.pg_bin.unwrap_or_default(), scratch.path(), &settings)?;
+    let postgres = Process::postgres(&options.pg_bin.clone().unwrap_or_default(), scratch.path(), &settings)?;
     let forerun =
         Launch::new(&options.forerun, &options.directory).set("timezone=UTC").set("synchronous_commit=off").start();
     let mut comparison = Comparison { tested: forerun.connect(), reference: postgres.connect()? };
@@ -61,7 +67,7 @@ fn main() -> std::io::Result<ExitCode> {
     let [mut agreed, mut refused, mut undecided, mut differed] = [0; 4];
     for seed in options.seed..options.seed + options.cases {
         if seed == options.seed || seed % CASES_PER_SCHEMA == 0 {
-            schema = schema_of(seed);
+            schema = options.schema_of(seed);
             for client in [&mut comparison.tested, &mut comparison.reference] {
                 client.run("RESET statement_timeout");
                 schema.statements.iter().for_each(|statement| _ = client.run(statement));

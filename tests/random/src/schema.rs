@@ -24,20 +24,22 @@ const PRELUDE: [&str; 7] = [
 pub struct Schema {
     pub statements: Vec<String>,
     pub(crate) relations: Vec<Relation>,
+    /// How many of its cases may read a large table. With none, there is no such table.
+    pub(crate) large_percent: usize,
 }
 
 impl Schema {
-    pub fn generate(seed: u64, with_large_table: bool) -> Self {
+    pub fn generate(seed: u64, large_percent: usize) -> Self {
         let mut generator = Generator::new(Dice::new(!seed, HashSet::new()), Vec::new());
         let mut statements = PRELUDE.map(String::from).to_vec();
         let smallest = generator.dice.pick(&[1, 3, 0]);
-        let sizes = [6, 9, smallest, 12, 60, MEDIUM_ROWS].into_iter().chain(with_large_table.then_some(LARGE_ROWS));
+        let sizes = [6, 9, smallest, 12, 60, MEDIUM_ROWS].into_iter().chain((large_percent > 0).then_some(LARGE_ROWS));
         for (number, rows) in sizes.enumerate() {
             generator.table(format!("tab{number}"), rows, &mut statements);
         }
         statements.extend((0..2).map(|number| generator.query_view(format!("view{number}"))));
         statements.push(generator.updatable_view("view2".into()));
-        Self { statements, relations: generator.relations }
+        Self { statements, relations: generator.relations, large_percent }
     }
 }
 
