@@ -89,7 +89,7 @@ pub enum Callee {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Aggregate {
     pub plain: AggregateMode,
-    /// Only described: a moving frame is aggregated afresh.
+    /// For a window frame that rows also leave.
     pub moving: Option<AggregateMode>,
     pub combine: Option<Callee>,
     pub serialize: Option<(Callee, Callee)>,

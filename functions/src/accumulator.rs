@@ -29,6 +29,11 @@ pub trait Accumulator: Any + Send + Sync {
     /// Window frames are put together this way.
     fn prepend(&mut self, from: &[u32], into: &[u32]) -> Result<()>;
 
+    /// Takes these rows, its earliest, out of group 0. On false it cannot, and the state is spoiled.
+    fn retract(&mut self, _call: &Call<'_>) -> Result<bool> {
+        Ok(false)
+    }
+
     /// The result for each of these groups. The states stay as they are.
     fn finish(&self, groups: Range<usize>, environment: &dyn Environment) -> Result<Vector>;
 

@@ -50,6 +50,23 @@ pub struct Fold {
     pub finish_extra: bool,
     /// For an ordered-set aggregate, how many arguments go to `finish` and not to `transition`.
     pub direct: Option<usize>,
+    /// Takes the earliest row out of a state again, or gives NULL if it cannot.
+    pub inverse: Option<FunctionRef>,
+    /// Another way to compute it, which has an inverse.
+    pub moving: Option<Box<Fold>>,
+}
+
+impl FunctionRef {
+    /// The form of an aggregate for a frame that rows also leave.
+    #[must_use]
+    pub fn for_moving_frame(self) -> Self {
+        match self.routine {
+            Some(used @ RoutineUse { form: RoutineForm::Aggregate(Fold { moving: Some(fold), .. }), .. }) => {
+                RoutineUse { form: RoutineForm::Aggregate((**fold).clone()), ..used.clone() }.into_function()
+            }
+            _ => self,
+        }
+    }
 }
 
 impl RoutineUse {

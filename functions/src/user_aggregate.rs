@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use types::format::parse_text;
-use types::{Error, Result, Type, Value, Vector};
+use types::{Error, Result, Type, Value, Vector, bail};
 
 use crate::{Accumulator, Body, Call, Environment, Fold, FunctionRef, Groups};
 
@@ -20,6 +20,8 @@ pub(crate) struct Folding {
 struct Group {
     /// None until a row has changed it.
     state: Option<Value>,
+    /// How many rows are in it.
+    rows: usize,
     direct: Vec<Value>,
 }
 
@@ -79,10 +81,33 @@ impl Accumulator for Folding {
                 () if fold.is_strict && group.state.is_none() && initial.is_null() => args.swap_remove(1),
                 () => apply(fold.transition, &args, &types, fold.state, call.environment)?,
             };
+            if fold.inverse.is_some() && next.is_null() {
+                bail!(NULL_VALUE_NOT_ALLOWED, "moving-aggregate transition function must not return null");
+            }
             self.bytes = self.bytes + heap_bytes(Some(&next)) - heap_bytes(group.state.as_ref());
-            group.state = Some(next);
+            (group.state, group.rows) = (Some(next), group.rows + 1);
         }
         Ok(())
+    }
+
+    fn retract(&mut self, call: &Call<'_>) -> Result<bool> {
+        let (fold, group) = (self.fold, &mut self.groups[0]);
+        let Some(inverse) = fold.inverse else { return Ok(false) };
+        let types = [&[fold.state], &self.arg_types[..]].concat();
+        for row in (0..call.len).filter(|&row| !fold.is_strict || call.args.iter().all(|arg| !arg.is_null(row))) {
+            runtime::check_interrupt()?;
+            let args: Vec<_> =
+                group.state.take().into_iter().chain(call.args.iter().map(|arg| arg.value(row))).collect();
+            group.rows -= 1;
+            if group.rows > 0 {
+                match apply(inverse, &args, &types, fold.state, call.environment)? {
+                    Value::Null => return Ok(false),
+                    state => group.state = Some(state),
+                }
+            }
+        }
+        self.bytes = heap_bytes(group.state.as_ref());
+        Ok(true)
     }
 
     fn merge(&mut self, _: &dyn Accumulator, _: &[u32], _: &[u32]) -> Result<()> {

@@ -59,3 +59,21 @@ SELECT count(*) OVER (ORDER BY p RANGE 1 PRECEDING) FROM w;
 --> ERROR 0A000: RANGE with offset PRECEDING/FOLLOWING is not supported for column type text
 SELECT count(*) OVER (ROWS v PRECEDING) FROM w;
 --> ERROR 42P10: argument of ROWS must not contain variables
+
+-- A user's aggregate takes rows out of a moving frame with its inverse, and starts again where that gives up.
+CREATE FUNCTION came(text, int) RETURNS text STRICT LANGUAGE sql RETURN $1 || '+' || $2;
+--> CREATE FUNCTION
+CREATE FUNCTION went(text, int) RETURNS text STRICT LANGUAGE sql RETURN $1 || '-' || nullif($2, 4);
+--> CREATE FUNCTION
+CREATE AGGREGATE history(int) (stype = text, sfunc = came, initcond = 'plain', mstype = text, msfunc = came, minvfunc = went, minitcond = 'moving');
+--> CREATE AGGREGATE
+SELECT history(nullif(g, 2)) OVER (ORDER BY g ROWS 2 PRECEDING), history(g) OVER (ORDER BY g) FROM generate_series(1, 8) g;
+--> [history|history]
+--> moving+1|plain+1
+--> moving+1|plain+1+2
+--> moving+1+3|plain+1+2+3
+--> moving+1+3-1+4|plain+1+2+3+4
+--> moving+1+3-1+4+5|plain+1+2+3+4+5
+--> moving+1+3-1+4+5-3+6|plain+1+2+3+4+5+6
+--> moving+5+6+7|plain+1+2+3+4+5+6+7
+--> moving+5+6+7-5+8|plain+1+2+3+4+5+6+7+8

@@ -1,5 +1,7 @@
 //! Aggregates over frames, put together from partial states so that no row is added to many frames one by one.
 
+use std::ops::Range;
+
 use functions::{Accumulator, Body, Call, Groups};
 use types::{BATCH_ROWS, Result, Vector};
 
@@ -124,7 +126,7 @@ fn one_by_one(call: &WindowCall, chunk: &Chunk, frames: &Frames<'_>, cx: &mut Co
     Ok(results)
 }
 
-/// For states that can only take rows. One goes on for as long as each frame extends the one before.
+/// For states that cannot be combined. One goes on for as long as it can follow the frame from the row before.
 fn unmerged(call: &WindowCall, chunk: &Chunk, frames: &Frames<'_>, cx: &mut Context) -> Result<Vector> {
     let passed = call.filter.select(&chunk.rows, cx)?.unwrap_or_else(|| (0..chunk.rows.len as u32).collect());
     let values =
@@ -136,18 +138,28 @@ fn unmerged(call: &WindowCall, chunk: &Chunk, frames: &Frames<'_>, cx: &mut Cont
         runtime::check_interrupt()?;
         let mut runs: Vec<_> = frames.of(row).into_iter().filter(|run| !run.is_empty()).collect();
         let whole = if let [only] = &runs[..] { Some(only.clone()) } else { None };
-        match (std::mem::replace(&mut held, whole), &mut runs[..]) {
-            (Some(before), [only]) if before.start == only.start && before.end <= only.end => only.start = before.end,
-            _ => state = start(call, 1),
-        }
-        for run in runs {
+        let with_rows = |state: &mut dyn Accumulator, run: Range<usize>, is_leaving: bool| {
             let [first, end] = [run.start, run.end].map(|edge| passed.partition_point(|&row| (row as usize) < edge));
             let args: Vec<_> = values.iter().map(|values| values.slice(first..end)).collect();
             let args = &args.iter().collect::<Vec<_>>();
-            state.update(
-                Groups::All(0),
-                &Call { args, arg_types, returns: call.returns, len: end - first, environment },
-            )?;
+            let rows = Call { args, arg_types, returns: call.returns, len: end - first, environment };
+            match is_leaving {
+                true => Ok(first == end || state.retract(&rows)?),
+                false => state.update(Groups::All(0), &rows).map(|()| true),
+            }
+        };
+        match (std::mem::replace(&mut held, whole), &mut runs[..]) {
+            (Some(before), [only])
+                if before.contains(&only.start)
+                    && before.end <= only.end
+                    && with_rows(&mut *state, before.start..only.start, true)? =>
+            {
+                only.start = before.end;
+            }
+            _ => state = start(call, 1),
+        }
+        for run in runs {
+            with_rows(&mut *state, run, false)?;
         }
         results.append(&state.finish(0..1, environment)?);
     }

@@ -11,7 +11,7 @@ mod functions;
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use ::functions::{Accumulator, Body, FunctionRef, WindowFunction};
+use ::functions::{Accumulator, Body, FunctionRef, Volatility, WindowFunction};
 use expr::{Needs, Predicate, Program};
 use planner::plan;
 use types::{BATCH_ROWS, Batch, Result, Type, Vector};
@@ -116,7 +116,7 @@ pub(crate) fn build(builder: &mut Builder<'_>, node: &plan::Window, probe: &Prob
     let layout = &node.input.output;
     let order: Vec<_> = node.order.iter().map(|key| key.column).collect();
     let call = |call: &plan::WindowCall| WindowCall {
-        function: call.function,
+        function: if can_retract(call) { call.function.for_moving_frame() } else { call.function },
         args: compile_all(&call.args, layout),
         filter: Predicate::compile(&call.filter, layout),
         frame: FrameSpec::new(&call.frame, node.order.first().map(|key| key.order).unwrap_or_default(), layout),
@@ -142,6 +142,12 @@ pub(crate) fn build(builder: &mut Builder<'_>, node: &plan::Window, probe: &Prob
         budget: Budget::default(),
         ready: VecDeque::new(),
     }))
+}
+
+/// Whether rows leave the call's frame, and have the same values then as when they came.
+fn can_retract(call: &plan::WindowCall) -> bool {
+    let is_steady = |expr: &expr::Expr| expr.volatility() < Volatility::Volatile && !expr.has_subquery();
+    call.frame.start != plan::FrameBound::Unbounded && call.args.iter().chain(&call.filter).all(is_steady)
 }
 
 impl Window {

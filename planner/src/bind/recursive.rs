@@ -140,7 +140,10 @@ impl Binder<'_> {
             (State::Step(table), _) => table,
             (_, ast::Statement::Query(query)) => match query.body {
                 ast::QueryBody::SetOperation { operator: SetOperator::Union, .. } => {
-                    return Err(misplaced("within its non-recursive term").at(at));
+                    let own_with = begun_at(&cte.state).map(|depth| depth + 2);
+                    let in_own_with = self.ctes[index..].iter().any(|inner| begun_at(&inner.state) == own_with);
+                    let place = if in_own_with { "within a subquery" } else { "within its non-recursive term" };
+                    return Err(misplaced(place).at(at));
                 }
                 _ => reject!(
                     definition.name.at,

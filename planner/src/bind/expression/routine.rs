@@ -106,23 +106,29 @@ fn function_for(
             {
                 return registry().aggregate_made_of(first, last);
             }
-            let state = polymorphism.resolve(mode.state)?;
-            let after_state = |rest: &[Type]| [&[state], rest].concat();
-            let (transition, _) = callee_for(database, mode.transition, &after_state(&args[direct.unwrap_or(0)..]))?;
-            let passed = after_state(&args[..if mode.finish_extra { args.len() } else { direct.unwrap_or(0) }]);
-            RoutineForm::Aggregate(Fold {
-                transition,
-                is_strict: transition.strict,
-                state,
-                initial: mode.initial.clone(),
-                finish: mode
-                    .finish
-                    .map(|finish| callee_for(database, finish, &passed))
-                    .transpose()?
-                    .map(|found| found.0),
-                finish_extra: mode.finish_extra,
-                direct,
-            })
+            let fold = |mode: &catalog::AggregateMode, moving| -> Result<Fold> {
+                let state = polymorphism.resolve(mode.state)?;
+                let callee = |callee, rest: &[Type]| {
+                    callee_for(database, callee, &[&[state], rest].concat()).map(|found| found.0)
+                };
+                let aggregated = &args[direct.unwrap_or(0)..];
+                let passed = &args[..if mode.finish_extra { args.len() } else { direct.unwrap_or(0) }];
+                let transition = callee(mode.transition, aggregated)?;
+                Ok(Fold {
+                    transition,
+                    is_strict: transition.strict,
+                    state,
+                    initial: mode.initial.clone(),
+                    finish: mode.finish.map(|finish| callee(finish, passed)).transpose()?,
+                    finish_extra: mode.finish_extra,
+                    direct,
+                    inverse: mode.inverse.map(|inverse| callee(inverse, aggregated)).transpose()?,
+                    moving,
+                })
+            };
+            // Built-in parts with a state of their own cannot be called one by one.
+            let moving = aggregate.moving.as_ref().filter(|moving| moving.state != Type::INTERNAL);
+            RoutineForm::Aggregate(fold(mode, moving.map(|moving| fold(moving, None).map(Box::new)).transpose()?)?)
         }
         _ if routine.returns_set => RoutineForm::Set,
         _ => RoutineForm::Scalar,
