@@ -209,3 +209,18 @@ AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = p.tableoid AND objid = p.o
 SELECT obj_description(oid, 'pg_extension'), 'hstore'::regtype::oid >= 16384 FROM pg_extension WHERE extname = 'hstore';
 --> [obj_description|?column?]
 --> data type for storing sets of (key, value) pairs|t
+SELECT pg_describe_object(classid, objid, 0) FROM pg_depend WHERE deptype = 'e'
+AND pg_describe_object(classid, objid, 0) ~ 'akeys|type hstore$|#=|class gin_hstore' ORDER BY 1;
+--> [pg_describe_object]
+--> function akeys(hstore)
+--> operator #=(anyelement,hstore)
+--> operator class gin_hstore_ops for access method gin
+--> type hstore
+SELECT column_name FROM information_schema.columns WHERE table_name = 'noted';
+--> [column_name]
+--> id
+--> at
+--> notes
+SELECT tsvectorin(tsvectorout('a:1 b')), tsqueryin('a & b');
+--> [tsvectorin|tsqueryin]
+--> 'a':1 'b'|'a' & 'b'

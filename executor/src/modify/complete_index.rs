@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use catalog::{Index, Table};
 use expr::ColumnId;
+use smallvec::SmallVec;
+use storage::Tid;
 use storage::am::{Liveness, ScanColumn, ScanRequest};
 use storage::index::UniqueCheck;
 use types::{BATCH_ROWS, Result};
@@ -16,6 +18,25 @@ use super::tid_at;
 use super::unique::Judge;
 use crate::Statement;
 
+/// A bit for each slot of each page, since a search index has many entries for a row.
+#[derive(Default)]
+struct TidSet(Vec<SmallVec<[u64; 2]>>);
+
+impl TidSet {
+    fn insert(&mut self, tid: Tid) {
+        let (page, word) = (tid.page as usize, usize::from(tid.slot / 64));
+        self.0.resize_with(self.0.len().max(page + 1), SmallVec::new);
+        let words = &mut self.0[page];
+        words.resize(words.len().max(word + 1), 0);
+        words[word] |= 1 << (tid.slot % 64);
+    }
+
+    fn contains(&self, tid: Tid) -> bool {
+        let word = self.0.get(tid.page as usize).and_then(|words| words.get(usize::from(tid.slot / 64)));
+        word.is_some_and(|word| word >> (tid.slot % 64) & 1 == 1)
+    }
+}
+
 /// Every writer that is still running must be maintaining the index, and the table must not be vacuumed meanwhile.
 /// Returns the value for [`Index::built_at`].
 pub fn complete_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Index>) -> Result<u64> {
@@ -23,13 +44,12 @@ pub fn complete_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Ind
     let (transaction, prefetcher) = (statement.transaction(), &statement.prefetcher);
     // Taken first: whatever it sees and the sweep does not meet, nobody else is going to add.
     let snapshot = transaction.snapshot();
-    let present = RefCell::new(Vec::new());
+    let present = RefCell::new(TidSet::default());
     tree.sweep(prefetcher, &|tid| {
-        present.borrow_mut().push(tid);
+        present.borrow_mut().insert(tid);
         false
     })?;
-    let mut present = present.into_inner();
-    present.sort_unstable();
+    let present = present.into_inner();
 
     let mut layout: Vec<ColumnId> = index.columns().map(|position| ColumnId(position as u32)).collect();
     layout.sort_unstable();
@@ -42,7 +62,7 @@ pub fn complete_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Ind
         runtime::check_interrupt()?;
         for row in 0..batch.len {
             let root = tid_at(&batch.columns[layout.len()], row);
-            if present.binary_search(&root).is_ok() {
+            if present.contains(root) {
                 continue;
             }
             let keys = index_keys.compute(statement, &batch.slice(row..row + 1))?;

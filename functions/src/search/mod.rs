@@ -12,6 +12,7 @@ mod rewrite;
 mod tokens;
 
 use types::array::Array;
+use types::format::{Format, parse_text, to_text};
 use types::named::*;
 use types::search::{Document, DocumentWriter, Item, Operator, Position, TsQuery, TsVector, weight_of};
 use types::{Result, Type, Value, Vector, bail, error};
@@ -33,6 +34,10 @@ pub(crate) fn register(registry: &mut Registry) {
     rank::register(registry);
     documents(registry);
     queries(registry);
+    for (ty, input, output) in [(TSVECTOR, "tsvectorin", "tsvectorout"), (TSQUERY, "tsqueryin", "tsqueryout")] {
+        registry.scalar(input, [CSTRING], ty).rows(move |format: &Format, text: &str| parse_text(ty, text, format));
+        registry.scalar(output, [ty], CSTRING).rows(move |format: &Format, value: Value| to_text(ty, &value, format));
+    }
     for (symbol, name, args) in [
         ("@@", "ts_match_vq", [TSVECTOR, TSQUERY]),
         ("@@", "ts_match_qv", [TSQUERY, TSVECTOR]),

@@ -7,6 +7,7 @@ use types::{Oid, Result};
 
 use super::environment;
 use crate::ddl::describe;
+use crate::system::extension_members;
 use crate::system::tables::entry;
 
 const PG_ATTRDEF: Oid = Oid(2604);
@@ -46,7 +47,8 @@ fn description(call: &Call, class: Oid, oid: Oid, column: i32) -> Result<Option<
     let database = environment.catalog();
     let prefix = if class == PG_REWRITE && database.rule(oid).is_none() { "rule _RETURN on " } else { "" };
     let found = address(database, class, oid, column);
-    Ok(found.map(|address| format!("{prefix}{}", describe(database, environment.search_path(), address))))
+    let defined = found.map(|address| format!("{prefix}{}", describe(database, environment.search_path(), address)));
+    Ok(defined.or_else(|| extension_members::describe(environment, class, oid)))
 }
 
 fn file_owner(call: &Call, _tablespace: Oid, file: Oid) -> Result<Option<Oid>> {
