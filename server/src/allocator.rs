@@ -3,9 +3,11 @@
 use std::alloc::{GlobalAlloc, Layout};
 use std::time::Duration;
 
-use mimalloc::{MiMalloc, option_set, sys};
+use mimalloc::{option_set, sys};
 use runtime::Runtime;
 use runtime::memory::{LARGE_BLOCK, count_large_blocks};
+
+use crate::recent_blocks::{self, RecentBlocks};
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
@@ -20,20 +22,20 @@ fn count(size: usize, sign: isize) {
     }
 }
 
-// SAFETY: every call goes to mimalloc unchanged, and counting allocates nothing.
+// SAFETY: every call is passed on unchanged, and counting allocates nothing.
 unsafe impl GlobalAlloc for Counting {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         count(layout.size(), 1);
         // SAFETY: the caller keeps the same contract.
-        unsafe { MiMalloc.alloc(layout) }
+        unsafe { RecentBlocks.alloc(layout) }
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         count(layout.size(), 1);
         // SAFETY: the caller keeps the same contract.
-        unsafe { MiMalloc.alloc_zeroed(layout) }
+        unsafe { RecentBlocks.alloc_zeroed(layout) }
     }
 
     #[inline]
@@ -41,14 +43,14 @@ unsafe impl GlobalAlloc for Counting {
         count(layout.size(), -1);
         count(size, 1);
         // SAFETY: the caller keeps the same contract.
-        unsafe { MiMalloc.realloc(block, layout, size) }
+        unsafe { RecentBlocks.realloc(block, layout, size) }
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         count(layout.size(), -1);
         // SAFETY: the caller keeps the same contract.
-        unsafe { MiMalloc.dealloc(block, layout) }
+        unsafe { RecentBlocks.dealloc(block, layout) }
     }
 }
 
@@ -64,6 +66,7 @@ pub fn keep_large_blocks() {
 pub fn release_when_idle(workers: &Runtime) {
     for worker in 0..workers.workers() {
         workers.spawn_on(worker, || async {
+            recent_blocks::keep_on_this_thread();
             loop {
                 tokio::time::sleep(Duration::from_secs(5)).await;
                 mimalloc::collect(false);

@@ -10,6 +10,7 @@ mod first_start;
 mod listener;
 mod logging;
 mod metrics;
+mod recent_blocks;
 mod server;
 mod startup;
 mod tls;
