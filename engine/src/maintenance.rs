@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use runtime::{Interrupt, Runtime, catch_panic, on_fiber};
-use storage::am::{Table as _, Vacuum, VacuumReport};
+use storage::am::{Table as _, TidSet, Vacuum, VacuumReport};
 use storage::heap::Heap;
-use storage::{FileId, LockMode, LockTag, Prefetcher, Storage, Tid};
+use storage::index::IndexAm;
+use storage::{FileId, LockMode, LockTag, Prefetcher, Storage};
 use tokio::sync::{Notify, watch};
 use types::{Result, Severity, SqlState};
 
@@ -200,12 +201,13 @@ pub(crate) fn vacuum(
 
 fn vacuum_heap(
     heap: &Heap,
-    indexes: &[Arc<dyn storage::index::IndexAm>],
+    indexes: &[Arc<dyn IndexAm>],
     prefetcher: &Arc<Prefetcher>,
     memory_bytes: usize,
 ) -> Result<VacuumReport> {
-    let sweep_indexes = &mut |dead: &[Tid]| {
-        indexes.iter().try_for_each(|index| index.sweep(prefetcher, &|tid| dead.binary_search(&tid).is_ok()).map(drop))
+    let sweep_indexes = &mut |dead: &TidSet| {
+        let sweep = |index: &Arc<dyn IndexAm>| index.sweep(prefetcher, &|tid| dead.contains(tid));
+        runtime::parallel(indexes.iter().collect(), sweep).map(drop)
     };
     heap.vacuum(Vacuum { prefetcher, memory_bytes, sweep_indexes })
 }

@@ -7,6 +7,7 @@
 mod join_filter;
 mod key;
 mod scan;
+mod tid_set;
 mod write;
 
 use types::{Batch, Error, Result, Type, Value};
@@ -15,6 +16,7 @@ pub use join_filter::JoinFilter;
 pub(crate) use join_filter::Members as JoinMembers;
 pub use key::{ScanKey, filter_batch};
 pub use scan::{Fetch, FetchMode, Sample, Scan, ScanColumn, ScanRequest, ScanStats, TidSource};
+pub use tid_set::TidSet;
 pub use types::order::ValueSet;
 pub use write::{InsertMode, Liveness, Outcome, Update, Updated, Vacuum, VacuumReport, WaitPolicy};
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use types::{Batch, Result};
 
+use super::TidSet;
 use crate::{Prefetcher, Tid, WriteId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,10 +83,10 @@ pub enum Liveness {
 
 pub struct Vacuum<'a> {
     pub prefetcher: &'a Arc<Prefetcher>,
-    /// The most to spend on a list of dead TIDs. Past it, indexes are swept more than once.
+    /// The most to spend on a set of dead TIDs. Past it, indexes are swept more than once.
     pub memory_bytes: usize,
-    /// Removes these TIDs, which are sorted, from every index.
-    pub sweep_indexes: &'a mut dyn FnMut(&[Tid]) -> Result<()>,
+    /// Removes these TIDs from every index.
+    pub sweep_indexes: &'a mut dyn FnMut(&TidSet) -> Result<()>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

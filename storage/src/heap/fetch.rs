@@ -16,12 +16,14 @@ use super::store::Store;
 use super::stored::StoredColumn;
 use super::visibility::Visibility;
 use crate::am::{Fetch, FetchMode, ScanColumn, ScanKey, ScanRequest, ScanStats, TidSource};
-use crate::{Access, PageStream, PinnedPage, Snapshot, Tid};
+use crate::{Access, Fate, Page, PageStream, PinnedPage, Snapshot, Tid};
 
 /// How many pages ahead the processor is told to load a header.
 const CACHE_AHEAD: usize = 4;
 /// Bounds the TIDs held, however many lie on each page.
 const MAX_DRAW: usize = 1 << 16;
+/// Passing this many versions of a row makes a reader see whether they can go.
+const LONG_WALK: usize = 32;
 const VISITS_BETWEEN_CHECKS: usize = 256;
 
 pub struct HeapFetch {
@@ -109,8 +111,8 @@ impl HeapFetch {
                 false if page < self.store.relation.page_count() => Some(self.stream.pin(page)?),
                 false => None,
             };
-            if let Some(pin) = pin {
-                self.read_page(pin, count, visibility)?;
+            if pin.map(|pin| self.read_page(pin, count, visibility)).transpose()? == Some(true) {
+                self.store.prune_in_passing(page);
             }
             self.used += count;
             self.progress.tids += count;
@@ -169,7 +171,8 @@ impl HeapFetch {
         self.planned = end;
     }
 
-    fn read_page(&mut self, pin: PinnedPage, count: usize, visibility: &mut Visibility<'_>) -> Result<()> {
+    /// Returns whether the page is worth pruning.
+    fn read_page(&mut self, pin: PinnedPage, count: usize, visibility: &mut Visibility<'_>) -> Result<bool> {
         let (number, guard) = (pin.number(), pin.read());
         let page = HeapPage(&*guard);
         if let Some(coming) = self.stream.peek(CACHE_AHEAD - 1) {
@@ -177,14 +180,17 @@ impl HeapFetch {
         }
         let all_visible = self.store.state().all_visible.contains(number);
         let is_simple = all_visible && !page.has_holes() || visibility.sees_every_slot(&page);
-        let mut mask = Mask::none(page.slots());
+        let (mut mask, mut is_prunable) = (Mask::none(page.slots()), false);
         self.slots.clear();
         self.positions.clear();
         for (tid, position) in self.tids[self.used..][..count].iter().zip(self.progress.tids as i64..) {
             let slot = usize::from(tid.slot);
             let found = match (is_simple, self.from_index) {
                 (true, _) => (slot < page.slots()).then_some(slot),
-                (false, true) => page.chain(slot).find(|&slot| all_visible || visibility.sees_row(&page, slot)),
+                (false, true) => page.chain(slot).zip(0..).find_map(|(slot, passed)| {
+                    is_prunable |= passed == LONG_WALK && self.store.is_dead_to_all(&page, slot);
+                    (all_visible || visibility.sees_row(&page, slot)).then_some(slot)
+                }),
                 (false, false) => visibility.sees_row(&page, slot).then_some(slot),
             };
             if let Some(slot) = found {
@@ -209,7 +215,7 @@ impl HeapFetch {
             self.collector.add_positions(&self.positions);
             self.progress.rows += self.slots.len();
         }
-        Ok(())
+        Ok(is_prunable)
     }
 }
 
@@ -255,6 +261,11 @@ impl Fetch for HeapFetch {
 }
 
 impl Store {
+    #[cold]
+    fn is_dead_to_all(&self, page: &HeapPage<&Page>, slot: usize) -> bool {
+        page.deleter(slot).is_some_and(|deleter| self.relation.horizon().fate(deleter) == Fate::Settled)
+    }
+
     /// Starts reading the pages of these rows, and waits only for room to do so.
     pub fn load(&self, stream: &mut PageStream, tids: &[Tid]) -> Result<()> {
         if self.relation.cached_pages() >= self.relation.page_count() {

@@ -176,8 +176,7 @@ impl HeapScan {
         }
         let (number, guard) = (pin.number(), pin.read());
         let page = HeapPage(&*guard);
-        let mut mask =
-            if self.store.state().all_visible.contains(number) { page.rows() } else { visibility.rows(&page) };
+        let (mut mask, states) = (visibility.rows(&self.store, number, &page), page.states_extent());
         self.collector.capture(&page, number, &mask);
         let page = Unlatched::new(guard);
 
@@ -189,7 +188,7 @@ impl HeapScan {
         self.stats.rows_removed += (visible - passed) as u64;
         (self.pages_read, self.rows_passed) = (self.pages_read + 1, self.rows_passed + passed);
         if self.pages_read % FOOTPRINT_PAGES == 2 {
-            self.note_footprint(page.columns(), proven);
+            self.note_footprint(page.columns(), states, proven);
         }
         if passed > 0 {
             self.collector.add_masked(&self.store, page, &mask, passed);
@@ -197,7 +196,7 @@ impl HeapScan {
         Ok(())
     }
 
-    fn note_footprint(&mut self, columns: Columns<'_>, proven: Proven) {
+    fn note_footprint(&mut self, columns: Columns<'_>, states: Range<usize>, proven: Proven) {
         let outputs = self.collector.sources().filter_map(|source| match source {
             ScanColumn::Stored(index) => Some(index),
             _ => None,
@@ -213,7 +212,7 @@ impl HeapScan {
         };
         self.filter.for_each_column(proven, &mut note);
         outputs.for_each(|index| note(index, is_dense));
-        self.footprint.push(columns.head(last_column));
+        self.footprint.extend([columns.head(last_column), states]);
         self.footprint.retain(|bytes| bytes.start < bytes.end);
         self.footprint.sort_unstable_by_key(|bytes| bytes.start);
         self.footprint.dedup_by(|next, kept| {

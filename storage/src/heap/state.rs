@@ -19,6 +19,9 @@ const SAMPLED_PAGES: usize = 16;
 pub struct HeapState {
     /// Set and cleared under the heap page's write latch. It includes the pages marked in the map.
     pub all_visible: PageSet,
+    /// Pages whose writers have all committed for every snapshot, so the slots' states alone say what is visible. Scans
+    /// set it under the read latch. Unlike a mark it allows dead rows, and is never written to disk.
+    pub settled: PageSet,
     /// Pages that may have room. An inserter takes one out while it uses it, so two never meet on a page.
     pub roomy: Mutex<BTreeSet<PageNo>>,
     pub activity: Activity,
@@ -122,8 +125,8 @@ impl PageSet {
     }
 
     pub fn remove(&self, page: PageNo) {
-        if self.word(page / RUN_PAGES).is_some_and(|word| word.fetch_and(!page_bit(page), AcqRel) & page_bit(page) != 0)
-        {
+        let word = self.word(page / RUN_PAGES).filter(|_| self.contains(page));
+        if word.is_some_and(|word| word.fetch_and(!page_bit(page), AcqRel) & page_bit(page) != 0) {
             self.len.fetch_sub(1, Relaxed);
         }
     }

@@ -14,7 +14,7 @@ use super::page::{HeapPage, Pruning, State};
 use super::store::Store;
 use super::summary::{RUN_PAGES, Summary, existing_pages, page_bit, pages_of};
 use super::writer::log_pruning;
-use crate::am::{Vacuum, VacuumReport};
+use crate::am::{TidSet, Vacuum, VacuumReport};
 use crate::{Access, Fate, Horizon, PageNo, PageStream, PinnedPage, Prefetcher, Tid, WriteId};
 
 impl Heap {
@@ -73,7 +73,10 @@ impl Store {
             return Ok(());
         }
         self.map.forget_from(keep, pages)?;
-        (keep..pages).for_each(|page| state.all_visible.remove(page));
+        for page in keep..pages {
+            state.all_visible.remove(page);
+            state.settled.remove(page);
+        }
         state.roomy.lock().retain(|&page| page < keep);
         self.relation.truncate(keep).map(drop)
     }
@@ -107,7 +110,7 @@ impl Store {
             run: 0,
             visited: 0,
             found: Summary::empty(),
-            dead: Vec::new(),
+            dead: TidSet::default(),
             live: 0,
             report: VacuumReport::default(),
         };
@@ -122,7 +125,7 @@ impl Store {
         count(Count::Pages, pages as usize - unmarked.len());
         let mut rest = &unmarked[..];
         while !rest.is_empty() {
-            rest = &rest[pass.prune_pages(rest, vacuum.memory_bytes / size_of::<Tid>())?..];
+            rest = &rest[pass.prune_pages(rest, vacuum.memory_bytes)?..];
             if !pass.dead.is_empty() {
                 (vacuum.sweep_indexes)(&pass.dead)?;
                 count(Count::Sweeps, 1);
@@ -144,16 +147,16 @@ struct Pass<'a> {
     run: u32,
     visited: u32,
     found: Summary,
-    dead: Vec<Tid>,
+    dead: TidSet,
     live: usize,
     report: VacuumReport,
 }
 
 impl Pass<'_> {
-    /// Stops once more than `most_dead` TIDs are listed, and returns how many pages it got through.
-    fn prune_pages(&mut self, pages: &[PageNo], most_dead: usize) -> Result<usize> {
+    /// Stops once the dead TIDs take more than `memory_bytes`, and returns how many pages it got through.
+    fn prune_pages(&mut self, pages: &[PageNo], memory_bytes: usize) -> Result<usize> {
         let (mut queued, mut done) = (0, 0);
-        while self.dead.len() <= most_dead {
+        while self.dead.memory() <= memory_bytes {
             let more = &pages[queued..pages.len().min(queued + self.stream.wanted().max(1))];
             more.iter().for_each(|&page| self.stream.push(page));
             queued += more.len();
@@ -168,11 +171,9 @@ impl Pass<'_> {
 
     fn free_slots(&mut self) -> Result<()> {
         let dead = std::mem::take(&mut self.dead);
-        let pages = || dead.chunk_by(|a, b| a.page == b.page);
-        pages().for_each(|tids| self.stream.push(tids[0].page));
-        for tids in pages() {
-            let Some(pin) = self.next_page()? else { break };
-            self.visit(pin, Some(tids));
+        dead.pages().for_each(|page| self.stream.push(page));
+        while let Some(pin) = self.next_page()? {
+            self.visit(pin, Some(&dead));
         }
         self.publish()
     }
@@ -190,12 +191,13 @@ impl Pass<'_> {
     }
 
     /// `swept` is given on a page's second visit.
-    fn visit(&mut self, pin: PinnedPage, swept: Option<&[Tid]>) {
+    fn visit(&mut self, pin: PinnedPage, swept: Option<&TidSet>) {
         let (state, number, mut page) = (self.store.state(), pin.number(), HeapPage(pin.write()));
         let pruned = page.prune(&self.horizon, Pruning::Versions);
         log_pruning(&mut page.0, &pruned);
         if let Some(swept) = swept {
-            let freed = page.free_slots(swept.iter().map(|tid| tid.slot.into()));
+            let freed =
+                page.free_slots((0..page.slots()).filter(|&slot| swept.contains(Tid::new(number, slot as u16))));
             log_pruning(&mut page.0, &freed);
             self.report.slots_freed += freed.reclaimed as u64;
         }
@@ -204,7 +206,7 @@ impl Pass<'_> {
             self.report.pages_visited += 1;
             self.report.rows_kept += page.ended_count() as u64;
             self.live += page.row_count() - page.ended_count();
-            self.dead.extend(dead.iter().map(|slot| Tid::new(number, slot as u16)));
+            dead.iter().for_each(|slot| self.dead.push(Tid::new(number, slot as u16)));
         }
 
         count(if swept.is_none() { Count::Pages } else { Count::PagesFreed }, 1);

@@ -4,18 +4,20 @@
 
 use super::mask::Mask;
 use super::page::{HeapPage, State};
-use crate::{Page, Snapshot, WriteId};
+use super::store::Store;
+use crate::{Fate, Horizon, Page, PageNo, Snapshot, WriteId};
 
 /// For one batch only: between two, the transaction may roll back to a savepoint, which changes what it sees.
 pub struct Visibility<'a> {
     snapshot: &'a Snapshot,
     /// A loaded table has one inserter on page after page.
     last_answer: (WriteId, bool),
+    horizon: Option<Horizon>,
 }
 
 impl<'a> Visibility<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self { snapshot, last_answer: (WriteId::FROZEN, true) }
+        Self { snapshot, last_answer: (WriteId::FROZEN, true), horizon: None }
     }
 
     #[inline]
@@ -27,7 +29,20 @@ impl<'a> Visibility<'a> {
     }
 
     #[inline]
-    pub fn rows(&mut self, page: &HeapPage<&Page>) -> Mask {
+    pub fn rows(&mut self, store: &Store, number: PageNo, page: &HeapPage<&Page>) -> Mask {
+        let state = store.state();
+        if state.all_visible.contains(number) || state.settled.contains(number) || self.sees_every_slot(page) {
+            return page.unended_rows();
+        }
+        let horizon = self.horizon.get_or_insert_with(|| store.relation.horizon());
+        if page.writers().all(|id| horizon.fate(id) == Fate::Settled) {
+            state.settled.insert(number);
+            return page.unended_rows();
+        }
+        self.ask_about_rows(page)
+    }
+
+    fn ask_about_rows(&mut self, page: &HeapPage<&Page>) -> Mask {
         let mut rows = page.rows();
         match page.sole_inserter() {
             Some(inserter) if self.sees(inserter) => {}

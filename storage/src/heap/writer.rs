@@ -8,7 +8,7 @@ use super::page::{HeapPage, MAX_SLOTS, PageBuilder, Pruned, Pruning, Record, Sta
 use super::store::Store;
 use super::stored::{Cells, Rows, StoredColumn};
 use super::summary::{RUN_PAGES, SummaryMap};
-use crate::{Change, PAGE_SIZE, PageNo, Tid, WriteGuard, WriteId};
+use crate::{Change, PAGE_SIZE, PageNo, PinnedPage, Tid, WriteGuard, WriteId};
 
 /// Past this, the steps so far are logged as a record of their own.
 const RECORD_BYTES: usize = PAGE_SIZE / 4;
@@ -39,6 +39,7 @@ impl<'a> PageWriter<'a> {
                 store.state().all_visible.remove(page);
                 SummaryMap::unmark(pinned, page);
             }
+            store.state().settled.remove(page);
             return Ok(Self {
                 page: HeapPage(guard),
                 store,
@@ -144,15 +145,32 @@ impl<'a> PageWriter<'a> {
     fn prune(&mut self, pruning: Pruning) {
         self.flush();
         self.pruned = true;
-        let pruned = self.page.prune(&self.store.relation.horizon(), pruning);
-        log_pruning(&mut self.page.0, &pruned);
-        self.store.state().activity.dead.fetch_sub(pruned.reclaimed as i64, Relaxed);
+        self.store.prune(&mut self.page, pruning);
     }
 
     fn flush(&mut self) {
         if !self.record.bytes().is_empty() {
             self.page.0.log(logged_id(self.by), Change::Heap(self.record.bytes()));
             self.record.clear();
+        }
+    }
+}
+
+impl Store {
+    fn prune(&self, page: &mut HeapPage<WriteGuard>, pruning: Pruning) {
+        let pruned = page.prune(&self.relation.horizon(), pruning);
+        log_pruning(&mut page.0, &pruned);
+        self.state().activity.dead.fetch_sub(pruned.reclaimed as i64, Relaxed);
+    }
+
+    /// For a reader that has walked a long chain of dead versions. Once a busy row has left a page, no writer returns.
+    #[cold]
+    pub fn prune_in_passing(&self, page: PageNo) {
+        // Reading goes on when the disk is full.
+        if self.relation.prepare_change().is_ok()
+            && let Some(Ok(guard)) = self.relation.try_pin(page).map(PinnedPage::try_write)
+        {
+            self.prune(&mut HeapPage(guard), Pruning::EndedVersions);
         }
     }
 }

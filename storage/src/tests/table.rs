@@ -141,7 +141,7 @@ impl IndexedTable {
     pub fn vacuum(&self, memory_bytes: usize) -> Result<()> {
         let prefetcher = &self.prefetcher;
         let sweep_indexes =
-            &mut |dead: &[Tid]| self.index.sweep(prefetcher, &|tid| dead.binary_search(&tid).is_ok()).map(drop);
+            &mut |dead: &crate::am::TidSet| self.index.sweep(prefetcher, &|tid| dead.contains(tid)).map(drop);
         self.heap.vacuum(Vacuum { prefetcher, memory_bytes, sweep_indexes }).map(drop)
     }
 

@@ -15,8 +15,9 @@ use crate::heap::lane::{Lane, width_of, with_lane};
 use crate::heap::stored::StoredColumn;
 use crate::{PAGE_SIZE, Page, WriteId};
 
-/// Left free even at a fillfactor of 100, so that an update can widen a column without leaving the page.
-const RESERVE: usize = PAGE_SIZE / 16;
+/// The least and the most that is left free even at a fillfactor of 100. The more narrowly the columns are encoded, the
+/// more an update may need to widen one without leaving the page.
+const RESERVE: [usize; 2] = [PAGE_SIZE / 32, PAGE_SIZE / 16];
 
 /// Small enough to fit whenever a page is worth rebuilding.
 const INSERTERS_GROWTH: usize = 48;
@@ -143,7 +144,8 @@ impl<'a> PageBuilder<'a> {
     fn fits(&self, rows: usize, fillfactor: u8) -> bool {
         let plain = ROW_HEADER * rows + self.profiles.iter().map(|profile| profile.plain_bytes(rows)).sum::<usize>();
         let kept_free = plain * usize::from(100 - fillfactor) / usize::from(fillfactor);
-        self.bytes(rows, rows) + kept_free.max(RESERVE) <= PAGE_SIZE
+        let bytes = self.bytes(rows, rows);
+        bytes + kept_free.max(plain.saturating_sub(bytes).clamp(RESERVE[0], RESERVE[1])) <= PAGE_SIZE
     }
 
     /// Writes all but the row headers.

@@ -190,6 +190,28 @@ impl<P: Deref<Target = Page>> HeapPage<P> {
         if self.has_holes() { self.slots_where(State::is_row) } else { Mask::all(self.slots()) }
     }
 
+    /// The versions that have no deleter.
+    #[inline]
+    pub fn unended_rows(&self) -> Mask {
+        if self.ended_count() == 0 {
+            self.rows()
+        } else {
+            self.slots_where(|state| state.is_row() & !state.has(State::ENDED))
+        }
+    }
+
+    /// The bytes that [`Self::unended_rows`] reads, beyond the header.
+    pub fn states_extent(&self) -> Range<usize> {
+        let is_read = self.has_holes() || self.ended_count() > 0;
+        self.states_start()..self.states_start() + if is_read { self.slots() } else { 0 }
+    }
+
+    /// Every inserter and deleter, some more than once.
+    pub fn writers(&self) -> impl Iterator<Item = WriteId> {
+        let deleters = (0..self.slots()).take_while(|_| self.ended_count() > 0).filter_map(|slot| self.deleter(slot));
+        self.inserters().map(|(_, id)| id).chain(deleters)
+    }
+
     /// The entries in use, with their numbers. Number 0 is not stored: it means frozen.
     #[inline]
     pub fn inserters(&self) -> impl Iterator<Item = (u8, WriteId)> {

@@ -42,25 +42,28 @@ impl Pruned {
     }
 }
 
-/// Asks about each writer once, so that one that ends meanwhile has the same fate on all its rows.
+/// Gives a writer that ends meanwhile the same fate on all its rows. Any fate but running is final.
 struct Fates<'a> {
     horizon: &'a Horizon,
-    known: SmallVec<[(WriteId, Fate); 48]>,
+    running: SmallVec<[u64; 8]>,
+    last: Option<(u64, Fate)>,
+    unsettled: Option<WriteId>,
 }
 
 impl Fates<'_> {
+    #[inline]
     fn of(&mut self, id: WriteId) -> Fate {
-        match self.known.iter().rev().find(|(known, _)| *known == id) {
-            Some(&(_, fate)) => fate,
-            None => self.ask(id),
+        match self.last {
+            Some((xid, fate)) if xid == id.xid() => fate,
+            _ if self.running.contains(&id.xid()) => Fate::Running,
+            _ => {
+                let fate = self.horizon.fate(id);
+                self.running.extend((fate == Fate::Running).then_some(id.xid()));
+                self.unsettled = self.unsettled.or(matches!(fate, Fate::Running | Fate::Recent).then_some(id));
+                self.last = Some((id.xid(), fate));
+                fate
+            }
         }
-    }
-
-    /// For a writer that is not known yet.
-    fn ask(&mut self, id: WriteId) -> Fate {
-        let fate = self.horizon.fate(id);
-        self.known.push((id, fate));
-        fate
     }
 }
 
@@ -72,10 +75,10 @@ impl<P: DerefMut<Target = Page>> HeapPage<P> {
 
     pub fn prune(&mut self, horizon: &Horizon, pruning: Pruning) -> Pruned {
         let mut pruned = Pruned::default();
-        let mut fates = Fates { horizon, known: SmallVec::new() };
+        let mut fates = Fates { horizon, running: SmallVec::new(), last: None, unsettled: None };
         let (mut aborted, mut released) = (Mask::none(self.slots()), SmallVec::<[u8; 32]>::new());
         for (number, id) in self.inserters().take_while(|_| pruning != Pruning::EndedVersions) {
-            let fate = fates.ask(id);
+            let fate = fates.of(id);
             if fate == Fate::Aborted || fate == Fate::Settled && pruning == Pruning::SettledInserters {
                 released.push(number);
             }
@@ -109,8 +112,7 @@ impl<P: DerefMut<Target = Page>> HeapPage<P> {
             self.release_inserters(&released, &mut pruned);
         }
 
-        pruned.unsettled =
-            fates.known.iter().find(|(_, fate)| matches!(fate, Fate::Running | Fate::Recent)).map(|&(id, _)| id);
+        pruned.unsettled = fates.unsettled;
         if !pruned.changed.is_empty() || self.is_due_for_pruning() {
             self.set_field(Field::Unprunable, self.ended_count());
             self.trim(&mut pruned);

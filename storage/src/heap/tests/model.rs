@@ -138,12 +138,11 @@ impl History {
     }
 
     fn vacuum(&mut self) {
-        let sweep_indexes = &mut |dead: &[Tid]| {
-            assert!(dead.is_sorted());
-            self.index.retain(|tid, _| dead.binary_search(tid).is_err());
+        let sweep_indexes = &mut |dead: &crate::am::TidSet| {
+            self.index.retain(|tid, _| !dead.contains(*tid));
             Ok(())
         };
-        self.table.heap.vacuum(Vacuum { prefetcher: &Prefetcher::new(), memory_bytes: 2000, sweep_indexes }).unwrap();
+        self.table.heap.vacuum(Vacuum { prefetcher: &Prefetcher::new(), memory_bytes: 100, sweep_indexes }).unwrap();
         if self.old.is_empty() {
             let size = self.table.heap.size();
             assert_eq!((size.rows, size.all_visible_pages), (self.committed.len() as u64, size.pages));

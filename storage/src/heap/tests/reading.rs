@@ -153,3 +153,35 @@ fn a_vacuum_is_due_once_a_load_has_committed_and_not_again() {
     table.vacuum();
     assert!(!table.heap.needs_vacuum() && !table.heap.needs_vacuum());
 }
+
+#[test]
+fn a_page_that_a_scan_found_settled_hides_later_changes_from_older_snapshots() {
+    let (table, tids) = numbers(4, 100);
+    table.commit(|txn| table.heap.delete(txn, &tids[..1]).unwrap());
+    assert_eq!(ids(table.rows()), [1, 2, 3]);
+    assert!(table.heap.0.state().settled.contains(0));
+
+    let (old, rolled_back) = (table.snapshot(), table.storage.begin());
+    table.heap.delete(&rolled_back, &tids[1..2]).unwrap();
+    rolled_back.rollback();
+    table.commit(|txn| table.heap.delete(txn, &tids[2..3]).unwrap());
+    table.insert(&[vec![9.into()]]);
+    for _ in 0..2 {
+        assert_eq!(ids(table.rows()), [1, 3, 9]);
+        assert_eq!(ids(drain(&mut *table.scan(&old, ID, &[]))), [1, 2, 3]);
+    }
+}
+
+#[test]
+fn a_reader_prunes_a_long_chain_once_nobody_can_see_it() {
+    let table = Fixture::new(&[Type::INT4, Type::INT4]);
+    let root = table.insert(&[vec![1.into(), 0.into()]])[0];
+    let old = table.snapshot();
+    (1..=100).fold(root, |tid, value| table.commit(|txn| done(table.set(txn, tid, 1, value.into())).tid));
+    let read =
+        |snapshot: &Snapshot| ids(fetch_all(&mut *table.fetch(snapshot, &[ScanColumn::Stored(1)], &[]), &[root], 1));
+    assert_eq!((read(&table.snapshot()), read(&old), table.heap.size().dead_rows), (vec![100], vec![0], 100));
+    drop(old);
+    assert_eq!(read(&table.snapshot()), [100]);
+    assert_eq!((table.heap.size().dead_rows, read(&table.snapshot())), (0, vec![100]));
+}
