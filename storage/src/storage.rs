@@ -103,7 +103,9 @@ impl Storage {
     fn start_threads(&self, threads: bool) -> Result<()> {
         let Self { shared, checkpointer, .. } = self;
         let (log, janitor, checkpointer) = (shared.log.clone(), shared.clone(), checkpointer.clone());
+        let pool = shared.pool.clone();
         self.threads.lock().extend([
+            Background::start("memory", &shared.pool.populator, threads, move || pool.populate())?,
             Background::start("log", &shared.log.writer, threads, move || log.write_round())?,
             Background::start("checkpoint", &shared.log.checkpointer, threads, move || checkpointer.round())?,
             Background::start("files", &shared.log.janitor, threads, move || {

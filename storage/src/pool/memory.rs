@@ -1,12 +1,14 @@
 //! The frames' bytes.
 
 use std::io;
+use std::ops::Range;
 use std::ptr::{self, NonNull};
 
 use super::slot::Frame;
 use super::{PAGE_SIZE, Page};
 
 const HUGE_PAGE: usize = 2 << 20;
+pub(super) const FRAMES_IN_HUGE_PAGE: Frame = (HUGE_PAGE / PAGE_SIZE) as Frame;
 
 /// One mapping, which takes memory only as its frames are first used.
 pub(super) struct Memory {
@@ -40,6 +42,15 @@ impl Memory {
 
     pub fn frames(&self) -> usize {
         self.frames
+    }
+
+    /// Has the kernel provide these frames' memory, if it can. Their bytes do not change.
+    pub fn populate(&self, frames: Range<Frame>) {
+        // SAFETY: `page` checks that both ends are inside the mapping.
+        unsafe {
+            let (start, end) = (self.page(frames.start), self.page(frames.end - 1).add(1));
+            libc::madvise(start.as_ptr().cast(), end.byte_offset_from_unsigned(start), libc::MADV_POPULATE_WRITE);
+        }
     }
 
     #[inline]

@@ -32,7 +32,7 @@ pub(crate) use data_file::{DIRECTORY, offset_of, path_of};
 use hashbrown::HashMap;
 pub use inspect::{Buffer, IoTotals};
 pub(crate) use lazy_array::LazyArray;
-use memory::Memory;
+use memory::{FRAMES_IN_HUGE_PAGE, Memory};
 pub use page::{PinnedPage, ReadGuard, SpareFrame, WriteGuard, log_pages};
 pub(crate) use read::{MAX_RUN, damaged_page};
 pub use relation::{Evicted, Relation};
@@ -59,6 +59,8 @@ const MIN_FRAMES: usize = 32;
 const MAX_QUEUED: usize = 4 * WRITE_BATCH;
 /// A scan may still hold pins on this many of the pages that it has been given.
 const SCAN_LAG: usize = 64;
+/// The most memory that is made ready before it is needed: 32 MiB.
+const POPULATED_AHEAD: Frame = 16 * FRAMES_IN_HUGE_PAGE;
 const GIVE_UP_AFTER: Duration = Duration::from_secs(10);
 
 type Owner = (Arc<Relation>, PageNo);
@@ -77,6 +79,7 @@ pub(crate) struct Pool {
     /// Stretches of bulk loads, to be written while the load goes on.
     loaded: Mutex<VecDeque<(Arc<Relation>, Range<PageNo>)>>,
     pub cleaner: Arc<Signal>,
+    pub populator: Arc<Signal>,
     cleaned: Notify,
     cleaning_failure: Mutex<Option<Error>>,
     reads_done: [Notify; 64],
@@ -92,6 +95,8 @@ struct Supply {
     free: Vec<Frame>,
     /// Frames up to this one have been used.
     touched: Frame,
+    /// And up to this one, they have memory or are about to.
+    populated: Frame,
     scanned: VecDeque<Frame>,
 }
 
@@ -115,6 +120,7 @@ impl Pool {
             to_clean: Mutex::default(),
             loaded: Mutex::default(),
             cleaner: Arc::default(),
+            populator: Arc::default(),
             cleaned: Notify::new(),
             cleaning_failure: Mutex::default(),
             reads_done: std::array::from_fn(|_| Notify::new()),
@@ -138,6 +144,9 @@ impl Pool {
             }
             if (supply.touched as usize) < self.capacity() {
                 supply.touched += 1;
+                if supply.touched.is_multiple_of(FRAMES_IN_HUGE_PAGE) {
+                    self.populator.raise();
+                }
                 return Some(supply.touched);
             }
             // Taking the newest keeps the start of a table cached for its next scan.
@@ -240,6 +249,21 @@ impl Pool {
     fn write_behind(&self, relation: Arc<Relation>, pages: Range<PageNo>) {
         self.loaded.lock().push_back((relation, pages));
         self.cleaner.raise();
+    }
+
+    /// One round of the thread that touches new memory ahead of the workers. Under a hypervisor, the first touch of a
+    /// frame takes longer than filling it does.
+    pub fn populate(&self) -> Duration {
+        let mut supply = self.supply.lock();
+        let start = supply.populated.max(supply.touched.next_multiple_of(FRAMES_IN_HUGE_PAGE) + FRAMES_IN_HUGE_PAGE);
+        let end = start + FRAMES_IN_HUGE_PAGE;
+        if end > (supply.touched + POPULATED_AHEAD.min(2 * supply.touched)).min(self.capacity() as Frame) {
+            return Duration::MAX;
+        }
+        supply.populated = end;
+        drop(supply);
+        self.memory.populate(start + 1..end + 1);
+        Duration::ZERO
     }
 
     /// One round of the cleaner thread.
