@@ -11,6 +11,8 @@ use super::runs::{self, BLOCK_BYTES, Run, RunWriter};
 
 /// Bounds the time that one sort takes without noticing a cancellation.
 const MOST_ENTRIES_SORTED: usize = 1 << 20;
+/// The first runs are small enough to be sorted within the processor's cache. Later ones grow, so that they stay few.
+const FIRST_RUN_BYTES: usize = 8 << 20;
 /// The longest key that is packed into a number, along with its TID and its length.
 const SHORT_KEY: usize = 9;
 /// After a key come its TID, most significant byte first, and a byte that says whether it has a NULL.
@@ -95,7 +97,8 @@ impl EntrySorter {
         let count = self.short.len() + self.long.len();
         let bytes = count * size_of::<u128>() + self.long.memory();
         let growth = bytes.saturating_sub(self.memory.bytes());
-        if bytes > self.unsorted_limit || count >= MOST_ENTRIES_SORTED || !self.memory.try_grow(growth) {
+        let limit = self.unsorted_limit.min(FIRST_RUN_BYTES * (1 + self.runs.len() / 16));
+        if bytes > limit || count >= MOST_ENTRIES_SORTED || !self.memory.try_grow(growth) {
             self.make_runs()?;
         }
         Ok(())

@@ -105,7 +105,7 @@ impl IndexKeys {
         let columns = self.index.keys.iter().zip(values);
         let columns: SmallVec<[_; 4]> =
             columns.map(|(key, vector)| KeyColumn { ty: key.expr.ty, order: key.order, vector }).collect();
-        let keys = SortKeys::encode(&columns, rows.as_ref().map_or(batch.len, Vec::len));
+        let keys = SortKeys::encode_compact(&columns, rows.as_ref().map_or(batch.len, Vec::len));
         let mut included = Vec::new();
         for column in &self.included {
             let values = column.evaluate_rows(batch, rows.as_deref(), host)?;
@@ -114,7 +114,7 @@ impl IndexKeys {
         let extended = (!included.is_empty()).then(|| {
             let included =
                 included.iter().map(|vector| KeyColumn { ty: Type::BYTEA, order: SortOrder::ASCENDING, vector });
-            SortKeys::encode(&columns.iter().copied().chain(included).collect::<Vec<_>>(), keys.len())
+            SortKeys::encode_compact(&columns.iter().copied().chain(included).collect::<Vec<_>>(), keys.len())
         });
         drop(columns);
         Ok(Keys { keys, extended, ..evaluated })

@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use expr::{ColumnId, Expr, Host, Needs, Op, Program};
+use functions::index::IndexMethod;
 use planner::plan::IndexAccess;
 use smallvec::{SmallVec, smallvec};
 use storage::index::{IndexScan, Sieve};
@@ -38,7 +39,7 @@ pub(super) struct RangeMaker {
 struct Key {
     ty: Type,
     order: SortOrder,
-    is_hashed: bool,
+    method: IndexMethod,
 }
 
 struct Condition {
@@ -117,11 +118,11 @@ impl RangeMaker {
         }
         conditions.sort_by_key(|condition| condition.position);
         let keys = &access.index.keys[columns][..conditions.last().map_or(0, |last| last.position + 1)];
-        let is_hashed = access.index.method == functions::index::IndexMethod::Hash;
+        let method = access.index.method;
         let is_equality =
             |(at, each): (usize, &Condition)| each.position == at && each.test == Test::Compare(CompareOp::Eq);
         Ok(Self {
-            columns: keys.iter().map(|key| Key { ty: key.expr.ty, order: key.order, is_hashed }).collect(),
+            columns: keys.iter().map(|key| Key { ty: key.expr.ty, order: key.order, method }).collect(),
             only_equalities: !conditions.is_empty() && conditions.iter().enumerate().all(is_equality),
             needs: Needs::of(conditions.iter().flat_map(|each| &each.value)),
             conditions,
@@ -141,11 +142,10 @@ impl RangeMaker {
             return (0..outer.len).try_for_each(|row| self.make_for_row(&values, row, keys, add));
         }
         let columns: SmallVec<[_; 4]> = triples().map(|((key, _), values)| key.column(values)).collect();
-        keys.clear();
-        keys.extend(&columns, outer.len);
+        self.columns[0].write(&columns, outer.len, keys);
         for (row, key) in keys.iter().enumerate() {
             if !columns.iter().any(|column| column.vector.is_null(row)) {
-                let hash = self.columns[0].is_hashed.then(|| hashed(key));
+                let hash = (self.columns[0].method == IndexMethod::Hash).then(|| hashed(key));
                 let key = hash.as_ref().map_or(key, |hash| hash);
                 add(row as u32, KeyRange { low: Included(key), high: Included(key), sieve: None });
             }
@@ -285,19 +285,29 @@ impl Key {
         KeyColumn { ty: self.ty, order: self.order, vector }
     }
 
+    /// Replaces `keys`, in the form that this column's index uses.
+    fn write(&self, columns: &[KeyColumn<'_>], rows: usize, keys: &mut SortKeys) {
+        keys.clear();
+        if self.method == IndexMethod::BTree { keys.extend_compact(columns, rows) } else { keys.extend(columns, rows) }
+    }
+
     fn encode(&self, value: &Value, scratch: &mut SortKeys) -> Bytes {
-        scratch.clear();
-        scratch.extend(&[self.column(&Vector::single(self.ty.physical(), value))], 1);
+        self.write(&[self.column(&Vector::single(self.ty.physical(), value))], 1, scratch);
         self.stored(scratch.get(0))
     }
 
     fn stored(&self, sort_key: &[u8]) -> Bytes {
-        if self.is_hashed { Bytes::from_slice(&hashed(sort_key)) } else { Bytes::from_slice(sort_key) }
+        if self.method == IndexMethod::Hash {
+            Bytes::from_slice(&hashed(sort_key))
+        } else {
+            Bytes::from_slice(sort_key)
+        }
     }
 
     /// Those that are not NULL, distinct and in order.
     fn encode_all(&self, values: &Vector) -> Vec<Bytes> {
-        let keys = SortKeys::encode(&[self.column(values)], values.len());
+        let mut keys = SortKeys::default();
+        self.write(&[self.column(values)], values.len(), &mut keys);
         let wanted = (0..values.len()).filter(|&row| !values.is_null(row));
         let mut keys: Vec<_> = wanted.map(|row| self.stored(keys.get(row))).collect();
         keys.sort_unstable();

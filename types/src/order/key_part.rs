@@ -1,8 +1,8 @@
-//! Reading one column back out of sort keys.
+//! Reading one column back out of sort keys in their compact form.
 
 use std::borrow::Cow;
 
-use super::{SortKeys, comparable, compares_as_stored};
+use super::{SortKeys, comparable, compares_as_stored, short_integer};
 use crate::{Data, Native, Physical, Type, Vector};
 
 /// How one column lies in a key.
@@ -47,11 +47,14 @@ impl KeyPart {
     #[inline]
     pub fn length(self, bytes: &[u8]) -> Option<usize> {
         let (&marker, value) = bytes.split_first()?;
-        match self.form.width() {
-            _ if marker != SortKeys::VALUES_START => Some(1),
-            Some(width) => (width <= value.len()).then_some(1 + width),
-            None => memchr::memchr(self.flip(), value).map(|end| end + 2),
-        }
+        let width = match self.form {
+            Physical::Bool | Physical::I128 | Physical::Bytes if marker != SortKeys::VALUES_START => 0,
+            Physical::Bool => 1,
+            Physical::I128 => size_of::<i128>(),
+            Physical::Bytes => memchr::memchr(self.flip(), value)? + 1,
+            _ => short_integer::bytes_after(marker),
+        };
+        (width <= value.len()).then_some(1 + width)
     }
 
     /// Takes the column off the front of each of these whole keys.
@@ -61,15 +64,15 @@ impl KeyPart {
 
     /// The values at the front of these whole keys.
     pub fn read(self, keys: &[&[u8]]) -> Vector {
-        let is_null = |key: &&[u8]| key[0] != SortKeys::VALUES_START;
+        let is_null = |key: &&[u8]| !(SortKeys::VALUES_START..SortKeys::VALUES_END).contains(&key[0]);
         let data = match self.form {
             Physical::Bool => self.fixed(keys, |[byte]| byte != 0),
-            Physical::I16 => self.fixed(keys, |bytes| i16::from_be_bytes(bytes) ^ i16::MIN),
-            Physical::I32 => self.fixed(keys, |bytes| i32::from_be_bytes(bytes) ^ i32::MIN),
-            Physical::I64 | Physical::Decimal(_) => self.fixed(keys, |bytes| i64::from_be_bytes(bytes) ^ i64::MIN),
+            Physical::I16 => self.integers(keys, |value| value as i16),
+            Physical::I32 => self.integers(keys, |value| value as i32),
+            Physical::I64 | Physical::Decimal(_) => self.integers(keys, |value| value),
             Physical::I128 => self.fixed(keys, |bytes| i128::from_be_bytes(bytes) ^ i128::MIN),
-            Physical::F32 => self.fixed(keys, |bytes| f32::from_bits(u32::from_be_bytes(bytes) ^ (1 << 31))),
-            Physical::F64 => self.fixed(keys, |bytes| f64::from_bits(u64::from_be_bytes(bytes) ^ (1 << 63))),
+            Physical::F32 => self.integers(keys, |value| f32::from_bits(value as u32)),
+            Physical::F64 => self.integers(keys, |value| f64::from_bits(value as u64)),
             Physical::Bytes => self.strings(keys),
         };
         let data = match (data, self.form) {
@@ -77,6 +80,12 @@ impl KeyPart {
             (data, _) => data,
         };
         Vector { data, nulls: keys.iter().any(is_null).then(|| keys.iter().map(is_null).collect()) }
+    }
+
+    fn integers<T: Native>(self, keys: &[&[u8]], convert: impl Fn(i64) -> T) -> Data {
+        let flip = -i64::from(self.descending);
+        let value = |key: &&[u8]| short_integer::read(key).map_or_else(T::default, |value| convert(value ^ flip));
+        T::wrap(keys.iter().map(value).collect())
     }
 
     fn fixed<const N: usize, T: Native>(self, keys: &[&[u8]], convert: impl Fn([u8; N]) -> T) -> Data {

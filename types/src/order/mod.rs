@@ -8,6 +8,7 @@ mod comparable;
 mod compare;
 mod key_part;
 mod key_sort;
+mod short_integer;
 mod sort_key;
 mod value_set;
 

@@ -3,18 +3,20 @@
 //! Each column is a marker byte (NULL first, a value, or NULL last) and then the value. An integer is big-endian with
 //! its sign bit flipped. In a string, 0 and 1 become `1 1` and `1 2`, and 0 ends it. A descending value is inverted.
 //! No column's bytes are a prefix of another value's, so the key of the first columns is a prefix of the whole key.
+//!
+//! In the compact form, which B-trees store, an integer of up to 64 bits is a [`short_integer`] instead.
 
 use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
 use super::key_sort::sort_rows;
-use super::{SortOrder, comparable};
+use super::{SortOrder, comparable, short_integer};
 use crate::{Data, Type, Vector};
 
 const NULL_FIRST: u8 = 0;
 const PRESENT: u8 = 1;
-const NULL_LAST: u8 = 2;
+const NULL_LAST: u8 = 254;
 
 #[derive(Clone, Copy)]
 pub struct KeyColumn<'a> {
@@ -42,9 +44,18 @@ impl SortKeys {
         keys
     }
 
+    pub fn encode_compact(columns: &[KeyColumn<'_>], rows: usize) -> Self {
+        let mut keys = Self::default();
+        keys.extend_compact(columns, rows);
+        keys
+    }
+
+    pub fn extend_compact(&mut self, columns: &[KeyColumn<'_>], rows: usize) {
+        self.extend_by_rows(&comparable_columns(columns), rows, write_compact);
+    }
+
     pub fn extend(&mut self, columns: &[KeyColumn<'_>], rows: usize) {
-        let columns: SmallVec<[(Cow<'_, Vector>, SortOrder); 4]> =
-            columns.iter().map(|column| (comparable(column.ty, column.vector), column.order)).collect();
+        let columns = comparable_columns(columns);
         let width = |(vector, _): &(Cow<'_, Vector>, _)| vector.physical().width().filter(|_| !vector.has_nulls());
         if let Some(stride) = columns.iter().map(|column| Some(1 + width(column)?)).sum::<Option<usize>>() {
             let mut at = self.bytes.len();
@@ -55,10 +66,21 @@ impl SortKeys {
             }
             return;
         }
+        self.extend_by_rows(&columns, rows, write_ordered);
+    }
+
+    #[inline(always)]
+    fn extend_by_rows(
+        &mut self,
+        columns: &[(Cow<'_, Vector>, SortOrder)],
+        rows: usize,
+        write: impl Fn(&Vector, usize, SortOrder, &mut Vec<u8>),
+    ) {
         self.ends.reserve(rows);
+        self.bytes.reserve(8 + 4 * rows * columns.len());
         for row in 0..rows {
-            for (vector, order) in &columns {
-                write_ordered(vector, row, *order, &mut self.bytes);
+            for (vector, order) in columns {
+                write(vector, row, *order, &mut self.bytes);
             }
             self.ends.push(self.bytes.len());
         }
@@ -111,6 +133,22 @@ impl SortKeys {
             None => (0..len).fold(0, |word, at| word | u64::from(self.bytes[start + at]) << (56 - 8 * at)),
         }
     }
+}
+
+fn comparable_columns<'a>(columns: &[KeyColumn<'a>]) -> SmallVec<[(Cow<'a, Vector>, SortOrder); 4]> {
+    columns.iter().map(|column| (comparable(column.ty, column.vector), column.order)).collect()
+}
+
+#[inline(always)]
+fn write_compact(vector: &Vector, row: usize, order: SortOrder, out: &mut Vec<u8>) {
+    let value = match &vector.data {
+        _ if vector.is_null(row) => return write_ordered(vector, row, order, out),
+        Data::I16(values) => values[row].into(),
+        Data::I32(values) => values[row].into(),
+        Data::I64(values) | Data::Decimal(values, _) => values[row],
+        _ => return write_ordered(vector, row, order, out),
+    };
+    short_integer::write(value ^ -i64::from(order.descending), out);
 }
 
 /// Writes a fixed-width column without NULLs into keys that are `stride` apart, and returns its width.
