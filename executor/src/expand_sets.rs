@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use expr::Program;
-use functions::{Body, Call, FunctionRef, RowSource};
+use expr::{ColumnId, Needs, Program};
+use functions::{Body, Call, FunctionRef, RowSource, Volatility};
 use planner::plan;
+use smallvec::SmallVec;
 use types::{Batch, Column, Error, Result, Type, Vector};
 
 use crate::Context;
@@ -16,54 +17,59 @@ use crate::surplus::Surplus;
 struct SetCall {
     function: FunctionRef,
     args: Vec<Program>,
+    arg_types: Vec<Type>,
     column_types: Vec<Type>,
+}
+
+struct Spec {
+    calls: Vec<SetCall>,
+    ordinality: bool,
+    is_pure: bool,
+}
+
+/// One call's progress.
+#[derive(Default)]
+struct Run {
+    /// For every input row, if they could be computed together.
+    args: Option<Vec<Column>>,
     /// For the current input row. `None` once it has given its last row.
     source: Option<Box<dyn RowSource>>,
     surplus: Surplus,
 }
 
-struct ExpandSets {
-    input: BoxedOperator,
-    calls: Vec<SetCall>,
-    ordinality: bool,
-    rows: Surplus,
-    current: Option<Batch>,
-    produced: i64,
+/// Calls functions side by side for each row of a batch.
+pub(crate) struct Expansion {
+    spec: Arc<Spec>,
+    runs: Vec<Run>,
+    input: Batch,
+    row: usize,
+    /// How many rows the current input row has given, once its calls are started.
+    produced: Option<i64>,
 }
 
-pub(crate) fn build(builder: &mut Builder<'_>, node: &plan::ExpandSets) -> Result<BoxedOperator> {
-    let call = |call: &plan::SetCall| SetCall {
-        function: call.function,
-        args: compile_all(&call.args, &node.input.output),
-        column_types: builder.types(&call.columns),
-        source: None,
-        surplus: Surplus::default(),
-    };
-    Ok(Box::new(ExpandSets {
-        calls: node.calls.iter().map(call).collect(),
-        input: builder.build(&node.input)?,
-        ordinality: node.ordinality.is_some(),
-        rows: Surplus::default(),
-        current: None,
-        produced: 0,
-    }))
+/// Whether nobody could tell when, how often or on which thread the expressions ran.
+pub(crate) fn is_pure(needs: &Needs) -> bool {
+    !needs.is_volatile() && !needs.calls_routines && needs.subqueries.is_empty()
 }
 
-impl SetCall {
-    fn start(&mut self, row: &Batch, cx: &mut Context) -> Result<()> {
-        let args = evaluate_all(&self.args, row, cx)?;
-        let call = Call {
-            args: &args.iter().map(|arg| &**arg).collect::<Vec<_>>(),
-            arg_types: &self.args.iter().map(Program::ty).collect::<Vec<_>>(),
-            returns: if let [only] = self.column_types[..] { only } else { Type::RECORD },
+impl Run {
+    fn start(&mut self, call: &SetCall, input: &Batch, row: usize, cx: &mut Context) -> Result<()> {
+        let args: SmallVec<[Column; 3]> = match &self.args {
+            Some(all) => all.iter().map(|arg| Arc::new(arg.slice(row..row + 1))).collect(),
+            None => evaluate_all(&call.args, &input.slice(row..row + 1), cx)?.into(),
+        };
+        let arguments = Call {
+            args: &args.iter().map(|arg| &**arg).collect::<SmallVec<[_; 3]>>(),
+            arg_types: &call.arg_types,
+            returns: if let [only] = call.column_types[..] { only } else { Type::RECORD },
             len: 1,
             environment: &*cx.statement().environment,
         };
         (self.source, self.surplus) = (None, Surplus::default());
-        match &self.function.body {
-            Body::SetReturning(start) => self.source = Some(start(&call)?),
-            Body::Scalar(kernel) => self.surplus.put(Batch::from_vectors([kernel(&call)?], 1)),
-            _ => return Err(Error::internal(format!("{} returns no rows", self.function.name))),
+        match &call.function.body {
+            Body::SetReturning(start) => self.source = Some(start(&arguments)?),
+            Body::Scalar(kernel) => self.surplus.put(Batch::from_vectors([kernel(&arguments)?], 1)),
+            _ => return Err(Error::internal(format!("{} returns no rows", call.function.name))),
         }
         Ok(())
     }
@@ -82,61 +88,136 @@ impl SetCall {
     }
 }
 
-impl ExpandSets {
+impl Expansion {
+    /// The arguments may use the columns of `layout`.
+    pub fn new(builder: &Builder<'_>, node: &plan::ExpandSets, layout: &[ColumnId]) -> Self {
+        let compile = |call: &plan::SetCall| SetCall {
+            function: call.function,
+            args: compile_all(&call.args, layout),
+            arg_types: call.args.iter().map(|arg| arg.ty).collect(),
+            column_types: builder.types(&call.columns),
+        };
+        let calls: Vec<_> = node.calls.iter().map(compile).collect();
+        let is_pure = calls.iter().all(|SetCall { function, args, .. }| {
+            function.volatility == Volatility::Immutable && function.routine.is_none() && is_pure(&Needs::of(args))
+        });
+        Self::of(Arc::new(Spec { calls, ordinality: node.ordinality.is_some(), is_pure }))
+    }
+
+    fn of(spec: Arc<Spec>) -> Self {
+        Self { spec, runs: Vec::new(), input: Batch::default(), row: 0, produced: None }
+    }
+
+    /// The same calls, with no input.
+    pub fn idle(&self) -> Self {
+        Self::of(self.spec.clone())
+    }
+
+    pub fn is_pure(&self) -> bool {
+        self.spec.is_pure
+    }
+
+    pub fn begin(&mut self, input: Batch, cx: &mut Context) {
+        let together = self.spec.is_pure && input.len > 1;
+        // An argument that fails does so again if its row is ever reached.
+        let args = |call: &SetCall| together.then(|| evaluate_all(&call.args, &input, cx).ok()).flatten();
+        self.runs.clear();
+        self.runs.extend(self.spec.calls.iter().map(args).map(|args| Run { args, ..Run::default() }));
+        (self.input, self.row, self.produced) = (input, 0, None);
+    }
+
+    /// The input rows before this one have given all that they will.
+    pub fn finished_rows(&self) -> usize {
+        self.row
+    }
+
+    /// The functions' next rows, and the input row of each. There are none only at the end of the input batch.
+    pub fn next(&mut self, wanted: usize, skipped: &[bool], cx: &mut Context) -> Result<(Vec<u32>, Batch)> {
+        let (mut owners, mut output) = (Vec::new(), RowBuffer::default());
+        while self.row < self.input.len && output.len() < wanted {
+            let is_skipped = skipped.get(self.row) == Some(&true);
+            let batch = if is_skipped { None } else { self.expand(wanted - output.len(), cx)? };
+            let Some(batch) = batch else {
+                (self.row, self.produced) = (self.row + 1, None);
+                continue;
+            };
+            owners.resize(owners.len() + batch.len, self.row as u32);
+            if batch.len >= wanted && output.len() == 0 {
+                return Ok((owners, batch));
+            }
+            output.append(&batch);
+        }
+        Ok((owners, output.take()))
+    }
+
     /// The next rows for the current input row.
-    fn expand(&mut self, wanted: usize) -> Result<Option<Batch>> {
-        let Some(row) = &self.current else { return Ok(None) };
-        let ready = self.calls.iter_mut().map(|call| call.ready(wanted)).collect::<Result<Vec<_>>>()?;
+    fn expand(&mut self, wanted: usize, cx: &mut Context) -> Result<Option<Batch>> {
+        if self.produced.is_none() {
+            runtime::check_interrupt()?;
+            for (run, call) in self.runs.iter_mut().zip(&self.spec.calls) {
+                run.start(call, &self.input, self.row, cx)?;
+            }
+        }
+        let ready = self.runs.iter_mut().map(|run| run.ready(wanted)).collect::<Result<SmallVec<[_; 2]>>>()?;
         let Some(len) = ready.into_iter().flatten().min() else { return Ok(None) };
-        let mut columns: Vec<Column> = row.columns.iter().map(|column| Arc::new(column.repeat(0, len))).collect();
-        for call in &mut self.calls {
-            match call.surplus.take(len) {
+        let mut columns = Vec::new();
+        for (run, call) in self.runs.iter_mut().zip(&self.spec.calls) {
+            match run.surplus.take(len) {
+                Some(batch) if columns.is_empty() => columns = batch.columns,
                 Some(batch) => columns.extend(batch.columns),
                 None => {
                     columns.extend(call.column_types.iter().map(|ty| Arc::new(Vector::all_null(ty.physical(), len))))
                 }
             }
         }
-        if self.ordinality {
-            columns.push(Arc::new((self.produced + 1..=self.produced + len as i64).collect::<Vec<_>>().into()));
+        let before = self.produced.unwrap_or(0);
+        if self.spec.ordinality {
+            columns.push(Arc::new((before + 1..=before + len as i64).collect::<Vec<_>>().into()));
         }
-        self.produced += len as i64;
+        self.produced = Some(before + len as i64);
         Ok(Some(Batch::new(columns, len)))
     }
 }
 
+struct ExpandSets {
+    input: BoxedOperator,
+    expansion: Expansion,
+}
+
+pub(crate) fn build(builder: &mut Builder<'_>, node: &plan::ExpandSets) -> Result<BoxedOperator> {
+    let expansion = Expansion::new(builder, node, &node.input.output);
+    Ok(Box::new(ExpandSets { input: builder.build(&node.input)?, expansion }))
+}
+
 impl Operator for ExpandSets {
     fn open(&mut self, cx: &mut Context) -> Result<()> {
-        (self.rows, self.current) = (Surplus::default(), None);
+        self.expansion.begin(Batch::default(), cx);
         self.input.open(cx)
     }
 
     fn next(&mut self, cx: &mut Context, wanted: usize) -> Result<Option<Batch>> {
-        let mut output = RowBuffer::default();
-        while output.len() < wanted {
-            match self.expand(wanted - output.len())? {
-                Some(batch) if batch.len >= wanted && output.len() == 0 => return Ok(Some(batch)),
-                Some(batch) => output.append(&batch),
-                None => {
-                    if self.rows.is_empty() {
-                        // Rows in hand go first: the input may yet fail on a row that the caller never needs.
-                        let more = if output.len() == 0 { self.input.next(cx, wanted)? } else { None };
-                        let Some(batch) = more else { break };
-                        self.rows.put(batch);
-                    }
-                    runtime::check_interrupt()?;
-                    let row = self.rows.take(1).expect("the surplus has rows");
-                    self.calls.iter_mut().try_for_each(|call| call.start(&row, cx))?;
-                    (self.current, self.produced) = (Some(row), 0);
-                }
+        loop {
+            let (owners, mut rows) = self.expansion.next(wanted, &[], cx)?;
+            if rows.len > 0 {
+                let passed = self.expansion.input.columns.iter().map(|column| Arc::new(column.gather(&owners)));
+                rows.columns.splice(0..0, passed);
+                return Ok(Some(rows));
             }
+            let Some(batch) = self.input.next(cx, wanted)? else { return Ok(None) };
+            self.expansion.begin(batch, cx);
         }
-        Ok(Some(output.take()).filter(|batch| batch.len > 0))
     }
 
     fn close(&mut self) {
-        (self.rows, self.current) = (Surplus::default(), None);
-        self.calls.iter_mut().for_each(|call| (call.source, call.surplus) = (None, Surplus::default()));
+        self.expansion = self.expansion.idle();
         self.input.close();
+    }
+
+    fn split(&mut self, cx: &mut Context, parts: usize) -> Result<Option<Vec<BoxedOperator>>> {
+        if !self.expansion.is_pure() || self.expansion.row < self.expansion.input.len {
+            return Ok(None);
+        }
+        let part = |input| Box::new(Self { input, expansion: self.expansion.idle() }) as BoxedOperator;
+        Ok(self.input.split(cx, parts)?.map(|inputs| inputs.into_iter().map(part).collect()))
     }
 }

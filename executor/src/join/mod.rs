@@ -3,6 +3,7 @@
 //! A join method is a [`Matcher`]: given a batch of left rows, it proposes pairs. Testing further conditions and
 //! turning pairs into the result of each kind of join is written once, in [`Pairing`].
 
+mod expansion;
 mod hash;
 mod held;
 mod lateral;
@@ -107,7 +108,10 @@ pub(crate) fn build(
             return Ok(hash::HashJoin::boxed(spec, [left, builder.build(&join.right)?], 0, dependence));
         }
         _ if join.kind.tracks_right() => return Err(Error::internal("this join method cannot track its right side")),
-        JoinMethod::Lateral => lateral::matcher(&spec, builder.build(&join.right)?, join),
+        JoinMethod::Lateral => match expansion::matcher(builder, join) {
+            Some(matcher) => matcher,
+            None => lateral::matcher(&spec, builder.build(&join.right)?, join),
+        },
         JoinMethod::IndexLookup => lookup::matcher(builder, join, &spec)?,
         JoinMethod::Merge => merge::matcher(&spec, builder.build(&join.right)?),
     };

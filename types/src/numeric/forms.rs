@@ -7,7 +7,7 @@ use dashu_int::ops::{DivRem, UnsignedAbs};
 use dashu_int::{IBig, Sign};
 
 use super::{Numeric, Small};
-use crate::{Data, Result, Strings, Value, Vector, error};
+use crate::{Data, Result, Strings, StringsWriter, Value, Vector, error};
 
 /// NaN among scaled integers. As in PostgreSQL, it equals itself and sorts last.
 pub const DECIMAL_NAN: i64 = i64::MAX;
@@ -148,25 +148,39 @@ pub fn to_decimal(vector: &Vector, scale: u8) -> Result<Vector> {
 pub fn trimmed_forms(vector: &Vector) -> Vector {
     let mut strings = Strings::with_capacity(vector.len());
     let mut writer = strings.writer();
-    for row in 0..vector.len() {
-        writer.push_with(|out| {
-            let narrow = |small: Small| Some((i64::try_from(small.units).ok()?, small.scale));
-            if vector.is_null(row) {
-                return;
-            }
-            if let Some((mut units, mut scale)) = Small::at(vector, row).and_then(narrow) {
-                while scale > 0 && units % 10 == 0 {
-                    (units, scale) = (units / 10, scale - 1);
-                }
-                Small { units: units.into(), scale }.encode(out);
-            } else {
-                let value = Numeric::at(vector, row).trimmed();
-                match value.parts().and_then(|(units, scale)| Some(Small { units: units.try_into().ok()?, scale })) {
-                    Some(small) => small.encode(out),
-                    None => value.encode(out),
-                }
-            }
-        });
+    match &vector.data {
+        Data::Decimal(units, 0) if !vector.has_nulls() && !units.contains(&DECIMAL_NAN) => {
+            units.iter().for_each(|&units| writer.push(&short_form(units, 0)));
+        }
+        _ => (0..vector.len()).for_each(|row| push_trimmed(vector, row, &mut writer)),
     }
     Vector { data: Data::Bytes(strings), nulls: vector.nulls.clone() }
+}
+
+#[inline(always)]
+fn push_trimmed(vector: &Vector, row: usize, writer: &mut StringsWriter<'_>) {
+    if vector.is_null(row) {
+        return writer.push(&[]);
+    }
+    let narrow = |small: Small| Some((i64::try_from(small.units).ok()?, small.scale));
+    if let Some((mut units, mut scale)) = Small::at(vector, row).and_then(narrow) {
+        while scale > 0 && units % 10 == 0 {
+            (units, scale) = (units / 10, scale - 1);
+        }
+        return writer.push(&short_form(units, scale));
+    }
+    let value = Numeric::at(vector, row).trimmed();
+    match value.parts().and_then(|(units, scale)| Some((i64::try_from(units).ok()?, scale))) {
+        Some((units, scale)) => writer.push(&short_form(units, scale)),
+        None => writer.push_with(|out| value.encode(out)),
+    }
+}
+
+/// It fits in a string's view, and starts as no encoded numeric does.
+#[inline(always)]
+fn short_form(units: i64, scale: u16) -> [u8; 12] {
+    let mut form = [u8::MAX; 12];
+    form[2..4].copy_from_slice(&scale.to_le_bytes());
+    form[4..].copy_from_slice(&units.to_le_bytes());
+    form
 }
