@@ -183,7 +183,9 @@ impl Cursor {
             let wanted = usize::try_from(most).unwrap_or(usize::MAX);
             return self.running.as_mut().map_or(Ok(None), |running| running.next(wanted));
         }
-        self.fill(self.position + most.min(types::BATCH_ROWS as u64))?;
+        if self.spool.as_ref().is_some_and(|spool| self.unspooled + spool.rows() <= self.position) {
+            self.fill(self.position + most.min(types::BATCH_ROWS as u64))?;
+        }
         Ok(self.spooled(self.position)?.map(|(batch, offset)| {
             let available = (batch.len - offset) as u64;
             batch.slice(offset..offset + available.min(most) as usize)

@@ -90,11 +90,14 @@ impl Context<'_> {
             let mut output = Output::new(columns.as_deref().unwrap_or_default(), &formats);
             return self.run_command(&parsed.statements[position], &parsed.sql, &mut |cx, rows| output.send(cx, &rows));
         }
-        let analysis = match parsed.statements.len() {
-            1 => self.analyze_shared(parsed, Parameters::NONE)?,
-            _ => Arc::new(self.analyze(|host| bind::bind(host, statement, Parameters::NONE))?.0),
+        let (analysis, values) = if parsed.statements.len() == 1 {
+            (self.analyze_shared(parsed, Parameters::NONE)?, Vec::new())
+        } else if let Some(shared) = self.match_shape(&parsed.sql[parsed.statements[position].range.clone()])? {
+            shared
+        } else {
+            (Arc::new(self.analyze(|host| bind::bind(host, statement, Parameters::NONE))?.0), Vec::new())
         };
-        self.run_described_query(analysis, Vec::new())
+        self.run_described_query(analysis, values)
     }
 
     fn run_described_query(&mut self, analysis: Arc<Analysis>, parameters: Vec<Value>) -> Result<Tag> {

@@ -113,6 +113,13 @@ impl<'a> Splitter<'a> {
         let (text, Options { null, default, delimiter, .. }) = (self.text.as_bytes(), self.options);
         let mut from = start;
         loop {
+            // Most fields have nothing special before their delimiter.
+            let end = self.marks.peek();
+            if text.get(end) == Some(delimiter) && end - from != null.len() && default.is_none() {
+                fields.push(Field::at(from..end));
+                from = self.marks.next() + 1;
+                continue;
+            }
             let Some(extent) = self.find_field_end(start)? else { return Ok(None) };
             let raw = &text[from..extent.end];
             let forced = || forced.get(fields.len() - first).copied().unwrap_or_default();
