@@ -7,6 +7,7 @@ mod queries;
 mod report;
 mod search;
 mod server;
+mod sweep;
 mod transactions;
 
 use std::path::{Path, PathBuf};
@@ -57,6 +58,7 @@ enum SuiteName {
     Reports,
     Search,
     ColdSearch,
+    Sweep,
     Transactions,
 }
 
@@ -83,6 +85,7 @@ fn run(name: SuiteName, options: &Options) -> Result<()> {
         SuiteName::Reports => cases::reports(scale),
         SuiteName::Search => return search::run(start(false)?, scratch.path(), scale, false),
         SuiteName::ColdSearch => return search::run(start(true)?, scratch.path(), scale, true),
+        SuiteName::Sweep => return sweep::run(&mut start(false)?, scale),
         SuiteName::Transactions => return transactions::run(&start(false)?, programs, scale),
     };
     let [forerun, postgres] = start(suite.is_cold())?;

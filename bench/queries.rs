@@ -1,5 +1,6 @@
 //! Loading a suite's tables and timing its queries.
 
+use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
@@ -28,7 +29,7 @@ impl Systems {
             }
             for server in [&mut self.forerun, &mut self.postgres] {
                 server.query(&create)?;
-                server.copy_in(table.name, &csv)?;
+                server.copy_in(&format!("COPY {} FROM STDIN (FORMAT csv)", table.name), File::open(&csv)?)?;
                 for key in table.indexes {
                     server.query(&format!("CREATE INDEX ON {} ({key})", table.name))?;
                 }
@@ -82,7 +83,7 @@ pub fn time(server: &mut Server, case: &Case, more_settings: &str) -> Result<Dur
 }
 
 /// Of 3 to 25 runs: as many as fit in a second.
-fn median(mut run: impl FnMut() -> Result<Duration>) -> Result<Duration> {
+pub fn median(mut run: impl FnMut() -> Result<Duration>) -> Result<Duration> {
     let mut times = Vec::new();
     while times.len() < 3 || (times.len() < 25 && times.iter().sum::<Duration>() < Duration::from_secs(1)) {
         times.push(run()?);

@@ -90,7 +90,7 @@ pub fn run(mut servers: [Server; 2], scratch: &Path, scale: f64, is_cold: bool) 
              CREATE TABLE items (id bigint, title text, body text, details jsonb, during int8range,
                                  words tsvector GENERATED ALWAYS AS (to_tsvector('english', body)) STORED)",
         )?;
-        server.copy_in("items", &csv)?;
+        server.copy_in("COPY items FROM STDIN (FORMAT csv)", std::fs::File::open(&csv)?)?;
         ["VACUUM ANALYZE", "CHECKPOINT"].into_iter().try_for_each(|step| server.query(step).map(drop))?;
     }
     let case = |name: String, sql: String| if is_cold { Case::cold(name, sql) } else { Case::warm(name, sql) };

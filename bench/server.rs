@@ -1,16 +1,16 @@
 //! A scratch Forerun or PostgreSQL server on loopback, with one connection.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use futures::SinkExt;
+use bytes::Bytes;
+use futures::{SinkExt, TryStreamExt};
 use harness::Process;
 use tokio::runtime::Runtime;
-use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
+use tokio_postgres::{Client, NoTls, SimpleQueryMessage, Statement};
 
 const MEMORY: [&str; 4] = ["shared_buffers=6GB", "work_mem=256MB", "maintenance_work_mem=1GB", "max_wal_size=8GB"];
 /// What an expert would set on a local SSD.
@@ -67,12 +67,28 @@ impl Server {
         Ok(start.elapsed())
     }
 
-    pub fn copy_in(&mut self, table: &str, csv: &Path) -> Result<()> {
-        let (mut file, mut chunk) = (File::open(csv)?, vec![0; 1 << 18]);
+    pub fn prepare(&mut self, sql: &str) -> Result<Statement> {
+        Ok(self.runtime.block_on(self.client.prepare(sql))?)
+    }
+
+    pub fn fetch(&mut self, statement: &Statement) -> Result<()> {
+        Ok(self.runtime.block_on(self.client.query(statement, &[])).map(drop)?)
+    }
+
+    pub fn copy_out(&mut self, sql: &str) -> Result<Vec<u8>> {
+        let append = |mut all: Vec<u8>, more: Bytes| {
+            all.extend_from_slice(&more);
+            std::future::ready(Ok(all))
+        };
+        self.runtime.block_on(async { Ok(self.client.copy_out(sql).await?.try_fold(Vec::new(), append).await?) })
+    }
+
+    pub fn copy_in(&mut self, sql: &str, mut input: impl Read) -> Result<()> {
+        let mut chunk = vec![0; 1 << 18];
         self.runtime.block_on(async {
-            let mut sink = std::pin::pin!(self.client.copy_in(&format!("COPY {table} FROM STDIN (FORMAT csv)")).await?);
-            while let count @ 1.. = file.read(&mut chunk)? {
-                sink.send(bytes::Bytes::copy_from_slice(&chunk[..count])).await?;
+            let mut sink = std::pin::pin!(self.client.copy_in(sql).await?);
+            while let count @ 1.. = input.read(&mut chunk)? {
+                sink.send(Bytes::copy_from_slice(&chunk[..count])).await?;
             }
             sink.finish().await?;
             Ok(())
