@@ -29,6 +29,8 @@ pub struct Statement {
 }
 
 pub struct Case {
+    /// For both servers.
+    pub time_zone: &'static str,
     pub settings: Vec<&'static str>,
     /// They run in one transaction, which is rolled back.
     pub statements: Vec<Statement>,
@@ -69,6 +71,7 @@ impl Case {
         let dice = &mut generator.dice;
         dice.salt = salt;
         let settings = SETTINGS.into_iter().filter(|_| dice.chance(18)).collect();
+        let time_zone = dice.pick(&["UTC", "America/New_York"]);
         let budget = match dice.below(100) {
             choice if choice >= 100 - schema.large_percent => 200_000,
             ..=84 => 2_000,
@@ -92,7 +95,7 @@ impl Case {
         }
         generator.dice.made.sort_by_key(|&(depth, _)| depth);
         let choices = generator.dice.made.into_iter().map(|(_, place)| place).collect();
-        (Self { settings, statements, choices }, if repeats && !changes { 3 } else { 0 })
+        (Self { time_zone, settings, statements, choices }, if repeats && !changes { 3 } else { 0 })
     }
 
     pub fn size(&self) -> usize {
@@ -103,6 +106,7 @@ impl Case {
 /// As a script for psql.
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "SET timezone = '{}';", self.time_zone)?;
         self.settings.iter().try_for_each(|setting| writeln!(f, "SET {setting};"))?;
         self.statements.iter().try_for_each(|Statement { sql, parameters, .. }| match &parameters[..] {
             [] => writeln!(f, "{sql};"),

@@ -230,6 +230,7 @@ impl Generator {
             Kind::Integer => self.dice.pick(&[kind, kind, kind, kind, Kind::Numeric, Kind::Float]),
             Kind::Numeric | Kind::Float => self.dice.pick(&[kind, kind, Kind::Integer]),
             Kind::Date | Kind::Timestamp => self.dice.pick(&[kind, Kind::Date, Kind::Timestamp]),
+            Kind::Text | Kind::Padded => self.dice.pick(&[kind, kind, kind, Kind::Text, Kind::Padded]),
             _ => self.dice.pick(&[kind]),
         };
         let fixed = Scope { local: Vec::new(), ..scope.clone() };

@@ -96,7 +96,7 @@ impl Comparison {
 
 fn answer(client: &mut Client, case: &Case, settings: &[&str]) -> Answer {
     let settings: String = settings.iter().map(|setting| format!("; SET LOCAL {setting}")).collect();
-    client.try_rows(&format!("BEGIN{settings}"))?;
+    client.try_rows(&format!("BEGIN; SET LOCAL timezone = '{}'{settings}", case.time_zone))?;
     let answer = case.statements.iter().map(|statement| run(client, statement)).collect();
     client.try_rows("ROLLBACK")?;
     answer

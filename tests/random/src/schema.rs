@@ -58,7 +58,9 @@ impl Generator {
             } else {
                 format!(" DEFAULT '{}'", self.dice.pick(kind.values()))
             };
-            definitions.push(format!("{column} {ty}{default}{}", if is_nullable { "" } else { " NOT NULL" }));
+            let collation = if kind == Kind::Text && self.dice.chance(25) { " COLLATE \"en-x-icu\"" } else { "" };
+            definitions
+                .push(format!("{column} {ty}{collation}{default}{}", if is_nullable { "" } else { " NOT NULL" }));
             values.push(self.column_data(kind, is_nullable, rows));
             columns.push(Column::new(column, kind));
         }
