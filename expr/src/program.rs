@@ -127,7 +127,7 @@ fn compile(expr: &Expr, layout: &[ColumnId], needs: &mut Needs) -> Node {
             if op == if all { CompareOp::Ne } else { CompareOp::Eq }
                 && let Some(Value::Bytes(array)) = expr.args[1].as_constant() =>
         {
-            Step::InSet { set: ValueSet::new(expr.args[0].ty.plain(), &Array::decode(array).values), negated: all }
+            Step::InSet { set: ValueSet::new(expr.args[0].compared_type(), &Array::decode(array).values), negated: all }
         }
         op => {
             if let Op::Subquery(id) = op {

@@ -165,6 +165,11 @@ impl Expr {
         if let Op::Const(value) = &self.op { Some(value) } else { None }
     }
 
+    /// Its type with no modifier, but with the collation that decides comparisons.
+    pub fn compared_type(&self) -> Type {
+        self.ty.plain().with_collation(self.ty.collation())
+    }
+
     pub fn without_relabel(&self) -> &Self {
         if let Op::Relabel(_) = self.op { self.args[0].without_relabel() } else { self }
     }

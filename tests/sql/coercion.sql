@@ -108,3 +108,18 @@ PREPARE r AS SELECT $2::int;
 --> ERROR 42P18: could not determine data type of parameter $1
 SELECT $1;
 --> ERROR 42P02: there is no parameter $1
+
+-- Beside char, varchar ignores trailing spaces, also inside a scan.
+CREATE TABLE spaced (v varchar(5), w varchar(5));
+--> CREATE TABLE
+INSERT INTO spaced VALUES ('a', 'a '), ('a ', 'a '), ('b', 'c');
+--> INSERT 0 3
+SELECT count(*) FROM spaced WHERE v = 'a'::char(3);
+--> [count]
+--> 2
+SELECT count(*) FROM spaced WHERE v::bpchar IN ('a', 'z');
+--> [count]
+--> 2
+SELECT count(*) FROM spaced WHERE v::bpchar = w::bpchar;
+--> [count]
+--> 2

@@ -133,3 +133,51 @@ SELECT name FROM users WHERE name = 'ada';
 --> [name]
 DROP COLLATION any_case;
 --> DROP COLLATION
+
+-- A collation also decides lists, joins of unlike lengths, and what a partial index or a constraint covers.
+CREATE COLLATION folding (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+--> CREATE COLLATION
+CREATE TABLE lettered (id int, short varchar(5) COLLATE folding, long varchar(9) COLLATE folding, word text COLLATE "en-x-icu");
+--> CREATE TABLE
+INSERT INTO lettered VALUES (1, 'a', 'A', 'a'), (2, 'B', 'b', 'B'), (3, 'c', 'd', 'c');
+--> INSERT 0 3
+SELECT short IN ('A', 'b'), word < ANY ('{B}'), short = ANY (ARRAY[long]) FROM lettered ORDER BY id;
+--> [?column?|?column?|?column?]
+--> t|t|t
+--> t|f|t
+--> f|f|f
+SELECT count(*) FROM lettered one JOIN lettered other ON one.short = other.long;
+--> [count]
+--> 2
+CREATE INDEX ON lettered (id) WHERE word > 'B';
+--> CREATE INDEX
+SET enable_seqscan = off;
+--> SET
+SET enable_hashjoin = off;
+--> SET
+SELECT id FROM lettered WHERE word > 'a' ORDER BY id;
+--> [id]
+--> 2
+--> 3
+SELECT count(*) FROM lettered one JOIN lettered other ON one.short = other.long;
+--> [count]
+--> 2
+SELECT rank('b') WITHIN GROUP (ORDER BY word) FROM lettered;
+--> [rank]
+--> 2
+CREATE TABLE accounts (name text COLLATE folding PRIMARY KEY);
+--> CREATE TABLE
+CREATE TABLE notes (author text COLLATE folding REFERENCES accounts ON DELETE CASCADE);
+--> CREATE TABLE
+INSERT INTO accounts VALUES ('ann'), ('Bob');
+--> INSERT 0 2
+INSERT INTO notes VALUES ('ANN'), ('bob'), ('ann');
+--> INSERT 0 3
+DELETE FROM accounts WHERE name = 'Ann';
+--> DELETE 1
+SELECT * FROM notes;
+--> [author]
+--> bob
+CREATE TABLE strays (author text COLLATE "C" REFERENCES accounts);
+--> ERROR 42P21: foreign key constraint "strays_author_fkey" cannot be implemented
+--> DETAIL: Key columns "author" of the referencing table and "name" of the referenced table have incompatible collations: "C" and "folding".  If either collation is nondeterministic, then both collations have to be the same.

@@ -136,3 +136,9 @@ SELECT string_agg(DISTINCT v, ',' ORDER BY v) FROM (VALUES ('b'::varchar), ('a')
 --> a,b
 SELECT string_agg(DISTINCT v::text, ',' ORDER BY v) FROM (VALUES ('b'::varchar), ('a')) t (v);
 --> ERROR 42P10: in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list
+
+-- A key that is a conjunction is found inside a longer one.
+SELECT g BETWEEN 1 AND 2 AND count(*) > 1 FROM generate_series(1, 3) g GROUP BY g BETWEEN 1 AND 2
+HAVING count(*) > 0 AND g BETWEEN 1 AND 2;
+--> [?column?]
+--> t

@@ -101,3 +101,7 @@ SELECT count(*) FROM l TABLESAMPLE SYSTEM (0);
 --> 0
 SELECT 1 FROM l TABLESAMPLE missing (1);
 --> ERROR 42704: tablesample method missing does not exist
+
+SELECT count(*), count(a), count(b) FROM generate_series(1, 3000) a FULL JOIN generate_series(1, 2000) b ON false;
+--> [count|count|count]
+--> 5000|3000|2000

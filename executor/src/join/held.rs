@@ -195,7 +195,7 @@ impl Matcher for HeldMatcher {
             self.waiting[count] = (row, head);
             count += usize::from(head != NO_ROW);
         }
-        self.waiting.truncate(count);
+        self.waiting.truncate(if self.spec.never_matches { 0 } else { count });
         self.next_waiting = 0;
         Ok(())
     }

@@ -35,6 +35,8 @@ struct Spec {
     nulls_match: Vec<bool>,
     layout: KeyLayout,
     conditions: Predicate,
+    /// As in `FULL JOIN … ON false`, which must not try every pair.
+    never_matches: bool,
     /// The columns that `conditions` are compiled for.
     tested: Vec<Source>,
     output: Vec<Source>,
@@ -91,7 +93,7 @@ trait Matcher: Send {
 /// The type in which two keys of one type but different modifiers can be hashed together.
 pub(crate) fn common_type(left: Type, right: Type) -> Type {
     let same_storage = left.is(Type::NUMERIC) && left.physical() == right.physical();
-    if left == right || same_storage { left } else { left.plain() }
+    if left == right || same_storage { left } else { left.plain().with_collation(left.collation()) }
 }
 
 pub(crate) fn build(
@@ -146,6 +148,7 @@ impl Spec {
             key_types,
             nulls_match: join.keys.iter().map(|key| key.nulls_match).collect(),
             conditions,
+            never_matches: join.conditions.contains(&Expr::boolean(false)),
             tested: tested.into_iter().filter_map(source).collect(),
             output: output.ok_or_else(|| Error::internal("a join lacks a column that it must return"))?,
             probe: probe.clone(),

@@ -33,7 +33,7 @@ impl Evaluator<'_> {
         values: &Vector,
         arrays: &Vector,
     ) -> Result<Vector> {
-        let ty = node.args[0].ty.plain();
+        let ty = node.args[0].ty.plain().with_collation(node.args[0].ty.collation());
         let apply = |left: &Vector, elements: &Vector, element: Type| match test {
             Test::Compare(op) => Ok(comparison(ty, op, left, elements)),
             Test::Call(function) => {

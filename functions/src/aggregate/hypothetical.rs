@@ -57,7 +57,7 @@ fn add(states: &mut States<Place>, groups: Groups<'_>, call: &Call<'_>) -> Resul
         let column = |(at, direction): (usize, &u8)| {
             let order = SortOrder { descending: direction & 1 != 0, nulls_first: direction & 2 != 0 };
             // With its modifier, a key would be encoded unlike the value that it is compared with.
-            KeyColumn { ty: call.arg_types[at].with_typmod(-1), order, vector: &vectors[at] }
+            KeyColumn { ty: call.arg_types[width + at - first].with_typmod(-1), order, vector: &vectors[at] }
         };
         SortKeys::encode(&(first..).zip(vectors[2 * width].strings().get(0)).map(column).collect::<Vec<_>>(), call.len)
     };

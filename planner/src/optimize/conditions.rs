@@ -120,7 +120,7 @@ fn narrows(fact: &Expr, goal: &Expr) -> Option<bool> {
     let (&Op::Compare(known), [operand, limit]) = (&fact.op, &fact.args[..]) else { return None };
     let value = limit.as_constant().filter(|value| !value.is_null() && goal.args.first() == Some(operand))?;
     let bound = goal.args.get(1)?.as_constant().filter(|bound| !bound.is_null())?;
-    let order = |bound: &Value| compare_values(limit.ty.plain(), value, bound);
+    let order = |bound: &Value| compare_values(operand.compared_type(), value, bound);
     Some(match (known, &goal.op) {
         (Eq, Op::Compare(wanted)) => wanted.holds(order(bound)),
         (Lt, Op::Compare(Lt | Le)) | (Le, Op::Compare(Le)) => order(bound).is_le(),

@@ -2,6 +2,7 @@
 
 use expr::{Expr, Op, Test};
 use functions::Volatility;
+use types::order::compares_as_stored;
 use types::{CompareOp, Type, oid};
 
 use super::{Attribute, Scan};
@@ -56,7 +57,11 @@ impl<'a> KeyShape<'a> {
             Attribute::User(position) => Some(position),
             _ => None,
         };
-        let widened = |expr: &Expr| plain(key_operand(expr));
+        // A key compares as its column does. Under another label, as `varchar` beside `char`, it might not.
+        let widened = |expr: &Expr| {
+            let (key, column) = (key_operand(expr), key_operand(expr).without_relabel());
+            plain(key).filter(|_| key.ty.is(column.ty) || compares_as_stored(key.ty) && compares_as_stored(column.ty))
+        };
         let fixed = |expr: &'a Expr| {
             let varies = expr.columns().any(|id| scan.attribute(id).is_some());
             (!varies && expr.volatility() < Volatility::Volatile).then_some(expr)
@@ -78,7 +83,7 @@ impl<'a> KeyShape<'a> {
                     |key, op, value| Some(Self::Compare { column: widened(key)?, op, value: fixed(value)? });
                 with_value(left, op, right).or_else(|| with_value(right, op.flipped(), left)).or_else(|| {
                     let alike = key_operand(left).ty == key_operand(right).ty;
-                    alike.then_some(Self::CompareColumns { left: plain(left)?, op, right: plain(right)? })
+                    alike.then_some(Self::CompareColumns { left: widened(left)?, op, right: widened(right)? })
                 })
             }
             (&Op::Quantified { test: Test::Compare(op), all }, [key, array]) => {

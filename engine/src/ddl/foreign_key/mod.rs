@@ -216,6 +216,14 @@ fn check_types(name: &str, child: &Table, parent: &Table, key: &ForeignKey) -> R
                 from.name, to.name, from.ty, to.ty
             )));
         }
+        let (own, other) = (from.ty.collation(), to.ty.collation());
+        if own != other && !(own.is_deterministic() && other.is_deterministic()) {
+            return Err(error!(COLLATION_MISMATCH, "foreign key constraint \"{name}\" cannot be implemented").detail(format!(
+                "Key columns \"{}\" of the referencing table and \"{}\" of the referenced table have incompatible collations: \
+                 \"{own}\" and \"{other}\".  If either collation is nondeterministic, then both collations have to be the same.",
+                from.name, to.name
+            )));
+        }
     }
     Ok(())
 }

@@ -83,11 +83,17 @@ impl KeyReader {
         self.heap.read(tids, &self.scan_columns())
     }
 
+    /// Only a nondeterministic collation bears on equality, and both sides then have the same.
+    fn compared_type(&self, part: usize) -> Type {
+        let (ty, collation) = (self.casts[part].ty.plain(), self.table.columns[self.columns[part]].ty.collation());
+        if collation.is_deterministic() { ty } else { ty.with_collation(collation) }
+    }
+
     fn convert(&self, statement: &Statement, stored: &Batch) -> Result<(Batch, SortKeys)> {
         let values = self.programs.iter().map(|cast| cast.evaluate(stored, &mut host(statement)));
         let values = Batch::new(values.collect::<Result<_>>()?, stored.len);
-        let columns: SmallVec<[_; 4]> = (self.casts.iter().zip(&values.columns))
-            .map(|(cast, vector)| KeyColumn { ty: cast.ty.plain(), order: SortOrder::ASCENDING, vector })
+        let columns: SmallVec<[_; 4]> = (values.columns.iter().enumerate())
+            .map(|(part, vector)| KeyColumn { ty: self.compared_type(part), order: SortOrder::ASCENDING, vector })
             .collect();
         let encoded = SortKeys::encode(&columns, stored.len);
         drop(columns);

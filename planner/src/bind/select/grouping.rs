@@ -25,6 +25,15 @@ impl Keys {
     }
 }
 
+/// A key such as `a BETWEEN 1 AND 2` dissolves into an AND around it. This makes it one operand again.
+fn regain_operands(connective: &mut Expr, keys: &Keys) {
+    for (_, key) in keys.columns.iter().filter(|(_, key)| key.op == connective.op) {
+        while let Some(start) = connective.args.windows(key.args.len()).position(|run| run == key.args) {
+            connective.args.splice(start..start + key.args.len(), [key.clone()]);
+        }
+    }
+}
+
 impl Binder<'_> {
     pub fn aggregate(
         &mut self,
@@ -56,8 +65,8 @@ impl Binder<'_> {
                 None => self.regroup(&mut entry.value.expr, &mut keys, false)?,
             }
         }
-        // HAVING comes in its conjuncts, which together may be a key.
-        if having.len() > 1 && keys.by_value.contains_key(&Expr::and(having.to_vec())) {
+        // HAVING comes in its conjuncts, several of which may be a key.
+        if having.len() > 1 && keys.computed {
             having[0] = Expr::and(having.to_vec());
             having[1..].fill(Expr::boolean(true));
         }
@@ -100,6 +109,9 @@ impl Binder<'_> {
         if let Some(key) = key {
             *expr = self.column(keys.columns[key].0);
             return Ok(());
+        }
+        if keys.computed && matches!(expr.op, Op::And | Op::Or) {
+            regain_operands(expr, keys);
         }
         let in_subquery = in_subquery || matches!(expr.op, Op::Subquery(_));
         let shape = self.element_shape(expr);
