@@ -21,6 +21,8 @@ pub struct SearchPath {
     pub standing: Standing,
     /// Without it, a query that policies would filter fails.
     pub row_security: bool,
+    /// A query on a user's view fails. pg_dump asks for it, lest a table's owner put a view in its place.
+    pub refuses_views: bool,
 }
 
 /// How the user came to be the current one.
@@ -42,6 +44,7 @@ impl SearchPath {
             user: oids::SUPERUSER,
             standing: Standing::Own,
             row_security: true,
+            refuses_views: false,
         }
     }
 

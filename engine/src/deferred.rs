@@ -28,6 +28,11 @@ impl Session for Environment {
         self.user()
     }
 
+    fn environment_of(&self, role: Oid) -> Arc<dyn functions::Environment> {
+        let path = Arc::new(catalog::SearchPath { user: role, ..self.search_path().clone() });
+        Arc::<Self>::new_cyclic(|this| Self { path, this: this.clone(), ..self.clone() })
+    }
+
     fn is_replica(&self) -> bool {
         self.settings.is_replica
     }

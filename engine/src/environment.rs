@@ -40,6 +40,7 @@ impl View {
 }
 
 /// Fixed when its statement starts.
+#[derive(Clone)]
 pub(crate) struct Environment {
     pub cluster: Arc<Cluster>,
     pub connection: Arc<Backend>,

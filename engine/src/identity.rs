@@ -157,12 +157,12 @@ impl Backend {
 impl Connection {
     /// Call it when the settings have changed.
     pub(crate) fn follow_identity(&mut self) {
-        let (path, row_security) = (&self.path, self.settings.row_security);
+        let (path, row_security, refuses_views) = (&self.path, self.settings.row_security, self.settings.refuses_views);
         let is_own = path.standing == Standing::Own;
         let user = if is_own { self.backend.roles.lock().current_user(&self.settings) } else { path.user };
-        if (user, row_security) != (path.user, path.row_security) {
+        if (user, row_security, refuses_views) != (path.user, path.row_security, path.refuses_views) {
             let path = Arc::make_mut(&mut self.path);
-            (path.user, path.row_security) = (user, row_security);
+            (path.user, path.row_security, path.refuses_views) = (user, row_security, refuses_views);
         }
     }
 }

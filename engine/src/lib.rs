@@ -47,7 +47,7 @@ pub use cluster::{Cluster, SUPERUSER};
 pub use connection::{Arguments, Connection, Login};
 pub(crate) use context::Context;
 pub(crate) use environment::Environment;
-pub use operator::{AccessRule, Encryption, Operator};
+pub use operator::{AccessRule, Encryption, NameMapping, Operator};
 pub use planner::plan::ResultColumn;
 pub use settings::{AUTO_CONFIG_FILE, Configuration, Founder, Settings, Source, Sources, included_files, replace_file};
 pub use transaction::TransactionStatus;

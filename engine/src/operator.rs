@@ -9,12 +9,24 @@ use parking_lot::RwLock;
 use types::Result;
 
 use crate::detached::Detached;
-use crate::{Cluster, Configuration, Connection, Context, Login, Settings};
+use crate::{Cluster, Configuration, Connection, Context, Login, Settings, Sources};
 
 pub trait Operator: Send + Sync {
     /// Reads the configuration files again. It blocks the thread.
     fn reload(&self);
-    fn access_rules(&self) -> Vec<AccessRule>;
+    fn sources(&self) -> Option<Sources>;
+    /// As the files have them now, which the next reload would put in force. It blocks the thread.
+    fn access(&self) -> Result<(Vec<AccessRule>, Vec<NameMapping>)>;
+}
+
+/// A row of `pg_ident_file_mappings`.
+#[derive(Clone, Debug)]
+pub struct NameMapping {
+    pub file: String,
+    pub line: u32,
+    pub map: String,
+    pub outside: String,
+    pub role: String,
 }
 
 /// A row of `pg_hba_file_rules`.

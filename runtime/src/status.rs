@@ -20,19 +20,20 @@ pub enum Wait {
     ObjectLock,
 }
 
-/// PostgreSQL's `wait_event_type` and `wait_event` for each.
-const EVENTS: [(&str, &str); 11] = [
-    ("Client", "ClientWrite"),
-    ("IO", "DataFileRead"),
-    ("IO", "DataFileWrite"),
-    ("IO", "WalWrite"),
-    ("LWLock", "WALWrite"),
-    ("IPC", "CheckpointDone"),
-    ("Timeout", "PgSleep"),
-    ("Lock", "relation"),
-    ("Lock", "transactionid"),
-    ("Lock", "advisory"),
-    ("Lock", "object"),
+/// PostgreSQL's `wait_event_type` and `wait_event` for each, and what is awaited. The first is for an idle connection.
+pub const EVENTS: [(&str, &str, &str); 12] = [
+    ("Client", "ClientRead", "the client's next request"),
+    ("Client", "ClientWrite", "the client to take rows"),
+    ("IO", "DataFileRead", "a page to be read"),
+    ("IO", "DataFileWrite", "a dirty page to be written, to make room"),
+    ("IO", "WalWrite", "a commit to reach the disk"),
+    ("LWLock", "WALWrite", "room in the log, which a slow disk or too small a max_wal_size denies"),
+    ("IPC", "CheckpointDone", "a checkpoint to end"),
+    ("Timeout", "PgSleep", "pg_sleep to end"),
+    ("Lock", "relation", "a lock on a relation"),
+    ("Lock", "transactionid", "a transaction that has locked or written a row"),
+    ("Lock", "advisory", "an advisory lock"),
+    ("Lock", "object", "a lock on a name, or on an object that is no relation"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +42,8 @@ pub enum Count {
     TempBytes,
     /// The rest are the progress of one long command.
     Rows,
+    RowsExcluded,
+    RowsSkipped,
     Bytes,
     Pages,
     PagesFreed,
@@ -55,7 +58,8 @@ pub struct Status {
 
 impl Status {
     pub fn wait_event(&self) -> Option<(&'static str, &'static str)> {
-        Some(EVENTS[usize::from(self.wait.load(Relaxed).checked_sub(1)?)])
+        let wait = usize::from(self.wait.load(Relaxed));
+        (wait > 0).then(|| (EVENTS[wait].0, EVENTS[wait].1))
     }
 
     pub fn get(&self, count: Count) -> u64 {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, Weak};
 
-use engine::{AccessRule, Cluster, Configuration, Operator, Source, Sources};
+use engine::{AccessRule, Cluster, Configuration, NameMapping, Operator, Source, Sources};
 use parking_lot::{Mutex, RwLock};
 use runtime::{IoMethod, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -96,8 +96,14 @@ impl Operator for Owner {
         self.0.upgrade().inspect(|server| server.reload());
     }
 
-    fn access_rules(&self) -> Vec<AccessRule> {
-        self.0.upgrade().map(|server| server.gate().access.shown()).unwrap_or_default()
+    fn sources(&self) -> Option<Sources> {
+        self.0.upgrade().map(|server| server.origin.lock().sources.clone())
+    }
+
+    fn access(&self) -> Result<(Vec<AccessRule>, Vec<NameMapping>)> {
+        let Some(server) = self.0.upgrade() else { return Ok(Default::default()) };
+        let default_method = server.origin.lock().default_method.clone();
+        Ok(Access::load(server.cluster.settings(), &default_method)?.shown())
     }
 }
 

@@ -52,7 +52,9 @@ async fn the_first_rule_that_matches_decides() {
         assert_eq!(log_in(&server, "postgres", PASSWORD).await.as_deref(), right, "{rules}");
         assert_eq!(log_in(&server, "postgres", "wrong").await.as_deref(), wrong, "{rules}");
     }
-    assert_eq!(admin.run("SELECT type, user_name FROM pg_hba_file_rules WHERE line_number = 2"), "host|{+other}");
+    assert_eq!(admin.run("SELECT error LIKE '%nonsense%line 2%' FROM pg_hba_file_rules"), "t");
+    std::fs::write(server.file("pg_hba.conf"), "\nhost all +other all trust").unwrap();
+    assert_eq!(admin.run("SELECT line_number, type, user_name, error FROM pg_hba_file_rules"), "2|host|{+other}|NULL");
     let said = with_rules("\nhost all all 1.2.3.4/33 trust").refusal();
     assert!(said.contains("invalid address") && said.contains("line 2"), "{said}");
 }
@@ -149,6 +151,7 @@ fn peer_takes_the_systems_user_name_through_a_map() {
     assert_eq!(over_socket(&server).err().as_deref(), Some("28000"));
     reload(&server, "pg_ident.conf", "staff /.* postgres", &mut admin);
     assert!(over_socket(&server).is_ok());
+    assert_eq!(admin.run("SELECT map_name, sys_name, pg_username FROM pg_ident_file_mappings"), "staff|/.*|postgres");
 }
 
 type Identity = (CertificateDer<'static>, PrivateKeyDer<'static>);

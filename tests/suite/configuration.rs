@@ -30,6 +30,41 @@ fn alter_system_and_files_reach_open_connections_at_a_reload() {
 }
 
 #[test]
+fn a_file_can_be_checked_before_it_is_reloaded() {
+    let server = launch().file("forerun.conf", "work_mem = 5MB\n\nwork_mem = 6MB").start();
+    let (mut admin, lines) =
+        (server.connect(), "SELECT sourceline, setting, applied, left(error, 13) FROM pg_file_settings");
+    assert_eq!(admin.run(lines), "1|5MB|f|NULL\n3|6MB|t|NULL");
+    std::fs::write(server.file("forerun.conf"), "work_mem = 7MB\nport = many\nssl").unwrap();
+    assert_eq!(admin.run(lines), "1|7MB|f|NULL\n2|many|f|invalid value\nNULL|NULL|f|syntax error:");
+    assert_eq!(admin.run("SELECT pg_reload_conf()"), "t");
+    assert_eq!(admin.run("SHOW work_mem"), "6MB");
+}
+
+#[test]
+fn server_files_are_read_only_with_their_privilege() {
+    let server = launch().file("forerun.conf", "# a remark").start();
+    let mut client = server.connect();
+    let (inside, outside) =
+        ("SELECT pg_read_file('forerun.conf', -6, 4)", "SELECT pg_read_file('../data/forerun.conf', 4, 4)");
+    client.run("CREATE ROLE reader; SET ROLE reader");
+    for sql in [inside, "SELECT pg_ls_dir('.')", "SELECT * FROM pg_ls_waldir()", "SELECT * FROM pg_file_settings"] {
+        assert_eq!(client.fail(sql), "42501", "{sql}");
+    }
+    client.run("RESET ROLE; GRANT ALL ON FUNCTION pg_read_file(text, int8, int8) TO reader; SET ROLE reader");
+    assert_eq!((client.run(inside), client.fail(outside)), ("rema".into(), "42501".into()));
+    client.run("RESET ROLE; GRANT pg_read_server_files, pg_monitor TO reader; SET ROLE reader");
+    assert_eq!(client.run(outside), "rema");
+    assert_eq!(client.run("SELECT count(*) > 0 FROM pg_ls_waldir()"), "t");
+    client.run("RESET ROLE");
+    assert_eq!(
+        client.run("SELECT size, isdir, pg_read_file('absent', true) FROM pg_stat_file('forerun.conf')"),
+        "10|f|NULL"
+    );
+    assert_eq!(client.run("SELECT name FROM pg_ls_dir('.') name WHERE name LIKE '%.conf'"), "forerun.conf");
+}
+
+#[test]
 fn a_tuned_postgresql_conf_loads_and_what_has_no_effect_is_named_once() {
     let tuned = "shared_buffers = 64MB\neffective_cache_size = 12GB\ncheckpoint_completion_target = 0.9\nwal_buffers = 16MB
         huge_pages = off\nmin_wal_size = 1GB\nmax_worker_processes = 8\nrandom_page_cost = 1.1\nlog_timezone = 'Etc/UTC'

@@ -44,8 +44,8 @@ impl Context<'_> {
             let (_alone, mut entries) = (EDITING.lock(), Vec::new());
             if let Some(name) = name {
                 if path.exists() {
-                    file::read(&path, &mut |key, value| {
-                        entries.extend((!key.eq_ignore_ascii_case(&name)).then(|| (key.to_owned(), value.to_owned())));
+                    file::read(&path, &mut |old| {
+                        entries.extend((!old.name.eq_ignore_ascii_case(&name)).then_some((old.name, old.value)));
                         Ok(())
                     })?;
                 }

@@ -83,6 +83,7 @@ impl Context<'_> {
                 continue;
             }
             if options.full && self.catalog().table(oid).is_some() {
+                let _shown = self.show_progress(Work::Rewrite(None), oid, 0);
                 ddl::rewrite_table(self, oid, None)?;
                 self.commit_and_continue()?;
                 self.lock_relation(oid, LockMode::ShareUpdateExclusive)?;
@@ -153,6 +154,7 @@ impl Context<'_> {
             ));
         }
         if options.analyze {
+            let _shown = self.show_progress(Work::Analyze, table.oid, 0);
             let state = cluster.tables.state(self.database(), table);
             let sample = || state.sample(table, &heap, &self.transaction().snapshot(), &prefetcher);
             let rows = cluster.visit(which, Chore::Analyze, changes, sample)?.rows;

@@ -12,6 +12,7 @@ use executor::modify::{StatementTriggers, TableWriter};
 use expr::{ColumnId, Predicate, Program, Standalone};
 use parser::ast::CopyStatement;
 use planner::bind::{Purpose, RelationLock, bind_expression, column_default};
+use runtime::status::{Count, count};
 use storage::FileId;
 use storage::am::InsertMode;
 use types::{Batch, Column, Error, Result, SqlState, Vector, bail, error};
@@ -64,8 +65,14 @@ pub(super) fn load(
     let inserts_here = tables
         .any(|table| table.triggers.iter().any(|it| it.for_each_row && it.timing != catalog::TriggerTiming::After));
     let mut endpoint = Endpoint::open(&copy.endpoint, true, options, cx)?;
-    let _shown =
-        cx.show_progress(crate::monitor::Work::Copy { is_from: true, is_file: !endpoint.is_client() }, table.oid, 0);
+    let work = crate::monitor::Work::Copy { is_from: true, is_file: !endpoint.is_client() };
+    let size = match &copy.endpoint {
+        parser::ast::CopyEndpoint::File(name) => {
+            cx.storage().directory().join(name).metadata().map_or(0, |it| it.len())
+        }
+        _ => 0,
+    };
+    let _shown = cx.show_progress(work, table.oid, size);
     if endpoint.is_client() {
         cx.client().copy_in(options.form == Form::Binary, columns.len())?;
     }
@@ -257,6 +264,7 @@ impl<'a> Inserter<'a> {
         if let Some(filter) = &self.filter
             && let Some(kept) = filter.select(&rows, &mut self.host())?
         {
+            count(Count::RowsExcluded, rows.len - kept.len());
             keep_rows(&mut rows, lines.to_mut(), &kept);
         }
         if rows.len == 0 {
@@ -269,12 +277,13 @@ impl<'a> Inserter<'a> {
             self.locate(Fault { error: failure.error, line, column: None, value: None }, bytes)
         })?;
         self.inserted += inserted as u64;
-        runtime::status::count(runtime::status::Count::Rows, rows.len);
+        count(Count::Rows, rows.len);
         Ok(())
     }
 
     fn reject(&mut self, fault: Fault, bytes: &[u8]) -> Result<()> {
         self.rejected += 1;
+        count(Count::RowsSkipped, 1);
         if self.options.verbosity == Verbosity::Verbose {
             self.statement.environment.notice(Error::notice(format!(
                 "skipping row due to data type incompatibility at line {} for column \"{}\": \"{}\"",

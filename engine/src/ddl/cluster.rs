@@ -45,7 +45,12 @@ pub(super) fn cluster(cx: &mut Context, statement: &ast::Cluster) -> Result<()> 
     };
     cx.require_unused(table.oid, "CLUSTER")?;
     cx.put(Table { clustered_on: Some(index), ..Table::clone(&table) })?;
-    rewrite::rewrite_table(cx, table.oid, Some(index))
+    reorder(cx, table.oid, index)
+}
+
+fn reorder(cx: &mut Context, table: Oid, index: Oid) -> Result<()> {
+    let _shown = cx.show_progress(crate::monitor::Work::Rewrite(Some(index)), table, 0);
+    rewrite::rewrite_table(cx, table, Some(index))
 }
 
 fn cluster_all(cx: &mut Context) -> Result<()> {
@@ -58,7 +63,7 @@ fn cluster_all(cx: &mut Context) -> Result<()> {
         {
             cx.lock_relation(relation.oid(), LockMode::AccessExclusive)?;
             if let Some(index) = cx.catalog().table(relation.oid()).and_then(|table| last_index(table)) {
-                rewrite::rewrite_table(cx, relation.oid(), Some(index))?;
+                reorder(cx, relation.oid(), index)?;
             }
             cx.commit_and_continue()?;
         }

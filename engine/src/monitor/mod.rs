@@ -62,9 +62,15 @@ pub(crate) struct Watch {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Work {
-    Copy { is_from: bool, is_file: bool },
+    Copy {
+        is_from: bool,
+        is_file: bool,
+    },
     CreateIndex(Oid),
     Vacuum,
+    Analyze,
+    /// `CLUSTER` by this index, or else `VACUUM FULL`.
+    Rewrite(Option<Oid>),
 }
 
 /// A long command. How far it has got is in its interrupt's status.
@@ -73,12 +79,12 @@ pub(crate) struct Progress {
     pub work: Work,
     pub database: Oid,
     pub table: Oid,
-    /// Rows for an index, and pages for a vacuum.
+    /// Rows for an index, bytes for a copy, and otherwise pages. Zero if it is not known.
     pub total: u64,
 }
 
-/// Shows a command's progress until it is dropped.
-pub(crate) struct Shown(Arc<Mutex<Option<Progress>>>);
+/// Shows a command's progress until it is dropped, and then again that of the command which it is part of.
+pub(crate) struct Shown(Arc<Mutex<Option<Progress>>>, Option<Progress>);
 
 #[derive(Clone, Copy)]
 pub(crate) enum Chore {
@@ -142,14 +148,13 @@ impl Watch {
 impl Shown {
     pub fn new(place: &Arc<Mutex<Option<Progress>>>, interrupt: &Interrupt, progress: Progress) -> Self {
         interrupt.status.reset_progress();
-        *place.lock() = Some(progress);
-        Self(place.clone())
+        Self(place.clone(), place.lock().replace(progress))
     }
 }
 
 impl Drop for Shown {
     fn drop(&mut self) {
-        *self.0.lock() = None;
+        *self.0.lock() = self.1;
     }
 }
 

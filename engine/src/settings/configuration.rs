@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use runtime::IoMethod;
-use types::{Result, SqlState};
+use types::{Error, Result, SqlState};
 
+use super::file::Assignment;
 use super::{Scope, Settings, Source, check_permission, file, table};
 
 pub const AUTO_CONFIG_FILE: &str = "postgresql.auto.conf";
@@ -39,17 +40,34 @@ impl Sources {
     /// Flags override what `ALTER SYSTEM` wrote, which overrides the file, which overrides the defaults.
     pub fn load(&self) -> Result<Configuration> {
         let mut configuration = Configuration::default();
-        let named = self.flags.iter().rev().find(|(name, _)| name == "config_file").map(|(_, file)| file.into());
-        let usual = USUAL_FILES.map(|name| self.data_directory.join(name)).into_iter().find(|file| file.exists());
-        let (main, auto): (Option<PathBuf>, _) = (named.or(usual), self.data_directory.join(AUTO_CONFIG_FILE));
-        for path in main.iter().chain(auto.exists().then_some(&auto)) {
-            file::read(path, &mut |name, value| configuration.set(name, value, Source::File))?;
-        }
+        let main = self.main_file();
+        self.read(&mut |each| configuration.set(&each.name, &each.value, Source::File))?;
         if let Some(main) = main {
             configuration.set("config_file", &main.to_string_lossy(), Source::CommandLine)?;
         }
         self.flags.iter().try_for_each(|(name, value)| configuration.set(name, value, Source::CommandLine))?;
         Ok(configuration)
+    }
+
+    fn main_file(&self) -> Option<PathBuf> {
+        let named = self.flags.iter().rev().find(|(name, _)| name == "config_file").map(|(_, file)| file.into());
+        named.or_else(|| USUAL_FILES.map(|name| self.data_directory.join(name)).into_iter().find(|file| file.exists()))
+    }
+
+    fn read(&self, visit: &mut dyn FnMut(Assignment) -> Result<()>) -> Result<()> {
+        let auto = Some(self.data_directory.join(AUTO_CONFIG_FILE)).filter(|file| file.exists());
+        self.main_file().into_iter().chain(auto).try_for_each(|path| file::read(&path, visit))
+    }
+
+    /// What the files say now, each line with what is wrong with it, and then what stopped the reading.
+    pub(crate) fn review(&self) -> (Vec<(Assignment, Option<Error>)>, Option<Error>) {
+        let (mut trial, mut lines) = (Settings::new(), Vec::new());
+        let read = self.read(&mut |each| {
+            let fault = trial.configure(&each.name, &each.value, Source::File).err();
+            lines.push((each, fault));
+            Ok(())
+        });
+        (lines, read.err())
     }
 }
 

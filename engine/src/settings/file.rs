@@ -9,9 +9,17 @@ use types::{Error, Result, bail, error};
 
 const DEEPEST_INCLUDE: usize = 10;
 
-type Visit<'a> = dyn FnMut(&str, &str) -> Result<()> + 'a;
+/// A line that gives a setting a value.
+pub(crate) struct Assignment {
+    pub file: PathBuf,
+    pub line: u32,
+    pub name: String,
+    pub value: String,
+}
 
-/// Visits each name and value, those of included files too.
+type Visit<'a> = dyn FnMut(Assignment) -> Result<()> + 'a;
+
+/// Visits each assignment, those of included files too.
 pub(crate) fn read(path: &Path, visit: &mut Visit<'_>) -> Result<()> {
     read_nested(path, 0, visit)
 }
@@ -21,15 +29,15 @@ fn read_nested(path: &Path, depth: usize, visit: &mut Visit<'_>) -> Result<()> {
         bail!(CONFIG_FILE_ERROR, "configuration files are nested too deeply at {path:?}");
     }
     let text = fs::read_to_string(path).map_err(|cause| unreadable(path, cause))?;
-    let mut read_line = |line| {
+    let mut read_line = |number, line| {
         let Some((name, value)) = parse_line(line)? else { return Ok(()) };
         let Some(included) = included_files(&name.to_ascii_lowercase(), path.with_file_name("").join(&value))? else {
-            return visit(name, &value);
+            return visit(Assignment { file: path.into(), line: number, name: name.into(), value });
         };
         included.iter().try_for_each(|file| read_nested(file, depth + 1, visit))
     };
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
-        read_line(line)
+        read_line(number, line)
             .map_err(|error: Error| error.context(format_args!("line {number} of configuration file {path:?}")))?;
     }
     Ok(())

@@ -107,6 +107,8 @@ pub struct Settings {
     /// `session_replication_role`
     pub(crate) is_replica: bool,
     pub(crate) row_security: bool,
+    /// `restrict_nonsystem_relation_kind`
+    pub(crate) refuses_views: bool,
     pub(crate) client_min_messages: Severity,
     pub(crate) log_statement: Logged,
     pub(crate) log_min_duration_statement: Option<Duration>,
@@ -194,6 +196,7 @@ impl Settings {
             transaction: characteristics,
             is_replica: false,
             row_security: true,
+            refuses_views: false,
             client_min_messages: Severity::Notice,
             log_statement: Logged::Nothing,
             log_min_duration_statement: None,

@@ -166,7 +166,7 @@ const COMPATIBILITY: &[Definition] = &[
     hint("fsync", "on", Bool).scope(Scope::Reload),
     hint("wal_level", "replica", Choice(&["minimal", "replica", "logical"])).scope(Scope::ServerStart),
     fixed("max_prepared_transactions", &["0"], COUNT).scope(Scope::ServerStart),
-    hint("restrict_nonsystem_relation_kind", "", Text).list(ListForm::Plain),
+    user("restrict_nonsystem_relation_kind", "", Special(restricted_kinds), "With view, a query on a user's view fails.").list(ListForm::Plain),
     hint("xmloption", "content", Choice(&["content", "document"])),
     hint("xmlbinary", "base64", Choice(&["base64", "hex"])),
     hint("default_toast_compression", "lz4", Choice(&["pglz", "lz4"])),
@@ -182,7 +182,7 @@ const COMPATIBILITY: &[Definition] = &[
     hint("default_statistics_target", "100", Integer(1, 10_000, Unit::None)),
     hint("max_parallel_workers", "8", WORKERS),
     hint("max_parallel_maintenance_workers", "2", WORKERS),
-    hint("vacuum_cost_delay", "0", TIMEOUT),
+    hint("vacuum_cost_delay", "0", Integer(0, 100, MILLISECONDS)),
     hint("maintenance_io_concurrency", "16", COUNT),
     hint("from_collapse_limit", "8", COUNT),
     hint("geqo_threshold", "12", COUNT),
@@ -343,6 +343,14 @@ fn search_path(settings: &mut Settings, text: &str) -> Result<String> {
     let names = parser::split_identifiers(text, ',');
     let names = names.ok_or_else(|| invalid("search_path", text).detail("List syntax is invalid."))?;
     settings.search_path = names.into();
+    Ok(text.to_owned())
+}
+
+fn restricted_kinds(settings: &mut Settings, text: &str) -> Result<String> {
+    let kinds = parser::split_identifiers(text, ',');
+    let kinds = kinds.filter(|kinds| kinds.iter().all(|kind| kind == "view" || kind == "foreign-table"));
+    let kinds = kinds.ok_or_else(|| invalid("restrict_nonsystem_relation_kind", text))?;
+    settings.refuses_views = kinds.iter().any(|kind| kind == "view");
     Ok(text.to_owned())
 }
 

@@ -8,7 +8,7 @@ use storage::Tid;
 use storage::am::{self, Liveness, ScanColumn, ScanRequest};
 use types::{BATCH_ROWS, Batch, Error, Result, error};
 
-use super::constraints::about_table;
+use super::constraints::{about_table, may_show_key};
 use super::entry_sort::{self, Entry, EntrySorter};
 use super::exclusion::{Checking, Exclusion};
 use super::index_keys::IndexKeys;
@@ -114,7 +114,9 @@ pub(super) fn duplicate(
 ) -> Result<Error> {
     let name = &index_keys.index.name;
     let mut error = error!(UNIQUE_VIOLATION, "could not create unique index \"{name}\"").constraint(name);
-    if let Liveness::Live(tid) = heap.liveness(statement.transaction(), root)? {
+    if !may_show_key(statement, table, &index_keys.index) {
+        error = error.detail("Duplicate keys exist.");
+    } else if let Liveness::Live(tid) = heap.liveness(statement.transaction(), root)? {
         let keys = index_keys.compute(statement, &heap.read(&[tid], columns)?)?;
         error = error.detail(format!("{} is duplicated.", index_keys.describe(statement, table, &keys, 0)?));
     }

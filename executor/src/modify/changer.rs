@@ -23,6 +23,8 @@ use crate::build::{compile_all, evaluate_all};
 pub(super) struct Changer {
     pub writer: TableWriter,
     pub found: Found,
+    /// The policies' checks of inserted and of updated rows.
+    pub guard: Option<[Program; 2]>,
     pub returning: Returning,
     /// For a member of a family: the new rows that it leaves to be routed from the top.
     pub outbox: Option<Vec<Departure>>,
@@ -95,6 +97,13 @@ impl Changer {
         cx.statement().relations.table(&self.writer.table)
     }
 
+    /// For whole rows, once triggers have had their say.
+    pub fn check_policies(&self, cx: &mut Context, new: &Batch, deed: Deed) -> Result<()> {
+        let Some([inserted, updated]) = &self.guard else { return Ok(()) };
+        let check = if deed == Deed::Insert { inserted } else { updated };
+        check.evaluate(new, cx).map(drop)
+    }
+
     pub fn insert(&mut self, cx: &mut Context, rows: &Rows, values: &Values) -> Result<()> {
         let new = values.evaluate(cx, &rows.batch)?;
         match &mut self.outbox {
@@ -112,8 +121,9 @@ impl Changer {
         if new.len > 1 && self.writer.triggers.has(TriggerEvent::Insert) {
             return in_runs(new.len, |run| {
                 let pick = |len: usize| rows.pick(&(run.start as u32..).take(len).collect::<Vec<_>>());
-                if run.len() == 1 {
-                    return self.insert_rows(cx, &pick(1), new.slice(run.clone()), deed).map(|()| 1);
+                // The writer knows nothing of policies.
+                if run.len() == 1 || self.guard.is_some() {
+                    return self.insert_rows(cx, &pick(1), new.slice(run.start..run.start + 1), deed).map(|()| 1);
                 }
                 let (written, tids) =
                     self.writer.insert_ahead(cx.statement(), new.slice(run.clone()), InsertMode::Normal)?;
@@ -124,6 +134,7 @@ impl Changer {
             });
         }
         let Some(new) = self.writer.complete(cx.statement(), new)? else { return Ok(()) };
+        self.check_policies(cx, &new, deed)?;
         let tids = self.writer.insert_complete(cx.statement(), &new, InsertMode::Normal, deed == Deed::Update)?;
         self.returning.add(cx.statement(), deed, rows, Some((&new, &tids)));
         Ok(())
@@ -260,6 +271,7 @@ impl Changer {
         on_miss: OnMiss<'_>,
     ) -> Result<()> {
         let new = set.0.generated.fill(cx.statement(), new)?;
+        self.check_policies(cx, &new, deed)?;
         let bounds = self.writer.bounds(cx.statement())?;
         let bounds = bounds.filter(|bounds| bounds.columns().iter().any(|column| set.0.columns.contains(column)));
         let leaving = bounds.map_or(Ok(Vec::new()), |bounds| bounds.misfits(cx.statement(), &new))?;

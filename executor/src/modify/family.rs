@@ -58,7 +58,13 @@ impl Members {
         let (target, action, new) = (node.target.clone(), node.action.clone(), node.new.clone());
         Ok(Self {
             family: family.clone(),
-            node: Modify { input: Plan::unit().with_output(layout.clone()), target, action, new },
+            node: Modify {
+                input: Plan::unit().with_output(layout.clone()),
+                target,
+                action,
+                new,
+                guard: node.guard.clone(),
+            },
             output: output.to_vec(),
             source,
             router: None,
@@ -173,6 +179,7 @@ impl Translation<'_> {
         for (_, attribute) in node.target.old.iter_mut().chain(&mut node.new) {
             *attribute = attribute.in_member(self.member);
         }
+        node.guard.iter_mut().for_each(|guard| guard.row = self.ids(&guard.row));
         match &mut node.action {
             Action::Insert { values, on_conflict } => {
                 node.input.output.extend((0..values.len()).map(own_id));
@@ -184,9 +191,7 @@ impl Translation<'_> {
                         *arbiter = self.index(arbiter, database)?;
                     }
                     if let ConflictAction::Update { excluded, assignments, .. } = &mut on_conflict.action {
-                        let unnamed = ColumnId(u32::MAX);
-                        *excluded =
-                            self.sources.iter().map(|source| source.map_or(unnamed, |at| excluded[at])).collect();
+                        *excluded = self.ids(excluded);
                         self.assign(assignments);
                     }
                 }
@@ -211,6 +216,11 @@ impl Translation<'_> {
             extra.push(ScanColumn::Stored(position));
         }
         Ok((node, extra))
+    }
+
+    /// For a whole row. No expression names the columns that the first table lacks.
+    fn ids(&self, ids: &[ColumnId]) -> Vec<ColumnId> {
+        self.sources.iter().map(|source| source.map_or(ColumnId(u32::MAX), |at| ids[at])).collect()
     }
 
     fn row(&self, values: &[Expr]) -> Vec<Expr> {

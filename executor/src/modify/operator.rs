@@ -1,6 +1,6 @@
 //! The operator for INSERT, UPDATE, DELETE and MERGE.
 
-use expr::ColumnId;
+use expr::{ColumnId, Program};
 use planner::plan::{Action, Modify, Query};
 use storage::RowLockMode;
 use types::{BATCH_ROWS, Batch, Physical, Result};
@@ -80,7 +80,9 @@ impl Task {
                 Work::Merge(Merge::compile(clauses, *has_source, &layout, &writer, &found)?)
             }
         };
-        let changer = Changer { writer, found, returning: Returning::new(node, &layout, output), outbox: None };
+        let guard =
+            node.guard.as_ref().map(|it| [&it.inserted, &it.updated].map(|check| Program::compile(check, &it.row)));
+        let changer = Changer { writer, found, guard, returning: Returning::new(node, &layout, output), outbox: None };
         Ok(Self { changer, work })
     }
 

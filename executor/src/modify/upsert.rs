@@ -96,6 +96,7 @@ impl Upsert {
             return changer.insert_rows(cx, &rows, proposed, Deed::Insert);
         }
         let Some(proposed) = changer.writer.complete(cx.statement(), proposed)? else { return Ok(()) };
+        changer.check_policies(cx, &proposed, Deed::Insert)?;
         changer.writer.constraints.check(cx.statement(), &proposed)?;
         changer.writer.check_bounds(cx.statement(), &proposed)?;
         let mut groups = self.independent_groups(changer, cx, &proposed)?;

@@ -6,7 +6,7 @@
 use catalog::{Privileges, Relation};
 use expr::{Expr, Op, Test};
 use functions::FunctionRef;
-use types::{Oid, Result};
+use types::{Oid, Result, bail};
 
 use super::binder::Binder;
 use super::range::Range;
@@ -104,6 +104,12 @@ impl Binder<'_> {
 
     pub fn check_demands(&self, root: &Plan) -> Result<()> {
         for Demand { relation, role, privileges, columns } in &self.demands {
+            if let Relation::View(view) = relation
+                && view.oid >= Oid::FIRST_USER
+                && self.host.search_path().refuses_views
+            {
+                bail!(OBJECT_NOT_IN_PREREQUISITE_STATE, "access to non-system view \"{}\" is restricted", view.name);
+            }
             for (privilege, ..) in privileges.each() {
                 let used = columns.iter().filter(|(each, _)| *each == privilege).map(|(_, position)| *position);
                 self.database.require_on_columns(*role, relation, privilege, &used.collect::<Vec<_>>())?;

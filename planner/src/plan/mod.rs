@@ -27,7 +27,7 @@ pub use aggregate::{
 pub use append::{AppendOrder, KeyTest, Pruning};
 pub use join::{Join, JoinKey, JoinKind, JoinMethod};
 pub use modify::{
-    Action, Assignment, ConflictAction, LockRows, LockStrength, LockWait, LockedTable, MergeAction, MergeClause,
+    Action, Assignment, ConflictAction, Guard, LockRows, LockStrength, LockWait, LockedTable, MergeAction, MergeClause,
     MergeWhen, Modify, OnConflict, Target,
 };
 pub use query::{ColumnInfo, Query, ResultColumn, Subquery, SubqueryKind};

@@ -15,6 +15,17 @@ pub struct Modify {
     pub action: Action,
     /// The row as written, which is NULL for a deleted one.
     pub new: Vec<(ColumnId, Attribute)>,
+    pub guard: Option<Box<Guard>>,
+}
+
+/// What policies ask of each new row. It comes before the constraints, whose errors could tell of hidden rows.
+#[derive(Clone, Debug)]
+pub struct Guard {
+    /// One id for each column of the table.
+    pub row: Vec<ColumnId>,
+    /// Each is true, or else it fails.
+    pub inserted: Expr,
+    pub updated: Expr,
 }
 
 #[derive(Clone, Debug)]

@@ -103,6 +103,9 @@ macro_rules! accessors {
                 }
                 Self::Modify(node) => {
                     all.extend(&$($mut)? node.target.recheck);
+                    if let Some(guard) = &$($mut)? node.guard {
+                        all.extend([&$($mut)? guard.inserted, &$($mut)? guard.updated]);
+                    }
                     let mut assigned = Vec::new();
                     match &$($mut)? node.action {
                         Action::Insert { values, on_conflict } => {

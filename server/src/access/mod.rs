@@ -7,7 +7,7 @@ use std::io::ErrorKind;
 use std::net::{IpAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 
-use engine::{AccessRule, Settings};
+use engine::{AccessRule, NameMapping, Settings};
 use lines::{Entry, Word, single};
 use regex::Regex;
 pub use rule::{ClientCertificate, Method, Rule};
@@ -39,7 +39,7 @@ pub struct Access {
 
 /// A line of `pg_ident.conf`.
 struct Mapping {
-    map: String,
+    shown: NameMapping,
     outside: (Word, Option<Regex>),
     role: (Word, Option<Regex>),
 }
@@ -69,12 +69,12 @@ impl Access {
         Ok(rule)
     }
 
-    pub fn shown(&self) -> Vec<AccessRule> {
+    pub fn shown(&self) -> (Vec<AccessRule>, Vec<NameMapping>) {
         let show = |Rule { shown, .. }: &Rule| AccessRule {
             file: self.file.as_ref().and(shown.file.clone()),
             ..shown.clone()
         };
-        self.rules.iter().map(show).collect()
+        (self.rules.iter().map(show).collect(), self.mappings.iter().map(|each| each.shown.clone()).collect())
     }
 
     /// The client's name, if a rule needs it. Whoever owns an address can give it any name, so that must lead back to it.
@@ -107,7 +107,9 @@ impl Access {
     /// Whether the operating system's user, or a certificate's subject, may log in as the attempt's user.
     pub fn admits(&self, rule: &Rule, outside: &str, attempt: &Attempt<'_>) -> bool {
         match &rule.map {
-            Some(map) => self.mappings.iter().any(|mapping| mapping.map == *map && mapping.admits(outside, attempt)),
+            Some(map) => {
+                self.mappings.iter().any(|mapping| mapping.shown.map == *map && mapping.admits(outside, attempt))
+            }
             None => outside == attempt.user,
         }
     }
@@ -118,7 +120,10 @@ impl Mapping {
         let fields = &mut entry.fields.into_iter();
         let map = single(fields, "map name")?.text;
         let mut name = |what| single(fields, what).and_then(|word| word.pattern().map(|pattern| (word, pattern)));
-        Ok(Self { map, outside: name("system user name")?, role: name("role name")? })
+        let (outside, role) = (name("system user name")?, name("role name")?);
+        let (file, line) = (entry.file.display().to_string(), entry.line);
+        let shown = NameMapping { file, line, map, outside: outside.0.text.clone(), role: role.0.text.clone() };
+        Ok(Self { shown, outside, role })
     }
 
     fn admits(&self, outside: &str, attempt: &Attempt<'_>) -> bool {

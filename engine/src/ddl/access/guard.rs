@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use catalog::{Address, CastMethod, Database, DependencyKind, Link, Object, Privileges, oids};
+use catalog::{Address, Callee, CastMethod, Database, DependencyKind, Link, Object, Privileges, oids};
 use types::{Oid, Result, bail};
 
 use super::{defaults, grant, role};
@@ -104,6 +104,25 @@ fn check_change(cx: &Context, old: Option<&Object>, new: &Object) -> Result<()> 
 
 /// The types that the object newly uses, and the functions that it will call for others.
 fn check_uses(database: &Database, user: Oid, old: Option<&Object>, new: &Object) -> Result<()> {
+    // The dependencies leave out built-in functions, and an operator's result.
+    let callees = match new {
+        _ if old.is_some() => Vec::new(),
+        Object::Operator(operator) => {
+            let result = database.type_securable(operator.returns);
+            result.iter().try_for_each(|result| database.require(user, result, Privileges::USAGE))?;
+            vec![operator.function]
+        }
+        Object::Cast(cast) if let CastMethod::Function(callee) = cast.method => vec![callee],
+        Object::Routine(routine) if let Some(aggregate) = routine.aggregate() => {
+            aggregate.plain.finish.into_iter().chain([aggregate.plain.transition]).collect()
+        }
+        _ => Vec::new(),
+    };
+    for callee in callees {
+        if let Callee::BuiltIn(function) = callee {
+            database.require_execute(user, function)?;
+        }
+    }
     let known = old.map(Object::dependencies).unwrap_or_default();
     let calls_for_others = new.as_relation().is_none() && !matches!(new.noun(), "function" | "procedure" | "type");
     for dependency in new.dependencies().into_iter().filter(|each| known.binary_search(each).is_err()) {

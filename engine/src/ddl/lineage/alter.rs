@@ -245,6 +245,7 @@ fn renamed_below(
         bail!(INVALID_TABLE_DEFINITION, "inherited {noun} \"{name}\" must be renamed in child tables too");
     }
     let below = descendants(cx, table.oid, LockMode::AccessExclusive)?;
+    below.iter().try_for_each(|child| cx.require_owner(child.oid))?;
     if cx.catalog().parents(table).any(|parent| has(parent)) || with_other_source(cx, table, &below, has).is_some() {
         bail!(INVALID_TABLE_DEFINITION, "cannot rename inherited {noun} \"{name}\"");
     }

@@ -57,6 +57,7 @@ impl Statement<'_> {
         }
         for child in children(cx, before.oid, self.mode)? {
             let child = lookup::table(cx, child)?;
+            cx.require_owner(child.oid)?;
             cx.require_unused(child.oid, "ALTER TABLE")?;
             let mut edit = TableEdit::change(child.clone());
             self.drop_lost(cx, &mut edit, before, &after)?;

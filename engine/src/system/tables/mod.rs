@@ -7,6 +7,7 @@ mod buffers;
 mod built_ins;
 mod callables;
 mod cluster;
+mod configuration;
 mod connection;
 mod constraints;
 mod dependencies;
@@ -39,6 +40,7 @@ const GROUPS: &[&[SystemTable]] = &[
     callables::TABLES,
     buffers::TABLES,
     cluster::TABLES,
+    configuration::TABLES,
     connection::TABLES,
     linguistics::TABLES,
     locks::TABLES,

@@ -7,7 +7,7 @@ use types::format::{Format, parse_text};
 use types::{Result, Type, Value};
 
 use crate::monitor::{Event, discreet, statements};
-use crate::system::rows::{array, array_or_null, row};
+use crate::system::rows::row;
 use crate::system::{Rows, SystemTable};
 
 pub(super) const TABLES: &[SystemTable] = &[
@@ -21,6 +21,17 @@ pub(super) const TABLES: &[SystemTable] = &[
                   backend_xid xid = null, backend_xmin xid = null, query_id int8 = null, query text,
                   backend_type text",
         rows: activity,
+    },
+    SystemTable {
+        oid: 12351,
+        name: "pg_wait_events",
+        columns: "type text, name text, description text",
+        rows: |rows| {
+            for (kind, name, awaited) in runtime::status::EVENTS {
+                row!(rows, type: kind, name: name, description: format!("Waiting for {awaited}"));
+            }
+            Ok(())
+        },
     },
     SystemTable {
         oid: 12253,
@@ -101,13 +112,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: checkpointer,
     },
     SystemTable {
-        oid: 12114,
-        name: "pg_hba_file_rules",
-        columns: "rule_number int4, file_name text, line_number int4, type text, database _text, user_name _text,
-                  address text, netmask text, auth_method text, options _text, error text",
-        rows: access_rules,
-    },
-    SystemTable {
         oid: 12990,
         name: "pg_stat_statements",
         columns: "userid oid, dbid oid, toplevel bool = t, queryid int8, query text, plans int8,
@@ -143,11 +147,8 @@ fn activity(rows: &mut Rows) -> Result<()> {
         let shown = is_shown.then_some(&activity);
         let address = backend.client.filter(|_| is_shown).map(|address| address.ip().to_canonical().to_string());
         let address = address.map(|text| parse_text(Type::INET, &text, &Format::default())).transpose()?;
-        let wait = if activity.state == "active" {
-            backend.interrupt.status.wait_event()
-        } else {
-            Some(("Client", "ClientRead"))
-        };
+        let is_active = activity.state == "active";
+        let wait = if is_active { backend.interrupt.status.wait_event() } else { Some(("Client", "ClientRead")) };
         let (wait_type, wait) = wait.filter(|_| is_shown).unzip();
         row!(rows,
             datid: backend.database,
@@ -261,25 +262,6 @@ fn checkpointer(rows: &mut Rows) -> Result<()> {
         buffers_written: stats.pages,
         stats_reset: rows.environment.cluster.started,
     );
-    Ok(())
-}
-
-fn access_rules(rows: &mut Rows) -> Result<()> {
-    let rules = rows.environment.cluster.operation.operator.get().map(|operator| operator.access_rules());
-    for (number, rule) in (1..).zip(rules.unwrap_or_default()) {
-        row!(rows,
-            rule_number: number,
-            file_name: rule.file,
-            line_number: rule.line,
-            type: rule.kind,
-            database: array(Type::TEXT_ARRAY, rule.databases),
-            user_name: array(Type::TEXT_ARRAY, rule.users),
-            address: rule.address,
-            netmask: rule.netmask,
-            auth_method: rule.method,
-            options: array_or_null(Type::TEXT_ARRAY, rule.options),
-        );
-    }
     Ok(())
 }
 

@@ -22,6 +22,23 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: vacuums,
     },
     SystemTable {
+        oid: 12309,
+        name: "pg_stat_progress_analyze",
+        columns: "pid int4, datid oid, datname name, relid oid, phase text = acquiring sample rows,
+                  sample_blks_total int8 = null, sample_blks_scanned int8 = null, ext_stats_total int8,
+                  ext_stats_computed int8, child_tables_total int8, child_tables_done int8,
+                  current_child_table_relid oid, delay_time float8 = 0",
+        rows: samplings,
+    },
+    SystemTable {
+        oid: 12319,
+        name: "pg_stat_progress_cluster",
+        columns: "pid int4, datid oid, datname name, relid oid, command text, phase text = writing new heap,
+                  cluster_index_relid oid, heap_tuples_scanned int8 = null, heap_tuples_written int8 = null,
+                  heap_blks_total int8 = null, heap_blks_scanned int8 = null, index_rebuild_count int8 = null",
+        rows: rewrites,
+    },
+    SystemTable {
         oid: 12324,
         name: "pg_stat_progress_create_index",
         columns: "pid int4, datid oid, datname name, relid oid, index_relid oid, command text, phase text,
@@ -33,7 +50,7 @@ pub(super) const TABLES: &[SystemTable] = &[
         oid: 12333,
         name: "pg_stat_progress_copy",
         columns: "pid int4, datid oid, datname name, relid oid, command text, type text, bytes_processed int8,
-                  bytes_total int8, tuples_processed int8, tuples_excluded int8 = null, tuples_skipped int8 = null",
+                  bytes_total int8, tuples_processed int8, tuples_excluded int8, tuples_skipped int8",
         rows: copies,
     },
 ];
@@ -87,6 +104,28 @@ fn vacuums(rows: &mut Rows) -> Result<()> {
     Ok(())
 }
 
+fn samplings(rows: &mut Rows) -> Result<()> {
+    for each in running(rows).into_iter().filter(|each| each.progress.work == Work::Analyze) {
+        row!(rows, pid: each.pid, datid: each.progress.database, datname: each.database, relid: each.progress.table);
+    }
+    Ok(())
+}
+
+fn rewrites(rows: &mut Rows) -> Result<()> {
+    for Running { pid, database, progress, .. } in running(rows) {
+        let Work::Rewrite(index) = progress.work else { continue };
+        row!(rows,
+            pid: pid,
+            datid: progress.database,
+            datname: database,
+            relid: progress.table,
+            command: if index.is_some() { "CLUSTER" } else { "VACUUM FULL" },
+            cluster_index_relid: index.unwrap_or_default(),
+        );
+    }
+    Ok(())
+}
+
 fn index_builds(rows: &mut Rows) -> Result<()> {
     for Running { pid, database, progress, interrupt } in running(rows) {
         let (Work::CreateIndex(index), done) = (progress.work, interrupt.status.get(Count::Rows)) else { continue };
@@ -116,7 +155,10 @@ fn copies(rows: &mut Rows) -> Result<()> {
             command: if is_from { "COPY FROM" } else { "COPY TO" },
             type: if is_file { "FILE" } else { "PIPE" },
             bytes_processed: interrupt.status.get(Count::Bytes),
+            bytes_total: progress.total,
             tuples_processed: interrupt.status.get(Count::Rows),
+            tuples_excluded: interrupt.status.get(Count::RowsExcluded),
+            tuples_skipped: interrupt.status.get(Count::RowsSkipped),
         );
     }
     Ok(())

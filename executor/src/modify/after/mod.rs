@@ -36,6 +36,9 @@ pub trait Session: Relations {
 
     fn role(&self) -> Oid;
 
+    /// For expressions that are evaluated with another role's privileges.
+    fn environment_of(&self, role: Oid) -> Arc<dyn functions::Environment>;
+
     fn deferred_events(&self) -> &Mutex<DeferredEvents>;
 
     /// Fires a trigger for each of the rows in turn, until one call fails.
@@ -210,7 +213,7 @@ impl Statement {
             snapshot: self.current_snapshot(),
             repeatable_read: self.repeatable_read,
             parameters: Vec::new(),
-            environment: self.environment.clone(),
+            environment: if role == session.role() { self.environment.clone() } else { session.environment_of(role) },
             relations: session.clone(),
             prefetcher: self.prefetcher.clone(),
             limits: self.limits,

@@ -105,7 +105,7 @@ impl Orphans<'_> {
                 })
             });
         let action = if is_delete { Action::Delete } else { Action::Update(assignments.collect::<Result<_>>()?) };
-        Ok(Modify { input: Plan { output, ..Plan::default() }, target, action, new: Vec::new() })
+        Ok(Modify { input: Plan { output, ..Plan::default() }, target, action, new: Vec::new(), guard: None })
     }
 }
 

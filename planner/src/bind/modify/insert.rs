@@ -36,7 +36,8 @@ pub fn insert_from(table: Arc<Table>, mut query: Query) -> Query {
     let input = std::mem::take(&mut query.root);
     let values = input.output.iter().map(|id| Expr::column(*id, query.type_of(*id))).collect();
     let target = Target { alias: table.name.clone(), table, family: None, old: Vec::new(), recheck: Vec::new() };
-    let modify = Modify { input, target, action: Action::Insert { values, on_conflict: None }, new: Vec::new() };
+    let modify =
+        Modify { input, target, action: Action::Insert { values, on_conflict: None }, new: Vec::new(), guard: None };
     Query { root: Plan::new(Node::Modify(Box::new(modify))).with_output(Vec::new()), results: None, ..query }
 }
 
@@ -73,7 +74,7 @@ impl Binder<'_> {
                 (rows.plan, self.inserted_row(&mut columns, given)?)
             }
         };
-        let mut values = self.complete_row(&columns, given)?;
+        let values = self.complete_row(&columns, given)?;
 
         self.level_mut().scope.push(Visible::whole(destination.range));
         let is_ruled = |command| !self.rules(destination.row.table.oid, command).is_empty();
@@ -90,7 +91,7 @@ impl Binder<'_> {
         }
         let input =
             input.filter(self.exceptions(&destination, Command::Insert, |_| values.clone(), returning.as_ref())?);
-        let input = self.guard_insert(&destination, input, &mut values, on_conflict.as_mut())?;
+        self.guard_conflict(&destination, on_conflict.as_mut())?;
         let target = self.target(&destination, Vec::new());
         Ok(self.modify(input, target, Action::Insert { values, on_conflict }, returning))
     }

@@ -12,7 +12,7 @@ use crate::bind::clause::Clause;
 use crate::bind::range::StoredRow;
 use crate::bind::scope::Visible;
 use crate::bind::select::{Rows, SelectList};
-use crate::plan::{Action, Modify, Node, Plan, Target};
+use crate::plan::{Action, Guard, Modify, Node, Plan, Target};
 
 pub struct Returning {
     list: SelectList,
@@ -21,8 +21,9 @@ pub struct Returning {
     new: StoredRow,
     /// The row that the relation's own name means.
     shown: StoredRow,
-    /// Of the table's policies, and of the views' check options.
+    /// Of the views' check options.
     checks: Vec<Expr>,
+    guard: Option<Box<Guard>>,
 }
 
 impl Returning {
@@ -82,15 +83,15 @@ impl Binder<'_> {
             return Ok(None);
         }
         let (old, new) = (&destination.row, self.stored_row(&destination.row.table));
-        let mut checks = if command == Command::Delete { Vec::new() } else { self.view_checks(destination, &new) };
+        let checks = if command == Command::Delete { Vec::new() } else { self.view_checks(destination, &new) };
         let shown = match command {
             _ if destination.step.diverts() => self.stored_row(&old.table),
             Command::Delete => old.clone(),
             _ => new.clone(),
         };
         let Some(written) = written else {
-            checks.splice(..0, self.written_row_check(destination, &new, command)?);
-            return Ok(Some(Returning { list: SelectList::default(), old: old.clone(), new, shown, checks }));
+            let guard = self.guard_new_rows(destination, command)?;
+            return Ok(Some(Returning { list: SelectList::default(), old: old.clone(), new, shown, checks, guard }));
         };
         if shown.ctid() != old.ctid() {
             self.show_written_row(destination, &shown);
@@ -119,8 +120,8 @@ impl Binder<'_> {
             reject!(written.items[0].value.at, SYNTAX_ERROR, "RETURNING must have at least one column");
         }
         self.resolve_unknowns(&mut list)?;
-        checks.splice(..0, self.written_row_check(destination, &new, command)?);
-        Ok(Some(Returning { list, old: old.clone(), new, shown, checks }))
+        let guard = self.guard_new_rows(destination, command)?;
+        Ok(Some(Returning { list, old: old.clone(), new, shown, checks, guard }))
     }
 
     /// Whether MERGE deleted the row.
@@ -166,8 +167,8 @@ impl Binder<'_> {
     pub fn modify(&mut self, input: Plan, target: Target, action: Action, returning: Option<Returning>) -> Rows {
         let new =
             returning.as_ref().map_or(Vec::new(), |returning| self.used_attributes(&returning.new, &target.alias));
-        let plan = Plan::new(Node::Modify(Box::new(Modify { input, target, action, new })));
-        let (list, checks) = returning.map(|returning| (returning.list, returning.checks)).unwrap_or_default();
+        let (list, checks, guard) = returning.map(|it| (it.list, it.checks, it.guard)).unwrap_or_default();
+        let plan = Plan::new(Node::Modify(Box::new(Modify { input, target, action, new, guard })));
         let origins = self.origins(&list);
         let (plan, columns) = self.put_out(plan.filter(checks), list, origins);
         Rows::new(plan, columns)

@@ -1,25 +1,21 @@
 //! What policies and security barriers ask of a statement that changes rows.
 
-use catalog::{Privileges, TriggerEvent, TriggerTiming};
+use catalog::Privileges;
 use expr::{Expr, Op};
-use types::{CompareOp, Oid, Result, Type};
+use types::format::{Format, parse_text};
+use types::{Oid, Result, Type};
 
 use super::destination::Destination;
 use crate::bind::Command;
 use crate::bind::access::Demand;
 use crate::bind::binder::Binder;
 use crate::bind::policy::Stage;
-use crate::bind::range::StoredRow;
-use crate::plan::{ConflictAction, MergeAction, MergeClause, OnConflict, Plan};
-
-fn choose(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
-    Expr::new(Op::Case, vec![condition, then, otherwise], Type::BOOL)
-}
+use crate::plan::{ConflictAction, Guard, MergeAction, MergeClause, OnConflict};
 
 /// The check runs only where the condition holds.
 fn with_check(condition: Option<Expr>, check: Expr) -> Expr {
     match condition {
-        Some(condition) => choose(condition, check, Expr::boolean(false)),
+        Some(condition) => Expr::new(Op::Case, vec![condition, check, Expr::boolean(false)], Type::BOOL),
         None => check,
     }
 }
@@ -60,70 +56,43 @@ impl Binder<'_> {
         Ok(policies)
     }
 
-    /// For the row as it was written.
-    pub fn written_row_check(
-        &mut self,
-        destination: &Destination,
-        new: &StoredRow,
-        command: Command,
-    ) -> Result<Option<Expr>> {
-        let Some(role) = self.policed_destination(destination)?.filter(|_| command != Command::Delete) else {
+    /// For the rows that are about to be written.
+    pub fn guard_new_rows(&mut self, destination: &Destination, command: Command) -> Result<Option<Box<Guard>>> {
+        if command == Command::Delete || destination.step.diverts() {
             return Ok(None);
+        }
+        let Some(role) = self.policed_destination(destination)? else { return Ok(None) };
+        let (table, reading) = (&destination.row.table, self.reading(destination));
+        let (new, nowhere) = (self.stored_row(table), parse_text(Type::TID, "(4294967295,0)", &Format::default())?);
+        let mut check = |happens: bool, commands: [Privileges; 2]| -> Result<Expr> {
+            let commands = commands.map(|each| each.when(happens));
+            let mut check = self.policy_check(&new, role, commands, Stage::Written, "new")?;
+            // The row has no place or version yet.
+            check.substitute(&|id| match new.offset(id).filter(|offset| *offset >= table.columns.len())? {
+                _ if id == new.table_oid() => Some(Expr::constant(table.oid, Type::OID)),
+                _ if id == new.ctid() => Some(Expr::constant(nowhere.clone(), Type::TID)),
+                _ => Some(Expr::null(self.query.type_of(id))),
+            });
+            Ok(check)
         };
-        let reading = self.reading(destination);
-        let mut check = |command, reading| self.policy_check(new, role, [command, reading], Stage::Written, "new");
-        let check = match command {
-            Command::Insert if destination.upserts => {
-                let (inserted, updated) = (check(Privileges::INSERT, reading)?, check(Privileges::UPDATE, reading)?);
-                choose(Expr::predicate(Op::IsNull, vec![self.column(destination.row.ctid())]), inserted, updated)
-            }
-            Command::Insert => check(Privileges::INSERT, reading)?,
-            Command::Merge => {
-                let inserted = check(Privileges::INSERT, reading.when(destination.returns))?;
-                let updated = check(Privileges::UPDATE, reading)?;
-                let action = self.level().merge_action.map_or(Expr::null(Type::TEXT), |id| self.column(id));
-                let did = |name| Expr::compare(CompareOp::Eq, action.clone(), Expr::constant(name, Type::TEXT));
-                choose(did("INSERT"), inserted, choose(did("UPDATE"), updated, Expr::boolean(true)))
-            }
-            _ => check(Privileges::UPDATE, reading)?,
-        };
-        self.mark_used(&check);
-        Ok(Some(check))
+        let reads_inserted = reading.when(command == Command::Insert || destination.returns);
+        Ok(Some(Box::new(Guard {
+            inserted: check(command != Command::Update, [Privileges::INSERT, reads_inserted])?,
+            updated: check(command != Command::Insert || destination.upserts, [Privileges::UPDATE, reading])?,
+            row: (0..table.columns.len()).map(|position| new.user(position)).collect(),
+        })))
     }
 
-    /// Checks the rows that an INSERT proposes before a constraint can tell anything about those that are hidden, and
-    /// checks the rows with which they conflict.
-    pub fn guard_insert(
-        &mut self,
-        destination: &Destination,
-        input: Plan,
-        values: &mut [Expr],
-        on_conflict: Option<&mut OnConflict>,
-    ) -> Result<Plan> {
-        let Some(role) = self.policed_destination(destination)? else { return Ok(input) };
-        let (table, reading) = (&destination.row.table, self.reading(destination));
-        if let Some(OnConflict { action: ConflictAction::Update { condition, .. }, .. }) = on_conflict {
-            let check =
-                self.policy_check(&destination.row, role, [Privileges::UPDATE, reading], Stage::Found, "new")?;
+    /// ON CONFLICT fails on a row that it may not change.
+    pub fn guard_conflict(&mut self, destination: &Destination, on_conflict: Option<&mut OnConflict>) -> Result<()> {
+        if let Some(OnConflict { action: ConflictAction::Update { condition, .. }, .. }) = on_conflict
+            && let Some(role) = self.policed_destination(destination)?
+        {
+            let commands = [Privileges::UPDATE, self.reading(destination)];
+            let check = self.policy_check(&destination.row, role, commands, Stage::Found, "new")?;
             *condition = Some(with_check(condition.take(), check));
         }
-        // A trigger may yet change the row.
-        let members = destination.row.family.iter().flat_map(|family| family.descendants()).chain([table]);
-        if members.flat_map(|it| &it.triggers).any(|it| it.is_for(TriggerTiming::Before, TriggerEvent::Insert, true)) {
-            return Ok(input);
-        }
-
-        let proposed = self.stored_row(table);
-        let check = self.policy_check(&proposed, role, [Privileges::INSERT, reading], Stage::Written, "new")?;
-        let is_known = |offset: usize| table.columns.get(offset).is_some_and(|column| column.generated.is_none());
-        if !check.columns().filter_map(|id| proposed.offset(id)).all(is_known) {
-            return Ok(input);
-        }
-        let named = values.iter_mut().enumerate().map(|(position, value)| {
-            let id = proposed.user(position);
-            (id, std::mem::replace(value, self.column(id)))
-        });
-        Ok(input.project(named.collect()).filter(vec![check]))
+        Ok(())
     }
 
     /// MERGE fails on a row that it can see but may not change.
