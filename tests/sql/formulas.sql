@@ -146,3 +146,25 @@ DROP TABLE child;
 --> DROP TABLE
 DROP ROLE formulas_owner;
 --> DROP ROLE
+
+-- A long string grows in place.
+CREATE FUNCTION grown(n int, last text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE s text := ''; copy text; short varchar(400) := repeat('x', 399);
+BEGIN
+  FOR i IN 1..n LOOP
+    s := s || i || ',' || length(s) % 7;
+    IF i = 200 THEN copy := s; s := s || s; END IF;
+  END LOOP;
+  BEGIN s := s || 'lost' || 1 / (n - n); EXCEPTION WHEN division_by_zero THEN s := s || length(copy); END;
+  BEGIN short := short || 'ab'; EXCEPTION WHEN string_data_right_truncation THEN s := s || '!'; END;
+  s := s || (SELECT md5(s));
+  s := s || last;
+  RETURN s;
+END $$;
+--> CREATE FUNCTION
+SELECT length(s), md5(s) FROM grown(500, 'end') s;
+--> [length|md5]
+--> 3323|6b3e3878844800aaa2a9e2d3b69a6b37
+SELECT grown(500, NULL) IS NULL;
+--> [?column?]
+--> t

@@ -98,6 +98,21 @@ impl Formula {
             None => general,
         })
     }
+
+    /// The strings and integers that follow the variable, if this is `variable || …`.
+    pub fn suffixes_of(&self, variable: VariableId) -> Option<SmallVec<[&Self; 4]>> {
+        let (mut rest, mut parts) = (self, SmallVec::new());
+        while let Self::Operation(operation) = rest
+            && let (Op::Call(function, _), Some(_)) = (&operation.expr.op, &operation.shortcut)
+            && matches!(function.name, "textcat" | "textanycat")
+            && function.routine.is_none()
+        {
+            parts.push(&operation.operands[1]);
+            rest = &operation.operands[0];
+        }
+        parts.reverse();
+        matches!(rest, Self::Variable(source) if *source == (variable, None) && !parts.is_empty()).then_some(parts)
+    }
 }
 
 fn array_use(expr: &Expr) -> Option<ArrayUse> {

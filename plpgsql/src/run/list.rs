@@ -35,7 +35,7 @@ impl List {
         Some(Self { element, lower, bytes: items.iter().map(size).sum(), items, packed: Some(array.clone()) })
     }
 
-    pub fn to_value(&mut self) -> Value {
+    pub fn pack(&mut self) -> Value {
         let pack = || {
             let dimension = Dimension { lower: self.lower, len: self.items.len() as i32 };
             Array::shaped(self.element, &[dimension], Vector::from_values(self.element.physical(), &self.items))

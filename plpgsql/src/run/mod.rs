@@ -8,6 +8,7 @@ mod loops;
 mod raise;
 mod result;
 mod sql;
+mod text;
 mod trigger;
 mod variable;
 mod word;

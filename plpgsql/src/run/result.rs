@@ -65,7 +65,8 @@ impl Frame<'_> {
             }
             (Some((slot, ty)), _) if returns.ty.is_row() => self.returned_row(slot, ty)?,
             (Some((Slot::Scalar(value), ty)), _) => return Ok(vec![self.convert(value, ty, returns.ty)?]),
-            (Some((Slot::List(mut list), ty)), _) => return Ok(vec![self.convert(list.to_value(), ty, returns.ty)?]),
+            (Some((Slot::List(mut list), ty)), _) => return Ok(vec![self.convert(list.pack(), ty, returns.ty)?]),
+            (Some((Slot::Text(mut text), ty)), _) => return Ok(vec![self.convert(text.pack(), ty, returns.ty)?]),
             (Some((Slot::Row(row), _)), _) => {
                 let value = row.encode(&self.host.environment().format())?;
                 return Ok(vec![self.convert(value, row.ty, returns.ty)?]);

@@ -108,7 +108,9 @@ impl<'a> Frame<'a> {
         for reference in &sql.references {
             let Target { variable, field } = &reference.target;
             let (found, fields) = match (&self.slots[*variable], field) {
-                (Slot::Scalar(_) | Slot::List(_), _) => (Ok((None, self.function.variables[*variable].ty)), None),
+                (Slot::Scalar(_) | Slot::List(_) | Slot::Text(_), _) => {
+                    (Ok((None, self.function.variables[*variable].ty)), None)
+                }
                 (Slot::Row(row), None) => (Ok((None, row.ty)), row.shape.clone().filter(|_| row.ty == Type::RECORD)),
                 (Slot::Row(_), Some(field)) => {
                     (self.find_field(*variable, field).map(|(place, ty)| (Some(place), ty)), None)

@@ -7,6 +7,7 @@ use types::{Result, Severity, Type, Value, bail, error};
 
 use super::formula::{ArrayUse, Formula};
 use super::list::List;
+use super::text::Text;
 use super::{Frame, word};
 use crate::tree::{Sql, Target, Variable, VariableId};
 use crate::{Check, Row, Shape};
@@ -16,6 +17,7 @@ pub(super) enum Slot {
     Scalar(Value),
     Row(Row),
     List(Box<List>),
+    Text(Box<Text>),
 }
 
 /// A variable, and the place of any field.
@@ -50,7 +52,8 @@ impl Frame<'_> {
     pub(super) fn load(&mut self, variable: VariableId) -> Result<(Value, Type)> {
         match &mut self.slots[variable] {
             Slot::Scalar(value) => Ok((value.clone(), self.function.variables[variable].ty)),
-            Slot::List(list) => Ok((list.to_value(), self.function.variables[variable].ty)),
+            Slot::List(list) => Ok((list.pack(), self.function.variables[variable].ty)),
+            Slot::Text(text) => Ok((text.pack(), self.function.variables[variable].ty)),
             Slot::Row(row) => Ok((row.encode(&self.host.environment().format())?, row.ty)),
         }
     }
@@ -231,6 +234,13 @@ impl Frame<'_> {
             && *array == target.variable
         {
             return self.put_element(*array, operation);
+        }
+        if let Some((formula, _)) = &ready.formula
+            && is_plain
+            && part.is_none()
+            && self.extend_text(target.variable, formula)?
+        {
+            return Ok(());
         }
         let (value, from) = self.evaluate_ready(sql, &ready)?;
         if is_plain && part.is_none() {
