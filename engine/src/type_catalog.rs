@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use catalog::{ConstraintKind, Database, SearchPath};
-use expr::{ColumnId, Program, Standalone};
+use catalog::{CastMethod, ConstraintKind, Database, SearchPath};
+use expr::{ColumnId, Expr, Op, Program, Standalone, Syntax};
 use parser::quote_identifier;
 use types::enumeration::{Label, Labels};
 use types::format::TypeCatalog;
@@ -112,5 +112,19 @@ impl TypeCatalog for Environment {
 
     fn type_with_oid(&self, oid: Oid) -> Option<Type> {
         self.catalog().type_by_oid(oid)
+    }
+
+    fn cast_to_json(&self, ty: Type, values: &Vector) -> Option<Result<Vector>> {
+        let CastMethod::Function(callee) = self.catalog().cast_between(ty, Type::JSON)?.method else { return None };
+        Some(planner::bind::callee_for(self.catalog(), callee, &[ty]).and_then(|(function, returns)| {
+            let call = Expr::new(Op::Call(function, Syntax::Function), vec![Expr::column(ColumnId(0), ty)], returns);
+            let rows = Batch::from_vectors([values.clone()], values.len());
+            let host = &mut Standalone { environment: self, parameters: &[] };
+            Ok(Vector::clone(&*Program::compile(&call, &[ColumnId(0)]).evaluate(&rows, host)?))
+        }))
+    }
+
+    fn check_path_pattern(&self, pattern: &str, flags: &str) -> Result<()> {
+        functions::json::path_pattern(pattern, flags).map(drop)
     }
 }

@@ -1,12 +1,11 @@
 //! What a function may ask of the connection that calls it.
 
 use std::any::Any;
-use std::sync::{Mutex, PoisonError};
 
 use types::format::Format;
 use types::{Error, Oid, Result};
 
-use crate::{Call, FunctionRef, RoutineUse, RowSource};
+use crate::{Call, FunctionRef, Random, RoutineUse, RowSource};
 
 /// Shared by the workers of a parallel plan.
 pub trait Environment: Any + Send + Sync {
@@ -59,20 +58,6 @@ pub trait Environment: Any + Send + Sync {
 
     fn notice(&self, notice: Error);
     fn random(&self) -> &Random;
-}
-
-/// A connection's generator for `random()`. It is seeded when first used.
-#[derive(Default)]
-pub struct Random(Mutex<Option<fastrand::Rng>>);
-
-impl Random {
-    pub fn seed(&self, seed: u64) {
-        self.with(|generator| generator.seed(seed));
-    }
-
-    pub fn with<R>(&self, draw: impl FnOnce(&mut fastrand::Rng) -> R) -> R {
-        draw(self.0.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(fastrand::Rng::new))
-    }
 }
 
 /// No connection, and default settings: enough for immutable functions.

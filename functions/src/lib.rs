@@ -6,6 +6,7 @@
 mod accumulator;
 mod aggregate;
 mod aggregate_parts;
+mod aliases;
 pub mod array;
 mod cast;
 mod datetime;
@@ -14,7 +15,9 @@ mod enumeration;
 mod environment;
 pub mod extension;
 mod function;
+mod generator;
 mod geometry;
+mod hash;
 pub mod index;
 pub mod json;
 pub mod kernel;
@@ -42,8 +45,9 @@ pub use accumulator::{Accumulator, Groups};
 pub use aggregate::directions_text;
 pub use cast::{Cast, CastContext, CastMethod, convert};
 pub use declaration::Declaration;
-pub use environment::{Environment, PlainEnvironment, Random};
+pub use environment::{Environment, PlainEnvironment};
 pub use function::{Body, Call, Function, FunctionRef, OnWords, RowSource, Volatility, WindowFunction};
+pub use generator::Random;
 pub use registry::{Registry, install, registry};
 pub use routine::{Fold, RoutineForm, RoutineUse};
 pub use single::on_values;
@@ -70,5 +74,7 @@ fn register_builtins(registry: &mut Registry) {
     geometry::register(registry);
     search::register(registry);
     support::register(registry);
+    hash::register(registry);
+    aliases::register(registry);
     extension::register(registry);
 }

@@ -13,7 +13,11 @@ use crate::{Call, Registry};
 
 pub(crate) fn register(registry: &mut Registry) {
     registry.scalar("random", [], FLOAT8).volatile().infallible().strict_batch(|call| {
-        Ok(call.environment.random().with(|generator| Vec::from_iter((0..call.len).map(|_| generator.f64()))).into())
+        Ok(call
+            .environment
+            .random()
+            .with(|generator| Vec::from_iter((0..call.len).map(|_| generator.fraction())))
+            .into())
     });
     registry.scalar("random", [INT8, INT8], INT8).volatile().names(["min", "max"]).rows(between);
     let narrow = |call: &Call, low: i32, high: i32| between(call, low.into(), high.into()).map(|value| value as i32);
@@ -29,7 +33,7 @@ pub(crate) fn register(registry: &mut Registry) {
         if !(-1.0..=1.0).contains(&seed) {
             bail!(INVALID_PARAMETER_VALUE, "setseed parameter {seed} is out of allowed range [-1,1]");
         }
-        call.environment.random().seed(seed.to_bits());
+        call.environment.random().seed(seed);
         Ok(())
     });
     for name in ["gen_random_uuid", "uuidv4"] {
@@ -66,13 +70,14 @@ fn between(call: &Call<'_>, low: i64, high: i64) -> Result<i64> {
     if low > high {
         bail!(INVALID_PARAMETER_VALUE, "lower bound must be less than or equal to upper bound");
     }
-    Ok(call.environment.random().with(|generator| generator.i64(low..=high)))
+    Ok(call.environment.random().with(|generator| low.wrapping_add_unsigned(generator.up_to(high.abs_diff(low)))))
 }
 
 /// By the Box-Muller transform.
 fn normal(call: &Call<'_>, mean: f64, deviation: f64) -> f64 {
-    let (radius, angle) = call.environment.random().with(|generator| (1.0 - generator.f64(), generator.f64()));
-    mean + deviation * (-2.0 * radius.ln()).sqrt() * (std::f64::consts::TAU * angle).sin()
+    let (radius, angle) =
+        call.environment.random().with(|generator| (1.0 - generator.fraction(), 1.0 - generator.fraction()));
+    mean + deviation * ((-2.0 * radius.ln()).sqrt() * (std::f64::consts::TAU * angle).sin())
 }
 
 /// They are used as secrets, so the bits come from the operating system.
@@ -117,8 +122,5 @@ fn between_numerics(call: &Call<'_>, low: Numeric, high: Numeric) -> Result<Nume
     let Some((Ok(units), scale)) = span.parts().map(|(units, scale)| (UBig::try_from(units.clone()), scale)) else {
         bail!(INVALID_PARAMETER_VALUE, "lower bound must be less than or equal to upper bound");
     };
-    // The spare bytes make the bias of taking a remainder negligible.
-    let mut bytes = vec![0; units.to_le_bytes().len() + 16];
-    call.environment.random().with(|generator| generator.fill(&mut bytes));
-    low.plus(&Numeric::new(UBig::from_le_bytes(&bytes) % (units + 1u8), scale))
+    low.plus(&Numeric::new(call.environment.random().with(|generator| generator.units_up_to(&units, scale)), scale))
 }

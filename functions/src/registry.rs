@@ -14,6 +14,8 @@ pub struct Registry {
     by_symbol: HashMap<&'static str, Vec<FunctionRef>>,
     hidden: HashMap<&'static str, Vec<FunctionRef>>,
     extensions: HashMap<FunctionRef, &'static str>,
+    /// The functions of the operators that the binder provides by itself.
+    listed_symbols: HashMap<FunctionRef, &'static str>,
     pub(crate) casts: HashMap<(Oid, Oid), Cast>,
     pub(crate) operator_classes: Vec<crate::index::OperatorClass>,
     pub(crate) ordered_distances: Vec<(Type, crate::index::MakeRing)>,
@@ -54,6 +56,15 @@ impl Registry {
     /// A prefix operator has one argument.
     pub fn operators(&self, symbol: &str) -> &[FunctionRef] {
         self.by_symbol.get(symbol).map_or(&[], Vec::as_slice)
+    }
+
+    /// The operator that `pg_operator` lists the function under.
+    pub fn symbol_of(&self, function: FunctionRef) -> Option<&'static str> {
+        function.symbol.or_else(|| self.listed_symbols.get(&function).copied())
+    }
+
+    pub(crate) fn list_last_as(&mut self, symbol: &'static str) {
+        self.listed_symbols.extend(self.functions.last().map(|function| (*function, symbol)));
     }
 
     /// The extension without which a database does not have the function.

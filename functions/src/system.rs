@@ -47,6 +47,14 @@ pub(crate) fn register(registry: &mut Registry) {
         .scalar("pg_sleep_for", [INTERVAL], VOID)
         .volatile()
         .rows(|span: types::interval::Interval| sleep(span.span() as f64 / 1e6));
+    registry
+        .scalar("pg_sleep_until", [TIMESTAMPTZ], VOID)
+        .volatile()
+        .rows(|end: i64| sleep(end.saturating_sub(types::datetime::now()) as f64 / 1e6));
+    registry.scalar("oidvectortypes", [OIDVECTOR], TEXT).stable().rows(|oids: Array, format: &Format| {
+        let names = oids.values.values::<i64>().iter().map(|&oid| format_type(Oid(oid as u32), None, format));
+        Vec::from_iter(names).join(", ")
+    });
 }
 
 fn connection(registry: &mut Registry) {
@@ -140,8 +148,14 @@ fn format_type(oid: Oid, typmod: Option<i32>, format: &Format<'_>) -> String {
 fn input_error(text: &str, name: &str, format: &Format<'_>) -> Result<Option<Error>> {
     // These come from a domain's constraint or from the client, and say nothing of the text.
     let is_bad_input = |error: &Error| ![SqlState::DIVISION_BY_ZERO, SqlState::QUERY_CANCELED].contains(&error.state);
-    match parse_text(format.catalog()?.type_named(name)?, text, format) {
-        Err(error) if !is_bad_input(&error) => Err(error),
+    let ty = format.catalog()?.type_named(name)?;
+    // So do the parser's objections to a name.
+    let is_malformed = |error: &Error| {
+        [SqlState::SYNTAX_ERROR, SqlState::INVALID_PARAMETER_VALUE, SqlState::FEATURE_NOT_SUPPORTED]
+            .contains(&error.state)
+    };
+    match parse_text(ty, text, format) {
+        Err(error) if !is_bad_input(&error) || ty.is_object_reference() && is_malformed(&error) => Err(error),
         result => Ok(result.err()),
     }
 }

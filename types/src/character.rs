@@ -51,13 +51,40 @@ pub fn fit(text: &[u8], ty: Type, limit: usize, explicit: bool) -> Result<(&[u8]
 }
 
 /// One character for one, as in the `C.UTF-8` collation.
+#[inline]
 pub fn to_lower(character: char) -> char {
-    character.to_lowercase().next().unwrap_or(character)
+    match character {
+        '\0'..='\x7f' => character.to_ascii_lowercase(),
+        'À'..='Þ' if character != '×' => char::from(character as u8 + 32),
+        '\u{80}'..='ÿ' => character,
+        _ => character.to_lowercase().next().unwrap_or(character),
+    }
 }
 
+#[inline]
 pub fn to_upper(character: char) -> char {
-    let mut upper = character.to_uppercase();
-    if upper.len() == 1 { upper.next().unwrap_or(character) } else { character }
+    let moved = |by| char::from_u32(character as u32 + by).unwrap_or(character);
+    match character {
+        '\0'..='\x7f' => character.to_ascii_uppercase(),
+        // A Greek letter with an iota below has a capital of one character, besides that of two.
+        'ᾀ'..='ᾇ' | 'ᾐ'..='ᾗ' | 'ᾠ'..='ᾧ' => moved(8),
+        'ᾳ' | 'ῃ' | 'ῳ' => moved(9),
+        _ => Some(character.to_uppercase())
+            .filter(|upper| upper.len() == 1)
+            .and_then(|mut it| it.next())
+            .unwrap_or(character),
+    }
+}
+
+/// Appends the text with each character changed.
+#[inline]
+pub fn write_mapped(text: &str, change: impl FnMut(char) -> char, out: &mut Vec<u8>) {
+    for character in text.chars().map(change) {
+        match u8::try_from(character) {
+            Ok(byte @ ..0x80) => out.push(byte),
+            _ => out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
 }
 
 /// Refuses a result before it is built.

@@ -13,6 +13,7 @@ pub mod encoding;
 pub mod enumeration;
 mod error;
 pub mod format;
+pub mod hash;
 pub mod interval;
 pub mod json;
 pub mod jsonpath;

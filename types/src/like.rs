@@ -8,6 +8,8 @@ use memchr::memmem::Finder;
 use crate::character::{starts_character, to_lower};
 use crate::{Result, bail};
 
+const SHORT_TEXT: usize = 32;
+
 #[derive(Clone, Debug)]
 pub struct Pattern {
     first: Segment,
@@ -106,7 +108,7 @@ impl Segment {
     #[inline]
     fn strip_from_end<'a>(&self, mut text: &'a [u8]) -> Option<&'a [u8]> {
         for literal in self.tail.iter().rev() {
-            text = text.strip_suffix(&**literal)?;
+            text = if literal.is_empty() { text } else { text.strip_suffix(&**literal)? };
             text = &text[..text.iter().rposition(|&byte| starts_character(byte))?];
         }
         if self.head.is_empty() { Some(text) } else { text.strip_suffix(&*self.head) }
@@ -115,7 +117,13 @@ impl Segment {
     #[inline]
     fn strip_earliest<'a>(&self, finder: &Finder<'_>, mut text: &'a [u8]) -> Option<&'a [u8]> {
         loop {
-            text = &text[finder.find(text)?..];
+            // On a short text, the searcher's set-up costs more than it saves.
+            let start = match self.head.split_first() {
+                Some((first, others)) if text.len() < SHORT_TEXT => (0..text.len())
+                    .find(|&at| text[at] == *first && text[at + 1..].iter().take(others.len()).eq(others)),
+                _ => finder.find(text),
+            };
+            text = &text[start?..];
             match self.strip_tail(&text[self.head.len()..]) {
                 Some(rest) => return Some(rest),
                 None => text = skip_character(text)?,

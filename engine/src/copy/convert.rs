@@ -10,6 +10,7 @@ use types::{Error, Result, Type, Vector, bail, error};
 
 use super::chunks::Chunk;
 use super::fields::{BadRow, Field, Splitter};
+use super::hints;
 use super::options::{Form, Header, Options};
 
 /// Fields are split in groups of about this many, which stay in the processor's cache until they are converted.
@@ -106,7 +107,17 @@ impl Converter<'_> {
             part.rejected.dedup_by_key(|(row, _)| *row);
         }
         let Splitter { lines, ended, .. } = splitter;
+        let fault = fault.map(|fault| self.with_hint(fault, &chunk.bytes));
         Ok(Converted { bytes: chunk.bytes, parts, fault, lines, ended })
+    }
+
+    fn with_hint(&self, fault: Fault, bytes: &[u8]) -> Fault {
+        if self.options.form == Form::Binary {
+            return fault;
+        }
+        let line = fault.line.text.as_ref().map_or(&[][..], |text| &bytes[text.start as usize..text.end as usize]);
+        let error = hints::about_delimiter(fault.error, line, self.columns.len(), self.options);
+        Fault { error: hints::about_encoding(error, bytes), ..fault }
     }
 
     fn new_part(&self) -> Part {

@@ -21,6 +21,8 @@ pub(super) struct Endpoint {
     encoding: Encoding,
     /// Bytes after the last end of a line, which may stop inside a character.
     undecoded: Vec<u8>,
+    /// How many ends of lines have been converted.
+    lines: usize,
     at_end: bool,
 }
 
@@ -31,7 +33,7 @@ impl Endpoint {
         if encoding.converts() && options.form == Form::Binary {
             return Err(Error::unsupported(format_args!("binary COPY in encoding \"{encoding}\"")));
         }
-        let endpoint_at = |file| Self { file, encoding, undecoded: Vec::new(), at_end: false };
+        let endpoint_at = |file| Self { file, encoding, undecoded: Vec::new(), lines: 0, at_end: false };
         let name = match endpoint {
             CopyEndpoint::Client => return Ok(endpoint_at(None)),
             CopyEndpoint::Program(_) => return Err(Error::unsupported("COPY with PROGRAM")),
@@ -83,7 +85,14 @@ impl Endpoint {
         };
         self.undecoded.extend_from_slice(&arrived[..end]);
         let whole = std::mem::replace(&mut self.undecoded, arrived[end..].to_vec());
-        Ok(Some(self.encoding.decode(&whole)?.into_owned().into()))
+        let text = self.encoding.decode(&whole).map_err(|error| self.locate(error, &whole))?;
+        self.lines += memchr::memchr_iter(b'\n', &whole).count();
+        Ok(Some(text.into_owned().into()))
+    }
+
+    fn locate(&self, error: Error, bytes: &[u8]) -> Error {
+        let good = bytes.split(|&byte| byte == b'\n').take_while(|line| self.encoding.decode(line).is_ok()).count();
+        super::hints::about_encoding(error, bytes).context(format_args!("COPY data, line {}", self.lines + good + 1))
     }
 
     fn read_raw(&mut self, client: &mut dyn Client) -> Result<Option<Bytes>> {

@@ -6,6 +6,7 @@ mod encode;
 mod endpoint;
 mod fields;
 mod from;
+mod hints;
 mod options;
 #[cfg(test)]
 mod tests;

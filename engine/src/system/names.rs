@@ -136,8 +136,10 @@ pub(crate) fn name_of(environment: &Environment, ty: Type, object: Oid) -> Optio
                 format!("{symbol}({operand},{operand})")
             })
         }
-        oid::REGOPER => function(object)?.symbol.map(str::to_owned),
-        oid::REGOPERATOR => function(object).and_then(|function| Some(signature(function.symbol?, function))),
+        oid::REGOPER => registry().symbol_of(function(object)?).map(str::to_owned),
+        oid::REGOPERATOR => {
+            function(object).and_then(|function| Some(signature(registry().symbol_of(function)?, function)))
+        }
         _ => None,
     }
 }
@@ -149,7 +151,12 @@ pub(crate) fn oid_of(environment: &Environment, ty: Type, text: &str) -> Result<
         _ => Err(error!(INVALID_NAME, "invalid name syntax")),
     };
     match ty.oid() {
-        oid::REGCLASS => find_relation(environment, text).map(|relation| relation.oid()),
+        oid::REGCLASS => match find_relation(environment, text) {
+            Err(error) if error.state == types::SqlState::INVALID_SCHEMA_NAME => {
+                bail!(UNDEFINED_TABLE, "relation \"{}\" does not exist", parser::parse_qualified_name(text)?)
+            }
+            found => found.map(|relation| relation.oid()),
+        },
         oid::REGNAMESPACE => Ok(environment.search_path().existing_schema(database, &lone_name()?)?.oid),
         oid::ACLITEM => super::acl_text::parse(&database.roles, text).map(|item| item.grantee),
         _ if let Some(class) = LinguisticClass::referred_by(ty) => {
@@ -188,7 +195,8 @@ fn find_operator(environment: &Environment, text: &str, has_operands: bool) -> R
     let (name, database, path) =
         (parser::parse_qualified_name(name)?, environment.catalog(), environment.search_path());
     let fits = |own: &[Type]| operands.as_ref().is_none_or(|operands| operands == own);
-    let built_in = numbered_functions().filter(|(_, it)| it.symbol == Some(&name.name) && fits(&it.args));
+    let built_in =
+        numbered_functions().filter(|(_, it)| registry().symbol_of(*it) == Some(&name.name) && fits(&it.args));
     let built_in =
         built_in.filter(|(_, it)| path.reaches(database, name.schema.as_deref(), registry().extension_of(*it)));
     let defined = database.operators_named(&name.name).filter(|it| match &name.schema {

@@ -22,7 +22,7 @@ pub(super) fn register(registry: &mut Registry) {
     for (name, ty, array, pick) in percentiles {
         registry.aggregate(name, [FLOAT8, ty], ty).fold_as(true, by_row(Sorted::add), move |sorted, _| {
             let Value::F64(fraction) = sorted.direct else { return None };
-            Some(percentile(sorted.values.0.as_ref()?, fraction, pick))
+            check(fraction).err().map(Err).or_else(|| Some(pick(sorted.values.0.as_ref()?, fraction)))
         });
         registry.aggregate(name, [FLOAT8_ARRAY, ty], array).fold_as(
             true,
@@ -77,18 +77,18 @@ impl State for Sorted {
     }
 }
 
-fn percentile(values: &Vector, fraction: f64, pick: Pick) -> Result<Value> {
+fn check(fraction: f64) -> Result<()> {
     if !(0.0..=1.0).contains(&fraction) {
         bail!(NUMERIC_VALUE_OUT_OF_RANGE, "percentile value {fraction} is not between 0 and 1");
     }
-    pick(values, fraction)
+    Ok(())
 }
 
 fn each_percentile(values: &Vector, fractions: &Array, element: Type, pick: Pick) -> Result<Array> {
     let mut picked = Vector::new(element.physical());
     for row in 0..fractions.values.len() {
         match fractions.values.value(row) {
-            Value::F64(fraction) => picked.push(&percentile(values, fraction, pick)?),
+            Value::F64(fraction) => picked.push(&check(fraction).and_then(|()| pick(values, fraction))?),
             _ => picked.push_null(),
         }
     }

@@ -1,8 +1,8 @@
 //! Variance, correlation and linear regression.
 
+use types::Result;
 use types::named::*;
-use types::numeric::Numeric;
-use types::{Result, Value};
+use types::numeric::{Numeric, Small};
 
 use super::fold::{State, by_row, by_value};
 use crate::Registry;
@@ -64,26 +64,30 @@ struct Moments {
     count: f64,
     sum: f64,
     squares: f64,
+    /// Finite values have made a sum that is not.
+    overflowed: bool,
 }
 
 impl Moments {
-    /// The value's distance from the new mean, times the new count.
+    /// The value's distance from the new mean, times the new count. `weigh` takes its square and the divisor for that.
     #[inline]
-    fn include(&mut self, value: f64) -> f64 {
+    fn include(&mut self, value: f64, weigh: impl Fn(f64, f64) -> f64) -> f64 {
+        let was_finite = self.sum.is_finite();
         self.count += 1.0;
         self.sum += value;
         let distance = value * self.count - self.sum;
         if !value.is_finite() {
             self.squares = f64::NAN;
         } else if self.count > 1.0 {
-            self.squares += distance * distance / (self.count * (self.count - 1.0));
+            self.squares += weigh(distance * distance, self.count * (self.count - 1.0));
+            self.overflowed |= was_finite & self.sum.is_infinite();
         }
         distance
     }
 
     #[inline]
     fn add<T: Into<f64>>(&mut self, value: T) {
-        self.include(value.into());
+        self.include(value.into(), |square, divisor| square / divisor);
     }
 
     /// The distance between two means, and the weight of its square.
@@ -95,7 +99,7 @@ impl Moments {
     }
 
     fn check(&self) -> Result<()> {
-        if self.squares.is_infinite() { Err(float_overflow()) } else { Ok(()) }
+        if self.overflowed || self.squares.is_infinite() { Err(float_overflow()) } else { Ok(()) }
     }
 }
 
@@ -105,6 +109,7 @@ impl State for Moments {
         self.squares += later.squares + weight * gap * gap;
         self.count += later.count;
         self.sum += later.sum;
+        self.overflowed |= later.overflowed;
         Ok(())
     }
 }
@@ -119,11 +124,13 @@ struct Pairs {
 impl Pairs {
     fn add(&mut self, row: &mut Row<'_>) -> Option<Result<()>> {
         let (y, x) = (row.take::<f64>()?, row.take::<f64>()?);
-        let product = self.x.include(x) * self.y.include(y);
+        // PostgreSQL rounds so for pairs, and otherwise for single values.
+        let weigh = |square: f64, divisor: f64| square * (1.0 / divisor);
+        let product = self.x.include(x, weigh) * self.y.include(y, weigh);
         if !x.is_finite() || !y.is_finite() {
             self.products = f64::NAN;
         } else if self.x.count > 1.0 {
-            self.products += product * (1.0 / (self.x.count * (self.x.count - 1.0)));
+            self.products += weigh(product, self.x.count * (self.x.count - 1.0));
         }
         Some(Ok(()))
     }
@@ -137,29 +144,52 @@ impl State for Pairs {
     }
 }
 
+/// The sum of values and that of their squares.
 #[derive(Clone)]
 struct ExactSums {
     count: i64,
-    sum: Numeric,
-    squares: Numeric,
+    large: [Numeric; 2],
+    /// What has not been added to `large` yet.
+    small: [Small; 2],
 }
 
 impl Default for ExactSums {
     fn default() -> Self {
-        Self { count: 0, sum: Numeric::ZERO, squares: Numeric::ZERO }
+        Self { count: 0, large: [Numeric::ZERO; 2], small: [Small { units: 0, scale: 0 }; 2] }
     }
 }
 
 impl ExactSums {
     fn add(&mut self, row: &mut Row<'_>) -> Option<Result<()>> {
-        let value = row.take::<Value>()?;
-        let sum = value.as_i64().map(Numeric::from).or_else(|| Numeric::from_value(&value))?;
-        Some(sum.times(&sum).and_then(|squares| self.merge(&Self { count: 1, sum, squares })))
+        let (is_integer, (values, at)) = (row.next_type().is_integer(), row.slot());
+        let small = match is_integer {
+            _ if values.is_null(at) => return None,
+            true => values.value(at).as_i64().map(|units| Small { units: units.into(), scale: 0 }),
+            false => Small::at(values, at),
+        };
+        self.count += 1;
+        match small.and_then(|value| Some([self.small[0].plus(value)?, self.small[1].plus(value.times(value)?)?])) {
+            Some(sums) => self.small = sums,
+            None => {
+                let value = small.map_or_else(|| Numeric::at(values, at), Numeric::from);
+                *self = Self { count: self.count, large: self.totals(), ..Self::default() };
+                self.include([value.clone(), value.times_unbounded(&value)]);
+            }
+        }
+        Some(Ok(()))
+    }
+
+    fn totals(&self) -> [Numeric; 2] {
+        [0, 1].map(|place| self.large[place].plus_unbounded(&self.small[place].into()))
+    }
+
+    fn include(&mut self, sums: [Numeric; 2]) {
+        self.large = [0, 1].map(|place| self.large[place].plus_unbounded(&sums[place]));
     }
 
     fn variance(&self, sample: bool, root: bool) -> Result<Numeric> {
-        let count = Numeric::from(self.count);
-        let spread = count.times(&self.squares)?.minus(&self.sum.times(&self.sum)?)?;
+        let (count, [sum, squares]) = (Numeric::from(self.count), self.totals());
+        let spread = count.times_unbounded(&squares).plus_unbounded(&sum.times_unbounded(&sum).negated());
         if spread.signum() <= 0 {
             return Ok(Numeric::ZERO);
         }
@@ -174,7 +204,7 @@ impl ExactSums {
 impl State for ExactSums {
     fn merge(&mut self, later: &Self) -> Result<()> {
         self.count += later.count;
-        (self.sum, self.squares) = (self.sum.plus(&later.sum)?, self.squares.plus(&later.squares)?);
+        self.include(later.totals());
         Ok(())
     }
 }

@@ -50,7 +50,7 @@ fn trim(array: Array, count: i32) -> Result<Array> {
 
 fn shuffled(call: &Call<'_>, array: &Array) -> Vec<u32> {
     let mut items = Vec::from_iter(0..item_count(array));
-    call.environment.random().with(|generator| generator.shuffle(&mut items));
+    fastrand::Rng::with_seed(call.environment.random().with(|generator| generator.up_to(u64::MAX))).shuffle(&mut items);
     items
 }
 

@@ -16,13 +16,14 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 fn strings(registry: &mut Registry) {
-    for (source, target) in
-        [(TEXT, VARCHAR), (TEXT, BPCHAR), (VARCHAR, TEXT), (VARCHAR, BPCHAR), (NAME, TEXT), (PG_NODE_TREE, TEXT)]
-    {
+    for (source, target) in [(TEXT, VARCHAR), (VARCHAR, TEXT), (NAME, TEXT), (PG_NODE_TREE, TEXT)] {
         registry.relabel(source, target, Implicit);
     }
     registry.relabel(NAME, VARCHAR, Assignment);
-    registry.relabel(NAME, BPCHAR, Assignment);
+    // The bytes stay, but their padding no longer counts, and the optimizer would see through a relabelling.
+    for (source, context) in [(TEXT, Implicit), (VARCHAR, Implicit), (NAME, Assignment)] {
+        registry.conversion(source, BPCHAR, context).infallible().strict_batch(|call| Ok(spread(call, 0).into_owned()));
+    }
     for target in [TEXT, VARCHAR] {
         registry
             .conversion(BPCHAR, target, Implicit)

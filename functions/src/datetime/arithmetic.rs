@@ -199,11 +199,11 @@ fn age(a: i64, b: i64, negative: bool) -> Result<Interval> {
     if negative { age.negated() } else { Ok(age) }
 }
 
-type Period = (Option<i64>, Option<i64>);
+type Period<T = i64> = (Option<T>, Option<T>);
 
 /// The ends of a period may come in either order, and one may be unknown.
-pub(super) fn overlaps(first: Period, second: Period) -> Option<bool> {
-    let ordered = |(a, b): Period| match (a, b) {
+pub(super) fn overlaps<T: Copy + Ord>(first: Period<T>, second: Period<T>) -> Option<bool> {
+    let ordered = |(a, b): Period<T>| match (a, b) {
         (Some(a), Some(b)) => Some((a.min(b), Some(a.max(b)))),
         _ => Some((a.or(b)?, None)),
     };

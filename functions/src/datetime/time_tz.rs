@@ -67,7 +67,7 @@ pub(super) fn register(registry: &mut Registry) {
         .scalar("timezone", [INTERVAL, TIMETZ], TIMETZ)
         .rows(move |offset: Interval, it: TimeTz| fixed_zone(offset).map(|zone| in_zone(&zone, it, 0)));
     registry.scalar("overlaps", [TIMETZ; 4], BOOL).rows(|ends: Vec<Option<TimeTz>>| {
-        let utc = |place: usize| ends[place].map(TimeTz::in_utc);
+        let utc = |place: usize| ends[place].map(|it| (it.in_utc(), -it.offset));
         super::arithmetic::overlaps((utc(0), utc(1)), (utc(2), utc(3)))
     });
 }

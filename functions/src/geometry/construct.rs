@@ -94,7 +94,10 @@ fn arithmetic(registry: &mut Registry) {
             Ok(Path { points: it.points.iter().map(|&point| apply(point, by)).collect::<Result<_>>()?, ..it })
         });
         registry.operator(symbol, circle, [CIRCLE, POINT], CIRCLE).rows(move |it: Circle, by: Point| -> Result<_> {
-            Ok(Circle { center: apply(it.center, by)?, radius: scale(it.radius, by.x.hypot(by.y))? })
+            Ok(Circle {
+                center: apply(it.center, by)?,
+                radius: scale(it.radius, super::measure::hypotenuse(by.x, by.y))?,
+            })
         });
     }
 }
@@ -194,10 +197,7 @@ fn properties(registry: &mut Registry) {
         "?-" "line_horizontal" "ishorizontal" LINE BOOL |it: Line| near(it.a, 0.0);
         "?|" "line_vertical" "isvertical" LINE BOOL |it: Line| near(it.b, 0.0);
     }
-    registry
-        .scalar("assign_coordinate", [ANY, ANY, INT4], ANY)
-        .hidden()
-        .batch(|_| Err(types::Error::unsupported("assigning to a coordinate")));
+    registry.scalar("assign_coordinate", [ANY, ANY, INT4], ANY).hidden().rows(assign_coordinate);
     // What `point[0]`, `lseg[0]` and their kin call.
     let subscript = |coordinates: &[f64], place: i32| coordinates.get(usize::try_from(place).ok()?).copied();
     registry
@@ -212,4 +212,20 @@ fn properties(registry: &mut Registry) {
         .scalar("ends_subscript", [LSEG, INT4], POINT)
         .hidden()
         .rows(|it: Segment, at: i32| [it.0, it.1].get(usize::try_from(at).ok()?).copied());
+}
+
+/// A shape is held as its coordinates, and a part is one of them or a point. A NULL leaves the shape as it is.
+fn assign_coordinate(shape: Option<&[u8]>, part: Option<types::Value>, at: Option<i32>) -> Result<Option<Vec<u8>>> {
+    let Some(at) = at else { bail!(NULL_VALUE_NOT_ALLOWED, "array subscript in assignment must not be null") };
+    let Some(mut shape) = shape.map(<[u8]>::to_vec) else { return Ok(None) };
+    let part = match part {
+        Some(types::Value::F64(coordinate)) => coordinate.to_be_bytes().to_vec(),
+        Some(types::Value::Bytes(point)) => point.to_vec(),
+        _ => return Ok(Some(shape)),
+    };
+    match shape.chunks_mut(part.len()).nth(at as usize) {
+        Some(old) => old.copy_from_slice(&part),
+        None => bail!(ARRAY_SUBSCRIPT_ERROR, "array subscript out of range"),
+    }
+    Ok(Some(shape))
 }

@@ -20,8 +20,17 @@ pub(super) fn gap(distance: f64) -> f64 {
     if distance < 0.0 { 0.0 } else { distance }
 }
 
+/// It rounds as PostgreSQL's does, which the C library's does not.
+pub(super) fn hypotenuse(x: f64, y: f64) -> f64 {
+    let (longer, shorter) = (x.abs().max(y.abs()), x.abs().min(y.abs()));
+    if shorter == 0.0 || !x.is_finite() || !y.is_finite() {
+        return x.hypot(y);
+    }
+    longer * (1.0 + (shorter / longer) * (shorter / longer)).sqrt()
+}
+
 pub(super) fn distance(a: Point, b: Point) -> f64 {
-    (a.x - b.x).hypot(a.y - b.y)
+    hypotenuse(a.x - b.x, a.y - b.y)
 }
 
 pub(super) fn length(segment: Segment) -> f64 {
@@ -216,15 +225,15 @@ pub(super) fn box_to_segment(it: Rectangle, segment: Segment) -> Nearest {
 
 /// The boundary counts as inside. Otherwise the sides must wind around the point.
 pub(super) fn in_ring(point: Point, ring: &[Point]) -> bool {
+    if point.x.is_nan() || point.y.is_nan() {
+        return point.y.is_nan();
+    }
     let mut turns = 0;
     for Segment(from, to) in chain(ring, true) {
         let (a, b) =
             (Point { x: from.x - point.x, y: from.y - point.y }, Point { x: to.x - point.x, y: to.y - point.y });
         let cross = a.x * b.y - a.y * b.x;
-        if near(cross, 0.0) && box_contains(around(&[a, b]), Rectangle::default())
-            || point.x.is_nan()
-            || point.y.is_nan()
-        {
+        if near(cross, 0.0) && box_contains(around(&[a, b]), Rectangle::default()) {
             return true;
         }
         if (a.y > 0.0) != (b.y > 0.0) && (cross > 0.0) == (b.y > 0.0) {

@@ -201,7 +201,7 @@ fn crossings(registry: &mut Registry) {
 fn lines_distance(l: Line, m: Line) -> f64 {
     let usable = |&(a, b): &(f64, f64)| [a, b].iter().all(|term| !near(*term, 0.0) && !term.is_nan());
     let ratio = [(l.a, m.a), (l.b, m.b)].into_iter().find(usable).map_or(1.0, |(own, other)| own / other);
-    if lines_cross(l, m).is_some() { 0.0 } else { (l.c - ratio * m.c).abs() / l.a.hypot(l.b) }
+    if lines_cross(l, m).is_some() { 0.0 } else { (l.c - ratio * m.c).abs() / measure::hypotenuse(l.a, l.b) }
 }
 
 fn polygons_distance(a: &Polygon, b: &Polygon) -> Result<Option<f64>> {

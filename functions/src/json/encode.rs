@@ -185,16 +185,23 @@ impl<'a> Encoder<'a> {
                 }
                 sink.end(Kind::Object)?;
             }
-            _ if ty.element().is_some() => {
+            _ if ty.element().is_some() || ty.is(Type::ANYARRAY) => {
                 let array = Array::decode(values.strings().get(row));
                 self.elements(&array, &array.dimensions, &mut 0, sink)?;
             }
-            own => match crate::registry().json_forms.get(&own) {
-                Some(form) => sink.json(form(values, row).as_bytes(), false)?,
+            own if let Some(form) = crate::registry().json_forms.get(&own) => {
+                sink.json(form(values, row).as_bytes(), false)?
+            }
+            _ => match self.user_cast(ty, values, row).transpose()? {
+                Some(json) => self.value(Type::JSON, &json, 0, sink)?,
                 None => sink.string(self.scalar_text(ty, values, row)),
             },
         }
         Ok(())
+    }
+
+    fn user_cast(&self, ty: Type, values: &Vector, row: usize) -> Option<Result<Vector>> {
+        self.format.names.filter(|_| !ty.base().is_built_in())?.cast_to_json(ty.plain(), &values.slice(row..row + 1))
     }
 
     fn elements(
@@ -219,7 +226,9 @@ impl<'a> Encoder<'a> {
 
     /// The text of an object's key, which is not NULL.
     pub fn key(&mut self, ty: Type, values: &Vector, row: usize) -> Result<&[u8]> {
-        if ty.is_row() || ty.element().is_some() || matches!(ty.oid(), oid::JSON | oid::JSONB | oid::HSTORE) {
+        let is_json =
+            matches!(ty.oid(), oid::JSON | oid::JSONB | oid::HSTORE) || self.user_cast(ty, values, row).is_some();
+        if ty.is_row() || ty.element().is_some() || is_json {
             bail!(INVALID_PARAMETER_VALUE, "key value must be scalar, not array, composite, or json");
         }
         Ok(self.scalar_text(ty, values, row))

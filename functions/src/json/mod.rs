@@ -15,6 +15,7 @@ use types::json::{Builder, Item, Jsonb};
 use types::named::*;
 use types::{Result, Vector, bail};
 
+pub use path::path_pattern;
 pub use populate::takes_column_list;
 
 use crate::kernel::map_rows;

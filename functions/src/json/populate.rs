@@ -28,6 +28,9 @@ pub(super) fn register(registry: &mut Registry) {
         }
     }
     registry.scalar("jsonb_populate_record_valid", [ANYELEMENT, JSONB], BOOL).stable().batch(|call| {
+        if !call.arg_types[0].is_row() {
+            bail!(DATATYPE_MISMATCH, "first argument of jsonb_populate_record must be a row type");
+        }
         let call = &Call { returns: call.arg_types[0], ..*call };
         let is_valid = |row: &mut Row<'_>| one_record(call, row, "jsonb_populate_record_valid", true).is_ok();
         map_rows(&Call { returns: BOOL, ..*call }, |row| Some(is_valid(row)))

@@ -1,12 +1,23 @@
 //! Float arithmetic and mathematical functions. A result that leaves the range of floats is an error.
 
 use types::named::*;
-use types::numeric::{Numeric, division_by_zero};
+use types::numeric::division_by_zero;
 use types::{Error, Result, bail, error};
 
 use super::numeric::width_bucket_by;
 use super::{float_overflow, float_underflow};
 use crate::Registry;
+
+// The C library's, as in PostgreSQL. Rust's own lose digits, or overflow on large arguments.
+unsafe extern "C" {
+    safe fn asinh(x: f64) -> f64;
+    safe fn acosh(x: f64) -> f64;
+    safe fn atanh(x: f64) -> f64;
+    safe fn erf(x: f64) -> f64;
+    safe fn erfc(x: f64) -> f64;
+    safe fn tgamma(x: f64) -> f64;
+    safe fn lgamma_r(x: f64, sign: &mut i32) -> f64;
+}
 
 fn range_error(result: f64) -> Error {
     if result == 0.0 { float_underflow() } else { float_overflow() }
@@ -76,22 +87,18 @@ pub(super) fn register(registry: &mut Registry) {
         ("asind", |x| within_domain(x, arcsine_in_degrees(x))),
         ("acosd", |x| within_domain(x, 90.0 - arcsine_in_degrees(x))),
         ("atand", |x| Ok(x.atan() / 1f64.atan() * 45.0)),
-        ("erf", |x| Ok(libm::erf(x))),
-        ("erfc", |x| Ok(libm::erfc(x))),
+        ("erf", |x| Ok(erf(x))),
+        ("erfc", |x| Ok(erfc(x))),
         ("gamma", |x| {
-            if libm::tgamma(x).is_nan() && !x.is_nan() {
-                Err(float_overflow())
-            } else {
-                in_range(libm::tgamma(x), x.is_finite())
-            }
+            if tgamma(x).is_nan() && !x.is_nan() { Err(float_overflow()) } else { in_range(tgamma(x), x.is_finite()) }
         }),
-        ("lgamma", |x| in_range(libm::lgamma(x), x.is_finite() && x != 1.0 && x != 2.0)),
+        ("lgamma", |x| in_range(lgamma_r(x, &mut 0), x.is_finite() && x != 1.0 && x != 2.0)),
         ("sinh", |x| Ok(x.sinh())),
         ("cosh", |x| Ok(x.cosh())),
         ("tanh", |x| Ok(x.tanh())),
-        ("asinh", |x| Ok(x.asinh())),
-        ("acosh", |x| within_domain(x, x.acosh())),
-        ("atanh", |x| within_domain(x, x.atanh())),
+        ("asinh", |x| Ok(asinh(x))),
+        ("acosh", |x| within_domain(x, acosh(x))),
+        ("atanh", |x| within_domain(x, atanh(x))),
     ];
     for (name, body) in partial {
         registry.scalar(name, [FLOAT8], FLOAT8).partial(body);
@@ -160,7 +167,7 @@ fn sine_of_degrees(degrees: f64) -> f64 {
     let turn = degrees.abs() % 360.0;
     let half = if turn > 180.0 { 360.0 - turn } else { turn };
     let sine = first_quadrant_sine(if half > 90.0 { 180.0 - half } else { half });
-    if (degrees < 0.0) != (turn > 180.0) { -sine } else { sine }
+    if degrees.is_sign_negative() != (turn > 180.0) { -sine } else { sine }
 }
 
 fn cosine_of_degrees(degrees: f64) -> f64 {
@@ -176,9 +183,10 @@ fn arcsine_in_degrees(x: f64) -> f64 {
 }
 
 fn width_bucket(value: f64, first: f64, last: f64, count: i32) -> Result<i32> {
-    // Seventeen digits keep the order of the floats.
-    let exact = [value, first, last].map(|float| Numeric::from_float(float, 17));
-    width_bucket_by(&exact[0], &exact[1], &exact[2], count, || {
+    let (has_nan, is_bounded) =
+        (value.is_nan() || first.is_nan() || last.is_nan(), first.is_finite() && last.is_finite());
+    let compare = |a: &f64, b: &f64| types::order::float_rank(*a).cmp(&types::order::float_rank(*b));
+    width_bucket_by([&value, &first, &last], count, (has_nan, is_bounded), compare, || {
         let halve = if (last - first).is_infinite() { 0.5 } else { 1.0 };
         let part = (value * halve - first * halve) / (last * halve - first * halve);
         Ok(((f64::from(count) * part) as i32).min(count - 1))

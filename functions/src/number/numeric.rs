@@ -100,28 +100,29 @@ fn factorial(n: i64) -> Result<Numeric> {
 }
 
 fn width_bucket(value: Numeric, first: Numeric, last: Numeric, count: i32) -> Result<i32> {
-    width_bucket_by(&value, &first, &last, count, || {
+    let facts = ([&value, &first, &last].into_iter().any(Numeric::is_nan), !first.is_infinite() && !last.is_infinite());
+    width_bucket_by([&value, &first, &last], count, facts, Numeric::compare, || {
         let scaled = value.minus(&first)?.times(&i64::from(count).into())?;
         scaled.divided_at(&last.minus(&first)?, 0, Rounding::TowardZero)?.to_integer(INT4)
     })
 }
 
 /// `within` gives the bucket, from 0, of a value that lies between the bounds.
-pub(super) fn width_bucket_by(
-    value: &Numeric,
-    first: &Numeric,
-    last: &Numeric,
+pub(super) fn width_bucket_by<T>(
+    [value, first, last]: [&T; 3],
     count: i32,
+    (has_nan, is_bounded): (bool, bool),
+    compare: impl Fn(&T, &T) -> Ordering,
     within: impl FnOnce() -> Result<i32>,
 ) -> Result<i32> {
-    let direction = first.compare(last);
+    let direction = compare(first, last);
     let fault = match direction {
         _ if count <= 0 => "count must be greater than zero",
-        _ if value.is_nan() || first.is_nan() || last.is_nan() => "operand, lower bound, and upper bound cannot be NaN",
-        _ if first.is_infinite() || last.is_infinite() => "lower and upper bounds must be finite",
+        _ if has_nan => "operand, lower bound, and upper bound cannot be NaN",
+        _ if !is_bounded => "lower and upper bounds must be finite",
         Ordering::Equal => "lower bound cannot equal upper bound",
-        _ if value.compare(first) == direction => return Ok(0),
-        _ if value.compare(last) != direction => return count.checked_add(1).ok_or_else(|| out_of_range(INT4)),
+        _ if compare(value, first) == direction => return Ok(0),
+        _ if compare(value, last) != direction => return count.checked_add(1).ok_or_else(|| out_of_range(INT4)),
         _ => return Ok(within()? + 1),
     };
     bail!(INVALID_ARGUMENT_FOR_WIDTH_BUCKET_FUNCTION, "{fault}")

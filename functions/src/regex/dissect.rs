@@ -120,6 +120,11 @@ impl Dissector {
         Runner::new(&self.automaton, text)
     }
 
+    /// For a place where no match starts: whether an empty one would, but for its back references.
+    pub fn spoils_empty_match(&self, text: &str, at: usize) -> Result<bool> {
+        Ok(self.has_back_references && !self.runner(text).ends(self.root.fragment, at, at)?.is_empty())
+    }
+
     /// Whether a match starts at `start`. It becomes group 0, and the others are filled if they are `wanted`.
     pub fn match_at(&self, runner: &mut Runner<'_>, start: usize, wanted: bool, groups: &mut Groups) -> Result<bool> {
         let first_will_do = self.root.shortest && !self.has_back_references;

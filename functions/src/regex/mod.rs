@@ -5,6 +5,7 @@
 //! and back references, which it lacks, [`dissect`] works out the rest.
 
 mod automaton;
+mod classes;
 mod dissect;
 mod syntax;
 
@@ -16,6 +17,7 @@ use regex_automata::{Input, meta};
 use regex_syntax::hir::{self, Hir};
 use types::{Error, Result, error};
 
+pub use classes::Classes;
 use dissect::Dissector;
 use syntax::{Node, Preference};
 
@@ -38,8 +40,7 @@ pub struct Options {
     pub stop_at_newline: bool,
     /// `^` and `$` match beside a newline too.
     pub anchor_at_newline: bool,
-    /// Only ASCII characters have a class or a case.
-    pub ascii: bool,
+    pub classes: Classes,
 }
 
 impl Options {
@@ -70,6 +71,8 @@ pub struct Regex {
     /// None if `search` also chooses the right match and groups.
     dissector: Option<Dissector>,
     groups: usize,
+    /// For text beyond ASCII, if the pattern tests for the ends of words. `search` knows only ASCII's.
+    beyond_ascii: Option<Box<Regex>>,
 }
 
 fn invalid(why: &str) -> Error {
@@ -138,13 +141,24 @@ impl Regex {
         if pattern.len() > MAX_PATTERN_BYTES {
             return Err(too_complex());
         }
-        let syntax::Parsed { root, groups, ignore_case } = syntax::parse(pattern, options)?;
-        let dissector = (!is_chain(&root)).then(|| Dissector::new(&root, ignore_case)).transpose()?;
+        let parsed = syntax::parse(pattern, options)?;
+        let wider = syntax::with_words_of(&parsed.root, options.classes);
+        let beyond_ascii = wider.map(|root| Self::build(&root, &parsed).map(Box::new)).transpose()?;
+        Ok(Self { beyond_ascii, ..Self::build(&parsed.root, &parsed)? })
+    }
+
+    fn build(root: &Node, &syntax::Parsed { groups, ignore_case, .. }: &syntax::Parsed) -> Result<Self> {
+        let dissector = (!is_chain(root)).then(|| Dissector::new(root, ignore_case)).transpose()?;
         let config = meta::Config::new().nfa_size_limit(Some(32 << 20));
         let search =
-            meta::Builder::new().configure(config).build_from_hir(&widened(&root)).map_err(|_| too_complex())?;
+            meta::Builder::new().configure(config).build_from_hir(&widened(root)).map_err(|_| too_complex())?;
         let exact = !root.any(&|node| matches!(node, Node::Around { .. } | Node::BackReference(_)));
-        Ok(Self { search, exact, dissector, groups })
+        Ok(Self { search, exact, dissector, groups, beyond_ascii: None })
+    }
+
+    #[inline]
+    fn suited_to(&self, text: &[u8]) -> &Self {
+        self.beyond_ascii.as_deref().filter(|_| !text.is_ascii()).unwrap_or(self)
     }
 
     pub fn group_count(&self) -> usize {
@@ -154,14 +168,18 @@ impl Regex {
     /// `text` is UTF-8.
     #[inline]
     pub fn is_match(&self, text: &[u8]) -> Result<bool> {
-        if self.exact {
+        if self.suited_to(text).exact {
             return Ok(self.search.is_match(text));
         }
         Ok(self.find(&String::from_utf8_lossy(text), 0, false)?.is_some())
     }
 
     /// The first match at or after the byte `from`. Its groups are sure to be filled only if they are `wanted`.
-    pub fn find(&self, text: &str, mut from: usize, wanted: bool) -> Result<Option<Groups>> {
+    pub fn find(&self, text: &str, from: usize, wanted: bool) -> Result<Option<Groups>> {
+        self.suited_to(text.as_bytes()).next_match(text, from, wanted)
+    }
+
+    fn next_match(&self, text: &str, mut from: usize, wanted: bool) -> Result<Option<Groups>> {
         let mut groups = vec![None; self.groups + 1];
         let input = |from| Input::new(text).range(from..);
         let Some(dissector) = &self.dissector else {
@@ -175,24 +193,28 @@ impl Regex {
             return Ok(groups[0].is_some().then_some(groups));
         };
         let mut runner = None;
-        while let Some(start) = self.search.search(&input(from)).map(|found| found.start()) {
+        while let Some(Range { start, end }) = self.search.search(&input(from)).map(|found| found.range()) {
             if dissector.match_at(runner.get_or_insert_with(|| dissector.runner(text)), start, wanted, &mut groups)? {
                 return Ok(Some(groups));
             }
             let Some(skipped) = text[start..].chars().next() else { break };
             from = start + skipped.len_utf8();
+            // PostgreSQL gives up once a back reference has spoilt an empty match before the last character.
+            if from == text.len() && start == end && dissector.spoils_empty_match(text, start)? {
+                break;
+            }
         }
         Ok(None)
     }
 
     /// Each search goes on from the end of the last match, or one character further if that was empty.
     pub fn matches(&self, text: &str, from: usize, wanted: bool) -> impl Iterator<Item = Result<Groups>> {
-        let (mut next, mut count) = (Some(from), 0u32);
+        let (regex, mut next, mut count) = (self.suited_to(text.as_bytes()), Some(from), 0u32);
         std::iter::from_fn(move || {
             count = count.wrapping_add(1);
             let allowed = if count.is_multiple_of(1024) { runtime::check_interrupt() } else { Ok(()) };
             let from = next.take()?;
-            let groups = allowed.and_then(|()| self.find(text, from, wanted)).transpose()?;
+            let groups = allowed.and_then(|()| regex.next_match(text, from, wanted)).transpose()?;
             next = groups.as_ref().ok().and_then(|groups| groups[0].clone()).and_then(|whole| match whole.is_empty() {
                 true => text[whole.end..].chars().next().map(|skipped| whole.end + skipped.len_utf8()),
                 false => Some(whole.end),

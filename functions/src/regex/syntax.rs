@@ -1,12 +1,10 @@
 //! Reads a pattern in any of the three POSIX-derived dialects.
 
-use std::sync::LazyLock;
-
 use regex_automata::util::look::Look;
-use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
+use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 use types::Result;
 
-use super::{Dialect, Options, invalid, too_complex};
+use super::{Classes, Dialect, Options, invalid, too_complex};
 
 const MAX_REPEATS: u32 = 255;
 const MAX_NESTING: usize = 100;
@@ -95,31 +93,39 @@ pub(super) fn any_character() -> ClassUnicode {
     range('\0', char::MAX)
 }
 
-/// The classes of Unicode's "POSIX compatible" definitions, as the default collation has them.
-fn named_class(name: &str) -> Option<ClassUnicode> {
-    const DEFINITIONS: [(&str, &str); 14] = [
-        ("alpha", r"\p{Alphabetic}"),
-        ("digit", "[0-9]"),
-        ("alnum", r"[\p{Alphabetic}0-9]"),
-        ("word", r"[\p{Alphabetic}0-9_]"),
-        ("upper", r"\p{Uppercase}"),
-        ("lower", r"\p{Lowercase}"),
-        ("space", r"\p{White_Space}"),
-        ("blank", r"[ \t]"),
-        ("punct", r"[[\p{P}\p{S}]--\p{Alphabetic}]"),
-        ("xdigit", "[0-9A-Fa-f]"),
-        ("cntrl", r"\p{Cc}"),
-        ("graph", r"[^\p{White_Space}\p{Cc}\p{Cn}]"),
-        ("print", r"[[^\p{White_Space}\p{Cc}\p{Cn}]\p{Zs}]"),
-        ("ascii", r"[\x00-\x7f]"),
-    ];
-    static CLASSES: LazyLock<[ClassUnicode; 14]> = LazyLock::new(|| {
-        DEFINITIONS.map(|(_, definition)| match regex_syntax::parse(definition).map(|hir| hir.into_kind()) {
-            Ok(HirKind::Class(Class::Unicode(class))) => class,
-            _ => unreachable!("each definition is a class"),
+/// The pattern with its tests for the ends of words as lookarounds. None if that makes no difference.
+pub(super) fn with_words_of(root: &Node, classes: Classes) -> Option<Node> {
+    /// For each way to pass, whether a word's character comes before, and whether one comes after.
+    fn sides(node: &Node) -> Option<&'static [[bool; 2]]> {
+        Some(match node {
+            Node::Assert(Look::WordStartAscii) => &[[false, true]],
+            Node::Assert(Look::WordEndAscii) => &[[true, false]],
+            Node::Assert(Look::WordAscii) => &[[false, true], [true, false]],
+            Node::Assert(Look::WordAsciiNegate) => &[[false, false], [true, true]],
+            _ => return None,
         })
-    });
-    DEFINITIONS.iter().position(|(known, _)| *known == name).map(|position| CLASSES[position].clone())
+    }
+    fn rewrite(node: &mut Node, word: &Node) {
+        let around = |behind, wanted: bool| Node::Around { behind, negated: !wanted, body: Box::new(word.clone()) };
+        if let Some(ways) = sides(node) {
+            let way = |&[before, after]: &[bool; 2]| Node::Sequence(vec![around(true, before), around(false, after)]);
+            // As a lookahead, the choice has no say in which match is preferred.
+            let body = Box::new(Node::Choice(ways.iter().map(way).collect()));
+            *node = Node::Around { behind: false, negated: false, body };
+            return;
+        }
+        match node {
+            Node::Sequence(parts) | Node::Choice(parts) => parts.iter_mut().for_each(|part| rewrite(part, word)),
+            Node::Repeat { body, .. } | Node::Capture(_, body) | Node::Around { body, .. } => rewrite(body, word),
+            _ => {}
+        }
+    }
+    if classes == Classes::Ascii || !root.any(&|node| sides(node).is_some()) {
+        return None;
+    }
+    let mut root = root.clone();
+    rewrite(&mut root, &Node::Set(classes.named("word")?));
+    Some(root)
 }
 
 /// What may stand between `[.` and `.]`.
@@ -195,7 +201,7 @@ impl Parser<'_> {
             let mut folded = set.clone();
             folded.case_fold_simple();
             // The Kelvin sign and the long s fold to ASCII letters, but are no case of theirs.
-            if self.options.ascii || set.is_ascii() {
+            if self.options.classes == Classes::Ascii || set.is_ascii() {
                 folded.intersect(&range('\0', '\x7f'));
             }
             set.union(&folded);
@@ -205,11 +211,7 @@ impl Parser<'_> {
 
     fn class(&self, name: &str) -> Option<ClassUnicode> {
         let cased = self.options.ignore_case && matches!(name, "upper" | "lower");
-        let mut class = named_class(if cased { "alpha" } else { name })?;
-        if self.options.ascii {
-            class.intersect(&range('\0', '\x7f'));
-        }
-        Some(class)
+        self.options.classes.named(if cased { "alpha" } else { name })
     }
 
     fn complement(&self, mut set: ClassUnicode) -> ClassUnicode {
@@ -302,10 +304,10 @@ impl Parser<'_> {
             return self.group();
         }
         if self.eat("[[:<:]]") || basic && self.eat("\\<") {
-            return Ok(Node::Assert(Look::WordStartUnicode));
+            return Ok(Node::Assert(Look::WordStartAscii));
         }
         if self.eat("[[:>:]]") || basic && self.eat("\\>") {
-            return Ok(Node::Assert(Look::WordEndUnicode));
+            return Ok(Node::Assert(Look::WordEndAscii));
         }
         Ok(match self.next().expect("a branch ends at the end of the pattern") {
             '^' if !basic || first => Node::Assert(if lines { Look::StartLF } else { Look::Start }),
@@ -389,10 +391,10 @@ impl Parser<'_> {
             'x' => return self.digits(16, 1, 255),
             'A' => return assert(Look::Start),
             'Z' => return assert(Look::End),
-            'm' => return assert(Look::WordStartUnicode),
-            'M' => return assert(Look::WordEndUnicode),
-            'y' => return assert(Look::WordUnicode),
-            'Y' => return assert(Look::WordUnicodeNegate),
+            'm' => return assert(Look::WordStartAscii),
+            'M' => return assert(Look::WordEndAscii),
+            'y' => return assert(Look::WordAscii),
+            'Y' => return assert(Look::WordAsciiNegate),
             'd' | 's' | 'w' | 'D' | 'S' | 'W' => {
                 let names = ["digit", "space", "word"];
                 let name = names.iter().find(|name| name.starts_with(letter.to_ascii_lowercase()));

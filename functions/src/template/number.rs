@@ -50,7 +50,10 @@ pub(super) struct NumberTemplate {
     /// The first place that shows a leading zero, and the place after the last `0`.
     first_zero: Option<usize>,
     zeros_end: usize,
-    scientific: bool,
+    pub scientific: bool,
+    roman: bool,
+    /// It has `MI` or `SG`.
+    shows_minus: bool,
 }
 
 const KEYWORDS: [&str; 20] =
@@ -81,7 +84,7 @@ impl NumberTemplate {
     }
 
     pub fn is_roman(&self) -> bool {
-        self.has(&[Piece::Roman { upper: true }, Piece::Roman { upper: false }])
+        self.roman
     }
 
     fn check(&self, keyword: &str) -> Result<()> {
@@ -122,6 +125,8 @@ impl NumberTemplate {
             "." | "D" => self.fraction_digits = Some(0),
             "V" => self.shift = self.shift.or(Some(0)),
             "FM" => self.fill = true,
+            "RN" => self.roman = true,
+            "MI" | "SG" => self.shows_minus = true,
             "EEEE" => self.scientific = true,
             "PR" => self.sign = SignStyle::Brackets,
             "S" => self.sign = SignStyle::Anchored(self.fraction_digits.map_or(self.whole_digits, |_| usize::MAX)),
@@ -151,11 +156,14 @@ impl NumberTemplate {
         let (text, decimals) = match &number {
             _ if self.is_roman() => (in_roman(&number), 0),
             Number::Exact(value) => {
-                let shifted = value.times(&Numeric::parse(&format!("1e{shift}"))?)?;
-                (shifted.round(wanted.min(20_000) as i32, Rounding::Nearest)?.to_string(), wanted)
+                let shifted = if shift == 0 { value } else { &value.times(&Numeric::parse(&format!("1e{shift}"))?)? };
+                let mut text = Vec::with_capacity(24);
+                shifted.round(wanted.min(20_000) as i32, Rounding::Nearest)?.write_text(&mut text);
+                (String::from_utf8(text).expect("digits are ASCII"), wanted)
             }
             &Number::Float(value, trusted) => {
                 let value = value * 10f64.powi(shift.min(400) as i32);
+                let value = if trusted == f32::DIGITS as usize { f64::from(value as f32) } else { value };
                 let whole = if value.is_infinite() { "Infinity".len() } else { format!("{:.0}", value.abs()).len() };
                 let decimals = wanted.min(trusted.saturating_sub(whole));
                 (format!("{value:.decimals$}").replace("inf", "Infinity"), decimals)
@@ -167,6 +175,13 @@ impl NumberTemplate {
         let overflow =
             (padding.is_none() && !self.is_roman()).then(|| "#".repeat(places) + "." + &"#".repeat(decimals));
         let digits = overflow.as_deref().unwrap_or(digits).as_bytes();
+        let is_counted = !self.roman && !negative && self.fraction_digits.is_none() && digits.first() != Some(&b'#');
+        if is_counted
+            && !digits.last().is_some_and(u8::is_ascii_digit)
+            && self.has(&[true, false].map(|upper| Piece::Ordinal { upper }))
+        {
+            bail!(INVALID_TEXT_REPRESENTATION, "\"{}\" is not a number", digits.escape_ascii());
+        }
         Layout { template: self, digits, negative, padding: padding.unwrap_or(0), places, decimals }.write(out);
         Ok(())
     }
@@ -217,8 +232,8 @@ impl Layout<'_> {
         let (template, sign) = (self.template, if self.negative { b'-' } else { b'+' });
         let blank = (!template.fill).then_some(b' ');
         match template.sign {
-            _ if template.has(&[Piece::Minus, Piece::Sign]) => (None, None),
-            SignStyle::Anchored(before) if before < template.whole_digits => (Some(sign), None),
+            _ if template.shows_minus => (None, None),
+            SignStyle::Anchored(before) if before < self.places => (Some(sign), None),
             SignStyle::Anchored(_) => (None, Some(sign)),
             SignStyle::Brackets if self.negative => (Some(b'<'), Some(b'>')),
             SignStyle::Brackets => (blank, blank),

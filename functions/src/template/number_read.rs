@@ -8,6 +8,7 @@ use super::roman;
 
 struct Reader<'a> {
     template: &'a NumberTemplate,
+    has_signs: bool,
     rest: &'a str,
     sign: Option<char>,
     digits: String,
@@ -17,7 +18,11 @@ struct Reader<'a> {
 
 impl NumberTemplate {
     pub fn read(&self, text: &str) -> Result<Numeric> {
-        let mut reader = Reader { template: self, rest: text, sign: None, digits: String::new(), decimals: None };
+        if self.scientific {
+            return Err(error!(FEATURE_NOT_SUPPORTED, "\"EEEE\" not supported for input"));
+        }
+        let (digits, has_signs) = (String::with_capacity(24), self.has(&[Piece::Minus, Piece::Plus, Piece::Sign]));
+        let mut reader = Reader { template: self, has_signs, rest: text, sign: None, digits, decimals: None };
         for &piece in &self.pieces {
             match piece {
                 _ if reader.rest.is_empty() => break,
@@ -33,7 +38,10 @@ impl NumberTemplate {
                 Piece::Text(_) => reader.skip(),
             }
         }
-        let value = Numeric::parse(&format!("{}{}", reader.sign.unwrap_or(' '), reader.digits.trim_end_matches('.')))?;
+        if reader.sign.is_some() || reader.digits.is_empty() {
+            reader.digits.insert(0, reader.sign.unwrap_or(' '));
+        }
+        let value = Numeric::parse(reader.digits.trim_end_matches('.'))?;
         let (shift, decimals) = (self.shift.unwrap_or(0), reader.decimals.unwrap_or(0));
         let precision = if self.is_roman() { 4 } else { self.whole_digits + shift + decimals };
         let value =
@@ -51,7 +59,11 @@ impl Reader<'_> {
     }
 
     fn take(&mut self, any_of: &str) -> Option<char> {
-        self.rest.chars().next().filter(|&next| any_of.contains(next)).inspect(|_| self.skip())
+        self.rest
+            .chars()
+            .next()
+            .filter(|&next| any_of.bytes().any(|byte| char::from(byte) == next))
+            .inspect(|_| self.skip())
     }
 
     /// Passes over characters that are no part of a number.
@@ -71,7 +83,7 @@ impl Reader<'_> {
     /// A place takes one character, whatever it is, and any sign that stands beside it.
     fn place(&mut self, piece: Piece) {
         let template = self.template;
-        let started = |reader: &Self| reader.digits.contains(|character: char| character.is_ascii_digit());
+        let started = |reader: &Self| reader.digits.bytes().any(|byte| byte.is_ascii_digit());
         self.take(" ");
         if self.sign.is_none() && piece != Piece::Point && !started(self) {
             let signs = if template.sign == SignStyle::Brackets { "+-<" } else { "+-" };
@@ -94,9 +106,7 @@ impl Reader<'_> {
         if self.sign.is_none() && started(self) {
             self.sign = match template.sign {
                 SignStyle::Anchored(_) if kept => self.take("+-"),
-                _ if template.has(&[Piece::Minus, Piece::Plus, Piece::Sign]) => {
-                    next.filter(|&next| "+-".contains(next))
-                }
+                _ if self.has_signs => next.filter(|&next| "+-".contains(next)),
                 _ => None,
             };
         }

@@ -137,8 +137,9 @@ fn print_field(field: &Field, moment: &Moment<'_>, out: &mut Vec<u8>) -> Result<
     let start = out.len();
     if let Some((value, digits)) = moment.number(field.key)? {
         let is_fraction = matches!(field.key, Key::Fraction(_) | Key::Millisecond | Key::Microsecond);
+        let is_iso_year = matches!(field.key, Key::Year { iso: true, .. }) && moment.civil.year >= 0;
         let sign_takes_a_digit =
-            is_fraction || matches!(field.key, Key::Day | Key::DayOfYear { .. } | Key::Week { .. });
+            is_fraction || is_iso_year || matches!(field.key, Key::Day | Key::DayOfYear { .. } | Key::Week { .. });
         let digits = if field.fill && !is_fraction { 0 } else { digits };
         out.extend((value < 0).then_some(b'-'));
         let digits = digits.saturating_sub(usize::from(value < 0 && sign_takes_a_digit));
@@ -153,7 +154,9 @@ fn print_field(field: &Field, moment: &Moment<'_>, out: &mut Vec<u8>) -> Result<
             out[start..].make_ascii_uppercase();
         }
     }
-    if let Some(upper) = field.ordinal.filter(|_| !field.key.is_word() && out.len() > start) {
+    if let Some(upper) =
+        field.ordinal.filter(|_| !field.key.is_word() && field.key != Key::ZoneMinute && out.len() > start)
+    {
         out.extend_from_slice(ordinal_suffix(&out[start..], upper));
     }
     Ok(())

@@ -1,22 +1,28 @@
-//! Makes new text: joined, padded, quoted or formatted.
+//! Makes new text: joined, padded or quoted.
+
+use std::borrow::Cow;
 
 use types::character::{self, check_size};
-use types::format::{Writer, to_text};
+use types::format::Writer;
 use types::named::*;
-use types::quote::quote_literal;
-use types::{Error, Result, Value, bail, error};
+use types::quote::write_literal;
+use types::{Result, Vector, bail};
 
+use super::format::format;
 use super::part::put;
-use crate::kernel::{Row, map_rows, write_rows};
-use crate::{Call, Registry};
+use crate::kernel::{Row, write_rows};
+use crate::{Call, CastContext, Registry, convert};
 
 pub(super) fn register(registry: &mut Registry) {
     let join = |left: &[u8], right: &[u8], out: &mut Vec<u8>| put(left, out).and(put(right, out));
     registry.operator("||", "textcat", [TEXT, TEXT], TEXT).writes(join);
     registry.operator("||", "byteacat", [BYTEA, BYTEA], BYTEA).writes(join);
     for (name, args) in [("textanycat", [TEXT, ANYNONARRAY]), ("anytextcat", [ANYNONARRAY, TEXT])] {
-        registry.operator("||", name, args, TEXT).stable().strict_batch(|call| {
-            write_rows(call, |row, out| write_as_cast(row, out).and_then(|()| write_as_cast(row, out)).map(Ok))
+        registry.operator("||", name, args, TEXT).stable().strict_batch(move |call| {
+            let (left, right) = (as_text(call, 0)?, as_text(call, 1)?);
+            write_rows(&Call { args: &[&left, &right], ..*call }, |row, out| {
+                Some(join(row.take::<&[u8]>()?, row.take::<&[u8]>()?, out))
+            })
         });
     }
     registry
@@ -56,33 +62,35 @@ pub(super) fn register(registry: &mut Registry) {
         .stable()
         .rows(|call: &Call, name: &str| call.environment.quote_identifier(name));
     for ty in [TEXT, ANYELEMENT] {
-        let quoted = |row: &mut Row<'_>| {
-            let mut text = Vec::new();
-            write_as_cast(row, &mut text).map(|()| quote_literal(&String::from_utf8_lossy(&text)))
-        };
-        registry
-            .scalar("quote_literal", [ty], TEXT)
-            .stable_if(ty != TEXT)
-            .strict_batch(move |call| map_rows(call, quoted));
-        let nullable = move |call: &Call<'_>| map_rows(call, |row| quoted(row).or_else(|| Some("NULL".into())));
-        registry.scalar("quote_nullable", [ty], TEXT).stable_if(ty != TEXT).batch(nullable);
+        registry.scalar("quote_literal", [ty], TEXT).stable_if(ty != TEXT).strict_batch(|call| quote(call, None));
+        registry.scalar("quote_nullable", [ty], TEXT).stable_if(ty != TEXT).batch(|call| quote(call, Some(b"NULL")));
     }
+}
+
+/// An argument, as a cast to `text` spells it.
+fn as_text<'a>(call: &Call<'a>, position: usize) -> Result<Cow<'a, Vector>> {
+    let (values, ty) = (call.args[position], call.arg_types[position].plain());
+    if ty == TEXT {
+        return Ok(Cow::Borrowed(values));
+    }
+    let texts = convert(values.clone(), ty, TEXT, CastContext::Explicit, call.environment)?;
+    Ok(Cow::Owned(texts.expect("every type can be cast to text")))
+}
+
+fn quote(call: &Call<'_>, for_null: Option<&[u8]>) -> Result<Vector> {
+    write_rows(&Call { args: &[&*as_text(call, 0)?], ..*call }, |row, out| match row.take::<&[u8]>() {
+        Some(text) => {
+            write_literal(text, out);
+            Some(Ok(()))
+        }
+        None => Some(put(for_null?, out)),
+    })
 }
 
 /// Writes the next argument's text form, unless it is NULL.
 fn write_next(row: &mut Row<'_>, out: &mut Vec<u8>) -> Option<()> {
     let (writer, (vector, at)) = (Writer::text(row.next_type()), row.slot());
     (!vector.is_null(at)).then(|| writer.write(vector, at, row.format(), out))
-}
-
-/// Like [`write_next`], but as a cast to `text` spells it.
-fn write_as_cast(row: &mut Row<'_>, out: &mut Vec<u8>) -> Option<()> {
-    match row.next_type().plain() {
-        BOOL => out.extend_from_slice(if row.take::<bool>()? { b"true" } else { b"false" }),
-        BPCHAR => out.extend_from_slice(character::trim_padding(row.take::<&[u8]>()?)),
-        _ => write_next(row, out)?,
-    }
-    Some(())
 }
 
 fn concat(row: &mut Row<'_>, separator: &[u8], out: &mut Vec<u8>) -> Option<Result<()>> {
@@ -120,7 +128,7 @@ fn replace(text: &[u8], old: &[u8], new: &[u8], out: &mut Vec<u8>) -> Result<()>
     put(&text[copied..], out)
 }
 
-fn pad(text: &[u8], width: i32, fill: &[u8], before: bool, out: &mut Vec<u8>) -> Result<()> {
+pub(super) fn pad(text: &[u8], width: i32, fill: &[u8], before: bool, out: &mut Vec<u8>) -> Result<()> {
     let width = width.max(0) as usize;
     check_size(width * 4)?;
     let text = &text[..character::offset(text, width)];
@@ -138,100 +146,5 @@ fn chr(code: i32) -> Result<String> {
         (_, Some(character)) => Ok(character.into()),
         (0x11_0000.., _) => bail!(PROGRAM_LIMIT_EXCEEDED, "requested character too large for encoding: {code}"),
         _ => bail!(PROGRAM_LIMIT_EXCEEDED, "requested character not valid for encoding: {code}"),
-    }
-}
-
-fn format(call: &Call<'_>) -> Result<types::Vector> {
-    write_rows(call, |row, out| {
-        let template = row.take::<&str>()?;
-        let values = row.take::<Vec<Option<Value>>>()?.into_iter().zip(&call.arg_types[1..]);
-        let arguments = values.map(|(value, &ty)| to_text(ty, &value?, row.format())).collect();
-        Some(Template { rest: template, arguments, next: 0 }.write(call, out))
-    })
-}
-
-/// The template of `format()`, whose specifiers are `%[position$][-][width]type`.
-struct Template<'a> {
-    rest: &'a str,
-    arguments: Vec<Option<String>>,
-    next: usize,
-}
-
-fn bad_specifier(message: String) -> Error {
-    error!(INVALID_PARAMETER_VALUE, "{message}").hint("For a single \"%\" use \"%%\".")
-}
-
-impl Template<'_> {
-    fn accept(&mut self, wanted: char) -> bool {
-        self.rest.strip_prefix(wanted).map(|rest| self.rest = rest).is_some()
-    }
-
-    fn number(&mut self) -> Result<Option<i32>> {
-        let digits;
-        (digits, self.rest) = self.rest.split_at(self.rest.bytes().take_while(u8::is_ascii_digit).count());
-        let parse = || digits.parse().map_err(|_| error!(NUMERIC_VALUE_OUT_OF_RANGE, "number is out of range"));
-        (!digits.is_empty()).then(parse).transpose()
-    }
-
-    /// `3$`, if that comes next.
-    fn position(&mut self) -> Result<Option<usize>> {
-        let start = self.rest;
-        match (self.number()?, self.accept('$')) {
-            (Some(0), true) => {
-                bail!(INVALID_PARAMETER_VALUE, "format specifies argument 0, but arguments are numbered from 1")
-            }
-            (Some(position), true) => return Ok(Some(position as usize - 1)),
-            _ => self.rest = start,
-        }
-        Ok(None)
-    }
-
-    fn argument(&mut self, position: Option<usize>) -> Result<Option<String>> {
-        self.next = position.unwrap_or(self.next) + 1;
-        self.arguments
-            .get(self.next - 1)
-            .cloned()
-            .ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "too few arguments for format()"))
-    }
-
-    fn width(&mut self) -> Result<i32> {
-        if !self.accept('*') {
-            return Ok(self.number()?.unwrap_or(0));
-        }
-        let position = self.position()?;
-        let Some(text) = self.argument(position)? else { return Ok(0) };
-        Ok(types::format::parse_text(INT4, &text, &Default::default())?.as_i64().unwrap_or(0) as i32)
-    }
-
-    fn write(mut self, call: &Call<'_>, out: &mut Vec<u8>) -> Result<()> {
-        let start = out.len();
-        while let Some((plain, rest)) = self.rest.split_once('%') {
-            put(plain.as_bytes(), out).and(check_size(out.len() - start))?;
-            self.rest = rest;
-            if self.accept('%') {
-                out.push(b'%');
-                continue;
-            }
-            let (position, mut left) = (self.position()?, false);
-            while self.accept('-') {
-                left = true;
-            }
-            let width = self.width()?;
-            let kind =
-                self.rest.chars().next().ok_or_else(|| bad_specifier("unterminated format() type specifier".into()))?;
-            if !"sIL".contains(kind) {
-                return Err(bad_specifier(format!("unrecognized format() type specifier \"{kind}\"")));
-            }
-            self.accept(kind);
-            let text = match (kind, self.argument(position)?) {
-                ('s', text) => text.unwrap_or_default(),
-                ('L', text) => text.map_or("NULL".into(), |text| quote_literal(&text)),
-                (_, Some(name)) => call.environment.quote_identifier(&name),
-                _ => bail!(NULL_VALUE_NOT_ALLOWED, "null values cannot be formatted as an SQL identifier"),
-            };
-            let full = width.saturating_abs().max(character::count(text.as_bytes()) as i32);
-            pad(text.as_bytes(), full, b" ", !left && width >= 0, out)?;
-        }
-        put(self.rest.as_bytes(), out)
     }
 }

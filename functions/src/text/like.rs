@@ -4,6 +4,7 @@ use types::like::Pattern;
 use types::named::*;
 use types::{Data, Result, Vector, bail, error};
 
+use super::case::lowered;
 use crate::kernel::{Memo, map_rows, with_nulls};
 use crate::{Call, Registry};
 
@@ -39,8 +40,12 @@ fn byte_characters(bytes: &[u8]) -> String {
 }
 
 pub(crate) fn like(call: &Call<'_>, negated: bool, ignore_case: bool) -> Result<Vector> {
+    if ignore_case {
+        let (texts, patterns) = (lowered(call, 0)?, lowered(call, 1)?);
+        return like(&Call { args: &[&texts, &patterns], ..*call }, negated, false);
+    }
     if call.args[1].len() == 1
-        && let Some(Ok(pattern)) = call.args[1].value(0).as_str().map(|pattern| Pattern::new(pattern, ignore_case))
+        && let Some(Ok(pattern)) = call.args[1].value(0).as_str().map(|pattern| Pattern::new(pattern, false))
     {
         let matches = call.args[0].strings().iter().map(|text| pattern.matches(text) != negated);
         return Ok(with_nulls(call, Data::Bool(matches.collect())));
@@ -48,11 +53,7 @@ pub(crate) fn like(call: &Call<'_>, negated: bool, ignore_case: bool) -> Result<
     let mut compiled = Memo::default();
     map_rows(call, |row| {
         let (text, pattern) = (row.take::<&[u8]>()?, row.take::<&str>()?);
-        Some(
-            compiled
-                .get(pattern, || Pattern::new(pattern, ignore_case))
-                .map(|pattern| pattern.matches(text) != negated),
-        )
+        Some(compiled.get(pattern, || Pattern::new(pattern, false)).map(|pattern| pattern.matches(text) != negated))
     })
 }
 

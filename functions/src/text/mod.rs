@@ -3,6 +3,7 @@
 mod binary;
 mod build;
 mod case;
+mod format;
 mod identifier;
 pub(crate) mod like;
 mod part;

@@ -10,7 +10,7 @@ use types::{Batch, Data, Physical, Result, Type, Value, Vector, bail, character,
 use super::like::escape_character;
 use super::part::put;
 use crate::kernel::{self, Row, arguments, map_rows, with_nulls, write_rows};
-use crate::regex::{Groups, Options, Regex};
+use crate::regex::{Classes, Groups, Options, Regex};
 use crate::{Call, Registry};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -32,9 +32,11 @@ pub(super) fn register(registry: &mut Registry) {
         .scalar("similar_escape", [TEXT, TEXT], TEXT)
         .rows(|pattern: &str, escape: Option<&str>| similar_to_regex(pattern, escape.unwrap_or("\\")));
     registry.scalar("substring", [TEXT, TEXT], TEXT).rows(first_group);
-    registry
-        .scalar("substring", [TEXT, TEXT, TEXT], TEXT)
-        .rows(|text: &str, pattern: &str, escape: &str| first_group(text, &similar_to_regex(pattern, escape)?));
+    registry.scalar("substring", [TEXT, TEXT, TEXT], TEXT).rows(
+        |call: &Call, text: &str, pattern: &str, escape: &str| {
+            first_group(call, text, &similar_to_regex(pattern, escape)?)
+        },
+    );
     register_searches(registry, TEXT, "");
 }
 
@@ -56,7 +58,7 @@ pub(crate) fn register_searches(registry: &mut Registry, ty: Type, flags: &'stat
         ($name:literal, $parameters:expr, $returns:expr, $body:expr) => {
             for (names, args) in forms($parameters, 0) {
                 registry.scalar($name, args, $returns).names(names).strict_batch(move |call| {
-                    let mut search = Search::new($name, $parameters, flags);
+                    let mut search = Search::new(call, $name, $parameters, flags);
                     map_rows(call, |row| Some(search.read(row)?.and_then(|it| $body(&it))))
                 });
             }
@@ -71,7 +73,7 @@ pub(crate) fn register_searches(registry: &mut Registry, ty: Type, flags: &'stat
     for (parameters, required) in [(&[REPLACEMENT, FLAGS] as Parameters, 1), (&[REPLACEMENT, START, NTH, FLAGS], 2)] {
         for (names, args) in forms(parameters, required) {
             registry.scalar("regexp_replace", args, TEXT).names(names).strict_batch(move |call| {
-                let mut search = Search::new("regexp_replace", parameters, flags);
+                let mut search = Search::new(call, "regexp_replace", parameters, flags);
                 write_rows(call, |row, out| Some(search.read(row)?.and_then(|it| replace(&it, out))))
             });
         }
@@ -83,7 +85,7 @@ pub(crate) fn register_searches(registry: &mut Registry, ty: Type, flags: &'stat
         for (names, args) in forms(&[FLAGS], 0) {
             registry.set_returning(name, args, returns).names(names).table(move |call| {
                 let rows = arguments(call, |row| {
-                    Some(Search::new(name, &[FLAGS], flags).read(row)?.and_then(|it| rows(&it)))
+                    Some(Search::new(call, name, &[FLAGS], flags).read(row)?.and_then(|it| rows(&it)))
                 })?;
                 let len = rows.len();
                 Ok(Batch::from_vectors([rows], len))
@@ -92,8 +94,12 @@ pub(crate) fn register_searches(registry: &mut Registry, ty: Type, flags: &'stat
     }
 }
 
+fn options_for(call: &Call<'_>) -> Options {
+    Options { classes: Classes::of(call.arg_types[0].collation()), ..Options::default() }
+}
+
 pub(crate) fn test(call: &Call<'_>, negated: bool, ignore_case: bool) -> Result<Vector> {
-    let options = Options { ignore_case, ..Options::default() };
+    let options = Options { ignore_case, ..options_for(call) };
     if call.args[1].len() == 1
         && let Some(Ok(regex)) = call.args[1].value(0).as_str().map(|pattern| Regex::cached(pattern, options))
     {
@@ -111,6 +117,7 @@ struct Search {
     name: &'static str,
     parameters: &'static [(&'static str, Type)],
     first_flags: &'static str,
+    options: Options,
 }
 
 struct Request<'a> {
@@ -126,8 +133,13 @@ struct Request<'a> {
 }
 
 impl Search {
-    fn new(name: &'static str, parameters: &'static [(&'static str, Type)], first_flags: &'static str) -> Self {
-        Self { name, parameters, first_flags }
+    fn new(
+        call: &Call<'_>,
+        name: &'static str,
+        parameters: &'static [(&'static str, Type)],
+        first_flags: &'static str,
+    ) -> Self {
+        Self { name, parameters, first_flags, options: options_for(call) }
     }
 
     fn read<'a>(&mut self, row: &mut Row<'a>) -> Option<Result<Request<'a>>> {
@@ -167,7 +179,7 @@ impl Search {
     }
 
     fn options(&self, flags: &str) -> Result<(Options, bool)> {
-        let (mut options, name) = (Options::default(), self.name);
+        let (mut options, name) = (self.options, self.name);
         if let Some(bad) = self.first_flags.chars().chain(flags.chars()).find(|&flag| flag != 'g' && !options.set(flag))
         {
             let error = error!(INVALID_PARAMETER_VALUE, "invalid regular expression option: \"{bad}\"");
@@ -244,8 +256,8 @@ fn substring(request: &Request<'_>) -> Result<Option<String>> {
     Ok(request.chosen_group()?.map(|span| request.text[span].into()))
 }
 
-fn first_group(text: &str, pattern: &str) -> Result<Option<String>> {
-    let found = Regex::cached(pattern, Options::default())?.find(text, 0, true)?;
+fn first_group(call: &Call<'_>, text: &str, pattern: &str) -> Result<Option<String>> {
+    let found = Regex::cached(pattern, options_for(call))?.find(text, 0, true)?;
     Ok(found.and_then(|groups| Some(text[groups[usize::from(groups.len() > 1)].clone()?].into())))
 }
 

@@ -17,6 +17,14 @@ pub fn resolve_type(host: &dyn Host, written: &ast::TypeName) -> Result<Type> {
 }
 
 pub fn find_type(database: &Database, path: &SearchPath, written: &ast::TypeName) -> Result<Type> {
+    if written.name.database.as_ref().is_some_and(|named| *named != database.info.name) {
+        reject!(
+            written.name.at,
+            FEATURE_NOT_SUPPORTED,
+            "cross-database references are not implemented: {}",
+            written.name
+        );
+    }
     complete(path.find_type(database, written.name.schema.as_deref(), &written.name.name), database, path, written)
 }
 

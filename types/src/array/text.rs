@@ -7,6 +7,11 @@ use super::{Array, Dimension, MAX_DIMENSIONS, element_count};
 use crate::format::{Format, Writer, is_space, read_text_column, trim_space, write_integer};
 use crate::{Error, Result, Type, Vector, bail, error};
 
+/// A box has commas of its own.
+fn delimiter(element: Type) -> u8 {
+    if element.is(Type::BOX) { b';' } else { b',' }
+}
+
 pub(crate) fn write(array: &Array, format: &Format<'_>, out: &mut Vec<u8>) {
     if array.values.is_empty() {
         return out.extend_from_slice(b"{}");
@@ -30,7 +35,7 @@ pub(crate) fn write(array: &Array, format: &Format<'_>, out: &mut Vec<u8>) {
     let (writer, mut text) = (Writer::text(array.element), Vec::new());
     for row in 0..array.values.len() {
         if row > 0 {
-            out.push(b',');
+            out.push(delimiter(array.element));
         }
         out.resize(out.len() + braces_before(row), b'{');
         if array.values.is_null(row) {
@@ -38,14 +43,14 @@ pub(crate) fn write(array: &Array, format: &Format<'_>, out: &mut Vec<u8>) {
         } else {
             text.clear();
             writer.write(&array.values, row, format, &mut text);
-            write_element(&text, out);
+            write_element(&text, delimiter(array.element), out);
         }
         out.resize(out.len() + braces_before(row + 1), b'}');
     }
 }
 
-fn write_element(text: &[u8], out: &mut Vec<u8>) {
-    let special = |&byte: &u8| matches!(byte, b'"' | b'\\' | b'{' | b'}' | b',') || is_space(byte);
+fn write_element(text: &[u8], delimiter: u8, out: &mut Vec<u8>) {
+    let special = |&byte: &u8| matches!(byte, b'"' | b'\\' | b'{' | b'}') || byte == delimiter || is_space(byte);
     if !text.is_empty() && !text.eq_ignore_ascii_case(b"null") && !text.iter().any(special) {
         return out.extend_from_slice(text);
     }
@@ -77,7 +82,9 @@ pub(crate) fn parse_spaced(element: Type, text: &str, format: &Format<'_>) -> Re
 }
 
 pub(crate) fn parse(element: Type, text: &str, format: &Format<'_>) -> Result<Array> {
-    let mut parser = Parser { text, rest: text, lengths: Vec::new(), depth: None, stated: false, elements: Vec::new() };
+    let delimiter = delimiter(element);
+    let mut parser =
+        Parser { delimiter, text, rest: text, lengths: Vec::new(), depth: None, stated: false, elements: Vec::new() };
     let mut dimensions = parser.bounds()?;
     if !dimensions.is_empty() {
         parser.stated = true;
@@ -103,6 +110,7 @@ pub(crate) fn parse(element: Type, text: &str, format: &Format<'_>) -> Result<Ar
 }
 
 struct Parser<'a> {
+    delimiter: u8,
     text: &'a str,
     rest: &'a str,
     /// Of the lists at each depth, once one has ended.
@@ -206,7 +214,7 @@ impl<'a> Parser<'a> {
                     self.accept('}');
                     break;
                 }
-                Some(',') => _ = self.accept(','),
+                Some(next) if next == char::from(self.delimiter) => _ = self.accept(next),
                 found @ (None | Some('{')) => return Err(self.unexpected(found)),
                 Some(_) => return Err(self.malformed("Unexpected array element.")),
             }
@@ -218,14 +226,17 @@ impl<'a> Parser<'a> {
     }
 
     fn element(&mut self) -> Result<Option<Cow<'a, str>>> {
-        if let found @ (None | Some(',' | '}')) = self.peek() {
-            return Err(self.unexpected(found));
+        let (delimiter, first) = (self.delimiter, self.peek());
+        let is_end = |next: Option<char>| next.is_none_or(|next| next == '}' || next == char::from(delimiter));
+        if is_end(first) {
+            return Err(self.unexpected(first));
         }
         let quoted = self.accept('"');
         // The part up to the last escaped character, whose spaces count.
         let mut escaped = String::new();
         let plain = loop {
-            let stop = |byte| matches!(byte, b'"' | b'\\') || !quoted && matches!(byte, b',' | b'{' | b'}');
+            let stop =
+                |byte| matches!(byte, b'"' | b'\\') || !quoted && (byte == delimiter || matches!(byte, b'{' | b'}'));
             let end = self.rest.bytes().position(stop).ok_or_else(|| self.unexpected(None))?;
             let (plain, rest) = self.rest.split_at(end);
             self.rest = rest;
@@ -237,7 +248,7 @@ impl<'a> Parser<'a> {
         };
         let opens_quote = self.accept('"') && !quoted;
         match self.peek() {
-            Some(',' | '}') | None if !opens_quote => {}
+            next if is_end(next) && !opens_quote => {}
             Some('{') if !opens_quote => return Err(self.unexpected(Some('{'))),
             _ => return Err(self.malformed("Incorrectly quoted array element.")),
         }

@@ -364,7 +364,7 @@ impl<'a> Fields<'a> {
                 Some(_) => return Err(Fault::Syntax),
             }
         }
-        let alone = self.clock.is_none() && self.weekday.is_none() && self.before_christ.is_none();
+        let alone = self.clock.is_none() && self.weekday.is_none() && self.before_christ.or(self.afternoon).is_none();
         if self.has_whole_date() && alone { Ok(()) } else { Err(Fault::Syntax) }
     }
 
@@ -373,6 +373,7 @@ impl<'a> Fields<'a> {
         let (digits, rest) = text.split_at(text.find('.').unwrap_or(text.len()));
         let field = |range: std::ops::Range<usize>| leading_number::<i32>(&digits[range]).map(|(value, _)| value);
         match digits.len() {
+            _ if !digits.bytes().all(|byte| byte.is_ascii_digit()) => Err(Fault::Syntax),
             len @ 6.. if may_be_date && rest.is_empty() && !self.has_whole_date() => {
                 self.short_year = len == 6;
                 self.date(Civil {

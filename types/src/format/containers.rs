@@ -19,6 +19,10 @@ pub trait TypeCatalog: Sync {
     /// As a cast would name it, with any modifier.
     fn type_named(&self, text: &str) -> Result<Type>;
     fn type_with_oid(&self, oid: crate::Oid) -> Option<Type>;
+    /// The values as `json`, if a user has defined that cast with a function.
+    fn cast_to_json(&self, ty: Type, values: &Vector) -> Option<Result<Vector>>;
+    /// Refuses a bad pattern of a path's `like_regex`.
+    fn check_path_pattern(&self, pattern: &str, flags: &str) -> Result<()>;
 }
 
 impl<'a> Format<'a> {

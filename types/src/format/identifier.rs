@@ -41,7 +41,10 @@ pub(super) const FIRST_ROW: i64 = 1;
 pub(super) fn parse_tid(text: &str) -> Result<i64> {
     let parts = || {
         let (page, slot) = trim_space(text).strip_prefix('(')?.strip_suffix(')')?.split_once(',')?;
-        Some(integer::parse_unsigned(Type::TID, page).ok()? << 16 | i64::from(trim_space(slot).parse::<u16>().ok()?))
+        Some(
+            integer::to_unsigned(page.trim_start().parse().ok()?)? << 16
+                | i64::from(trim_space(slot).parse::<u16>().ok()?),
+        )
     };
     parts().map(|tid| tid - FIRST_ROW).ok_or_else(|| invalid_syntax(Type::TID, text))
 }

@@ -79,12 +79,28 @@ fn parse_any(ty: Type, text: &str) -> Result<i128> {
     Ok(if negative { -value } else { value })
 }
 
-/// For `oid`, `xid` and `cid`, where a negative number wraps around.
-pub(super) fn parse_unsigned(ty: Type, text: &str) -> Result<i64> {
-    match parse::<i64>(ty, text)? {
-        value if (i32::MIN.into()..=u32::MAX.into()).contains(&value) => Ok((value as u32).into()),
-        _ => Err(out_of_range(ty, text)),
+/// As C reads it: a leading 0 means octal, and a negative number wraps around.
+pub(super) fn parse_wrapping(ty: Type, text: &str) -> Result<i64> {
+    let (negative, body) = split_sign(trim_space(text));
+    let (radix, digits) = match body.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (16, &body[2..]),
+        [b'0', ..] => (8, body),
+        _ => (10, body),
+    };
+    if digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) {
+        return Err(invalid_syntax(ty, text));
     }
+    let size = u64::from_str_radix(digits, radix).map_err(|_| out_of_range(ty, text))?;
+    Ok(if negative { size.wrapping_neg() } else { size }.cast_signed())
+}
+
+/// For `oid`, `xid` and `cid`.
+pub(super) fn parse_unsigned(ty: Type, text: &str) -> Result<i64> {
+    to_unsigned(parse_wrapping(ty, text)?).ok_or_else(|| out_of_range(ty, text))
+}
+
+pub(super) fn to_unsigned(value: i64) -> Option<i64> {
+    (i32::MIN.into()..=u32::MAX.into()).contains(&value).then_some((value as u32).into())
 }
 
 #[inline]

@@ -11,11 +11,11 @@ pub(super) fn validate(text: &str) -> Result<()> {
     crate::json::validate(text.as_bytes())
 }
 
-pub(super) fn parse(ty: Type, text: &str, _: &Format<'_>, out: &mut Vec<u8>) -> Result<()> {
+pub(super) fn parse(ty: Type, text: &str, format: &Format<'_>, out: &mut Vec<u8>) -> Result<()> {
     if ty.is(Type::JSONB) {
         Builder::new(out).parse(text.as_bytes())
     } else {
-        Path::parse(text).map(|path| path.write(out))
+        Path::parse_checked(text, format.catalog().ok()).map(|path| path.write(out))
     }
 }
 

@@ -20,7 +20,7 @@ pub fn read_text_column(ty: Type, fields: &[Option<&str>], format: &Format<'_>, 
         oid::INT4 => fill(fields, out, |text| integer::parse::<i32>(ty, text)),
         oid::INT8 => fill(fields, out, |text| integer::parse::<i64>(ty, text)),
         oid::OID | oid::XID | oid::CID => fill(fields, out, |text| integer::parse_unsigned(ty, text)),
-        oid::XID8 => fill(fields, out, |text| integer::parse::<u64>(ty, text).map(|value| value as i64)),
+        oid::XID8 => fill(fields, out, |text| integer::parse_wrapping(ty, text)),
         oid::FLOAT4 => fill(fields, out, float::parse::<f32>),
         oid::FLOAT8 => fill(fields, out, float::parse::<f64>),
         oid::NUMERIC => {

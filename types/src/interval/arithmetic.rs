@@ -58,6 +58,9 @@ impl Interval {
         let carried_days = (spilled_seconds / DAY_SECONDS).trunc();
         let micros = scale(self.micros as f64) + (spilled_seconds - carried_days * DAY_SECONDS) * 1e6;
         let days = days.trunc() + spilled_days.trunc() + carried_days;
+        if !(months + days + micros).is_finite() {
+            return Err(out_of_range("interval"));
+        }
         Self::checked(months as i128, days as i128, micros.round_ties_even() as i128)
     }
 

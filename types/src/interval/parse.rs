@@ -96,7 +96,7 @@ fn read_words(text: &str, mask: i32, style: IntervalStyle) -> Parsed<Sum> {
         let sign = if all_negative || token.kind == (Kind::Signed { negative: true }) { -1 } else { 1 };
         let fields = match token.kind {
             Kind::Word if !awaits_number => {
-                (unit, awaits_number) = (Unit::parse(token.text), true);
+                (unit, awaits_number) = (Some(Unit::parse(token.text).ok_or(Fault::Syntax)?), true);
                 continue;
             }
             Kind::Word | Kind::SignedWord { .. } => return Err(Fault::Syntax),

@@ -2,6 +2,7 @@
 
 use super::lexer::{Lexer, Token, error_near};
 use super::{Accessor, COMPARISON, Expr, LAST_LEVEL, Method, Operator, Path};
+use crate::format::TypeCatalog;
 use crate::json::{Builder, Jsonb};
 use crate::numeric::Numeric;
 use crate::{CompareOp, Error, Result, Type, bail, error};
@@ -19,6 +20,7 @@ struct Parser<'a> {
     in_subscript: bool,
     /// It is reported only if the syntax is right.
     misplaced: Option<&'static str>,
+    catalog: Option<&'a dyn TypeCatalog>,
 }
 
 fn scalar(build: impl FnOnce(&mut Builder<'_>)) -> Vec<u8> {
@@ -37,9 +39,21 @@ fn string(text: &str) -> Vec<u8> {
 
 impl Path {
     pub fn parse(text: &str) -> Result<Self> {
+        Self::parse_checked(text, None)
+    }
+
+    /// With a catalog, the regular expressions in it are checked too.
+    pub(crate) fn parse_checked(text: &str, catalog: Option<&dyn TypeCatalog>) -> Result<Self> {
         let lexer = Lexer::new(text);
-        let mut parser =
-            Parser { lexer, token: Token::End, depth: 0, in_filter: false, in_subscript: false, misplaced: None };
+        let mut parser = Parser {
+            lexer,
+            token: Token::End,
+            depth: 0,
+            in_filter: false,
+            in_subscript: false,
+            misplaced: None,
+            catalog,
+        };
         parser.advance()?;
         if parser.token == Token::End {
             return Err(crate::format::invalid_syntax(Type::JSONPATH, text));
@@ -156,7 +170,8 @@ impl<'a> Parser<'a> {
         if written.contains('x') && !written.contains('q') {
             bail!(FEATURE_NOT_SUPPORTED, "XQuery \"x\" flag (expanded regular expressions) is not implemented");
         }
-        let flags = "ismxq".chars().filter(|flag| written.contains(*flag)).collect();
+        let flags: String = "ismxq".chars().filter(|flag| written.contains(*flag)).collect();
+        self.catalog.map_or(Ok(()), |catalog| catalog.check_path_pattern(&pattern, &flags))?;
         Ok(Expr::LikeRegex { operand: Box::new(operand), pattern, flags })
     }
 

@@ -221,6 +221,15 @@ impl Numeric {
         self.plus(&other.negated())
     }
 
+    /// For the steps of a variance, which may pass the limits on digits.
+    #[must_use]
+    pub fn times_unbounded(&self, other: &Self) -> Self {
+        match (self.parts(), other.parts()) {
+            (Some(left), Some(right)) => Self::new(left.0 * right.0, left.1 + right.1),
+            _ => self.times(other).unwrap_or(Self::NaN),
+        }
+    }
+
     pub fn times(&self, other: &Self) -> Result<Self> {
         match (self.parts(), other.parts()) {
             (Some(left), Some(right)) => {
@@ -284,6 +293,12 @@ impl Numeric {
     #[must_use]
     pub fn trimmed(&self) -> Self {
         let Some((units, mut scale)) = self.parts() else { return self.clone() };
+        if let Ok(mut small) = i64::try_from(units) {
+            while scale > 0 && small % 10 == 0 {
+                (small, scale) = (small / 10, scale - 1);
+            }
+            return Self::new(small, scale);
+        }
         let mut units = units.clone();
         while scale > 0 && &units % 10 == 0 {
             units /= 10;

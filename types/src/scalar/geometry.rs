@@ -152,7 +152,8 @@ impl Reader<'_> {
         let open = may_be_open && self.eat('[');
         let closer = if open { Some(']') } else { self.opens_list().then_some(')') };
         let mut points = vec![self.point()?];
-        while self.eat(',') | self.rest.trim_start().starts_with('(') {
+        let is_pair = !self.ty.is(Type::PATH) && !self.ty.is(Type::POLYGON);
+        while self.eat(',') || is_pair && self.rest.trim_start().starts_with('(') {
             points.push(self.point()?);
         }
         closer.map_or(Ok(()), |closer| self.expect(closer)).map(|()| (points, open))
@@ -226,8 +227,7 @@ fn counted(name: &str, message: &mut Message<'_>) -> Result<Vec<Point>> {
     }
 }
 
-fn receive_circle(message: &mut Message<'_>) -> Result<Circle> {
-    let circle = Circle { center: point(message)?, radius: number(message)? };
+fn check_radius(circle: Circle) -> Result<Circle> {
     if circle.radius < 0.0 {
         bail!(INVALID_BINARY_REPRESENTATION, "invalid radius in external \"circle\" value");
     }
@@ -240,10 +240,16 @@ macro_rules! shapes {
         write: |$it:ident, $digits:ident, $out:ident| $write:expr,
         send: $send:expr,
         receive: |$message:ident| $receive:expr,
+        $(check: $check:expr,)?
     })*) => {$(
         impl $shape {
+            /// Functions can make shapes that input would refuse.
             pub fn decode(bytes: &[u8]) -> Self {
-                Self::receive(Type::$ty, &mut Message(bytes)).unwrap_or_default()
+                Self::read(&mut Message(bytes)).unwrap_or_default()
+            }
+
+            fn read($message: &mut Message<'_>) -> Result<Self> {
+                $receive
             }
         }
 
@@ -267,8 +273,8 @@ macro_rules! shapes {
                 $write
             }
 
-            fn receive(_: Type, $message: &mut Message<'_>) -> Result<Self> {
-                $receive
+            fn receive(_: Type, message: &mut Message<'_>) -> Result<Self> {
+                Self::read(message)$(.and_then($check))?
             }
 
             fn send(&self, _: Type, $out: &mut Vec<u8>) {
@@ -300,10 +306,8 @@ shapes! {
             out.push(b'}');
         },
         send: out.extend([it.a, it.b, it.c].into_iter().flat_map(f64::to_be_bytes)),
-        receive: |message| {
-            let line = Self { a: number(message)?, b: number(message)?, c: number(message)? };
-            Self::checked(line.a, line.b, line.c, SqlState::INVALID_BINARY_REPRESENTATION)
-        },
+        receive: |message| Ok(Self { a: number(message)?, b: number(message)?, c: number(message)? }),
+        check: |line| Self::checked(line.a, line.b, line.c, SqlState::INVALID_BINARY_REPRESENTATION),
     }
     Rectangle BOX {
         parse: |reader| reader.pair(false).map(|(first, second)| Self::new(first, second)),
@@ -334,6 +338,7 @@ shapes! {
             out.push(b'>');
         },
         send: out.extend([it.center.x, it.center.y, it.radius].into_iter().flat_map(f64::to_be_bytes)),
-        receive: |message| receive_circle(message),
+        receive: |message| Ok(Self { center: point(message)?, radius: number(message)? }),
+        check: check_radius,
     }
 }

@@ -62,10 +62,10 @@ fn find(call: &Call, name: &str) -> Result<Option<Oid>> {
 
 fn collation_for(call: &Call<'_>) -> Result<types::Vector> {
     let ty = call.arg_types[0];
-    if !ty.is_collatable() {
+    if !ty.is_collatable() && ty != Type::UNKNOWN {
         types::bail!(DATATYPE_MISMATCH, "collations are not supported by type {ty}");
     }
-    let is_known = ty.collation() != types::collation::Collation::INDETERMINATE;
+    let is_known = ty != Type::UNKNOWN && ty.collation() != types::collation::Collation::INDETERMINATE;
     let name =
         names::name_of(environment(call)?, Type::REGCOLLATION, crate::system::tables::collation_of(ty, Oid::INVALID));
     Ok(types::Vector::single(Type::TEXT.physical(), &name.filter(|_| is_known).map_or(Value::Null, Value::from))

@@ -218,12 +218,12 @@ fn aggregates(rows: &mut Rows) -> Result<()> {
 fn operators(rows: &mut Rows) -> Result<()> {
     let left = |operands: &[Type]| if let [left, _] = operands { left.catalog_oid() } else { Oid::INVALID };
     let kind = |operands: &[Type]| if operands.len() == 1 { 'l' } else { 'b' };
-    for (oid, function) in numbered_functions().filter(|(_, function)| function.symbol.is_some()) {
+    for (oid, function) in numbered_functions().filter(|(_, function)| registry().symbol_of(*function).is_some()) {
         let Some(schema) = rows.database.schema_of(registry().extension_of(function)) else { continue };
         row!(rows,
             oprnamespace: schema,
             oid: oid,
-            oprname: function.symbol,
+            oprname: registry().symbol_of(function),
             oprkind: kind(&function.args),
             oprleft: left(&function.args),
             oprright: function.args.last().copied(),

@@ -18,6 +18,7 @@ use types::{Batch, Error, Result, Strings, Value, error};
 
 pub(super) use datetime::Moment;
 pub(super) use item::{Item, Items};
+pub use predicate::path_pattern;
 
 use crate::array::one_column;
 use crate::kernel::{Memo, Output, Row, arguments, map_rows};

@@ -47,14 +47,7 @@ impl Run<'_> {
             }
             Expr::LikeRegex { operand, pattern, flags } => {
                 let Some(texts) = known(self.operands(operand, scope))? else { return Ok(None) };
-                let options = Options {
-                    dialect: if flags.contains('q') { Dialect::Literal } else { Dialect::default() },
-                    ignore_case: flags.contains('i'),
-                    stop_at_newline: !flags.contains(['s', 'q']),
-                    anchor_at_newline: flags.contains('m') && !flags.contains('q'),
-                    ..Options::default()
-                };
-                let regex = Regex::cached(pattern, options)?;
+                let regex = path_pattern(pattern, flags)?;
                 self.any(texts.iter().map(|text| string(text).map(|text| regex.is_match(text)).transpose()))
             }
             _ => unreachable!("the parser admits only predicates here"),
@@ -89,4 +82,16 @@ impl Run<'_> {
         };
         Ok(ordering.map(|ordering| op.holds(ordering)))
     }
+}
+
+/// The pattern of a `like_regex`, with its flags.
+pub fn path_pattern(pattern: &str, flags: &str) -> Result<std::sync::Arc<Regex>> {
+    let options = Options {
+        dialect: if flags.contains('q') { Dialect::Literal } else { Dialect::default() },
+        ignore_case: flags.contains('i'),
+        stop_at_newline: !flags.contains(['s', 'q']),
+        anchor_at_newline: flags.contains('m') && !flags.contains('q'),
+        ..Options::default()
+    };
+    Regex::cached(pattern, options)
 }

@@ -316,8 +316,13 @@ impl Binder<'_> {
         let mut args = vec![None; operands.len().max(function.args.len())];
         for (position, (operand, &declared)) in operands.into_iter().zip(fit.declared.iter()).enumerate() {
             args[fit.places.as_ref().map_or(position, |places| places[position])] = Some(match declared {
-                // It alone can tell an untyped literal from text.
-                Type::ANY if function.name == "pg_typeof" && operand.expr.as_constant().is_some() => operand.expr,
+                // These alone can tell an untyped literal from text.
+                Type::ANY
+                    if ["pg_typeof", "pg_collation_for"].contains(&function.name)
+                        && operand.expr.as_constant().is_some() =>
+                {
+                    operand.expr
+                }
                 Type::ANY => self.of_any_type(operand)?,
                 _ => self.implicit(operand, polymorphism.resolve(declared)?)?,
             });

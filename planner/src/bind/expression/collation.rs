@@ -111,6 +111,20 @@ impl Binder<'_> {
         Ok(())
     }
 
+    /// For the operands of a comparison that is put together later.
+    pub(super) fn agree_on_collation(&self, operands: &mut [Expr]) -> Result<()> {
+        if self.has_collations { self.derive_compared(operands).map(drop) } else { Ok(()) }
+    }
+
+    fn derive_compared(&self, operands: &mut [Expr]) -> Result<Derivation> {
+        let derived = self.derive_all(operands)?;
+        if derived.0 == Strength::Conflict {
+            return Err(indeterminate("string comparison"));
+        }
+        mark(operands.iter_mut(), derived.1);
+        Ok(derived)
+    }
+
     fn derive_all(&self, operands: &mut [Expr]) -> Result<Derivation> {
         let mut derived = (Strength::Default, self.database.info.collation);
         for operand in operands {
@@ -122,7 +136,10 @@ impl Binder<'_> {
     fn derive_call(&self, function: FunctionRef, args: &mut [Expr]) -> Result<Derivation> {
         let derived @ (strength, collation) = self.derive_all(args)?;
         let (name, is_built_in) = (function.name, function.routine.is_none());
-        let searches = is_built_in && SEARCHING.iter().any(|part| name.contains(part)) && !name.ends_with("_escape");
+        let searches = is_built_in
+            && SEARCHING.iter().any(|part| name.contains(part))
+            && !name.ends_with("_escape")
+            && !name.starts_with("array_");
         match strength {
             Strength::Conflict if is_built_in && CASED.contains(&name) => {
                 return Err(indeterminate(&format!("{name}() function")));
@@ -163,12 +180,7 @@ impl Binder<'_> {
                 self.derive_call(function, &mut expr.args)?
             }
             Op::Compare(_) | Op::IsDistinct | Op::NullIf | Op::Greatest | Op::Least | Op::Quantified { .. } => {
-                let derived = self.derive_all(&mut expr.args)?;
-                if derived.0 == Strength::Conflict {
-                    return Err(indeterminate("string comparison"));
-                }
-                mark(expr.args.iter_mut(), derived.1);
-                derived
+                self.derive_compared(&mut expr.args)?
             }
             Op::Const(_) | Op::Parameter(_) | Op::Column(_) | Op::Subquery(_) | Op::Field(_) | Op::Row => {
                 return Ok(self.derive_leaf(expr));

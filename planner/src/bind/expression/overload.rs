@@ -109,6 +109,7 @@ impl Polymorphism {
     pub fn infer(declared: &[Type], args: &[Type]) -> Option<Self> {
         let mut found = Self::default();
         let mut compatible = Vec::new();
+        let declared_alone = declared.iter().filter(|ty| is_polymorphic(**ty)).count() == 1;
         let agree = |slot: &mut Option<Type>, ty: Type| slot.get_or_insert(ty).is(ty).then_some(());
         let range_of = |declared: Type, arg: Type| {
             let wants_range = matches!(declared, Type::ANYRANGE | Type::ANYCOMPATIBLERANGE);
@@ -129,6 +130,8 @@ impl Polymorphism {
                     agree(&mut found.compatible_range, range_of(declared, arg)?)?;
                     compatible.push(arg.subtype()?);
                 }
+                // A column of the statistics, whose elements differ from row to row.
+                Type::ANYARRAY if arg == Type::ANYARRAY && declared_alone => found.array = Some(arg),
                 Type::ANYARRAY => {
                     agree(&mut found.array, arg.plain())?;
                     agree(&mut found.element, arg.plain().element()?)?;

@@ -2,6 +2,7 @@
 
 use expr::{Expr, Op, Test};
 use parser::ast::{self, ExprKind, IsTest};
+use types::collation::Collation;
 use types::{CompareOp, Result, Type, error};
 
 use super::array::{array_of_values, hidden_call};
@@ -109,7 +110,7 @@ impl Binder<'_> {
         if pairs.is_empty() {
             return Ok(last);
         }
-        let Test::Compare(op) = resolved.action else {
+        let Some(op) = self.comparison_of(resolved.action, pairs.iter().map(|(_, operands)| operands[0].ty)) else {
             let symbol = &operator.symbol;
             return Err(error!(
                 FEATURE_NOT_SUPPORTED,
@@ -134,6 +135,17 @@ impl Binder<'_> {
             rest = Expr::and([Expr::compare(loose, left, right), Expr::or([decided, rest])]);
         }
         Ok(locals.around(rest))
+    }
+
+    /// The plain comparison that an operator amounts to on these types, if any.
+    pub fn comparison_of(&self, test: Test, types: impl Iterator<Item = Type>) -> Option<CompareOp> {
+        let mut collations = types.map(Type::collation).chain([self.database.info.collation]);
+        match test {
+            Test::Compare(op) => Some(op),
+            Test::Call(function) => {
+                function.bytewise_comparison().filter(|_| collations.all(Collation::orders_by_bytes))
+            }
+        }
     }
 
     pub fn is_test(&mut self, operand: &ast::Expr, test: IsTest, negated: bool) -> Result<Expr> {

@@ -147,7 +147,9 @@ impl Binder<'_> {
         let right = rows.columns.iter().map(|column| Operand { expr: column.value(), at }).collect();
         let mut pairs = self.field_pairs(operator, left, right, at)?;
         let mut passed = Passed::default();
-        for (_, [left, _]) in &mut pairs {
+        for (_, operands) in &mut pairs {
+            self.agree_on_collation(operands).at(at)?;
+            let [left, _] = operands;
             let parameter = self.pass(left.clone(), &mut passed);
             *left = self.column(parameter);
         }

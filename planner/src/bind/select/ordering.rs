@@ -50,8 +50,9 @@ impl Binder<'_> {
             None | Some(SortDirection::Ascending) => false,
             Some(SortDirection::Descending) => true,
             Some(SortDirection::Using(operator)) => {
-                self.binary(operator, value.clone(), value.clone(), value.at)?;
-                match CompareOp::from_symbol(&operator.symbol) {
+                let (resolved, _) = self.prepare_binary(operator, value.clone(), value.clone(), value.at)?;
+                let plain = self.comparison_of(resolved.action, std::iter::once(value.ty()));
+                match plain.or(CompareOp::from_symbol(&operator.symbol)) {
                     Some(op @ (CompareOp::Lt | CompareOp::Gt)) => op == CompareOp::Gt,
                     _ => {
                         return Err(error!(
@@ -65,7 +66,11 @@ impl Binder<'_> {
             }
         };
         require_ordering(value.ty()).at(value.at)?;
-        if value.ty().is_composite() && self.database.type_contains(value.ty(), |part| !check_sortable(part)) {
+        let mut parts = self.element_shape(&value.expr).into_iter().flat_map(|shape| shape.to_vec()).map(|(_, ty)| ty);
+        let is_unordered = |ty: Type| {
+            !check_sortable(ty) || ty.is_composite() && self.database.type_contains(ty, |part| !check_sortable(part))
+        };
+        if is_unordered(value.ty()) || parts.any(is_unordered) {
             return Err(no_ordering(value.ty()).at(value.at));
         }
         Ok(SortOrder { descending, nulls_first: key.nulls_first.unwrap_or(descending) })
