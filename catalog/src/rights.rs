@@ -48,11 +48,12 @@ pub enum AclKind {
     Type,
     Language,
     Database,
+    LargeObject,
 }
 
 impl AclKind {
     /// Each with its letter in `acldefault`.
-    pub const ALL: [(Self, char); 8] = [
+    pub const ALL: [(Self, char); 9] = [
         (Self::Table, 'r'),
         (Self::Column, 'c'),
         (Self::Sequence, 's'),
@@ -61,6 +62,7 @@ impl AclKind {
         (Self::Type, 'T'),
         (Self::Language, 'l'),
         (Self::Database, 'd'),
+        (Self::LargeObject, 'L'),
     ];
 
     pub fn privileges(self) -> Privileges {
@@ -71,6 +73,7 @@ impl AclKind {
             Self::Sequence => P::SELECT | P::UPDATE | P::USAGE,
             Self::Schema => P::USAGE | P::CREATE,
             Self::Routine => P::EXECUTE,
+            Self::LargeObject => P::SELECT | P::UPDATE,
             Self::Type | Self::Language => P::USAGE,
             Self::Database => P::CREATE | P::TEMPORARY | P::CONNECT,
         }
@@ -273,6 +276,7 @@ impl Database {
             .map(|each| roles.contains(&each));
         let implied = match subject.kind {
             AclKind::Table | AclKind::Sequence => {
+                let writes = writes && subject.on.object() >= Oid::FIRST_USER;
                 P::SELECT.when(reads) | (P::INSERT | P::UPDATE | P::DELETE).when(writes) | P::MAINTAIN.when(maintains)
             }
             AclKind::Schema if self.schema(subject.on.object()).is_some_and(|schema| schema.temporary) => {

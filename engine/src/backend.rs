@@ -61,6 +61,7 @@ pub(crate) struct Local {
     /// LISTEN, UNLISTEN and NOTIFY wait for the commit.
     pub requests: Vec<Request>,
     pub exported: Vec<ExportedSnapshot>,
+    pub large_objects: crate::large_object::Descriptors,
     notices: Vec<Error>,
 }
 
@@ -104,7 +105,13 @@ impl Backend {
             deferred_events: Mutex::default(),
             trigger_depth: 0.into(),
             mailbox: Mailbox::default(),
-            local: Mutex::new(Local { settings, requests: Vec::new(), exported: Vec::new(), notices: Vec::new() }),
+            local: Mutex::new(Local {
+                settings,
+                requests: Vec::new(),
+                exported: Vec::new(),
+                large_objects: Vec::new(),
+                notices: Vec::new(),
+            }),
             has_news: AtomicBool::new(false),
             secret: login.secret,
             activity: Mutex::new(Activity { state: "idle", ..Activity::default() }),

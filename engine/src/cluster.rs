@@ -47,6 +47,7 @@ impl Cluster {
             monitor::register(registry);
             crate::routine::register(registry);
             crate::isolation::register(registry);
+            crate::large_object::register(registry);
         });
         let (founder, discard_damaged_log) = (configuration.founder.clone(), configuration.discard_damaged_log);
         let disk = configuration.disk.clone();

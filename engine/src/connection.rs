@@ -351,7 +351,7 @@ impl Connection {
     }
 
     /// Starts a statement, unless an earlier message has.
-    fn enter<'a>(&'a mut self, sql: &str, client: &'a mut dyn Client) -> Context<'a> {
+    pub(crate) fn enter<'a>(&'a mut self, sql: &str, client: &'a mut dyn Client) -> Context<'a> {
         let phase = std::mem::replace(&mut self.phase, Phase::InStatement);
         if phase == Phase::Idle {
             // A request to cancel that came between statements was meant for an earlier one.

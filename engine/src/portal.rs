@@ -220,7 +220,7 @@ impl Context<'_> {
         Ok(())
     }
 
-    fn read_arguments(&mut self, portal: &str, types: &[Type], bind: &Arguments) -> Result<Vec<Value>> {
+    pub fn read_arguments(&mut self, portal: &str, types: &[Type], bind: &Arguments) -> Result<Vec<Value>> {
         if types.is_empty() {
             return Ok(Vec::new());
         }

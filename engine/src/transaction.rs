@@ -114,6 +114,7 @@ impl Connection {
         let mut local = self.backend.local.lock();
         local.settings.end_transaction(committed);
         local.exported.clear();
+        local.large_objects.clear();
         let requests = std::mem::take(&mut local.requests);
         let changed = Some(local.settings.current()).filter(|now| !Arc::ptr_eq(now, &self.settings)).cloned();
         drop(local);

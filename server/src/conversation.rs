@@ -125,7 +125,13 @@ impl Conversation {
     fn answer(&mut self, frame: Frame) -> Result<()> {
         let Self { wire, connection, .. } = self;
         if frame.kind == b'F' {
-            return Err(Error::unsupported("the FunctionCall message"));
+            let call = frame.function_call()?;
+            let (formats, result_formats) =
+                (Formats::from_codes(&call.formats)?, Formats::from_codes(&[call.result_format])?);
+            let arguments = engine::Arguments { values: &call.values, formats, result_formats };
+            return connection
+                .call_function(call.oid, arguments, wire)
+                .map(|result| wire.out.function_result(result.as_deref()));
         }
         match frame.decode(wire.out.encoding)? {
             Request::Query(query) => connection.query(&query.query, wire)?,

@@ -12,6 +12,7 @@ mod durability;
 mod first_start;
 mod functions;
 mod fuzz;
+mod large_objects;
 mod monitoring;
 mod operators;
 mod optimizer;

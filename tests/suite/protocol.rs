@@ -185,7 +185,7 @@ fn bad_messages_are_refused_and_harm_nobody_else() {
         (vec![echo(), bind("", "", &[]), sync()], "1, E 08P01, Z I"),
         (vec![echo(), bind("", "", &["a\0b"]), sync()], "1, E 22021, Z I"),
         (vec![echo(), frame(b'B', b"\0\0\0\0\0\x01\xff\xff\xff\xfe\0\0"), sync()], "1, E 08P01, Z I"),
-        (vec![frame(b'F', &[0; 10])], "E 0A000, Z I"),
+        (vec![frame(b'F', &[0; 10])], "E 42883, Z I"),
     ] {
         assert_eq!(client.exchange(&messages), expected);
     }

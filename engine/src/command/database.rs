@@ -152,7 +152,8 @@ impl Context<'_> {
 
     fn stored_objects(&self, database: &Database) -> Vec<Object> {
         let catalog = self.cluster_catalog();
-        database.objects().filter(|object| !catalog.is_built_in(object.oid())).cloned().collect()
+        let has_file = |object: &Object| object.as_relation().is_some_and(|relation| relation.file().is_some());
+        database.objects().filter(|object| !catalog.is_built_in(object.oid()) || has_file(object)).cloned().collect()
     }
 
     fn wait_for_others(&self, database: &Database, noun: &str) -> Result<()> {

@@ -276,7 +276,7 @@ pub(super) fn is_name_free(cx: &mut Context, schema: Oid, name: &str) -> Result<
     Ok(cx.catalog().relation_named(schema, name).is_none())
 }
 
-pub(super) fn new_file(cx: &Context, persistence: Persistence) -> Result<u64> {
+pub(crate) fn new_file(cx: &Context, persistence: Persistence) -> Result<u64> {
     let persistence = match persistence {
         Persistence::Permanent => storage::Persistence::Permanent,
         Persistence::Unlogged => storage::Persistence::Unlogged,

@@ -47,11 +47,11 @@ use ::types::{Error, Result};
 use parser::ast::Definition;
 
 pub(crate) use self::types::put_checked;
-pub(crate) use access::{keep_role, put_guarded, role_uses};
+pub(crate) use access::{keep_role, put_guarded, role_uses, store_grants};
 pub(crate) use dependents::describe;
 pub(crate) use index::{build as build_index, column_names as index_column_names};
 pub(crate) use lineage::descendants;
-pub(crate) use lookup::undefined_relation;
+pub(crate) use lookup::{new_file, undefined_relation};
 pub(crate) use lookup::{role, undefined_column};
 pub(crate) use rewrite::rewrite_table;
 pub(crate) use routine::{Language, find_callee, find_language, in_source};

@@ -7,6 +7,7 @@ mod body;
 mod call;
 mod frame;
 mod host;
+mod internal;
 mod loan;
 mod sql_body;
 mod trigger;

@@ -24,7 +24,9 @@ use storage::am;
 use types::{Error, Oid, Result, Type};
 
 pub(crate) use callables::{describe_callable, routine_signature};
-pub(crate) use names::{linguistic_name, name_of, oid_of, qualified_name, relation_name};
+pub(crate) use names::{
+    function as built_in_function, linguistic_name, name_of, oid_of, qualified_name, relation_name,
+};
 pub(crate) use routines::register;
 
 use crate::Environment;

@@ -66,7 +66,7 @@ pub(super) fn function_oid(function: FunctionRef) -> Oid {
     numbered_functions().find(|(_, each)| *each == function).map_or(Oid::INVALID, |(oid, _)| oid)
 }
 
-pub(super) fn function(oid: Oid) -> Option<FunctionRef> {
+pub(crate) fn function(oid: Oid) -> Option<FunctionRef> {
     registry().all().get(oid.0.checked_sub(FIRST_FUNCTION)? as usize).copied().filter(|function| !function.hidden)
 }
 

@@ -28,10 +28,7 @@ pub(crate) fn register(registry: &mut Registry) {
     for ty in [INT4, INT8, FLOAT4, FLOAT8, NUMERIC] {
         registry.scalar("to_char", [ty, TEXT], TEXT).stable().strict_batch(print_numbers);
     }
-    registry
-        .scalar("to_number", [TEXT, TEXT], NUMERIC)
-        .stable()
-        .rows(|text: &str, template: &str| (!template.is_empty()).then(|| NumberTemplate::new(template)?.read(text)));
+    registry.scalar("to_number", [TEXT, TEXT], NUMERIC).stable().strict_batch(read_numbers);
     registry.scalar("to_date", [TEXT, TEXT], DATE).stable().strict_batch(|call| {
         read_times(call, |reading, text, _| {
             checked_date(reading.days).map_err(|_| error!(DATETIME_FIELD_OVERFLOW, "date out of range: \"{text}\""))
@@ -88,6 +85,14 @@ fn print_numbers(call: &Call<'_>) -> Result<Vector> {
     write_rows(call, |row, out| {
         let (number, text) = (take_number(row)?, row.take::<&str>()?);
         Some(parsed.get(text, || NumberTemplate::new(text)).and_then(|template| template.print(number, out)))
+    })
+}
+
+fn read_numbers(call: &Call<'_>) -> Result<Vector> {
+    let mut parsed = Memo::default();
+    map_rows(call, |row| {
+        let (text, template) = (row.take::<&str>()?, row.take::<&str>().filter(|template| !template.is_empty())?);
+        Some(parsed.get(template, || NumberTemplate::new(template)).and_then(|template| template.read(text)))
     })
 }
 

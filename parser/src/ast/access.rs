@@ -54,6 +54,10 @@ pub enum AccessDefinition {
         roles: Vec<RoleName>,
         cascade: bool,
     },
+    LargeObjectOwner {
+        oid: u32,
+        owner: RoleName,
+    },
     ReassignOwned {
         roles: Vec<RoleName>,
         to: RoleName,
@@ -77,6 +81,7 @@ impl AccessDefinition {
             Self::Privileges { change, .. } | Self::ParameterPrivileges { change, .. } if change.grants => "GRANT",
             Self::Privileges { .. } | Self::ParameterPrivileges { .. } => "REVOKE",
             Self::DefaultPrivileges { .. } => "ALTER DEFAULT PRIVILEGES",
+            Self::LargeObjectOwner { .. } => "ALTER LARGE OBJECT",
             Self::DropOwned { .. } => "DROP OWNED",
             Self::ReassignOwned { .. } => "REASSIGN OWNED",
             Self::Policy { change: PolicyChange::Create { .. }, .. } => "CREATE POLICY",
@@ -154,6 +159,7 @@ pub enum GrantTarget {
     Schemas(Vec<String>),
     Databases(Vec<String>),
     Languages(Vec<String>),
+    LargeObjects(Vec<u32>),
     Types {
         names: Vec<TypeName>,
         are_domains: bool,

@@ -28,7 +28,7 @@ const PLURALS: [(&str, DefaultKind); 7] = [
     ("schemas", DefaultKind::Schemas),
 ];
 
-const UNSUPPORTED_TARGETS: &str = "foreign data wrapper,foreign server,large objects,large object,tablespace";
+const UNSUPPORTED_TARGETS: &str = "foreign data wrapper,foreign server,large objects,tablespace";
 
 impl Parser<'_> {
     /// If one of these statements stands here.
@@ -52,6 +52,11 @@ impl Parser<'_> {
                     Ok(AccessDefinition::Configure { role: None, database, change, tag: "ALTER DATABASE" })
                 }
             }
+            ("alter", "large") => |this, _| {
+                let oid = this.expect("object").and_then(|()| this.large_object())?;
+                this.expect_all(&["owner", "to"])?;
+                Ok(AccessDefinition::LargeObjectOwner { oid, owner: this.role_name()? })
+            },
             ("drop", "owned") => |this, _| {
                 this.expect("by")?;
                 Ok(AccessDefinition::DropOwned { roles: this.roles()?, cascade: this.cascade() })
@@ -64,6 +69,12 @@ impl Parser<'_> {
         };
         self.next += 2;
         rule(self, noun).map(Some)
+    }
+
+    fn large_object(&mut self) -> Result<u32> {
+        let oid = self.token(0).value.parse().map_err(|_| self.unexpected())?;
+        self.next += 1;
+        Ok(oid)
     }
 
     fn roles(&mut self) -> Result<Vec<RoleName>> {
@@ -249,6 +260,9 @@ impl Parser<'_> {
             let kind = self.expect_one_of(&PLURALS[..5])?;
             self.expect_all(&["in", "schema"])?;
             return Ok(GrantTarget::AllIn { kind, schemas: self.list(Self::name)? });
+        }
+        if self.eat_all(&["large", "object"]) {
+            return self.list(Self::large_object).map(GrantTarget::LargeObjects);
         }
         // A table may be named like a kind of object.
         let noun = if matches!(self.peek_at(1), "to" | "from" | "," | ".") { "" } else { self.peek() };

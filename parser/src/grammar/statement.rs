@@ -7,7 +7,7 @@ use crate::ast::{CreateTableAs, Definition, ParsedStatement, Statement, TableSou
 use crate::lexer::Kind;
 
 /// Statements of PostgreSQL's that have no tree. One that begins with another comes before it.
-const UNSUPPORTED_STATEMENTS: &str = "import foreign schema,load,security label,alter large object";
+const UNSUPPORTED_STATEMENTS: &str = "import foreign schema,load,security label";
 
 /// Kinds of object that `CREATE`, `ALTER` or `DROP` cannot handle, in the same order.
 const UNSUPPORTED_OBJECTS: &str = "access method,aggregate,cast,collation,constraint trigger,conversion,database,\

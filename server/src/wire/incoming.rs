@@ -1,6 +1,6 @@
 //! Cutting the input into messages, and checking what pgwire's decoders let through.
 
-use bytes::{Buf, BytesMut};
+use bytes::{Buf, Bytes, BytesMut};
 use pgwire::messages::{DecodeContext, Message, PgWireFrontendMessage as Request};
 use types::encoding::Encoding;
 use types::{Result, Severity, bail, error};
@@ -84,7 +84,30 @@ fn request_limit(kind: u8) -> Option<usize> {
     }
 }
 
+/// The message that pgwire lacks.
+pub struct FunctionCall {
+    pub oid: u32,
+    pub formats: Vec<i16>,
+    pub values: Vec<Option<Bytes>>,
+    pub result_format: i16,
+}
+
 impl Frame {
+    pub fn function_call(self) -> Result<FunctionCall> {
+        let mut body = self.body.freeze();
+        let mut read = || {
+            let oid = body.try_get_u32().ok()?;
+            check_parameter_lengths(&body)?;
+            let formats = (0..body.get_u16()).map(|_| body.get_i16()).collect();
+            let values = (0..body.get_u16())
+                .map(|_| usize::try_from(body.get_i32()).ok().map(|len| body.split_to(len)))
+                .collect();
+            let result_format = body.try_get_i16().ok().filter(|_| body.is_empty())?;
+            Some(FunctionCall { oid, formats, values, result_format })
+        };
+        read().ok_or_else(|| violation("a function call has an impossible length"))
+    }
+
     pub fn decode(mut self, encoding: Encoding) -> Result<Request> {
         let (skipped, strings) = match self.kind {
             b'Q' | b'E' | b'f' => (0, 1),

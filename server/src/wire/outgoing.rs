@@ -72,6 +72,13 @@ impl Outgoing {
         self.bytes[at..at + 4].copy_from_slice(&(length as u32).to_be_bytes());
     }
 
+    pub fn function_result(&mut self, value: Option<&[u8]>) {
+        self.frame(b'V', |out| {
+            out.put_i32(value.map_or(-1, |value| value.len() as i32));
+            out.extend_from_slice(value.unwrap_or_default());
+        });
+    }
+
     pub fn ready(&mut self, status: TransactionStatus) {
         let status = match status {
             TransactionStatus::Idle => b'I',

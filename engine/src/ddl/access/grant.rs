@@ -57,6 +57,7 @@ fn vocabulary(target: &GrantTarget) -> (Privileges, &'static str) {
         GrantTarget::Schemas(_) => (AclKind::Schema, "schema"),
         GrantTarget::Databases(_) => (AclKind::Database, "database"),
         GrantTarget::Languages(_) => (AclKind::Language, "language"),
+        GrantTarget::LargeObjects(_) => (AclKind::LargeObject, "large object"),
         GrantTarget::Types { are_domains, .. } => (AclKind::Type, if *are_domains { "domain" } else { "type" }),
     };
     (kind.privileges(), noun)
@@ -223,7 +224,7 @@ pub(super) fn lock(cx: &mut Context, mut subject: Securable) -> Result<Securable
     Ok(subject)
 }
 
-pub(super) fn store(cx: &mut Context, subject: &Securable, acl: Acl) -> Result<()> {
+pub(crate) fn store(cx: &mut Context, subject: &Securable, acl: Acl) -> Result<()> {
     let (database, oid) = (cx.catalog(), subject.on.object());
     if let Some(found) = cx.cluster_catalog().database(oid).filter(|_| subject.kind == AclKind::Database) {
         let info = DatabaseInfo { acl: Some(acl), ..DatabaseInfo::clone(&found.info) };
@@ -267,6 +268,9 @@ fn subjects(cx: &mut Context, target: &GrantTarget) -> Result<Vec<Securable>> {
             let find = |name: &String| cx.cluster_catalog().database_named(name).map(|found| found.info.securable());
             let missing = |name| error!(INVALID_CATALOG_NAME, "database \"{name}\" does not exist");
             names.iter().map(|name| find(name).ok_or_else(|| missing(name))).collect()
+        }
+        GrantTarget::LargeObjects(oids) => {
+            oids.iter().map(|&oid| crate::large_object::securable(cx, Oid(oid), true)).collect()
         }
         GrantTarget::Languages(names) => names.iter().map(|name| language(cx, name)).collect(),
         GrantTarget::Types { names, are_domains } => names.iter().map(|name| of_type(cx, name, *are_domains)).collect(),

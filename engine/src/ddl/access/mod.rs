@@ -12,6 +12,7 @@ mod role;
 use parser::ast::AccessDefinition;
 use types::Result;
 
+pub(crate) use grant::store as store_grants;
 pub(crate) use guard::{put_guarded, require_droppable};
 pub(crate) use owned::role_uses;
 pub(super) use role::comment_on_role;
@@ -32,6 +33,10 @@ pub(super) fn execute(cx: &mut Context, definition: &AccessDefinition) -> Result
         Privileges { change, objects } => grant::execute(cx, change, objects),
         ParameterPrivileges { change, names } => parameter::execute(cx, change, names),
         DefaultPrivileges { roles, schemas, change, kind } => defaults::alter(cx, roles, schemas, change, *kind),
+        LargeObjectOwner { oid, owner } => {
+            let owner = super::role(cx, owner)?;
+            crate::large_object::change_owner(cx, types::Oid(*oid), owner)
+        }
         DropOwned { roles, cascade } => owned::drop_owned(cx, roles, *cascade),
         ReassignOwned { roles, to } => owned::reassign(cx, roles, to),
         Policy { name, table, change } => policy::execute(cx, name, table, change),

@@ -7,8 +7,8 @@ use storage::LockMode;
 use types::{Oid, Result, bail, error};
 
 use super::{grant, membership, parameter, role};
-use crate::Context;
 use crate::ddl::{dependents, drop, lookup};
+use crate::{Context, large_object};
 
 /// A row of `pg_shdepend`.
 pub(crate) struct RoleUse {
@@ -95,6 +95,15 @@ pub(super) fn require_unused(cx: &Context, role: &Role) -> Result<()> {
         }
     };
     let mut lines: Vec<_> = role_uses(&catalog).into_iter().filter(|each| each.role == role.oid).map(line).collect();
+    for database in catalog.databases() {
+        let large = large_object::owners(cx.storage(), database, &cx.transaction().snapshot(), None)?;
+        lines.extend(large.into_iter().filter(|(_, owner)| *owner == role.oid).map(|(oid, _)| {
+            match database.oid() == here.oid() {
+                true => format!("owner of large object {oid}"),
+                false => format!("objects in database {}", database.info.name),
+            }
+        }));
+    }
     lines.dedup();
     lines.truncate(100);
     if lines.is_empty() {
@@ -141,6 +150,7 @@ fn without(database: &Database, acl: &Acl, owner: Oid, role: Oid) -> Result<Acl>
 pub(super) fn drop_owned(cx: &mut Context, names: &[RoleName], cascade: bool) -> Result<()> {
     let roles = former_owners(cx, names, "drop", "drop")?;
     role::lock_roles(cx)?;
+    large_object::drop_owned(cx, &roles)?;
     for &role in &roles {
         membership::remove_granted_by(cx, role)?;
         let catalog = cx.cluster_catalog();
@@ -198,6 +208,7 @@ fn forget_role(cx: &mut Context, object: &Object, role: Oid) -> Result<()> {
 pub(super) fn reassign(cx: &mut Context, names: &[RoleName], to: &RoleName) -> Result<()> {
     let roles = former_owners(cx, names, "reassign", "reassign ownership of")?;
     let owner = controlled(cx, to, "reassign")?;
+    large_object::reassign_owned(cx, &roles, owner)?;
     let (catalog, database) = (cx.cluster_catalog(), cx.catalog());
     let is_owned = |object: &Object| object.owner().is_some_and(|owner| roles.contains(&owner));
     for name in catalog.databases().filter(|each| roles.contains(&each.info.owner)).map(|each| &each.info.name) {

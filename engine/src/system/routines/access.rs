@@ -20,7 +20,7 @@ type Inquiry = fn(&Environment, Oid, &[Value], &str) -> Result<Option<bool>>;
 pub(super) fn register(registry: &mut Registry) {
     let (named, role) = (&[&[TEXT][..], &[OID]][..], &[&[NAME][..], &[OID]][..]);
     let column = &[&[TEXT, TEXT][..], &[TEXT, INT2], &[OID, TEXT], &[OID, INT2]][..];
-    let inquiries: [(&str, &[&[Type]], Inquiry); 12] = [
+    let inquiries: [(&str, &[&[Type]], Inquiry); 13] = [
         ("has_table_privilege", named, |it, role, what, wanted| {
             ask(it, role, of_table(it, &what[0])?, AclKind::Table, wanted)
         }),
@@ -43,6 +43,9 @@ pub(super) fn register(registry: &mut Registry) {
             ask(it, role, of_type(it, &what[0])?, AclKind::Type, wanted)
         }),
         ("has_tablespace_privilege", named, |it, role, _, _| Ok(Some(it.catalog().roles.is_superuser(role)))),
+        ("has_largeobject_privilege", &named[1..], |it, role, what, wanted| {
+            ask(it, role, of_large_object(it, &what[0])?, AclKind::LargeObject, wanted)
+        }),
         ("has_parameter_privilege", &named[..1], parameter),
         ("pg_has_role", role, membership),
     ];
@@ -194,6 +197,12 @@ fn of_type(environment: &Environment, given: &Value) -> Result<Option<Securable>
     Ok(database.type_by_oid(looked_up(environment, given, REGTYPE)?).and_then(|ty| database.type_securable(ty)))
 }
 
+fn of_large_object(environment: &Environment, given: &Value) -> Result<Option<Securable>> {
+    let (database, snapshot) = (environment.catalog(), environment.transaction.snapshot());
+    let found = crate::large_object::owners(&environment.cluster.storage, database, &snapshot, Some(number(given)))?;
+    Ok(found.first().map(|&(oid, owner)| crate::large_object::securable_of(database, oid, owner)))
+}
+
 fn of_language(environment: &Environment, given: &Value) -> Result<Option<Securable>> {
     let numbered = Language::ALL.iter().map(|(_, each)| *each).find(|each| each.oid() == number(given));
     Ok(given
@@ -257,7 +266,7 @@ fn default_list(call: &Call) -> Result<Vector> {
         let acl = match (AclKind::ALL.iter().find(|(_, each)| *each == letter), letter) {
             (Some((kind, _)), _) => kind.default_acl(owner),
             (_, 't') => own(Privileges::CREATE),
-            (_, 'L') => own(Privileges::SELECT | Privileges::UPDATE),
+
             (_, 'F' | 'S') => own(Privileges::USAGE),
             (_, 'p') => own(Privileges::SET | Privileges::ALTER_SYSTEM),
             _ => bail!(INVALID_PARAMETER_VALUE, "unrecognized object type abbreviation: {letter}"),

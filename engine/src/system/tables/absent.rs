@@ -36,12 +36,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: none,
     },
     SystemTable {
-        oid: 2995,
-        name: "pg_largeobject_metadata",
-        columns: "oid oid, lomowner oid, lomacl _aclitem",
-        rows: none,
-    },
-    SystemTable {
         oid: 6104,
         name: "pg_publication",
         columns: "oid oid, pubname name, pubowner oid, puballtables bool, pubinsert bool, pubupdate bool,
@@ -91,7 +85,6 @@ pub(super) const TABLES: &[SystemTable] = &[
             conproc regproc, condefault bool",
         rows: none,
     },
-    SystemTable { oid: 2613, name: "pg_largeobject", columns: "loid oid, pageno int4, data bytea", rows: none },
     SystemTable {
         oid: 12090,
         name: "pg_prepared_xacts",

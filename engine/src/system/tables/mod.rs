@@ -11,6 +11,7 @@ mod configuration;
 mod connection;
 mod constraints;
 mod dependencies;
+mod large_objects;
 mod lineage;
 mod linguistics;
 mod locks;
@@ -32,6 +33,7 @@ const GROUPS: &[&[SystemTable]] = &[
     relations::TABLES,
     constraints::TABLES,
     dependencies::TABLES,
+    large_objects::TABLES,
     lineage::TABLES,
     access::TABLES,
     annotations::TABLES,
