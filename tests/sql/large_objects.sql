@@ -102,7 +102,7 @@ SELECT oid, lomowner::regrole, lomacl FROM pg_largeobject_metadata;
 --> 5|keeper_of_objects|{keeper_of_objects=rw/keeper_of_objects,reader_of_objects=r/keeper_of_objects}
 DROP ROLE keeper_of_objects;
 --> ERROR 2BP01: role "keeper_of_objects" cannot be dropped because some objects depend on it
---> DETAIL: privileges for function large object 5
+--> DETAIL: privileges for large object 5
 --> owner of large object 5
 REASSIGN OWNED BY keeper_of_objects TO reader_of_objects;
 --> REASSIGN OWNED

@@ -107,6 +107,7 @@ pub(crate) fn describe(database: &Database, path: &SearchPath, address: Address)
         Some(Object::Policy(policy)) => {
             return format!("policy {} on {}", policy.name, describe(database, path, Address::Object(policy.table)));
         }
+        Some(Object::Grants(grants)) if grants.name.starts_with("large object ") => return grants.name.clone(),
         Some(Object::Grants(grants)) => {
             return format!("function {}", grants.name.split('[').next().unwrap_or_default());
         }

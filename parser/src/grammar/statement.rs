@@ -12,7 +12,7 @@ const UNSUPPORTED_STATEMENTS: &str = "import foreign schema,load,security label"
 /// Kinds of object that `CREATE`, `ALTER` or `DROP` cannot handle, in the same order.
 const UNSUPPORTED_OBJECTS: &str = "access method,aggregate,cast,collation,constraint trigger,conversion,database,\
     default conversion,event trigger,extension,foreign data wrapper,foreign table,function,group,language,\
-    operator class,operator family,operator,policy,procedural language,procedure,publication,role,\
+    large object,operator class,operator family,operator,policy,procedural language,procedure,publication,role,\
     routine,rule,schema,server,subscription,tablespace,text search configuration,text search dictionary,\
     text search parser,text search template,transform,trigger,trusted language,trusted procedural language,\
     user mapping,user";
