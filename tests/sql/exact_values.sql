@@ -92,3 +92,7 @@ UPDATE places SET at[1] = 7 RETURNING at;
 SELECT '=(integer,bigint)'::regoperator, pg_collation_for('a');
 --> [regoperator|pg_collation_for]
 --> =(integer,bigint)|NULL
+
+SELECT array_sort(ARRAY['b', 'A', 'a', 'B'] COLLATE "und-x-icu"), array_sort(ARRAY['b', 'A', 'a', 'B'] COLLATE "C");
+--> [array_sort|array_sort]
+--> {a,A,b,B}|{A,B,a,b}

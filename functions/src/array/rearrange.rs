@@ -69,7 +69,8 @@ fn sort(call: &Call<'_>, array: Array, options: Vec<bool>) -> Result<Array> {
     require_ordering(array.element)?;
     let descending = options.first().copied().unwrap_or(false);
     let order = SortOrder { descending, nulls_first: options.get(1).copied().unwrap_or(descending) };
-    let (ty, width) = (super::element_of(call.arg_types[0]).plain(), array.values.len() / count);
+    let ty = super::element_of(call.arg_types[0]).plain().with_collation(call.arg_types[0].collation());
+    let width = array.values.len() / count;
     let keys = if array.dimensions.len() == 1 {
         SortKeys::encode(&[KeyColumn { ty, order, vector: &array.values }], count)
     } else {

@@ -101,6 +101,9 @@ fn no_choice(noun: &str, written: &str, failure: Choice) -> Error {
 impl Binder<'_> {
     pub fn call(&mut self, call: &ast::FunctionCall, at: usize) -> Result<Expr> {
         let references = self.references.len();
+        if call.distinct {
+            self.level_mut().aggregates.compares_results = true;
+        }
         let mut operands: Vec<_> = call.arguments.iter().map(|it| self.expression(&it.value)).collect::<Result<_>>()?;
         if call.within_group {
             for key in &call.order_by {
