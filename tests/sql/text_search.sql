@@ -224,3 +224,6 @@ SELECT column_name FROM information_schema.columns WHERE table_name = 'noted';
 SELECT tsvectorin(tsvectorout('a:1 b')), tsqueryin('a & b');
 --> [tsvectorin|tsqueryin]
 --> 'a':1 'b'|'a' & 'b'
+SELECT to_tsvector('english', 'added adding eggings erredly upped hopped');
+--> [to_tsvector]
+--> 'add':1,2 'egg':3 'err':4 'hop':6 'up':5

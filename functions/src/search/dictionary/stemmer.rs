@@ -67,7 +67,15 @@ impl Stemmer {
                 return take(str::from_utf8(&slot.bytes[word_end..stem_end]).expect("a stem is text"));
             }
             let stem = match &self.algorithm {
-                Algorithm::English(stemmer) => stemmer.stem(word),
+                Algorithm::English(stemmer) => match (stemmer.stem(word), word.as_bytes()) {
+                    // The one later rule that PostgreSQL has: "added" and "egging" keep their double letter.
+                    (
+                        stem,
+                        [b'a' | b'e' | b'o', one, other, b'e', b'd', ..]
+                        | [b'a' | b'e' | b'o', one, other, b'i', b'n', b'g', ..],
+                    ) if stem.len() == 2 && one == other => word[..3].into(),
+                    (stem, _) => stem,
+                },
                 Algorithm::Other(stemmer) => stemmer.stem(word),
             };
             if let Some(both) = slot.bytes.get_mut(..word.len() + stem.len()) {
