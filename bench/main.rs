@@ -10,7 +10,7 @@ mod server;
 mod sweep;
 mod transactions;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
@@ -30,6 +30,9 @@ struct Options {
     /// A setting for Forerun, as NAME=VALUE.
     #[arg(long)]
     set: Vec<String>,
+    /// The server to time, if not the one that Cargo has built.
+    #[arg(long, default_value = env!("CARGO_BIN_EXE_forerun"))]
+    forerun: PathBuf,
     /// The folder of PostgreSQL 18's programs, if they are not on PATH.
     #[arg(long, env = "PG_BIN")]
     pg_bin: Option<PathBuf>,
@@ -72,7 +75,7 @@ fn run(name: SuiteName, options: &Options) -> Result<()> {
     let scratch = tempfile::tempdir_in(&options.directory)?;
     let (scale, programs) = (options.scale, options.pg_bin.as_deref().unwrap_or("".as_ref()));
     let start = |is_cold| -> Result<[Server; 2]> {
-        let forerun = Server::forerun(Path::new(env!("CARGO_BIN_EXE_forerun")), scratch.path(), &options.set)?;
+        let forerun = Server::forerun(&options.forerun, scratch.path(), &options.set)?;
         Ok([forerun, Server::postgres(programs, scratch.path(), is_cold)?])
     };
     let suite = match name {
