@@ -11,7 +11,7 @@ use crate::optimize::column_set::ColumnSet;
 use crate::optimize::conditions::{is_not_null, key_column, rejects_nulls};
 use crate::optimize::properties::{is_declared_not_null, pinned_columns};
 use crate::optimize::reshape::{first_row, inline, inlined, take_plan};
-use crate::plan::{Aggregate, AppendOrder, JoinMethod, Node, Plan, SortKey};
+use crate::plan::{Aggregate, AppendOrder, JoinKey, JoinKind, JoinMethod, Node, Plan, SortKey};
 
 pub(super) type Order = [(Expr, SortOrder)];
 
@@ -25,8 +25,10 @@ impl Optimizer<'_> {
     ) -> Result<Plan> {
         let order: Vec<_> = keys.iter().map(|key| (self.column(key.column), key.order)).collect();
         let in_order = if could_be_ordered(&input) { self.ordered(input.clone(), &order, wanted)? } else { None };
-        let input = Box::new(self.physical(input, None)?);
-        let sort = self.estimated(Plan::new(Node::Sort { input, keys, limit }));
+        let mut sort = self.physical(input, None)?;
+        if !is_merged_in(&sort, order) {
+            sort = self.estimated(Plan::new(Node::Sort { input: Box::new(sort), keys, limit }));
+        }
         self.had_choice |= in_order.is_some();
         let cheaper = |plan: &Plan| cost_of_first(&plan.estimate, wanted) <= cost_of_first(&sort.estimate, wanted);
         Ok(in_order.filter(cheaper).unwrap_or(sort))
@@ -183,6 +185,27 @@ impl Optimizer<'_> {
             next = plan.node.inputs_mut().pop();
         }
         plan
+    }
+}
+
+/// Whether a merge join already gives the plan's rows this order.
+fn is_merged_in(mut plan: &Plan, mut order: Vec<(Expr, SortOrder)>) -> bool {
+    loop {
+        plan = match &plan.node {
+            Node::Project { input, columns } => {
+                order.iter_mut().for_each(|(key, _)| inline(key, columns));
+                input
+            }
+            Node::Filter { input, .. } => input,
+            Node::Join(join) if join.method == JoinMethod::Merge => {
+                let follows = |((wanted, order), key): (&(Expr, SortOrder), &JoinKey)| {
+                    *order == SortOrder::ASCENDING
+                        && (*wanted == key.left || *wanted == key.right && join.kind == JoinKind::Inner)
+                };
+                return order.len() <= join.keys.len() && order.iter().zip(&join.keys).all(follows);
+            }
+            _ => return false,
+        };
     }
 }
 
