@@ -12,7 +12,7 @@ use types::{Type, Value, Vector, character};
 use crate::Function;
 
 /// No argument is NULL.
-pub type OnValues = fn(&[Value]) -> Option<Value>;
+pub type OnValues = fn(&[&Value]) -> Option<Value>;
 
 pub fn on_values(function: &Function, args: &[Type], returns: Type) -> Option<OnValues> {
     let is_text = |ty: &Type| ty.is(Type::TEXT) || ty.is(Type::VARCHAR);
@@ -35,7 +35,7 @@ pub fn on_values(function: &Function, args: &[Type], returns: Type) -> Option<On
     })
 }
 
-fn joined(parts: &[Value]) -> Option<Value> {
+fn joined(parts: &[&Value]) -> Option<Value> {
     let mut text = SmallVec::<[u8; 128]>::new();
     for part in parts {
         match part {
@@ -47,8 +47,8 @@ fn joined(parts: &[Value]) -> Option<Value> {
 }
 
 #[inline(always)]
-fn arithmetic(args: &[Value], combine: impl Fn(Small, Small) -> Option<Small>) -> Option<Value> {
-    decimal(combine(Small::of(&args[0])?, Small::of(&args[1])?)?)
+fn arithmetic(args: &[&Value], combine: impl Fn(Small, Small) -> Option<Small>) -> Option<Value> {
+    decimal(combine(Small::of(args[0])?, Small::of(args[1])?)?)
 }
 
 #[inline(always)]
@@ -57,7 +57,7 @@ fn decimal(Small { units, scale }: Small) -> Option<Value> {
     Some(Value::Decimal(units, scale as u8))
 }
 
-fn element(args: &[Value]) -> Option<Value> {
+fn element(args: &[&Value]) -> Option<Value> {
     let array = ArrayView::new(args[0].as_bytes()?);
     let offset = offset_of(&array.dimensions, &[args[1].as_i64()? as i32])?;
     let mut found = Vector::with_capacity(array.element.physical(), 1);

@@ -45,7 +45,7 @@ pub(super) enum ArrayUse {
     Put,
 }
 
-type Shortcut = Box<dyn Fn(&[Value]) -> Option<Value>>;
+type Shortcut = Box<dyn Fn(&[&Value]) -> Option<Value>>;
 
 pub(super) struct Operation {
     operands: Vec<Formula>,
@@ -134,7 +134,7 @@ fn shortcut(expr: &Expr) -> Option<Shortcut> {
     Some(match expr.op {
         Op::Not => Box::new(|args| Some((!args[0].as_bool()?).into())),
         Op::Compare(op) if types[0].is(Type::NUMERIC) => {
-            Box::new(move |args| Some(op.holds(Small::of(&args[0])?.minus(Small::of(&args[1])?)?.units.cmp(&0)).into()))
+            Box::new(move |args| Some(op.holds(Small::of(args[0])?.minus(Small::of(args[1])?)?.units.cmp(&0)).into()))
         }
         Op::Compare(op) if compares_as_stored(types[0]) => Box::new(move |args| {
             let ordering = match args {
@@ -147,8 +147,8 @@ fn shortcut(expr: &Expr) -> Option<Shortcut> {
             Some(body) if word::fits(expr.ty) => {
                 let physical = expr.ty.physical();
                 Box::new(move |args| {
-                    let second = args.get(1).map_or(Some(0), word::from_value)?;
-                    Some(word::to_value(body(word::from_value(&args[0])?, second)?, physical))
+                    let second = args.get(1).copied().map_or(Some(0), word::from_value)?;
+                    Some(word::to_value(body(word::from_value(args[0])?, second)?, physical))
                 })
             }
             _ => Box::new(functions::on_values(&function, &types, expr.ty)?),
@@ -225,11 +225,44 @@ impl Frame<'_> {
                 values.find(|value| !matches!(value, Ok(Value::Null))).unwrap_or(Ok(Value::Null))
             }
             Formula::OfArray(variable, used, operation) => self.use_array(*variable, *used, operation),
-            Formula::Operation(operation) => {
-                let operands = self.operands(&operation.operands)?;
-                self.apply(operation, &operands)
-            }
+            Formula::Operation(operation) => match (&operation.shortcut, &operation.operands[..]) {
+                (Some(shortcut), [only]) => self.take_shortcut(operation, shortcut, [only]),
+                (Some(shortcut), [left, right]) => self.take_shortcut(operation, shortcut, [left, right]),
+                (_, formulas) => {
+                    let operands = self.operands(formulas)?;
+                    self.apply(operation, &operands)
+                }
+            },
         }
+    }
+
+    /// Lends it constants and variables, because copying them costs more than most shortcuts do.
+    #[inline(always)]
+    fn take_shortcut<const N: usize>(
+        &mut self,
+        operation: &Operation,
+        shortcut: &Shortcut,
+        formulas: [&Formula; N],
+    ) -> Result<Value> {
+        let mut values = [const { Value::Null }; N];
+        let is_lent = formulas.map(|formula| matches!(formula, Formula::Constant(_) | Formula::Variable((_, None))));
+        for at in (0..N).filter(|&at| !is_lent[at]) {
+            values[at] = self.compute(formulas[at])?;
+        }
+        let operands: [_; N] = std::array::from_fn(|at| match formulas[at] {
+            Formula::Constant(value) => value,
+            Formula::Variable((variable, None)) if let Slot::Scalar(value) = &self.slots[*variable] => value,
+            _ => &values[at],
+        });
+        if operands.iter().all(|value| !value.is_null())
+            && let Some(value) = shortcut(&operands)
+        {
+            return Ok(value);
+        }
+        for at in (0..N).filter(|&at| is_lent[at]) {
+            values[at] = self.compute(formulas[at])?;
+        }
+        self.apply(operation, &values)
     }
 
     #[inline]
@@ -246,7 +279,9 @@ impl Frame<'_> {
         if operation.is_strict && operands.iter().any(Value::is_null) {
             return Ok(Value::Null);
         }
-        if let Some(value) = operation.shortcut.as_ref().and_then(|shortcut| shortcut(operands)) {
+        if let Some(shortcut) = &operation.shortcut
+            && let Some(value) = shortcut(&SmallVec::<[_; 3]>::from_iter(operands))
+        {
             return Ok(value);
         }
         if let Some(routine) = operation.routine
