@@ -15,7 +15,8 @@ pub(super) const TABLES: &[SystemTable] = &[SystemTable {
     columns: "schemaname name, tablename name, attname name, inherited bool, null_frac float4, avg_width int4,
               n_distinct float4, most_common_vals anyarray, most_common_freqs _float4, histogram_bounds anyarray,
               correlation float4, most_common_elems anyarray, most_common_elem_freqs _float4,
-              elem_count_histogram _float4",
+              elem_count_histogram _float4, range_length_histogram anyarray, range_empty_frac float4 = null,
+              range_bounds_histogram anyarray",
     rows: statistics,
 }];
 
