@@ -254,6 +254,8 @@ impl Context<'_> {
     pub fn as_table_owner<R>(&mut self, table: Oid, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
         let owner = self.catalog().table(table).map_or(self.user(), |table| table.owner);
         let saved = self.connection.backend.local.lock().settings.save();
+        // CREATE SCHEMA lengthens the path without changing the setting.
+        let names = self.connection.path.names.clone();
         let backend = self.connection.backend.clone();
         let waiting = backend.deferred_events.lock().len();
         self.set_setting("search_path", Some(RESTRICTED_PATH), true)?;
@@ -262,6 +264,7 @@ impl Context<'_> {
             settings.restore(saved);
             Ok(())
         })?;
+        Arc::make_mut(&mut self.connection.path).names = names;
         // It would fire at the commit, with the rights of whoever began this work.
         if result.is_ok() && backend.deferred_events.lock().len() > waiting {
             bail!(INSUFFICIENT_PRIVILEGE, "cannot fire deferred trigger within security-restricted operation");

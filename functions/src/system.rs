@@ -29,11 +29,7 @@ pub(crate) fn register(registry: &mut Registry) {
         .stable()
         .rows(|text: &str, ty: &str, format: &Format| input_error(text, ty, format).map(|error| error.is_none()));
     let columns = ["message", "detail", "hint", "sql_error_code"].map(|name| (name, TEXT));
-    registry
-        .scalar("pg_input_error_info", [TEXT, TEXT], RECORD)
-        .columns(columns)
-        .stable()
-        .record(input_error_info);
+    registry.scalar("pg_input_error_info", [TEXT, TEXT], RECORD).columns(columns).stable().record(input_error_info);
     for (name, null) in [("num_nulls", true), ("num_nonnulls", false)] {
         let count =
             move |values: Vec<Option<Value>>| values.iter().filter(|value| value.is_none() == null).count() as i32;

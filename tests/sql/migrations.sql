@@ -217,3 +217,10 @@ DROP OWNED BY migrations_reader;
 --> DROP OWNED
 DROP ROLE migrations_reader;
 --> DROP ROLE
+
+-- The elements of a schema find each other, also after one has built an index.
+CREATE SCHEMA nested CREATE TABLE parent (a int PRIMARY KEY) CREATE TABLE child (a int REFERENCES parent) CREATE VIEW both_ AS SELECT a FROM parent NATURAL JOIN child;
+--> CREATE SCHEMA
+SELECT count(*) FROM nested.both_;
+--> [count]
+--> 0
