@@ -25,65 +25,65 @@ FROM (SELECT 'ab:1A,9 abc:3 c:2,200 d:5B,6'::tsvector) d (v), unnest('{ab & c,ab
 --> 'x' & 'c'|1e-20|0|4.3067655e-21|0
 
 -- Ispell finds base forms, and the parts of compounds.
-CREATE TEXT SEARCH DICTIONARY old_style (template = ispell, dictfile = ispell_sample, afffile = ispell_sample, stopwords = english);
+CREATE TEXT SEARCH DICTIONARY old_style (template = ispell, dictfile = garden, afffile = garden, stopwords = english);
 --> CREATE TEXT SEARCH DICTIONARY
-CREATE TEXT SEARCH DICTIONARY new_style (template = ispell, dictfile = hunspell_sample_long, afffile = hunspell_sample_long);
+CREATE TEXT SEARCH DICTIONARY new_style (template = ispell, dictfile = orchard, afffile = orchard);
 --> CREATE TEXT SEARCH DICTIONARY
 SELECT word, ts_lexize('old_style', word), ts_lexize('new_style', word)
-FROM unnest('{Books,unbooks,rebooks,reskies,balls,bally,ballballs,footballs,footsball,ballsfoot,klubberfootballyball,machinaex-,x}'::text[]) word;
+FROM unnest('{Plants,unplant,unplants,replanting,raking,berries,berrys,bush,rosebeds,rosesbed,berrybushebed,rosebush,x}'::text[]) word;
 --> [word|ts_lexize|ts_lexize]
---> Books|{book}|{book}
---> unbooks|{book}|{book}
---> rebooks|{book}|{book}
---> reskies|{sky}|{sky}
---> balls|{ball}|{ball}
---> bally|NULL|NULL
---> ballballs|{ball,ball}|{ball,ball}
---> footballs|{foot,ball}|{foot,ball}
---> footsball|NULL|NULL
---> ballsfoot|NULL|{ball,foot}
---> klubberfootballyball|{klubber,foot,ball,ball}|{klubber,foot,ball,ball}
---> machinaex-|NULL|NULL
+--> Plants|{plant}|{plant}
+--> unplant|{plant}|NULL
+--> unplants|{plant}|NULL
+--> replanting|{plant}|{plant}
+--> raking|{rake}|{rake}
+--> berries|{berry}|{berry}
+--> berrys|NULL|NULL
+--> bush|{bush}|NULL
+--> rosebeds|{rose,bed}|{rose,bed}
+--> rosesbed|NULL|NULL
+--> berrybushebed|{berry,bush,bed}|NULL
+--> rosebush|{rose,bush}|{rose,bush}
 --> x|NULL|NULL
-CREATE TEXT SEARCH DICTIONARY d (template = ispell, dictfile = ispell_sample);
+CREATE TEXT SEARCH DICTIONARY d (template = ispell, dictfile = garden);
 --> ERROR 22023: missing AffFile parameter
-CREATE TEXT SEARCH DICTIONARY d (template = synonym, synonyms = 'Sample');
---> ERROR 22023: invalid text search configuration file name "Sample"
+CREATE TEXT SEARCH DICTIONARY d (template = synonym, synonyms = 'Garden');
+--> ERROR 22023: invalid text search configuration file name "Garden"
 
 -- A thesaurus replaces the longest phrase.
-CREATE TEXT SEARCH DICTIONARY same (template = synonym, synonyms = synonym_sample);
+CREATE TEXT SEARCH DICTIONARY same (template = synonym, synonyms = garden);
 --> CREATE TEXT SEARCH DICTIONARY
-CREATE TEXT SEARCH DICTIONARY phrases (template = thesaurus, dictfile = thesaurus_sample, dictionary = pg_catalog.english_stem);
+CREATE TEXT SEARCH DICTIONARY phrases (template = thesaurus, dictfile = garden, dictionary = pg_catalog.english_stem);
 --> CREATE TEXT SEARCH DICTIONARY
-CREATE TEXT SEARCH DICTIONARY d (template = thesaurus, dictfile = thesaurus_sample);
+CREATE TEXT SEARCH DICTIONARY d (template = thesaurus, dictfile = garden);
 --> ERROR 22023: missing Dictionary parameter
 SELECT dictinitoption FROM pg_ts_dict WHERE dictname = 'phrases';
 --> [dictinitoption]
---> dictfile = 'thesaurus_sample', dictionary = 'pg_catalog.english_stem'
+--> dictfile = 'garden', dictionary = 'pg_catalog.english_stem'
 CREATE TEXT SEARCH CONFIGURATION mixed (copy = english);
 --> CREATE TEXT SEARCH CONFIGURATION
 ALTER TEXT SEARCH CONFIGURATION mixed ALTER MAPPING FOR asciiword WITH same, phrases, old_style, english_stem;
 --> ALTER TEXT SEARCH CONFIGURATION
 SELECT text, to_tsvector('mixed', text), phraseto_tsquery('mixed', text), plainto_tsquery('mixed', text)
-FROM unnest('{one two four,"one, two; three two",one 5 two,booking the tickets now,booking skies,footballs indices}'::text[]) text;
+FROM unnest('{red green pink,"red, green; blue green",red 5 green,digging the beds now,raking spuds,rosebeds cacti}'::text[]) text;
 --> [text|to_tsvector|phraseto_tsquery|plainto_tsquery]
---> one two four|'12':1 'four':2|'12' <-> 'four'|'12' & 'four'
---> one, two; three two|'123':1 '2':2|'123' <-> '2'|'123' & '2'
---> one 5 two|'2':3 '5':2 'one':1|'one' <-> '5' <-> '2'|'one' & '5' & '2'
---> booking the tickets now|'card':3 'invit':2 'order':1|'order' <-> 'invit' <-> 'card'|'order' & 'invit' & 'card'
---> booking skies|'book':1 'booking':1 'sky':2|( 'booking' | 'book' ) <-> 'sky'|( 'booking' | 'book' ) & 'sky'
---> footballs indices|'ball':1 'foot':1 'index':2|( 'foot' & 'ball' ) <-> 'index':*|'foot' & 'ball' & 'index':*
-SELECT ts_headline('mixed', 'Bright supernovae stars over footballs', to_tsquery('mixed', 'supernovae & ball'));
+--> red green pink|'pink':2 'rg':1|'rg' <-> 'pink'|'rg' & 'pink'
+--> red, green; blue green|'g':2 'rgb':1|'rgb' <-> 'g'|'rgb' & 'g'
+--> red 5 green|'5':2 'g':3 'red':1|'red' <-> '5' <-> 'g'|'red' & '5' & 'g'
+--> digging the beds now|'spade':1 'work':2|'spade' <-> 'work'|'spade' & 'work'
+--> raking spuds|'potato':2 'rake':1|'rake' <-> 'potato'|'rake' & 'potato'
+--> rosebeds cacti|'bed':1 'cactus':2 'rose':1|( 'rose' & 'bed' ) <-> 'cactus':*|'rose' & 'bed' & 'cactus':*
+SELECT ts_headline('mixed', 'Old watering cans beside rosebeds', to_tsquery('mixed', 'can:* | bed'));
 --> [ts_headline]
---> Bright <b>supernovae</b><b> </b><b>stars</b> over <b>footballs</b>
-SELECT ts_headline('mixed', 'He is booking tickets today', 'card'::tsquery);
+--> Old watering cans beside <b>rosebeds</b>
+SELECT ts_headline('mixed', 'She is digging the beds today', 'spade'::tsquery);
 --> [ts_headline]
---> He is <b>booking</b><b> </b><b>tickets</b> today
-SELECT token, dictionary, lexemes FROM ts_debug('mixed', 'gogle bookings two') WHERE alias <> 'blank';
+--> She is <b>digging</b><b> </b><b>the</b><b> </b><b>beds</b> today
+SELECT token, dictionary, lexemes FROM ts_debug('mixed', 'spuds planting green') WHERE alias <> 'blank';
 --> [token|dictionary|lexemes]
---> gogle|same|{googl}
---> bookings|old_style|{booking,book}
---> two|phrases|{2}
+--> spuds|same|{potato}
+--> planting|old_style|{plant}
+--> green|phrases|{g}
 
 -- An operator class's parameters are checked and kept.
 CREATE TABLE texts (words tsvector, title text, n int);

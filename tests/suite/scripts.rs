@@ -13,6 +13,8 @@ fn scripts_give_their_expected_output() {
     paths.sort();
     assert!(!paths.is_empty());
     let server = crate::launch().set("autovacuum=off").start();
+    let dictionaries = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/dictionaries");
+    std::os::unix::fs::symlink(dictionaries, server.launch().data().join("tsearch_data")).unwrap();
     let mut differences = Vec::new();
     for path in paths {
         let (name, expected) = (path.file_stem().unwrap().to_str().unwrap(), fs::read_to_string(&path).unwrap());
