@@ -19,6 +19,8 @@ use harness::{Client, Failure, Server};
 
 use crate::samples::create_types;
 
+type Target<'a> = &'a dyn Fn(&mut Session<'_>);
+
 /// A connection as a role that can reach no file, so that no mutant can harm the machine.
 struct Session<'a> {
     server: &'a Server,
@@ -102,7 +104,7 @@ fn no_input_breaks_a_parser_or_a_function() {
     let (scripts, signatures) = (sql::scripts(), calls::signatures(&mut session));
     calls::with_nulls(&mut session, &signatures);
     let mut attempts = BTreeMap::<&str, u64>::new();
-    let targets: [(&str, &dyn Fn(&mut Session<'_>)); 6] = [
+    let targets: [(&str, Target<'_>); 6] = [
         ("calls", &|session| calls::with_samples(session, &signatures)),
         ("patterns", &calls::with_patterns),
         ("text input", &input::text),
