@@ -133,3 +133,8 @@ SELECT table_name, column_name FROM information_schema.columns WHERE table_name 
 --> letter|body
 ROLLBACK;
 --> ROLLBACK
+
+-- psql completes time zones from the function.
+SELECT f.name, v.name FROM pg_timezone_names() f JOIN pg_timezone_names v USING (name) WHERE name LIKE 'Europe/Lis%';
+--> [name|name]
+--> Europe/Lisbon|Europe/Lisbon

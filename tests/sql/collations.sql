@@ -181,3 +181,5 @@ SELECT * FROM notes;
 CREATE TABLE strays (author text COLLATE "C" REFERENCES accounts);
 --> ERROR 42P21: foreign key constraint "strays_author_fkey" cannot be implemented
 --> DETAIL: Key columns "author" of the referencing table and "name" of the referenced table have incompatible collations: "C" and "folding".  If either collation is nondeterministic, then both collations have to be the same.
+WITH RECURSIVE r (w) AS (SELECT 'a'::text UNION SELECT word FROM r, lettered) SELECT * FROM r;
+--> ERROR 42P21: recursive query "r" column 1 has collation "default" in non-recursive term but collation "en-x-icu" overall

@@ -142,3 +142,6 @@ SELECT g BETWEEN 1 AND 2 AND count(*) > 1 FROM generate_series(1, 3) g GROUP BY 
 HAVING count(*) > 0 AND g BETWEEN 1 AND 2;
 --> [?column?]
 --> t
+SELECT array_agg(DISTINCT (SELECT g % 2) ORDER BY (SELECT g % 2) DESC) FROM generate_series(1, 3) g;
+--> [array_agg]
+--> {1,0}

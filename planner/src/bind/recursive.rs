@@ -106,8 +106,17 @@ impl Binder<'_> {
         let Some(position) = (0..seed.len()).find(|position| seed[*position].ty != overall[*position]) else {
             return Ok(());
         };
-        let (name, first, overall) = (&written.name.name, seed[position].ty.sql_name(), overall[position].sql_name());
-        let number = position + 1;
+        let (name, number, first, overall) = (&written.name.name, position + 1, seed[position].ty, overall[position]);
+        if first.with_collation(overall.collation()) == overall {
+            let (first, overall) = (first.collation(), overall.collation());
+            return Err(error!(
+                COLLATION_MISMATCH,
+                "recursive query \"{name}\" column {number} has collation \"{first}\" in non-recursive term but collation \"{overall}\" overall"
+            )
+            .hint("Use the COLLATE clause to set the collation of the non-recursive term.")
+            .at(seed[position].at));
+        }
+        let (first, overall) = (first.sql_name(), overall.sql_name());
         Err(error!(
             DATATYPE_MISMATCH,
             "recursive query \"{name}\" column {number} has type {first} in non-recursive term but type {overall} overall"

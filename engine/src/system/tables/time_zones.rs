@@ -8,20 +8,12 @@ use types::{Result, Value};
 use crate::system::rows::row;
 use crate::system::{Rows, SystemTable};
 
-pub(super) const TABLES: &[SystemTable] = &[
-    SystemTable {
-        oid: 12122,
-        name: "pg_timezone_abbrevs",
-        columns: "abbrev text, utc_offset interval, is_dst bool",
-        rows: abbreviations,
-    },
-    SystemTable {
-        oid: 12126,
-        name: "pg_timezone_names",
-        columns: "name text, abbrev text, utc_offset interval, is_dst bool",
-        rows: zones,
-    },
-];
+pub(super) const TABLES: &[SystemTable] = &[SystemTable {
+    oid: 12122,
+    name: "pg_timezone_abbrevs",
+    columns: "abbrev text, utc_offset interval, is_dst bool",
+    rows: abbreviations,
+}];
 
 fn offset(zone: &TimeZone, instant: i64) -> Value {
     Interval::from_micros(i64::from(zone.offset_at(instant)) * MICROS_PER_SECOND).to_bits().into()
@@ -32,19 +24,6 @@ fn abbreviations(rows: &mut Rows) -> Result<()> {
     for (word, is_dst) in TimeZone::abbreviations() {
         let Some(zone) = TimeZone::abbreviated(word) else { continue };
         row!(rows, abbrev: word.to_uppercase(), utc_offset: offset(&zone, now), is_dst: is_dst);
-    }
-    Ok(())
-}
-
-fn zones(rows: &mut Rows) -> Result<()> {
-    let now = rows.environment.transaction_start;
-    for (name, zone) in TimeZone::names().filter_map(|name| TimeZone::named(&name).map(|zone| (name, zone))) {
-        row!(rows,
-            name: name,
-            abbrev: zone.abbreviation_at(now),
-            utc_offset: offset(&zone, now),
-            is_dst: zone.is_daylight_time_at(now),
-        );
     }
     Ok(())
 }
