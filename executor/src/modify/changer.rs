@@ -271,10 +271,13 @@ impl Changer {
         on_miss: OnMiss<'_>,
     ) -> Result<()> {
         let new = set.0.generated.fill(cx.statement(), new)?;
-        self.check_policies(cx, &new, deed)?;
         let bounds = self.writer.bounds(cx.statement())?;
         let bounds = bounds.filter(|bounds| bounds.columns().iter().any(|column| set.0.columns.contains(column)));
         let leaving = bounds.map_or(Ok(Vec::new()), |bounds| bounds.misfits(cx.statement(), &new))?;
+        // A row that moves is checked where it arrives, after that partition's triggers.
+        if leaving.is_empty() || self.outbox.is_none() || deed == Deed::Upsert {
+            self.check_policies(cx, &new, deed)?;
+        }
         let Some((bounds, &first)) = bounds.zip(leaving.first()) else {
             return self.replace(cx, rows, &new, set, deed, on_miss);
         };
@@ -286,7 +289,9 @@ impl Changer {
             return Err(bounds.violation(cx.statement(), &new, first as usize));
         }
         let staying: Vec<u32> = (0..new.len as u32).filter(|row| leaving.binary_search(row).is_err()).collect();
-        self.replace(cx, &rows.pick(&staying), &new.gather(&staying), set, deed, &mut |changer, cx, row, miss| {
+        let kept = new.gather(&staying);
+        self.check_policies(cx, &kept, deed)?;
+        self.replace(cx, &rows.pick(&staying), &kept, set, deed, &mut |changer, cx, row, miss| {
             on_miss(changer, cx, staying[row as usize], miss)
         })?;
         self.remove(cx, &rows.pick(&leaving), Some(&new.gather(&leaving)), &mut |changer, cx, row, miss| {
