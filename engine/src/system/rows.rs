@@ -11,13 +11,21 @@ use types::{Batch, CompareOp, Oid, Physical, Result, Type, Value, Vector, oid};
 use super::{SystemTable, declared_columns};
 use crate::Environment;
 
-/// Adds a row. A value is computed only if the query uses its column.
-macro_rules! row {
+/// Gives the next row some of its values. A value is computed only if the query uses its column.
+macro_rules! fields {
     ($rows:expr, $($name:ident: $value:expr),* $(,)?) => {{
         $(if let Some(slot) = $rows.slot(stringify!($name)) {
             let value = $crate::system::rows::Field::into_value($value);
             $rows.set(slot, &value);
         })*
+    }};
+}
+pub(super) use fields;
+
+/// Gives the next row the rest of its values, and adds it.
+macro_rules! row {
+    ($rows:expr, $($fields:tt)*) => {{
+        $crate::system::rows::fields!($rows, $($fields)*);
         $rows.end_row();
     }};
 }

@@ -9,7 +9,7 @@ use types::Result;
 
 use super::absent::none;
 use super::monitoring::milliseconds;
-use crate::system::rows::row;
+use crate::system::rows::{fields, row};
 use crate::system::{Rows, SystemTable};
 use crate::tables::open_heap;
 
@@ -139,36 +139,25 @@ fn table_pages(rows: &mut Rows) -> Result<()> {
 }
 
 fn index_counts(rows: &mut Rows) -> Result<()> {
-    for (table, schema) in stored_tables(rows) {
-        for index in &table.indexes {
-            let used = rows.environment.cluster.used(index.file, 0..1);
-            row!(rows,
-                relid: table.oid,
-                indexrelid: index.oid,
-                schemaname: schema,
-                relname: &table.name,
-                indexrelname: &index.name,
-                idx_scan: used[Use::Scans],
-                idx_tup_read: used[Use::Scanned],
-            );
-        }
-    }
-    Ok(())
+    each_index(rows, |rows, used| row!(rows, idx_scan: used[Use::Scans], idx_tup_read: used[Use::Scanned]))
 }
 
 fn index_pages(rows: &mut Rows) -> Result<()> {
+    each_index(rows, |rows, used| row!(rows, idx_blks_read: used[Use::Reads], idx_blks_hit: used.hits()))
+}
+
+/// Starts a row with the names of each index, for `finish` to add.
+fn each_index(rows: &mut Rows, finish: fn(&mut Rows, Used)) -> Result<()> {
     for (table, schema) in stored_tables(rows) {
         for index in &table.indexes {
-            let used = rows.environment.cluster.used(index.file, 0..1);
-            row!(rows,
+            fields!(rows,
                 relid: table.oid,
                 indexrelid: index.oid,
                 schemaname: schema,
                 relname: &table.name,
                 indexrelname: &index.name,
-                idx_blks_read: used[Use::Reads],
-                idx_blks_hit: used.hits(),
             );
+            finish(rows, rows.environment.cluster.used(index.file, 0..1));
         }
     }
     Ok(())
