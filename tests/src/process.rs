@@ -49,7 +49,7 @@ impl Process {
     /// Returns once the server lets clients in.
     pub fn start(mut command: Command, data: &Path, settings: &[&str]) -> Result<Self> {
         let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-        command.arg("-D").arg(data).args(["-h", "127.0.0.1", "-k", "/tmp", "-p", &port.to_string()]);
+        command.arg("-D").arg(data).args(["-h", "127.0.0.1", "-k", "", "-p", &port.to_string()]);
         command.args(settings.iter().flat_map(|setting| ["-c", setting]));
         let log = data.with_extension("log");
         let mut process = Self { child: command.stdout(Stdio::null()).stderr(File::create(&log)?).spawn()?, port };
