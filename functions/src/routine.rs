@@ -7,6 +7,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
+use types::collation::Collation;
 use types::{Oid, Type};
 
 use crate::user_aggregate::Folding;
@@ -57,6 +58,25 @@ pub struct Fold {
 }
 
 impl FunctionRef {
+    /// A routine's parameters take the collation of its call.
+    #[must_use]
+    pub fn in_collation(self, collation: Collation) -> Self {
+        let collate = |ty: &Type| if ty.is_collatable() { ty.with_collation(collation) } else { *ty };
+        let Some(mut used) = self.routine.filter(|used| used.args.iter().any(|ty| collate(ty) != *ty)).cloned() else {
+            return self;
+        };
+        used.args = used.args.iter().map(collate).collect();
+        let mut fold = if let RoutineForm::Aggregate(fold) = &mut used.form { Some(fold) } else { None };
+        while let Some(Fold { transition, finish, inverse, state, moving, .. }) = fold {
+            for part in [Some(transition), finish.as_mut(), inverse.as_mut()].into_iter().flatten() {
+                *part = part.in_collation(collation);
+            }
+            *state = collate(state);
+            fold = moving.as_deref_mut();
+        }
+        used.into_function()
+    }
+
     /// The form of an aggregate for a frame that rows also leave.
     #[must_use]
     pub fn for_moving_frame(self) -> Self {
@@ -112,6 +132,11 @@ impl RoutineUse {
                 ordered_set: fold.direct.is_some(),
             },
         }
+    }
+
+    /// That of the call.
+    pub fn collation(&self) -> Collation {
+        self.args.iter().find(|ty| ty.is_collatable()).map_or(Collation::DEFAULT, |ty| ty.collation())
     }
 
     /// What the fields of a result of type `record` must be, if anything says so.

@@ -19,6 +19,7 @@ pub type Sink<'a> = dyn FnMut(Batch) -> Result<()> + 'a;
 /// What compiling needs.
 pub trait Names {
     fn resolve_type(&mut self, name: &ast::TypeName) -> Result<Type>;
+    fn collated(&mut self, ty: Type, collation: &ast::QualifiedName) -> Result<Type>;
     /// A relation's row type.
     fn row_type(&mut self, relation: &ast::QualifiedName) -> Result<Type>;
     fn fields_of(&mut self, composite: Type) -> Result<Shape>;

@@ -183,3 +183,109 @@ CREATE TABLE strays (author text COLLATE "C" REFERENCES accounts);
 --> DETAIL: Key columns "author" of the referencing table and "name" of the referenced table have incompatible collations: "C" and "folding".  If either collation is nondeterministic, then both collations have to be the same.
 WITH RECURSIVE r (w) AS (SELECT 'a'::text UNION SELECT word FROM r, lettered) SELECT * FROM r;
 --> ERROR 42P21: recursive query "r" column 1 has collation "default" in non-recursive term but collation "en-x-icu" overall
+
+-- Rows keep their fields' collations.
+SELECT string_agg(english, '' ORDER BY (1, english)) a, string_agg(swedish, '' ORDER BY ROW(swedish) DESC) b,
+    string_agg(plain, '' ORDER BY (plain COLLATE "en-x-icu", 1)) c FROM words;
+--> [a|b|c]
+--> aAäbBz|äzBbAa|aAäbBz
+CREATE TYPE entry AS (word text COLLATE "en-x-icu", n int);
+--> CREATE TYPE
+CREATE TABLE entries (e entry PRIMARY KEY);
+--> CREATE TABLE
+INSERT INTO entries SELECT ROW(plain, 1)::entry FROM words UNION ALL VALUES ('(Z,2)'::entry);
+--> INSERT 0 7
+SELECT array_agg(e ORDER BY e) sorted, count(*) FILTER (WHERE e < '(b,0)'::entry) early FROM entries;
+--> [sorted|early]
+--> {"(a,1)","(A,1)","(ä,1)","(b,1)","(B,1)","(z,1)","(Z,2)"}|3
+INSERT INTO entries VALUES (ROW('Z' COLLATE "sv-x-icu", 2));
+--> ERROR 23505: duplicate key value violates unique constraint "entries_pkey"
+--> DETAIL: Key (e)=((Z,2)) already exists.
+SELECT array_agg(w.plain ORDER BY w) FROM (SELECT english, plain FROM words) w;
+--> [array_agg]
+--> {a,A,ä,b,B,z}
+SELECT count(*) FROM entries, words WHERE e = ROW(swedish, 1);
+--> ERROR 42804: cannot compare dissimilar column types text and character varying at record column 1
+
+-- Short and padded strings.
+CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+--> CREATE COLLATION
+CREATE TABLE codes (one varchar(1) COLLATE "en-x-icu", padded char(3) COLLATE "en-x-icu", loose char(3) COLLATE any_case);
+--> CREATE TABLE
+INSERT INTO codes SELECT w, w, w FROM unnest('{a,A,b,B,z}'::text[]) w;
+--> INSERT 0 5
+SELECT count(DISTINCT one) one, count(DISTINCT padded) padded, count(DISTINCT loose) loose FROM codes;
+--> [one|padded|loose]
+--> 5|5|3
+SELECT (SELECT count(*) FROM (SELECT one FROM codes GROUP BY 1) s) one, (SELECT count(*) FROM (SELECT loose FROM codes GROUP BY 1) s) loose;
+--> [one|loose]
+--> 5|3
+SELECT one FROM codes WHERE padded < 'b' ORDER BY 1;
+--> [one]
+--> a
+--> A
+SELECT one FROM codes WHERE loose <> 'a' AND loose IN ('B', 'Z') ORDER BY 1;
+--> [one]
+--> b
+--> B
+--> z
+
+-- A routine's strings take the collation of its call.
+CREATE FUNCTION before_sql(a text, b text) RETURNS bool LANGUAGE sql AS 'SELECT a < b LIMIT 1';
+--> CREATE FUNCTION
+CREATE FUNCTION before_local(a text, b text) RETURNS bool[] LANGUAGE plpgsql AS $$
+DECLARE x text := a; y text := b; fixed text COLLATE "en-x-icu" := 'a';
+BEGIN RETURN ARRAY[x < y, fixed < 'B']; END $$;
+--> CREATE FUNCTION
+CREATE FUNCTION same(anyelement) RETURNS anyelement LANGUAGE sql AS 'SELECT $1';
+--> CREATE FUNCTION
+CREATE FUNCTION earlier(a text, b text) RETURNS text STRICT LANGUAGE plpgsql AS $$ BEGIN RETURN least(a, b); END $$;
+--> CREATE FUNCTION
+CREATE AGGREGATE earliest(text) (sfunc = earlier, stype = text);
+--> CREATE AGGREGATE
+SELECT before_sql(plain, 'B') a, before_sql(english, 'B') b, before_local(plain, 'B') c, before_local(english, 'B') d
+FROM words WHERE plain = 'a';
+--> [a|b|c|d]
+--> f|t|{f,t}|{t,t}
+SELECT string_agg(plain, '' ORDER BY same(english)) a, earliest(plain) b, earliest(english) c FROM words;
+--> [a|b|c]
+--> aAäbBz|A|a
+SELECT before_sql(english || 'x', swedish) FROM words;
+--> [before_sql]
+--> f
+--> f
+--> f
+--> f
+--> f
+--> f
+
+-- Set operations and sort keys.
+SELECT english COLLATE "C" FROM words UNION SELECT swedish FROM words ORDER BY 1 LIMIT 2;
+--> [english]
+--> A
+--> B
+SELECT english FROM words UNION SELECT swedish FROM words;
+--> ERROR 42P21: collation mismatch between implicit collations "en-x-icu" and "sv-x-icu"
+SELECT english COLLATE "C" FROM words UNION ALL SELECT swedish COLLATE "POSIX" FROM words;
+--> ERROR 42P21: collation mismatch between explicit collations "C" and "POSIX"
+SELECT 1 FROM words ORDER BY english || swedish;
+--> ERROR 42P21: collation mismatch between implicit collations "en-x-icu" and "sv-x-icu"
+SELECT 1 FROM words GROUP BY english || swedish;
+--> ERROR 42P21: collation mismatch between implicit collations "en-x-icu" and "sv-x-icu"
+
+-- Searching under a nondeterministic collation.
+CREATE COLLATION any_accent (provider = icu, locale = 'und-u-ks-level1', deterministic = false);
+--> CREATE COLLATION
+SELECT one FROM codes WHERE loose LIKE 'B%' ORDER BY 1;
+--> [one]
+--> b
+--> B
+SELECT t LIKE 'GROSSE%' a, t LIKE '%o__e str%' b, t LIKE '%_SS_' c, t NOT LIKE '%strase' d, strpos(t, 'STRA') e,
+    replace(t, 'SS', '-') f, split_part(t, 'E', -2) g, string_to_array(t, 'E', ' STRASS') h
+FROM (VALUES ('Größe Straße' COLLATE any_accent)) v(t);
+--> [a|b|c|d|e|f|g|h]
+--> t|f|t|t|7|Grö-e Stra-e| Straß|{Größ,NULL,""}
+SELECT 'a' COLLATE any_case NOT ILIKE 'a';
+--> ERROR 0A000: nondeterministic collations are not supported for ILIKE
+SELECT starts_with('a' COLLATE any_case, 'a');
+--> ERROR 0A000: nondeterministic collations are not supported for substring searches

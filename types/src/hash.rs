@@ -6,7 +6,7 @@ use crate::array::Array;
 use crate::character::trim_padding;
 use crate::format::{Format, Writer, uuid_to_bytes};
 use crate::interval::Interval;
-use crate::order::comparable;
+use crate::order::equatable;
 use crate::{Data, Type, Vector, oid, record};
 
 /// With a seed of 0, the low half of each is the 32-bit hash. A NULL's is 0.
@@ -24,8 +24,8 @@ pub fn hash_column(ty: Type, column: &Vector, seed: u64) -> Vec<u64> {
         oid::INTERVAL => each(&|row| hash_integer(Interval::from_bits(column.values::<i128>()[row]).span() as i64)),
         oid::UUID => each(&|row| hash_bytes(&uuid_to_bytes(column.values::<i128>()[row]))),
         oid::NUMERIC => each(&|row| hash_numeric(column, row, seed)),
-        _ if !ty.collation().is_deterministic() => {
-            let keys = comparable(ty, column);
+        _ if !ty.collation().is_deterministic() && ty.element().is_none() => {
+            let keys = equatable(ty, column);
             each(&|row| hash_bytes(keys.strings().get(row)))
         }
         oid::BPCHAR => each(&|row| hash_bytes(trim_padding(column.strings().get(row)))),
@@ -36,15 +36,15 @@ pub fn hash_column(ty: Type, column: &Vector, seed: u64) -> Vec<u64> {
         }),
         _ if ty.element().is_some() => each(&|row| {
             let array = Array::decode(column.strings().get(row));
-            in_sequence(1, hash_column(array.element, &array.values, seed))
+            in_sequence(1, hash_column(array.element.with_collation(ty.collation()), &array.values, seed))
         }),
-        _ => match &comparable(ty, column).data {
+        _ => match &equatable(ty, column).data {
             Data::Bool(values) => each(&|row| hash_integer(values[row].into())),
             Data::I16(values) => each(&|row| hash_integer(values[row].into())),
             Data::I32(values) => each(&|row| hash_integer(values[row].into())),
             Data::I64(values) | Data::Decimal(values, _) => each(&|row| hash_integer(values[row])),
             Data::I128(values) => each(&|row| hash_bytes(&values[row].to_le_bytes())),
-            Data::F32(_) | Data::F64(_) => unreachable!("comparable vectors hold no floats"),
+            Data::F32(_) | Data::F64(_) => unreachable!("equatable vectors hold no floats"),
             Data::Bytes(strings) => each(&|row| hash_bytes(strings.get(row))),
         },
     }

@@ -99,6 +99,7 @@ impl Session<'_, '_> {
             oid: routine.oid,
             parameters: routine.parameters.iter().map(parameter).collect(),
             returns: Returns { ty, is_set: routine.returns_set, fields, is_spread },
+            collation: used.collation(),
             is_procedure,
             is_polymorphic: is_polymorphic(routine.returns) && routine.columns().is_empty(),
             tables: Vec::new(),

@@ -80,6 +80,7 @@ impl Context<'_> {
             title: "inline_code_block".into(),
             oid: Oid::INVALID,
             parameters: Vec::new(),
+            collation: Default::default(),
             returns: Returns { ty: Type::VOID, is_set: false, fields: None, is_spread: false },
             is_procedure: false,
             is_polymorphic: false,

@@ -225,6 +225,10 @@ impl Names for Session<'_, '_> {
         self.cx.with_host(|host| bind::resolve_type(host, name))
     }
 
+    fn collated(&mut self, ty: Type, collation: &ast::QualifiedName) -> Result<Type> {
+        bind::collated(&self.cx.catalog(), &self.cx.search_path(), ty, Some(collation))
+    }
+
     fn row_type(&mut self, name: &ast::QualifiedName) -> Result<Type> {
         let relation = self.cx.find_relation(name)?.ok_or_else(|| ddl::undefined_relation(self.cx, name))?;
         let ty = Type::row_of(relation.oid());

@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, Hasher};
 use std::sync::{Arc, LazyLock};
 
 use foldhash::fast::FixedState;
-use types::order::{comparable, compares_as_stored};
+use types::order::{compares_as_stored, equatable};
 use types::{Column, Data, Physical, Type, Vector, oid};
 
 /// Random, so that nobody can choose keys that collide.
@@ -48,7 +48,7 @@ pub(crate) struct PackedKeys {
 fn bits_of(ty: Type) -> usize {
     match ty.physical() {
         // One character is at most four bytes, none of them zero.
-        _ if ty.max_characters() == Some(1) => 32,
+        _ if ty.max_characters() == Some(1) && is_equal_as_stored(ty) => 32,
         _ if ty.oid() == oid::FLOAT4 => 64,
         Physical::Bytes => 128,
         physical => physical.width().map_or(128, |bytes| bytes * 8),
@@ -58,8 +58,9 @@ fn bits_of(ty: Type) -> usize {
 impl KeyLayout {
     /// Without `with_nulls`, the words of a row with a NULL key mean nothing.
     pub fn new(types: &[Type], with_nulls: bool) -> Self {
+        let types = types.iter().map(|ty| ty.with_collation(ty.collation().for_equality()));
         let mut fields: Vec<Field> =
-            types.iter().map(|&ty| Field { ty, bits: bits_of(ty), offset: 0, null_flag: None }).collect();
+            types.map(|ty| Field { ty, bits: bits_of(ty), offset: 0, null_flag: None }).collect();
         let mut widest_first: Vec<&mut Field> = fields.iter_mut().collect();
         widest_first.sort_by_key(|field| std::cmp::Reverse(field.bits));
         let mut end = 0;
@@ -92,7 +93,7 @@ impl KeyLayout {
         let width = self.width;
         let mut packed = PackedKeys { words: vec![0; rows * width], width, ..PackedKeys::default() };
         for (field, key) in self.fields.iter().zip(keys) {
-            let values = equatable(field.ty, key);
+            let values = hashable(field.ty, key);
             if rows > 0 {
                 packed.has_long_strings |= field.write(&values, &mut packed.words, width);
             }
@@ -121,21 +122,21 @@ impl KeyLayout {
     }
 }
 
-/// Like [`comparable`], but only for equality, which some types can tell sooner than their order.
-fn equatable(ty: Type, key: &Vector) -> Cow<'_, Vector> {
+/// Like [`equatable`], with shortcuts for keys that all have one modifier.
+fn hashable(ty: Type, key: &Vector) -> Cow<'_, Vector> {
     if is_equal_as_stored(ty) {
         Cow::Borrowed(key)
     } else if ty.is(Type::NUMERIC) && ty.physical() == Physical::Bytes {
         Cow::Owned(types::numeric::trimmed_forms(key))
     } else {
-        comparable(ty, key)
+        equatable(ty, key)
     }
 }
 
 /// Values that are padded to one length are equal when their bytes are, and only long ones gain by a trim.
 fn is_equal_as_stored(ty: Type) -> bool {
     let is_short = ty.is(Type::BPCHAR) && ty.max_characters().is_some_and(|most| most <= SHORT_PADDED);
-    is_short || ty.physical() == Physical::Bytes && compares_as_stored(ty)
+    is_short && ty.collation().orders_by_bytes() || ty.physical() == Physical::Bytes && compares_as_stored(ty)
 }
 
 /// Without the length that `Hash` would add, since the first word has it.

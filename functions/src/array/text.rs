@@ -3,11 +3,13 @@
 use types::array::Array;
 use types::format::{Format, Writer};
 use types::named::*;
-use types::{Batch, Data, Result, Strings, Vector};
+use types::order::compare;
+use types::{Batch, CompareOp, Result, Strings, Vector};
 
 use super::one_column;
 use crate::kernel::{Row, arguments, map_rows, write_rows};
 use crate::row_source::Table;
+use crate::text::search::{collation_of, each_piece};
 use crate::{Body, Call, Registry};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -20,9 +22,10 @@ pub(super) fn register(registry: &mut Registry) {
         });
         registry
             .scalar("string_to_array", &[TEXT; 3][..count], TEXT_ARRAY)
-            .batch(|call| map_rows(call, |row| Some(Array::list(TEXT, split(row)?))));
+            .batch(|call| map_rows(call, |row| Some(split(call, row)?.map(|parts| Array::list(TEXT, parts)))));
         let rows = |call: &Call<'_>| {
-            Ok(Table::boxed(arguments(call, |row| Some(split(row))).map_or_else(Batch::default, one_column)))
+            let parts = arguments(call, |row| Some(split(call, row))).transpose()?;
+            Ok(Table::boxed(parts.map_or_else(Batch::default, one_column)))
         };
         registry
             .set_returning("string_to_table", &[TEXT; 3][..count], TEXT)
@@ -46,14 +49,24 @@ fn join(array: &Array, delimiter: &[u8], null: Option<&[u8]>, format: &Format<'_
 }
 
 /// Without a delimiter, into characters.
-fn split(row: &mut Row<'_>) -> Option<Vector> {
-    let (text, delimiter, null) = (row.take::<&str>()?, row.take::<&str>(), row.take_or::<Option<&str>>(None)?);
-    let parts: Strings = match delimiter {
-        _ if text.is_empty() => Strings::default(),
-        None => text.split_inclusive(|_| true).collect(),
-        Some("") => [text].into_iter().collect(),
-        Some(delimiter) => text.split(delimiter).collect(),
+fn split(call: &Call<'_>, row: &mut Row<'_>) -> Option<Result<Vector>> {
+    let (text, delimiter, null) = (row.take::<&str>()?, row.take::<&[u8]>(), row.take_or::<Option<&[u8]>>(None)?);
+    let mut parts = Strings::default();
+    let mut writer = parts.writer();
+    let mut keep = |part| {
+        writer.push(part);
+        true
     };
-    let nulls = null.map(|null| parts.iter().map(|part| part == null.as_bytes()).collect());
-    Some(Vector { data: Data::Bytes(parts), nulls })
+    let done = match delimiter {
+        _ if text.is_empty() => Ok(()),
+        None => {
+            text.split_inclusive(|_| true).map(str::as_bytes).all(keep);
+            Ok(())
+        }
+        Some(delimiter) => each_piece(collation_of(call), text.as_bytes(), delimiter, &mut keep),
+    };
+    let mut parts = Vector::from(parts);
+    let ty = TEXT.with_collation(collation_of(call));
+    parts.nulls = null.map(|null| compare(ty, CompareOp::Eq, &parts, &Strings::from_iter([null]).into()));
+    Some(done.map(|()| parts))
 }

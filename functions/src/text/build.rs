@@ -10,6 +10,7 @@ use types::{Result, Vector, bail};
 
 use super::format::format;
 use super::part::put;
+use super::search::{collation_of, each_match};
 use crate::kernel::{Row, write_rows};
 use crate::{Call, CastContext, Registry, convert};
 
@@ -119,12 +120,12 @@ fn repeat(text: &[u8], count: i32, out: &mut Vec<u8>) -> Result<()> {
     Ok(())
 }
 
-fn replace(text: &[u8], old: &[u8], new: &[u8], out: &mut Vec<u8>) -> Result<()> {
+fn replace(call: &Call<'_>, text: &[u8], old: &[u8], new: &[u8], out: &mut Vec<u8>) -> Result<()> {
     let (start, mut copied) = (out.len(), 0);
-    for at in memchr::memmem::find_iter(text, old).take_while(|_| !old.is_empty()) {
-        put(&text[copied..at], out).and(put(new, out)).and(check_size(out.len() - start))?;
-        copied = at + old.len();
-    }
+    each_match(collation_of(call), text, old, |found| {
+        put(&text[std::mem::replace(&mut copied, found.end)..found.start], out).and(put(new, out))?;
+        check_size(out.len() - start).map(|()| true)
+    })?;
     put(&text[copied..], out)
 }
 

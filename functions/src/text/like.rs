@@ -5,6 +5,7 @@ use types::named::*;
 use types::{Data, Result, Vector, bail, error};
 
 use super::case::lowered;
+use super::search::{collation_of, is_loosely_like};
 use crate::kernel::{Memo, map_rows, with_nulls};
 use crate::{Call, Registry};
 
@@ -43,6 +44,11 @@ pub(crate) fn like(call: &Call<'_>, negated: bool, ignore_case: bool) -> Result<
     if ignore_case {
         let (texts, patterns) = (lowered(call, 0)?, lowered(call, 1)?);
         return like(&Call { args: &[&texts, &patterns], ..*call }, negated, false);
+    }
+    if !collation_of(call).is_deterministic() {
+        return map_rows(call, |row| {
+            Some(is_loosely_like(collation_of(call), row.take::<&[u8]>()?, row.take::<&str>()?).map(|is| is != negated))
+        });
     }
     if call.args[1].len() == 1
         && let Some(Ok(pattern)) = call.args[1].value(0).as_str().map(|pattern| Pattern::new(pattern, false))

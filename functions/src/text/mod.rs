@@ -8,6 +8,7 @@ mod identifier;
 pub(crate) mod like;
 mod part;
 pub(crate) mod pattern;
+pub(crate) mod search;
 mod unicode;
 
 use crate::Registry;

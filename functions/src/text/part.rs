@@ -1,10 +1,10 @@
 //! Measures, searches and takes parts of text and of `bytea`.
 
-use memchr::memmem;
 use types::character::{self, trim_padding};
 use types::named::*;
 use types::{Data, Result, Strings, Type, Vector, bail};
 
+use super::search::{collation_of, each_match, each_piece};
 use crate::kernel::{apply, with_nulls, write_rows};
 use crate::number::out_of_range;
 use crate::{Call, Registry};
@@ -43,8 +43,14 @@ impl Step {
         }
     }
 
-    fn position(self, bytes: &[u8], sought: &[u8]) -> i32 {
-        memmem::find(bytes, sought).map_or(0, |at| self.count(&bytes[..at]) as i32 + 1)
+    #[inline]
+    fn position(self, call: &Call<'_>, bytes: &[u8], sought: &[u8]) -> Result<i32> {
+        let mut position = sought.is_empty().into();
+        each_match(collation_of(call), bytes, sought, |found| {
+            position = self.count(&bytes[..found.start]) as i32 + 1;
+            Ok(false)
+        })
+        .map(|()| position)
     }
 
     fn overlay(self, bytes: &[u8], new: &[u8], start: i32, len: i32) -> Result<Vec<u8>> {
@@ -71,7 +77,7 @@ pub(super) fn register(registry: &mut Registry) {
     sequence_functions(registry, BYTEA, Step::Byte);
     registry
         .scalar("strpos", [TEXT, TEXT], INT4)
-        .rows(|text: &[u8], sought: &[u8]| Step::Character.position(text, sought));
+        .rows(|call: &Call, text: &[u8], sought: &[u8]| Step::Character.position(call, text, sought));
     registry
         .operator("^@", "starts_with", [TEXT, TEXT], BOOL)
         .infallible()
@@ -107,7 +113,9 @@ fn sequence_functions(registry: &mut Registry, ty: Type, step: Step) {
     registry
         .scalar("bit_length", [ty], INT4)
         .rows(|bytes: &[u8]| i32::try_from(bytes.len() * 8).map_err(|_| out_of_range(INT4)));
-    registry.scalar("position", [ty, ty], INT4).rows(move |bytes: &[u8], sought: &[u8]| step.position(bytes, sought));
+    registry
+        .scalar("position", [ty, ty], INT4)
+        .rows(move |call: &Call, bytes: &[u8], sought: &[u8]| step.position(call, bytes, sought));
     let overlay = move |bytes: &[u8], new: &[u8], start: i32, len: i32| step.overlay(bytes, new, start, len);
     registry.scalar("overlay", [ty, ty, INT4, INT4], ty).rows(overlay);
     let same_length = move |bytes: &[u8], new: &[u8], start: i32| overlay(bytes, new, start, step.count(new) as i32);
@@ -139,13 +147,16 @@ fn substring(call: &Call<'_>, step: Step) -> Result<Vector> {
     })
 }
 
-fn split_part(text: &str, delimiter: &str, position: i32, out: &mut Vec<u8>) -> Result<()> {
-    let skipped = position.unsigned_abs().saturating_sub(1) as usize;
-    let part = match position {
-        0 => bail!(INVALID_PARAMETER_VALUE, "field position must not be zero"),
-        _ if delimiter.is_empty() => Some(text).filter(|_| skipped == 0),
-        1.. => text.split(delimiter).nth(skipped),
-        _ => Vec::from_iter(text.split(delimiter)).into_iter().nth_back(skipped),
-    };
-    put(part.unwrap_or_default().as_bytes(), out)
+fn split_part(call: &Call<'_>, text: &[u8], delimiter: &[u8], position: i32, out: &mut Vec<u8>) -> Result<()> {
+    if position == 0 {
+        bail!(INVALID_PARAMETER_VALUE, "field position must not be zero");
+    }
+    let mut pieces = smallvec::SmallVec::<[&[u8]; 8]>::new();
+    each_piece(collation_of(call), text, delimiter, |piece| {
+        pieces.push(piece);
+        pieces.len() as i32 != position
+    })?;
+    let skipped = position.unsigned_abs() as usize - 1;
+    let part = if position > 0 { pieces.get(skipped) } else { pieces.iter().nth_back(skipped) };
+    put(part.copied().unwrap_or_default(), out)
 }

@@ -45,6 +45,9 @@ pub(super) fn register(registry: &mut Registry) {
         .scalar("pg_encoding_to_char", [INT4], NAME)
         .stable()
         .rows(|number: i32| Encoding::numbered(number).map(|it| it.to_string()).unwrap_or_default());
+    registry
+        .scalar("pg_encoding_max_length", [INT4], INT4)
+        .rows(|number: i32| Encoding::numbered(number).map(Encoding::max_bytes));
     registry.scalar("getdatabaseencoding", [], NAME).stable().rows(|| "UTF8");
     registry
         .scalar("pg_client_encoding", [], NAME)

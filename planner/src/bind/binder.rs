@@ -1,11 +1,13 @@
 //! The state of binding one statement.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use catalog::{Database, View, ViewQuery};
 use expr::{ColumnId, Expr};
 use hashbrown::HashMap;
 use parser::ast;
+use types::collation::Collation;
 use types::{Error, Oid, Result, Type, bail};
 
 use super::clause::Clause;
@@ -26,6 +28,8 @@ pub struct Binder<'h> {
     pub database: Arc<Database>,
     /// Whether any collation but `C.UTF-8` has been met.
     pub has_collations: bool,
+    /// The two implicit collations that last met.
+    pub last_conflict: Cell<Option<(Collation, Collation)>>,
     pub query: Query,
     /// By [`ColumnId`].
     facts: Vec<Facts>,
@@ -143,7 +147,8 @@ impl<'h> Binder<'h> {
         let database = host.database();
         Self {
             host,
-            has_collations: database.info.collation != types::collation::Collation::DEFAULT,
+            has_collations: database.info.collation != Collation::DEFAULT,
+            last_conflict: Cell::new(None),
             database,
             query: Query { columns: Vec::with_capacity(16), ..Query::default() },
             facts: Vec::with_capacity(16),

@@ -7,6 +7,7 @@ use catalog::{Routine, RoutineKind, View, ViewQuery};
 use expr::{ColumnId, Expr, Op, Syntax};
 use functions::{CastContext, FunctionRef, RoutineUse, Volatility};
 use parser::ast::{self, ExprKind};
+use types::collation::Collation;
 use types::{Error, Result, Type, error};
 
 use super::binder::{Binder, Operand};
@@ -313,6 +314,9 @@ impl Binder<'_> {
             || matches!(used.returns, Type::RECORD | Type::VOID)
             || outer.contains(&used.oid)
             || !args.iter().all(is_steady)
+            || args.iter().any(|arg| {
+                arg.ty.collation().oid() != Collation::DEFAULT_OID || arg.ty.collation() == Collation::INDETERMINATE
+            })
         {
             return None;
         }

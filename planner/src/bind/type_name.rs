@@ -86,9 +86,11 @@ fn modifier(written: &ast::Expr) -> Result<i32> {
 pub fn collated(database: &Database, path: &SearchPath, ty: Type, name: Option<&ast::QualifiedName>) -> Result<Type> {
     match name {
         Some(name) => path.collated(database, ty, name.schema.as_deref(), &name.name).at(name.at),
-        None if ty.is_collatable() && !ty.is(Type::NAME) && ty.collation() == Collation::DEFAULT => {
-            Ok(ty.with_collation(database.info.collation))
-        }
-        None => Ok(ty),
+        None => Ok(in_default_collation(database, ty)),
     }
+}
+
+pub fn in_default_collation(database: &Database, ty: Type) -> Type {
+    let has_none = ty.is_collatable() && !ty.is(Type::NAME) && ty.collation() == Collation::DEFAULT;
+    if has_none { ty.with_collation(database.info.collation) } else { ty }
 }

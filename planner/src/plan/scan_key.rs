@@ -96,7 +96,9 @@ impl<'a> KeyShape<'a> {
                 Some(Self::IsNull { column: plain(&test.args[0])?, negated: true })
             }
             (Op::Not, [key]) => Some(Self::Truth { column: plain(key)?, value: false }),
-            (Op::Call(function, _), [key, pattern]) if pattern.ty.is(Type::TEXT) => {
+            (Op::Call(function, _), [key, pattern])
+                if pattern.ty.is(Type::TEXT) && key.ty.collation().is_deterministic() =>
+            {
                 let negated = ["~~", "!~~"].iter().position(|&symbol| function.symbol == Some(symbol))? == 1;
                 Some(Self::Like { column: plain(key)?, pattern: fixed(pattern)?, negated })
             }

@@ -109,11 +109,13 @@ impl Compiler<'_> {
     fn variable_declaration(&mut self, name: &str) -> Result<VariableId> {
         let is_constant = self.eat("constant");
         let ty = self.data_type()?;
+        let mut collated = None;
         if self.eat("collate") {
             let (at, names) = (self.at(), self.names_at(self.next));
-            if !names.last().is_some_and(|name| ["C", "POSIX", "default"].contains(&name.as_str())) {
-                return Err(Error::unsupported("this collation for a variable").at(at));
+            if names.is_empty() {
+                return Err(self.unexpected());
             }
+            collated = Some(self.names.collated(ty, &relation_name(&names, at))?);
             self.next += 2 * names.len() - 1;
         }
         let (at, not_null) = (self.at(), self.eat("not"));
@@ -130,6 +132,7 @@ impl Compiler<'_> {
         }
         let id = self.new_variable(name, ty)?;
         let variable = &mut self.variables[id];
+        variable.ty = collated.unwrap_or(variable.ty);
         (variable.is_constant, variable.not_null, variable.default) = (is_constant, not_null, default);
         Ok(id)
     }

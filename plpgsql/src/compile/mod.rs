@@ -12,6 +12,7 @@ use std::rc::Rc;
 
 use parser::TokenKind;
 use planner::bind::Conflict;
+use types::collation::Collation;
 use types::{Error, Oid, Result, Type, error};
 
 use self::scope::Scope;
@@ -34,6 +35,8 @@ pub struct Heading<'a> {
     pub oid: Oid,
     pub parameters: Vec<Parameter<'a>>,
     pub returns: Returns,
+    /// That of the call, which strings take unless they name another.
+    pub collation: Collation,
     pub is_procedure: bool,
     /// Its result was declared polymorphic, so it has the variable `$0`.
     pub is_polymorphic: bool,

@@ -97,9 +97,10 @@ impl Compiler<'_> {
                 false => error!(FEATURE_NOT_SUPPORTED, "variable \"{name}\" has pseudo-type {ty}"),
             });
         }
+        let takes_collation = ty.is_collatable() && self.heading.collation != types::collation::Collation::DEFAULT;
         let variable = Variable {
             name: name.into(),
-            ty,
+            ty: if takes_collation { ty.with_collation(self.heading.collation) } else { ty },
             fields: ty.is_composite().then(|| self.names.fields_of(ty)).transpose()?,
             is_constant: false,
             not_null: false,

@@ -44,6 +44,19 @@ pub fn float_rank(value: f64) -> i64 {
 ///
 /// The form of the result depends on `ty` alone, modifier included, so results for one type can be mixed.
 pub fn comparable(ty: Type, vector: &Vector) -> Cow<'_, Vector> {
+    keys(ty, vector, |collation| collation)
+}
+
+/// Like [`comparable`], but only for equality, which most collations have no say in.
+pub fn equatable(ty: Type, vector: &Vector) -> Cow<'_, Vector> {
+    keys(ty, vector, Collation::for_equality)
+}
+
+/// Gives the collation to use in place of a string's own.
+type Heeded = fn(Collation) -> Collation;
+
+fn keys(ty: Type, vector: &Vector, heeded: Heeded) -> Cow<'_, Vector> {
+    let ty = ty.with_collation(heeded(ty.collation()));
     let data = match ty.oid() {
         oid::FLOAT4 => Data::I64(vector.values::<f32>().iter().map(|&value| float_rank(value.into())).collect()),
         oid::FLOAT8 => Data::I64(vector.values::<f64>().iter().map(|&value| float_rank(value)).collect()),
@@ -72,14 +85,16 @@ pub fn comparable(ty: Type, vector: &Vector) -> Cow<'_, Vector> {
         }),
         oid::BPCHAR if is_padded(vector.strings()) => Data::Bytes(vector.strings().iter().map(trim_padding).collect()),
         oid::JSONB => each_row(vector, |row, out| json::write_comparable(Jsonb(vector.strings().get(row)), out)),
-        _ if ty.is_row() => each_row(vector, |row, out| write_record(Record::decode(vector.strings().get(row)), out)),
+        _ if ty.is_row() => {
+            each_row(vector, |row, out| write_record(Record::decode(vector.strings().get(row)), heeded, out))
+        }
         _ if ty.info().category == Category::Range => {
             let subtype = range::RangeType::of(ty).subtype;
             each_row(vector, |row, out| write_spans(subtype, &range::decode(vector.strings().get(row)), out))
         }
-        _ if ty.element().is_some() => {
-            each_row(vector, |row, out| write_array(&Array::decode(vector.strings().get(row)), ty.collation(), out))
-        }
+        _ if ty.element().is_some() => each_row(vector, |row, out| {
+            write_array(&Array::decode(vector.strings().get(row)), ty.collation(), heeded, out)
+        }),
         _ => return Cow::Borrowed(vector),
     };
     Cow::Owned(Vector { data, nulls: vector.nulls.clone() })
@@ -122,8 +137,8 @@ fn is_padded(strings: &Strings) -> bool {
 }
 
 /// Elements first, then the shape, as PostgreSQL orders arrays.
-fn write_array(array: &Array, collation: Collation, out: &mut Vec<u8>) {
-    let elements = comparable(array.element.with_collation(collation), &array.values);
+fn write_array(array: &Array, collation: Collation, heeded: Heeded, out: &mut Vec<u8>) {
+    let elements = keys(array.element.with_collation(collation), &array.values, heeded);
     (0..elements.len()).for_each(|row| write_value(&elements, row, out));
     out.extend([0, array.dimensions.len() as u8]);
     let (lens, lowers) = (array.dimensions.iter().map(|d| d.len), array.dimensions.iter().map(|d| d.lower));
@@ -131,10 +146,10 @@ fn write_array(array: &Array, collation: Collation, out: &mut Vec<u8>) {
 }
 
 /// NULLs at the end are left out, so that a row keeps its key when its type gains an attribute.
-fn write_record(record: Record<'_>, out: &mut Vec<u8>) {
+fn write_record(record: Record<'_>, heeded: Heeded, out: &mut Vec<u8>) {
     let mut end = out.len();
     for field in record.fields() {
-        write_value(&comparable(field.ty, &field.to_vector()), 0, out);
+        write_value(&keys(field.ty, &field.to_vector(), heeded), 0, out);
         if !field.value.is_null() {
             end = out.len();
         }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use multiversion::multiversion;
 
-use super::{CompareOp, comparable_pair};
+use super::{CompareOp, comparable_pair, equatable};
 use crate::{Data, Native, Strings, Type, Value, Vector, match_data};
 
 /// `left op right` for each row, ignoring NULL flags. A vector of one value stands for that value in every row.
@@ -12,7 +12,10 @@ pub fn compare(ty: Type, op: CompareOp, left: &Vector, right: &Vector) -> Vec<bo
     if left.len() == 1 && right.len() != 1 {
         return compare(ty, op.flipped(), right, left);
     }
-    let (left, right) = comparable_pair(ty, left, right);
+    let (left, right) = match op {
+        CompareOp::Eq | CompareOp::Ne if !ty.is(Type::NUMERIC) => (equatable(ty, left), equatable(ty, right)),
+        _ => comparable_pair(ty, left, right),
+    };
     match_data!(
         &left.data,
         values => compare_fixed(op, values, right.values()),

@@ -34,7 +34,7 @@ pub trait RowType {
 
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
-    /// Plain.
+    /// With no modifier, and with a collation only if that changes the order.
     pub ty: Type,
     pub value: Datum<'a>,
 }
@@ -161,7 +161,7 @@ impl<'a> RecordWriter<'a> {
 
     #[inline]
     fn add(&mut self, ty: Type, encode: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
-        ty.encode(self.out);
+        ty.encode_collated(self.out);
         let value = self.out.len();
         encode(self.out);
         if !ty.is_built_in() || ty.is(Type::RECORD) || ty.is(Type::RECORD_ARRAY) {

@@ -8,12 +8,14 @@
 //!
 //! A domain is its base type with a mark. Code that does not ask for [`Type::domain`] sees the base type alone.
 
+use std::ops::Range;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use hashbrown::HashMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Category, Oid, Physical, Type, TypeInfo, oid};
+use crate::collation::Collation;
 use crate::vector::take_array;
 
 /// The system's relations have PostgreSQL's OIDs, with no room between them, so their row types are numbered from here.
@@ -123,11 +125,13 @@ impl<'de> Deserialize<'de> for Structure {
 impl Oid {
     /// How many OIDs each object of the catalog owns.
     pub const STEP: u32 = 4;
+    /// For the system's own types that are built as users' are.
+    pub const RESERVED: Range<u32> = SYSTEM_ROW_TYPES - 256..SYSTEM_ROW_TYPES;
 
     /// The first OID after this one that a new object may have.
     pub fn next_object(self) -> Option<Self> {
         let next = (self.0 | (Self::STEP - 1)).checked_add(1)?.max(Self::FIRST_USER.0);
-        Some(Self(if next == SYSTEM_ROW_TYPES { next + Self::FIRST_USER.0 * Self::STEP } else { next }))
+        Some(Self(if next == Self::RESERVED.start { SYSTEM_ROW_TYPES + Self::FIRST_USER.0 * Self::STEP } else { next }))
     }
 
     /// The object that would define a type with this OID.
@@ -281,15 +285,29 @@ impl Type {
         if self.oid >= Oid::FIRST_USER {
             out.push(self.structure.tag() as u8);
             if let Some(inner) = self.structure.inner() {
-                inner.encode(out);
+                inner.encode_collated(out);
                 out.extend([inner.typmod.to_le_bytes(), inner.domain.0.to_le_bytes()].as_flattened());
             }
         }
     }
 
+    /// A collation that changes the order comes first, after the invalid OID.
+    #[inline]
+    pub(crate) fn encode_collated(self, out: &mut Vec<u8>) {
+        if !self.collation.orders_by_bytes() {
+            out.extend(Oid::INVALID.0.to_le_bytes());
+            self.collation.encode(out);
+        }
+        self.encode(out);
+    }
+
     #[inline]
     pub(crate) fn decode(bytes: &mut &[u8]) -> Self {
         let oid = u32::from_le_bytes(take_array(bytes));
+        if Oid(oid) == Oid::INVALID {
+            let collation = Collation::decode(bytes);
+            return Self::decode(bytes).with_collation(collation);
+        }
         if Oid(oid) < Oid::FIRST_USER {
             return Self::builtin(Oid(oid));
         }

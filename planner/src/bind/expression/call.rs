@@ -181,7 +181,7 @@ impl Binder<'_> {
             None => self.apply_fit(fits.swap_remove(index), operands, &types)?,
         };
         if !matches!(resolved.function.body, Body::Scalar(_)) {
-            self.assign_to_call(resolved.function, &mut resolved.args, &mut resolved.returns).at(at)?;
+            self.assign_to_call(&mut resolved.function, &mut resolved.args, &mut resolved.returns).at(at)?;
         }
         self.demand_execution(resolved.function);
         if let Some(trace) = self.tracing().filter(|_| {

@@ -32,6 +32,20 @@ pub fn indeterminate(purpose: &str) -> Error {
         .hint("Use the COLLATE clause to set the collation explicitly.")
 }
 
+fn needs_determinism(function: &str) -> Option<&'static str> {
+    let purposes = [
+        ("regex", "regular expressions"),
+        ("iclike", "ILIKE"),
+        ("icnlike", "ILIKE"),
+        ("starts_with", "substring searches"),
+    ];
+    purposes.into_iter().find(|(part, _)| function.contains(part)).map(|(_, purpose)| purpose)
+}
+
+pub fn mismatch(kind: &str, first: Collation, second: Collation) -> Error {
+    error!(COLLATION_MISMATCH, "collation mismatch between {kind} collations \"{first}\" and \"{second}\"")
+}
+
 fn merge(first: Derivation, second: Derivation) -> Result<Derivation> {
     Ok(match (first, second) {
         ((own, a), (other, b)) if own != other || a == b => {
@@ -41,12 +55,7 @@ fn merge(first: Derivation, second: Derivation) -> Result<Derivation> {
                 second
             }
         }
-        ((Strength::Explicit, a), (_, b)) => {
-            return Err(error!(
-                COLLATION_MISMATCH,
-                "collation mismatch between explicit collations \"{a}\" and \"{b}\""
-            ));
-        }
+        ((Strength::Explicit, a), (_, b)) => return Err(mismatch("explicit", a, b)),
         ((Strength::Default, _), _) => first,
         _ => (Strength::Conflict, Collation::INDETERMINATE),
     })
@@ -100,7 +109,7 @@ impl Binder<'_> {
     /// Gives the collation of a call's result. Aggregates and set-returning calls are no nodes of an expression.
     pub(super) fn assign_to_call(
         &mut self,
-        function: FunctionRef,
+        function: &mut FunctionRef,
         args: &mut [Expr],
         returns: &mut Type,
     ) -> Result<()> {
@@ -116,6 +125,32 @@ impl Binder<'_> {
         if self.has_collations { self.derive_compared(operands).map(drop) } else { Ok(()) }
     }
 
+    /// For a value that is sorted or grouped.
+    pub fn require_collation(&self, key: &Expr) -> Result<()> {
+        match self.last_conflict.get() {
+            _ if key.ty.collation() != Collation::INDETERMINATE => Ok(()),
+            Some((first, second)) if key.as_column().is_none() => Err(mismatch("implicit", first, second)
+                .hint("You can choose the collation by applying the COLLATE clause to one or both expressions.")),
+            _ => Err(indeterminate("string comparison")),
+        }
+    }
+
+    /// Whether its collation comes from a `COLLATE` clause.
+    pub fn has_explicit_collation(&self, expr: &Expr) -> bool {
+        self.has_collations && matches!(self.derive(&mut expr.clone()), Ok(Some((Strength::Explicit, _))))
+    }
+
+    /// A row's field keeps its collation, which is the attribute's if the row is of a composite type.
+    pub(super) fn collate_field(&self, field: &mut Expr, attribute: Option<Type>) {
+        let collation = match attribute.unwrap_or(field.ty).collation() {
+            Collation::DEFAULT if attribute.is_none() && !field.ty.is(Type::NAME) => self.database.info.collation,
+            own => own,
+        };
+        if !collation.orders_by_bytes() || !field.ty.collation().orders_by_bytes() {
+            mark(std::iter::once(field), collation);
+        }
+    }
+
     fn derive_compared(&self, operands: &mut [Expr]) -> Result<Derivation> {
         let derived = self.derive_all(operands)?;
         if derived.0 == Strength::Conflict {
@@ -128,12 +163,17 @@ impl Binder<'_> {
     fn derive_all(&self, operands: &mut [Expr]) -> Result<Derivation> {
         let mut derived = (Strength::Default, self.database.info.collation);
         for operand in operands {
-            derived = self.derive(operand)?.map_or(Ok(derived), |own| merge(derived, own))?;
+            let Some(own) = self.derive(operand)? else { continue };
+            let earlier = derived;
+            derived = merge(earlier, own)?;
+            if derived.0 == Strength::Conflict && earlier.0.max(own.0) == Strength::Implicit {
+                self.last_conflict.set(Some((earlier.1, own.1)));
+            }
         }
         Ok(derived)
     }
 
-    fn derive_call(&self, function: FunctionRef, args: &mut [Expr]) -> Result<Derivation> {
+    fn derive_call(&self, function: &mut FunctionRef, args: &mut [Expr]) -> Result<Derivation> {
         let derived @ (strength, collation) = self.derive_all(args)?;
         let (name, is_built_in) = (function.name, function.routine.is_none());
         let searches = is_built_in
@@ -147,20 +187,18 @@ impl Binder<'_> {
             Strength::Conflict if searches || ["min", "max"].contains(&name) => {
                 return Err(indeterminate("string comparison"));
             }
-            _ if searches && !collation.is_deterministic() => {
-                let purpose = if name.contains("regex") {
-                    "regular expressions"
-                } else if name.contains("iclike") {
-                    "ILIKE"
-                } else {
-                    name
-                };
+            _ if searches
+                && !collation.is_deterministic()
+                && let Some(purpose) = needs_determinism(name) =>
+            {
                 return Err(error!(
                     FEATURE_NOT_SUPPORTED,
                     "nondeterministic collations are not supported for {purpose}"
                 ));
             }
-            _ => mark(args.iter_mut().take(1).filter(|_| strength != Strength::Conflict), collation),
+            Strength::Conflict => {}
+            _ if !is_built_in => *function = function.in_collation(collation),
+            _ => mark(args.iter_mut().take(1), collation),
         }
         Ok(derived)
     }
@@ -176,7 +214,7 @@ impl Binder<'_> {
             {
                 return Ok(self.derive_leaf(expr));
             }
-            Op::Call(function, _) | Op::Quantified { test: Test::Call(function), .. } => {
+            Op::Call(ref mut function, _) | Op::Quantified { test: Test::Call(ref mut function), .. } => {
                 self.derive_call(function, &mut expr.args)?
             }
             Op::Compare(_) | Op::IsDistinct | Op::NullIf | Op::Greatest | Op::Least | Op::Quantified { .. } => {

@@ -30,7 +30,7 @@ pub use aggregate::Aggregates;
 pub use array::array_of_values;
 pub use call::built_in;
 pub use coerce::{assignment_cast, casts_implicitly, common_modifier, common_type};
-pub use collation::in_collation;
+pub use collation::{in_collation, mismatch as collation_mismatch};
 pub use name::column_name;
 pub use operator::is_built_in_operator;
 pub use operator::{check_sortable, no_ordering, require_equality, require_ordering, widen};

@@ -52,7 +52,11 @@ impl Binder<'_> {
     pub fn composite_row(&self, ty: Type, values: Vec<Expr>) -> Expr {
         let (definition, mut values) = (self.database.row_type(ty), values.into_iter());
         let field = |attribute: Option<(&str, Type)>| match attribute {
-            Some((_, ty)) => values.next().unwrap_or_else(|| Expr::null(ty)),
+            Some((_, ty)) => {
+                let mut value = values.next().unwrap_or_else(|| Expr::null(ty));
+                self.collate_field(&mut value, Some(ty));
+                value
+            }
             None => Expr::null(types::record::DROPPED),
         };
         let attributes = definition.iter().flat_map(|it| (0..it.width()).map(|position| it.attribute(position)));
@@ -60,7 +64,8 @@ impl Binder<'_> {
     }
 
     /// A `record` whose value carries the names of its fields, as JSON needs them.
-    pub fn named_row(&mut self, values: Vec<Expr>, shape: Shape) -> Expr {
+    pub fn named_row(&mut self, mut values: Vec<Expr>, shape: Shape) -> Expr {
+        values.iter_mut().for_each(|value| self.collate_field(value, None));
         let names = Expr::constant(types::record::join_names(shape.iter().map(|(name, _)| name.as_str())), Type::BYTEA);
         let call = Op::Call(functions::registry().hidden("name_fields"), Syntax::HiddenCast);
         let row = Expr::new(call, vec![Expr::new(Op::Row, values, Type::RECORD), names], Type::RECORD);
@@ -101,6 +106,13 @@ impl Binder<'_> {
         let (Some(left), Some(right)) = (self.shape_of(left), self.shape_of(right)) else { return Ok(()) };
         let [left, right] = [left, right].map(|shape| shape.iter().map(|(_, ty)| *ty).collect::<Vec<_>>());
         functions::record::check_alike(&left, &right)?;
+        let clash = |(left, right): (&Type, &Type)| {
+            let both = [left.collation(), right.collation()];
+            both[0].oid() != both[1].oid() && !both.iter().all(|collation| collation.orders_by_bytes())
+        };
+        if left.iter().zip(&right).any(clash) {
+            return Err(super::collation::indeterminate("string comparison"));
+        }
         left.into_iter().try_for_each(|ty| super::operator::check_elements_compare(ty, op))
     }
 
@@ -210,11 +222,13 @@ impl Binder<'_> {
         // A literal is text here, but a cast of the row can still give it another type.
         let field = |field: Operand| match (&field.expr.op, field.ty()) {
             (Op::Const(_), Type::UNKNOWN) => {
-                Ok(Expr::new(Op::Relabel(Syntax::HiddenCast), vec![field.expr], Type::TEXT))
+                let ty = Type::TEXT.with_collation(self.database.info.collation);
+                Ok(Expr::new(Op::Relabel(Syntax::HiddenCast), vec![field.expr], ty))
             }
             _ => self.of_any_type(field),
         };
-        let fields = fields.into_iter().map(field).collect::<Result<_>>()?;
+        let mut fields: Vec<Expr> = fields.into_iter().map(field).collect::<Result<_>>()?;
+        fields.iter_mut().for_each(|field| self.collate_field(field, None));
         Ok(Expr::new(Op::Row, fields, Type::RECORD))
     }
 

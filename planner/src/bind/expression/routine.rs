@@ -133,7 +133,8 @@ fn function_for(
         _ if routine.returns_set => RoutineForm::Set,
         _ => RoutineForm::Scalar,
     };
-    let column = |(name, ty)| Ok((name, polymorphism.resolve(ty)?));
+    let column =
+        |(name, ty)| Ok((name, crate::bind::type_name::in_default_collation(database, polymorphism.resolve(ty)?)));
     Ok(RoutineUse {
         oid: routine.oid,
         name: routine.name.clone(),

@@ -156,7 +156,7 @@ impl Binder<'_> {
         let several = origins.len() > 1;
         let put_out = |(Entry { name, value: Operand { mut expr, at } }, origin)| {
             let untyped = (expr.ty == Type::UNKNOWN).then(|| std::mem::replace(&mut expr, Expr::null(Type::TEXT)));
-            let ty = expr.ty;
+            let (ty, is_collated) = (expr.ty, self.has_explicit_collation(&expr));
             let id = if several && expr.as_column().is_some_and(|id| !taken.insert(id)) {
                 let id = self.column_for(&expr);
                 projection.push((id, expr));
@@ -164,7 +164,7 @@ impl Binder<'_> {
             } else {
                 self.materialize(expr, &mut projection)
             };
-            Output { name, id, ty, origin, at, untyped }
+            Output { name, id, ty, origin, at, untyped, is_collated }
         };
         let columns = list.entries.into_iter().zip(origins).map(put_out).collect();
         (plan.project(projection), columns)

@@ -49,6 +49,8 @@ pub struct Output {
     pub at: usize,
     /// A literal or a parameter that awaits its type. The column itself then holds nothing.
     pub untyped: Option<Expr>,
+    /// Its collation comes from a `COLLATE` clause.
+    pub is_collated: bool,
 }
 
 /// What a query's surroundings ask of it.
@@ -68,7 +70,7 @@ pub struct Wants {
 
 impl Output {
     pub fn new(name: impl Into<String>, id: ColumnId, ty: Type, at: usize) -> Self {
-        Self { name: name.into(), id, ty, origin: None, at, untyped: None }
+        Self { name: name.into(), id, ty, origin: None, at, untyped: None, is_collated: false }
     }
 
     pub fn value(&self) -> Expr {

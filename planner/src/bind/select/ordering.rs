@@ -65,7 +65,7 @@ impl Binder<'_> {
                 }
             }
         };
-        require_ordering(value.ty()).at(value.at)?;
+        self.require_collation(&value.expr).and_then(|()| require_ordering(value.ty())).at(value.at)?;
         let mut parts = self.element_shape(&value.expr).into_iter().flat_map(|shape| shape.to_vec()).map(|(_, ty)| ty);
         let is_unordered = |ty: Type| {
             !check_sortable(ty) || ty.is_composite() && self.database.type_contains(ty, |part| !check_sortable(part))
@@ -108,6 +108,7 @@ impl Binder<'_> {
                 }
                 self.resolve_unknowns(list)?;
                 for entry in &list.entries[..list.results] {
+                    self.require_collation(&entry.value.expr).at(entry.value.at)?;
                     require_equality(entry.value.ty()).at(entry.value.at)?;
                 }
                 Ok(Ordering { keys, distinct: Distinct::Rows(list.results) })

@@ -2,11 +2,12 @@
 
 use expr::ColumnId;
 use parser::ast::{self, SetOperator};
+use types::collation::Collation;
 use types::{Result, Type};
 
 use super::{Output, Rows, Wants};
 use crate::bind::binder::{At, Binder, reject};
-use crate::bind::expression::{common_modifier, common_type, require_equality};
+use crate::bind::expression::{collation_mismatch, common_modifier, common_type, require_equality};
 use crate::plan::{Aggregate, Node, Plan};
 
 fn keyword(operator: SetOperator) -> &'static str {
@@ -14,6 +15,24 @@ fn keyword(operator: SetOperator) -> &'static str {
         SetOperator::Union => "UNION",
         SetOperator::Intersect => "INTERSECT",
         SetOperator::Except => "EXCEPT",
+    }
+}
+
+/// `ty` has the collation that the columns would have in common if none were explicit.
+fn settle_collation<'a>(ty: Type, columns: impl Iterator<Item = &'a Output> + Clone, compares: bool) -> Result<Type> {
+    let is_explicit = columns.clone().any(|column| column.is_collated);
+    let mut rivals = columns.filter(|column| match is_explicit {
+        true => column.is_collated,
+        false => column.ty.collation().oid() != Collation::DEFAULT_OID,
+    });
+    let Some(first) = rivals.next().map(|column| column.ty.collation()) else { return Ok(ty) };
+    match (rivals.find(|column| column.ty.collation() != first), is_explicit) {
+        (Some(other), _) if is_explicit || compares => {
+            let kind = if is_explicit { "explicit" } else { "implicit" };
+            Err(collation_mismatch(kind, first, other.ty.collation()).at(other.at))
+        }
+        (_, true) => Ok(ty.with_collation(first)),
+        _ => Ok(ty),
     }
 }
 
@@ -64,10 +83,14 @@ impl Binder<'_> {
             let pair = |(ty, at), next| Ok((common_type(keyword, [(ty, at), next].into_iter())?, at));
             let ty: Result<_> = column().skip(1).try_fold(typed(&first[position]), pair);
             let (ty, at) = ty?;
-            if !all || operator != SetOperator::Union {
+            let compares = !all || operator != SetOperator::Union;
+            if compares {
                 require_equality(ty).at(at)?;
             }
-            let ty = common_modifier(ty, column().map(|(ty, _)| ty));
+            let mut ty = common_modifier(ty, column().map(|(ty, _)| ty));
+            if self.has_collations {
+                ty = settle_collation(ty, inputs.iter().map(|columns| &columns[position]), compares)?;
+            }
             types.push(crate::bind::collated(&self.database, self.host.search_path(), ty, None)?);
         }
         Ok(types)

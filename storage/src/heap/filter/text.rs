@@ -46,13 +46,17 @@ fn probe(literal: &[u8]) -> Probe {
 impl TextTest {
     pub fn new(key: &ScanKey, ty: Type) -> Option<Self> {
         let padded = ty.oid() == oid::BPCHAR;
+        let collation = match key {
+            ScanKey::Compare { op: CompareOp::Eq | CompareOp::Ne, .. } => ty.collation().for_equality(),
+            _ => ty.collation(),
+        };
         let (kind, negated) = match key {
             ScanKey::Like { pattern, negated, .. } => {
                 let mut literals: Vec<_> = pattern.required_literals().collect();
                 literals.sort_by_key(|literal| Reverse(literal.len()));
                 (Kind::Like(pattern.clone(), literals.into_iter().take(2).map(probe).collect()), *negated)
             }
-            _ if !padded && !compares_as_stored(ty) => return None,
+            _ if !compares_as_stored(if padded { Type::TEXT } else { ty }.with_collation(collation)) => return None,
             ScanKey::Compare { op, value, .. } => {
                 let (value, negated) = (value.as_bytes()?, *op == CompareOp::Ne);
                 let value = if padded { trim_padding(value) } else { value };

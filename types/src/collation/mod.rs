@@ -1,5 +1,7 @@
 //! Collations. A string's [`Type`] carries its collation, so whatever compares by type also follows the collation.
 
+mod ascii;
+
 use std::fmt;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -8,6 +10,8 @@ use icu_collator::{Collator, CollatorBorrowed};
 use icu_locale_core::Locale;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use self::ascii::AsciiKeys;
+use crate::vector::take_array;
 use crate::{Oid, Result, bail, error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +48,7 @@ struct Entry {
     casing: Casing,
     /// None for the order of the bytes.
     collator: Option<CollatorBorrowed<'static>>,
+    ascii: OnceLock<Option<AsciiKeys>>,
 }
 
 const CAPACITY: usize = 4096;
@@ -103,7 +108,8 @@ impl Rules {
             colbackwards:kb colreorder:kr primary:level1 secondary:level2 tertiary:level3 quaternary:level4 \
             identical:identic yes:true no:false phonebook:phonebk traditional:trad";
         let (name, keywords) = self.locale.split_once('@').unwrap_or((&self.locale, ""));
-        let language = name.split('.').next().filter(|name| !["", "root"].contains(name)).unwrap_or("und");
+        let language =
+            name.split('.').next().filter(|name| !["", "root", "C", "POSIX"].contains(name)).unwrap_or("und");
         let mut tag = language.replace('_', "-") + if keywords.is_empty() { "" } else { "-u" };
         for word in keywords.to_ascii_lowercase().split_terminator([';', '=']) {
             let renamed = OLD_NAMES.split(' ').find_map(|pair| pair.strip_prefix(word)?.strip_prefix(':'));
@@ -166,8 +172,9 @@ impl Collation {
         };
         if ENTRIES[place].get().is_none() {
             let (casing, collator) = rules.prepare()?;
-            ENTRIES[place]
-                .get_or_init(|| Box::new(Entry { oid, name: name.into(), rules: rules.clone(), casing, collator }));
+            let entry =
+                Entry { oid, name: name.into(), rules: rules.clone(), casing, collator, ascii: OnceLock::new() };
+            ENTRIES[place].get_or_init(|| Box::new(entry));
         }
         Ok(Self(place as u16 + 1))
     }
@@ -199,13 +206,51 @@ impl Collation {
     }
 
     /// Bytes that are equal, and sort, as the text does under this collation.
-    pub(crate) fn write_key(self, text: &[u8], out: &mut Vec<u8>) {
-        if let Some(collator) = self.entry().and_then(|entry| entry.collator.as_ref()) {
-            let mut key = smallvec::SmallVec::<[u8; 128]>::new();
-            _ = collator.write_sort_key_utf8_to(text, &mut key);
-            out.extend(key.into_iter().chain([0]));
+    pub fn write_key(self, text: &[u8], out: &mut Vec<u8>) {
+        if let Some(Entry { collator: Some(collator), ascii, .. }) = self.entry() {
+            if !ascii.get_or_init(|| AsciiKeys::learn(collator)).as_ref().is_some_and(|table| table.write(text, out)) {
+                out.extend_from_slice(&ascii::collator_key(collator, text));
+            }
+            out.push(0);
         }
         out.extend_from_slice(if self.is_deterministic() { text } else { b"" });
+    }
+
+    /// How many of a key's bytes stand for its letters, apart from their accents and case.
+    pub fn primary_len(key: &[u8]) -> usize {
+        ascii::primary_level(key).len()
+    }
+
+    /// A cheaper one under which the same strings are equal, if there is one.
+    #[must_use]
+    pub fn for_equality(self) -> Self {
+        if self.is_deterministic() { Self::DEFAULT } else { self }
+    }
+
+    /// As rows store it beside a field: whole, so that they can be compared without the catalog.
+    pub(crate) fn encode(self, out: &mut Vec<u8>) {
+        let Entry { oid, rules, .. } = self.entry().expect("the default is not stored");
+        out.extend([oid.0, rules.locale.len() as u32].map(u32::to_le_bytes).as_flattened());
+        out.extend([rules.provider as u8, rules.deterministic.into()].iter().chain(rules.locale.as_bytes()));
+    }
+
+    pub(crate) fn decode(bytes: &mut &[u8]) -> Self {
+        let [oid, len] = [(); 2].map(|()| u32::from_le_bytes(take_array(bytes)));
+        let [provider, deterministic] = take_array(bytes);
+        let locale = bytes.split_off(..len as usize).unwrap_or_default();
+        let provider = if provider == Provider::Libc as u8 { Provider::Libc } else { Provider::Icu };
+        let is_it = |Entry { oid: own, rules, .. }: &Entry| {
+            (own.0, rules.provider, rules.deterministic.into(), rules.locale.as_bytes())
+                == (oid, provider, deterministic, locale)
+        };
+        match ENTRIES.iter().map_while(OnceLock::get).position(|entry| is_it(entry)) {
+            Some(place) => Self(place as u16 + 1),
+            None => {
+                let locale = String::from_utf8_lossy(locale).into_owned();
+                let rules = Rules { provider, locale, deterministic: deterministic != 0 };
+                Self::new(Oid(oid), &rules.locale, &rules).unwrap_or_default()
+            }
+        }
     }
 }
 
