@@ -94,7 +94,7 @@ impl Settings {
         cpu_tuple_cost: 0.01,
         cpu_index_tuple_cost: 0.005,
         cpu_operator_cost: 0.0025,
-        effective_io_concurrency: 256,
+        effective_io_concurrency: 512,
         join_collapse_limit: 8,
         workers: 1,
     };
