@@ -34,6 +34,12 @@ pub fn run(servers: &mut [Server; 2], scale: f64) -> Result<()> {
         let script = include_str!("sized.sql").replace(":rows", &rows.to_string());
         run_script(servers, &format!("Rows: {rows}"), &script)?;
     }
+    run_script(
+        servers,
+        "Functions",
+        &include_str!("functions.sql").replace(":rows", &((1e6 * scale) as u64).to_string()),
+    )?;
+    run_script(servers, "PL/pgSQL", include_str!("routines.sql"))?;
     run_script(servers, "Long and repeated statements", include_str!("repeated.sql"))
 }
 

@@ -56,11 +56,5 @@ CREATE TEMP TABLE scratch ON COMMIT DROP AS SELECT * FROM items WHERE id < 100;
 TRUNCATE log;
 -- The columns of a table, from information_schema
 SELECT column_name, data_type FROM information_schema.columns WHERE table_name = 'items';
--- A PL/pgSQL loop of arithmetic
-DO $$ DECLARE s bigint := 0; BEGIN FOR i IN 1..300000 LOOP s := s + i % 7; END LOOP; END $$;
--- A PL/pgSQL loop of lookups
-DO $$ DECLARE m text; BEGIN FOR i IN 1..30000 LOOP SELECT memo INTO m FROM items WHERE id = i; END LOOP; END $$;
--- A PL/pgSQL loop that fills an array
-DO $$ DECLARE a integer[]; BEGIN FOR i IN 1..30000 LOOP a[i] := i; END LOOP; END $$;
 -- 10,000 advisory locks
 SELECT count(pg_advisory_xact_lock(n)) FROM generate_series(1, 10000) n;

@@ -14,6 +14,7 @@ pub struct Rule {
     pub temporary: bool,
     pub event: TriggerEvent,
     pub instead: bool,
+    pub firing: crate::Firing,
     /// Its text is an expression.
     pub condition: Option<ViewQuery>,
     /// The text of each is a statement.

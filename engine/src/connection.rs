@@ -30,6 +30,8 @@ pub struct Login {
     pub client: Option<SocketAddr>,
     pub server_address: Option<std::net::IpAddr>,
     pub encryption: Option<Encryption>,
+    /// The method and the name that the client proved. None if it was trusted.
+    pub system_user: Option<String>,
     /// What a request to cancel must show.
     pub secret: Vec<u8>,
     pub settings: Vec<(String, String)>,

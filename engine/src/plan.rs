@@ -53,6 +53,7 @@ pub(crate) struct Analysis {
 struct Steps {
     all: Vec<Arc<Analysis>>,
     main: usize,
+    answering: usize,
     counts: bool,
 }
 
@@ -130,7 +131,8 @@ impl Context<'_> {
         let Bound { query, command, relations, writes, modifying_cte, rewritten, .. } = bound;
         let rewritten = rewritten.map(|rewritten| {
             let all = rewritten.steps.into_iter().map(|step| Arc::new(self.analysis_of(step, catalog_version)));
-            Box::new(Steps { all: all.collect(), main: rewritten.main, counts: rewritten.counts })
+            let bind::Rewritten { main, answering, counts, .. } = *rewritten;
+            Box::new(Steps { all: all.collect(), main, answering, counts })
         });
         Analysis {
             path: SearchPath::clone(&self.connection.path),
@@ -282,21 +284,21 @@ impl Context<'_> {
         Ok(Running { environment, effects, statement, runner, plan, relations: locked, returned: 0, outcome: None })
     }
 
-    /// Each step sees what those before it did. The main step's rows wait until all have run.
+    /// Each step sees what those before it did. The rows wait until all have run.
     #[cold]
     fn run_steps(&mut self, steps: &Steps, parameters: &[Value]) -> Result<Running> {
-        let mut main = None;
+        let (mut main, mut rows) = (None, VecDeque::new());
         for (number, step) in steps.all.iter().enumerate() {
-            let (mut running, mut rows) = (self.start(step.clone(), parameters.to_vec())?, VecDeque::new());
+            let mut running = self.start(step.clone(), parameters.to_vec())?;
             while let Some(batch) = self.lend(|| running.next(usize::MAX))? {
-                rows.extend((number == steps.main).then_some(batch));
+                rows.extend((number == steps.answering).then_some(batch));
             }
             let changed = self.lend(|| running.execution().finish())?;
-            running.outcome = Some(Box::new(Outcome { rows, changed: if steps.counts { changed } else { 0 } }));
             self.next_command();
-            main = main.or((number == steps.main).then_some(running));
+            main = main.or((number == steps.main).then_some((running, if steps.counts { changed } else { 0 })));
         }
-        main.ok_or_else(|| types::Error::internal("rules left no main step"))
+        let (running, changed) = main.ok_or_else(|| types::Error::internal("rules left no main step"))?;
+        Ok(Running { outcome: Some(Box::new(Outcome { rows, changed })), ..running })
     }
 }
 

@@ -21,6 +21,8 @@ pub(crate) struct Context {
     pub outer_rows: Vec<crate::scan::OuterRows>,
     pub subplans: Subplans,
     pub ctes: Ctes,
+    /// By its first column: the rows of each function in FROM that is called once for the statement.
+    pub function_rows: Vec<(ColumnId, Box<dyn functions::RowSource>)>,
     /// For the command tag.
     pub rows_changed: u64,
     /// The commands in which the statement itself has ended rows, in order. Routines that it calls have others.
@@ -41,6 +43,7 @@ impl Context {
         self.statement = Some(statement);
         self.rows_changed = 0;
         self.writes.clear();
+        self.function_rows.clear();
     }
 
     /// Runs data-modifying WITH clauses to their ends, and returns the main statement's count.
@@ -56,6 +59,7 @@ impl Context {
     pub fn close(&mut self) {
         self.subplans.close();
         self.ctes.close();
+        self.function_rows.clear();
         self.parameters.clear();
         self.variables.clear();
         self.statement = None;

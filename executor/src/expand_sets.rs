@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use expr::{ColumnId, Needs, Program};
-use functions::{Body, Call, FunctionRef, RowSource, Volatility};
+use functions::{Body, Call, FunctionRef, ReadyRows, RowSource, Volatility};
 use planner::plan;
 use smallvec::SmallVec;
 use types::{Batch, Column, Error, Result, Type, Vector};
@@ -19,6 +19,8 @@ struct SetCall {
     args: Vec<Program>,
     arg_types: Vec<Type>,
     column_types: Vec<Type>,
+    /// Its first column, if it is in FROM and takes nothing from outer rows. A rescan then reads the same rows again.
+    once: Option<ColumnId>,
 }
 
 struct Spec {
@@ -54,6 +56,11 @@ pub(crate) fn is_pure(needs: &Needs) -> bool {
 
 impl Run {
     fn start(&mut self, call: &SetCall, input: &Batch, row: usize, cx: &mut Context) -> Result<()> {
+        self.surplus = Surplus::default();
+        self.source = cx.function_rows.iter().find(|(id, _)| Some(*id) == call.once).and_then(|(_, rows)| rows.again());
+        if self.source.is_some() {
+            return Ok(());
+        }
         let args: SmallVec<[Column; 3]> = match &self.args {
             Some(all) => all.iter().map(|arg| Arc::new(arg.slice(row..row + 1))).collect(),
             None => evaluate_all(&call.args, &input.slice(row..row + 1), cx)?.into(),
@@ -65,12 +72,12 @@ impl Run {
             len: 1,
             environment: &*cx.statement().environment,
         };
-        (self.source, self.surplus) = (None, Surplus::default());
         match &call.function.body {
             Body::SetReturning(start) => self.source = Some(start(&arguments)?),
-            Body::Scalar(kernel) => self.surplus.put(Batch::from_vectors([kernel(&arguments)?], 1)),
+            Body::Scalar(kernel) => self.source = Some(ReadyRows::boxed(Batch::from_vectors([kernel(&arguments)?], 1))),
             _ => return Err(Error::internal(format!("{} returns no rows", call.function.name))),
         }
+        cx.function_rows.extend(call.once.and_then(|id| Some((id, self.source.as_ref()?.again()?))));
         Ok(())
     }
 
@@ -91,11 +98,13 @@ impl Run {
 impl Expansion {
     /// The arguments may use the columns of `layout`.
     pub fn new(builder: &Builder<'_>, node: &plan::ExpandSets, layout: &[ColumnId]) -> Self {
+        let is_fixed = |arg: &expr::Expr| arg.columns().next().is_none() && !arg.has_subquery();
         let compile = |call: &plan::SetCall| SetCall {
             function: call.function,
             args: compile_all(&call.args, layout),
             arg_types: call.args.iter().map(|arg| arg.ty).collect(),
             column_types: builder.types(&call.columns),
+            once: call.columns.first().copied().filter(|_| node.alias.is_some() && call.args.iter().all(is_fixed)),
         };
         let calls: Vec<_> = node.calls.iter().map(compile).collect();
         let is_pure = calls.iter().all(|SetCall { function, args, .. }| {

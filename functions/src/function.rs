@@ -92,6 +92,11 @@ pub trait RowSource: Send {
     fn remaining(&self) -> Option<u64> {
         None
     }
+
+    /// The same rows from the start, if they are kept.
+    fn again(&self) -> Option<Box<dyn RowSource>> {
+        None
+    }
 }
 
 /// These depend on a row's place in its partition, which the executor alone knows.

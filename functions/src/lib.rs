@@ -50,6 +50,7 @@ pub use function::{Body, Call, Function, FunctionRef, OnWords, RowSource, Volati
 pub use generator::Random;
 pub use registry::{Registry, install, registry};
 pub use routine::{Fold, RoutineForm, RoutineUse};
+pub use row_source::Table as ReadyRows;
 pub use single::on_values;
 pub use types::named as signature;
 

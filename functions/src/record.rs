@@ -20,6 +20,21 @@ pub(crate) fn register(registry: &mut Registry) {
             Ok(())
         },
     );
+    registry.scalar("expect_fields", [RECORD, INT4], RECORD).hidden().writes(
+        |format: &Format, row: &[u8], count: i32, out: &mut Vec<u8>| {
+            let found = Record::decode(row).named_fields(format).count();
+            if found != count as usize {
+                let noun = if found == 1 { "attribute" } else { "attributes" };
+                return Err(error!(
+                    DATATYPE_MISMATCH,
+                    "function return row and query-specified return row do not match"
+                )
+                .detail(format!("Returned row contains {found} {noun}, but query expects {count}.")));
+            }
+            out.extend_from_slice(row);
+            Ok(())
+        },
+    );
     registry.scalar("assign_field", [ANY, ANY, INT4], ANY).hidden().batch(assign_field);
     registry.scalar("erase_attribute", [ANY, OID, INT4], ANY).hidden().writes(
         |call: &Call, value: &[u8], row_type: Oid, position: i32, out: &mut Vec<u8>| {

@@ -4,7 +4,7 @@ use types::{Batch, Result};
 
 use crate::RowSource;
 
-pub(crate) struct Table {
+pub struct Table {
     rows: Batch,
     next: usize,
 }
@@ -16,6 +16,10 @@ impl Table {
 }
 
 impl RowSource for Table {
+    fn again(&self) -> Option<Box<dyn RowSource>> {
+        Some(Self::boxed(self.rows.clone()))
+    }
+
     fn next(&mut self, wanted: usize) -> Result<Option<Batch>> {
         let rows = self.next..self.rows.len.min(self.next.saturating_add(wanted));
         self.next = rows.end;

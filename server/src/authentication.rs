@@ -68,6 +68,16 @@ pub async fn authenticate(wire: &mut Wire, gate: &Gate, cluster: &Cluster, login
     Ok(rule.shown.method.clone())
 }
 
+/// Who a client that has passed `method` is known to be.
+pub fn proven_name(wire: &Wire, method: &str, user: &str) -> Option<String> {
+    match method {
+        "trust" => None,
+        "peer" => wire.peer_user().and_then(user_name),
+        "cert" => crate::tls::common_name(wire.tls()?.peer_certificates()?.first()?).map(|name| format!("CN={name}")),
+        _ => Some(user.into()),
+    }
+}
+
 async fn scram(wire: &mut Wire, gate: &Gate, secret: Scram) -> Result<bool> {
     let Scram { iterations, salt, stored_key, server_key } = secret;
     let secret = ScramSecret::Verifier { iterations: iterations.get() as usize, salt, stored_key, server_key };

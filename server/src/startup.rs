@@ -15,7 +15,7 @@ use tokio::net::{TcpStream, UnixStream};
 use tokio::time::{Instant, timeout_at};
 use types::{Error, Result, Severity, SqlState, bail, error};
 
-use crate::authentication::{authenticate, random};
+use crate::authentication::{authenticate, proven_name, random};
 use crate::wire::{Wire, violation};
 use crate::{Gate, Server, tls};
 
@@ -99,6 +99,7 @@ async fn log_in(wire: &mut Wire, server: &Server, gate: &Gate, is_logged: bool) 
     let server_address = addresses.map(|[_, server]| server.ip());
     let mut login = Login { client, server_address, encryption, secret, ..Login::new(&user, &database) };
     let method = authenticate(wire, gate, &server.cluster, &login).await?;
+    login.system_user = proven_name(wire, &method, &login.user).map(|name| format!("{method}:{name}"));
     wire.out.put(&Authentication::Ok);
     login.settings = settings(parameters)?;
     let mut connection = server.cluster.connect(login)?;

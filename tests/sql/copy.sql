@@ -216,3 +216,9 @@ copy z to stdout;
 select count(*) from z;
 --> [count]
 --> 2
+
+-- A default that cannot fit fails before the first row.
+CREATE TABLE cramped (code varchar(2) DEFAULT 'abc', n int);
+--> CREATE TABLE
+COPY cramped (n) FROM STDIN;
+--> ERROR 22001: value too long for type character varying(2)

@@ -155,3 +155,9 @@ CREATE INDEX by_paths ON indexed USING gin (doc jsonb_path_ops);
 SELECT * FROM found;
 --> [number|elements|empty|keys|path|predicate]
 --> 40|95|182|182|37|280
+
+-- keyvalue() numbers objects by their places.
+SELECT jsonb_path_query_array('[1.25, "abc", {"k": 1e-80, "m": {"z": null}}, [true, {"q": {}}], 123456789012, {"w": 0}]',
+    'strict $.**?(@.type() == "object").keyvalue().id');
+--> [jsonb_path_query_array]
+--> [44, 44, 80, 108, 140]

@@ -71,3 +71,22 @@ SELECT x::float8, count(*) FROM (VALUES (1), (1.00), (1e30), (100000000000000000
 --> 1e+30|2
 --> NaN|1
 --> NULL|1
+
+-- A function in FROM is called again only if its arguments come from outer rows.
+CREATE SEQUENCE calls;
+--> CREATE SEQUENCE
+CREATE FUNCTION counted(int) RETURNS SETOF bigint LANGUAGE sql AS $$ SELECT nextval('calls') $$;
+--> CREATE FUNCTION
+SELECT n, fixed, varying FROM generate_series(1, 3) n, ROWS FROM (counted(0), counted(n)) f(fixed, varying);
+--> [n|fixed|varying]
+--> 1|1|2
+--> 2|1|3
+--> 3|1|4
+SELECT n, (SELECT drawn + n * 100 FROM nextval('calls') drawn) FROM generate_series(1, 3) n;
+--> [n|?column?]
+--> 1|105
+--> 2|205
+--> 3|305
+SELECT * FROM (VALUES (ROW(1, 2, 3))) v(r), coalesce(r) AS c(a int, b int);
+--> ERROR 42804: function return row and query-specified return row do not match
+--> DETAIL: Returned row contains 3 attributes, but query expects 2.

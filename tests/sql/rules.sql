@@ -112,3 +112,35 @@ INSERT INTO bulk VALUES ('x');
 DROP TABLE stock, bulk, ledger CASCADE;
 --> NOTICE 00000: drop cascades to view shelf
 --> DROP TABLE
+
+-- A rule can be switched off, or kept for replicas. The rows of a SELECT that also runs go to the client.
+CREATE TABLE switched (n int);
+--> CREATE TABLE
+CREATE RULE swallow AS ON INSERT TO switched DO INSTEAD NOTHING;
+--> CREATE RULE
+ALTER TABLE switched DISABLE RULE swallow;
+--> ALTER TABLE
+INSERT INTO switched VALUES (1);
+--> INSERT 0 1
+ALTER TABLE switched ENABLE REPLICA RULE swallow;
+--> ALTER TABLE
+INSERT INTO switched VALUES (2);
+--> INSERT 0 1
+SET session_replication_role = replica;
+--> SET
+INSERT INTO switched VALUES (3);
+--> INSERT 0 0
+RESET session_replication_role;
+--> RESET
+SELECT ev_enabled FROM pg_rewrite WHERE rulename = 'swallow';
+--> [ev_enabled]
+--> R
+CREATE RULE tell AS ON UPDATE TO switched DO ALSO SELECT old.n AS was, new.n AS becomes;
+--> CREATE RULE
+UPDATE switched SET n = n * 10;
+--> [was|becomes]
+--> 1|10
+--> 2|20
+SELECT sum(n) FROM switched;
+--> [sum]
+--> 30

@@ -117,6 +117,16 @@ impl Encoding {
         ENCODINGS[usize::from(self.0)].1
     }
 
+    /// Of one character.
+    pub fn max_bytes(self) -> i32 {
+        match (self.to_string().as_str(), self.coding()) {
+            ("UTF8" | "GB18030" | "EUC_TW" | "MULE_INTERNAL", _) => 4,
+            ("EUC_JP" | "EUC_JIS_2004" | "EUC_CN" | "EUC_KR" | "JOHAB", _) => 3,
+            (_, Multibyte(_) | Missing) => 2,
+            _ => 1,
+        }
+    }
+
     /// Whether its text differs from the server's.
     #[inline]
     pub fn converts(self) -> bool {

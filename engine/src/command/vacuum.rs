@@ -20,16 +20,23 @@ struct Options {
     skip_locked: bool,
     no_tables: bool,
     keep_size: bool,
+    /// Only out-of-line values were asked for, and they have no table of their own.
+    skips_main: bool,
 }
 
 impl Options {
     fn read(is_vacuum: bool, given: &[NamedOption]) -> Result<Self> {
         let mut options = Self { vacuum: is_vacuum, analyze: !is_vacuum, ..Self::default() };
+        // Why VACUUM FULL would not take them.
+        let mut against_full = None;
         for option in given {
             match option.name.as_str() {
                 "verbose" => options.verbose = option.boolean()?,
                 "skip_locked" => options.skip_locked = option.boolean()?,
-                "buffer_usage_limit" => _ = option.text()?,
+                "buffer_usage_limit" => {
+                    option.text()?;
+                    against_full.get_or_insert("BUFFER_USAGE_LIMIT cannot be specified for VACUUM FULL");
+                }
                 name if !is_vacuum => {
                     return Err(error!(SYNTAX_ERROR, "unrecognized ANALYZE option \"{name}\"").at(option.at));
                 }
@@ -37,15 +44,28 @@ impl Options {
                 "truncate" => options.keep_size = !option.boolean()?,
                 "full" => options.full = option.boolean()?,
                 "only_database_stats" => options.no_tables = option.boolean()?,
+                "process_main" => options.skips_main = !option.boolean()?,
                 // These tune how PostgreSQL goes about it, and leave the same rows.
-                "freeze" | "disable_page_skipping" | "process_main" | "process_toast" | "skip_database_stats" => {
-                    _ = option.boolean()?
-                }
-                "index_cleanup" | "parallel" => {}
+                "process_toast" if !option.boolean()? => against_full = Some("PROCESS_TOAST required with VACUUM FULL"),
+                "parallel" => match option.text().ok().and_then(|workers| workers.parse().ok()) {
+                    Some(0) => {}
+                    Some(1..=1024) => against_full = Some("VACUUM FULL cannot be performed in parallel"),
+                    _ => {
+                        let error = error!(SYNTAX_ERROR, "parallel workers for vacuum must be between 0 and 1024");
+                        return Err(error.at(option.at));
+                    }
+                },
+                "freeze" | "disable_page_skipping" | "process_toast" | "skip_database_stats" => _ = option.boolean()?,
+                "index_cleanup" => {}
                 name => return Err(error!(SYNTAX_ERROR, "unrecognized VACUUM option \"{name}\"").at(option.at)),
             }
         }
-        Ok(options)
+        match against_full {
+            Some(conflict) if options.full && !(options.analyze && conflict.starts_with("BUFFER")) => {
+                bail!(FEATURE_NOT_SUPPORTED, "{conflict}")
+            }
+            _ => Ok(options),
+        }
     }
 }
 
@@ -82,7 +102,7 @@ impl Context<'_> {
                 ));
                 continue;
             }
-            if options.full && self.catalog().table(oid).is_some() {
+            if options.full && !options.skips_main && self.catalog().table(oid).is_some() {
                 let _shown = self.show_progress(Work::Rewrite(None), oid, 0);
                 ddl::rewrite_table(self, oid, None)?;
                 self.commit_and_continue()?;
@@ -103,6 +123,9 @@ impl Context<'_> {
                 |relation: &Relation| !options.no_tables && is_heap(relation) && path.check_access(relation).is_ok();
             return Ok(catalog.relations().filter(wanted).map(|table| table.oid()).collect());
         }
+        if options.no_tables {
+            bail!(FEATURE_NOT_SUPPORTED, "ONLY_DATABASE_STATS cannot be specified with a list of tables");
+        }
         let mut targets = Vec::new();
         for target in &statement.tables {
             if !target.columns.is_empty() && !options.analyze {
@@ -119,6 +142,10 @@ impl Context<'_> {
             if let Some(column) = target.columns.iter().find(|column| table.column_position(column).is_none()) {
                 bail!(UNDEFINED_COLUMN, "column \"{column}\" of relation \"{name}\" does not exist");
             }
+            let mut seen = hashbrown::HashSet::new();
+            if let Some(column) = target.columns.iter().find(|column| !seen.insert(*column)) {
+                bail!(DUPLICATE_COLUMN, "column \"{column}\" of relation \"{name}\" appears more than once");
+            }
             targets.extend(is_heap(&relation).then_some(table.oid));
             if let Some(family) = self.catalog().family(table).filter(|_| !target.name.only) {
                 let is_ours = |child: &&std::sync::Arc<Table>| {
@@ -134,7 +161,7 @@ impl Context<'_> {
         let (cluster, prefetcher) = (self.connection.cluster.clone(), self.prefetcher().clone());
         let heap = cluster.open_heap(self.database(), table)?;
         let (mut said, which, changes) = (Vec::new(), (self.database(), table.oid), heap.size().changes);
-        if options.vacuum {
+        if options.vacuum && !options.skips_main {
             let memory = self.settings().maintenance_work_mem;
             let shown = self.show_progress(Work::Vacuum, table.oid, heap.size().pages);
             let vacuum = || maintenance::vacuum(&cluster.storage, table, &heap, &prefetcher, memory);

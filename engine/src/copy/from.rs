@@ -10,6 +10,7 @@ use catalog::Table;
 use executor::Statement;
 use executor::modify::{StatementTriggers, TableWriter};
 use expr::{ColumnId, Predicate, Program, Standalone};
+use functions::Volatility;
 use parser::ast::CopyStatement;
 use planner::bind::{Purpose, RelationLock, bind_expression, column_default};
 use runtime::status::{Count, count};
@@ -169,6 +170,11 @@ impl<'a> Inserter<'a> {
         for (position, column) in table.columns.iter().enumerate() {
             let is_stored = !column.dropped && column.generated.is_none();
             let default = is_stored.then(|| column_default(&cx.catalog(), column)).transpose()?;
+            let may_be_used = options.default.is_some() || !columns.contains(&position);
+            if let Some(fixed) = default.as_ref().filter(|it| may_be_used && it.volatility() == Volatility::Immutable) {
+                // Its error does not wait for a row.
+                expr::evaluate_constant(fixed, &[], &*cx.environment())?;
+            }
             evaluated.extend(default.clone().filter(|_| !columns.contains(&position)));
             sources.push((
                 columns.iter().position(|&listed| listed == position),

@@ -7,7 +7,7 @@ use parser::ast;
 use storage::LockMode;
 use types::{Oid, Result, bail, error};
 
-use super::{lookup, rewrite, tuning};
+use super::{lineage, lookup, rewrite, tuning};
 use crate::Context;
 
 pub(super) fn clustering_index(cx: &Context, table: &Table, name: &str) -> Result<Arc<Index>> {
@@ -44,6 +44,11 @@ pub(super) fn cluster(cx: &mut Context, statement: &ast::Cluster) -> Result<()> 
         })?,
     };
     cx.require_unused(table.oid, "CLUSTER")?;
+    if table.is_partitioned() {
+        cx.require_top_level("CLUSTER")?;
+        let leaves = lineage::leaf_indexes(cx, table.oid, Some(index), LockMode::AccessExclusive)?;
+        return leaves.iter().try_for_each(|leaf| reorder(cx, leaf.table, leaf.oid));
+    }
     cx.put(Table { clustered_on: Some(index), ..Table::clone(&table) })?;
     reorder(cx, table.oid, index)
 }

@@ -1,6 +1,7 @@
 //! New columns, with their defaults, sequences and generation expressions.
 
 use catalog::{Column, Generated, Identity, Table};
+use expr::{Op, Test};
 use parser::ast::{self, ConstraintKind, SequenceOption};
 use planner::bind::{self, Purpose};
 use types::{Category, Oid, Result, Type, bail, error};
@@ -212,6 +213,7 @@ pub(super) fn add_identity(
 
 /// A generation expression may use ordinary columns only.
 pub(super) fn check_generated(table: &Table) -> Result<()> {
+    table.live_columns().try_for_each(|(_, column)| check_virtual(column))?;
     let expressions =
         table.columns.iter().filter(|column| column.generated.is_some()).flat_map(|column| &column.default);
     let mut used = expressions.flat_map(|expr| expr.columns()).map(|id| &table.columns[id.0 as usize]);
@@ -223,4 +225,28 @@ pub(super) fn check_generated(table: &Table) -> Result<()> {
         .detail("A generated column cannot reference another generated column.")),
         None => Ok(()),
     }
+}
+
+/// Whoever reads a virtual column computes it, so it must not run code that the table's owner has written.
+fn check_virtual(column: &Column) -> Result<()> {
+    let (Some(Generated::Virtual), Some(formula), name) = (column.generated, &column.default, &column.name) else {
+        return Ok(());
+    };
+    let refuse = |message: String, what: &str| {
+        let detail = format!("Virtual generated columns that make use of user-defined {what} are not yet supported.");
+        Err(error!(FEATURE_NOT_SUPPORTED, "{message}").detail(detail))
+    };
+    if column.ty.domain().is_some() {
+        bail!(FEATURE_NOT_SUPPORTED, "virtual generated column \"{name}\" cannot have a domain type");
+    }
+    if !column.ty.is_built_in() {
+        return refuse(format!("virtual generated column \"{name}\" cannot have a user-defined type"), "types");
+    }
+    formula.nodes().try_for_each(|node| match node.op {
+        Op::Call(function, _) | Op::Quantified { test: Test::Call(function), .. } if function.routine.is_some() => {
+            refuse("generation expression uses user-defined function".into(), "functions")
+        }
+        _ if !node.ty.is_built_in() => refuse("generation expression uses user-defined type".into(), "types"),
+        _ => Ok(()),
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use catalog::{Address, Relation, Rule, Table, TableKind, TriggerEvent};
+use catalog::{Address, Firing, Relation, Rule, Table, TableKind, TriggerEvent};
 use parser::ast::{self, CreateRule, RuleChange, RuleDefinition, Source};
 use planner::bind;
 use storage::LockMode;
@@ -128,8 +128,15 @@ fn create(cx: &mut Context, name: &str, relation: &Relation, written: &CreateRul
         temporary,
         event,
         instead,
+        firing: named(cx, relation, name).map_or(Firing::Origin, |old| old.firing),
         condition,
         actions,
         returning,
     })
+}
+
+/// `ENABLE RULE` and `DISABLE RULE`
+pub(super) fn switch(cx: &mut Context, relation: &Relation, name: &str, firing: Firing) -> Result<()> {
+    let rule = require(cx, relation, name)?;
+    cx.put(Rule { firing, ..Rule::clone(&rule) })
 }

@@ -102,6 +102,9 @@ pub(super) fn replica_identity(cx: &Context, table: &Table, written: &ast::Repli
     if !index.unique {
         bail!(WRONG_OBJECT_TYPE, "cannot use non-unique index \"{name}\" as replica identity");
     }
+    if index.deferrable {
+        bail!(FEATURE_NOT_SUPPORTED, "cannot use non-immediate index \"{name}\" as replica identity");
+    }
     if index.keys.iter().any(|key| key.column().is_none()) {
         bail!(FEATURE_NOT_SUPPORTED, "cannot use expression index \"{name}\" as replica identity");
     }

@@ -106,4 +106,8 @@ impl RowSource for Spooled {
     fn remaining(&self) -> Option<u64> {
         Some(self.spool.rows() - self.next)
     }
+
+    fn again(&self) -> Option<Box<dyn RowSource>> {
+        Some(Box::new(Self { spool: self.spool.clone(), columns: self.columns.clone(), next: 0, at_hand: None }))
+    }
 }

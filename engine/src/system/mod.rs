@@ -13,6 +13,7 @@ mod routines;
 mod rows;
 mod scan;
 pub(crate) mod search_classes;
+mod standard_domains;
 mod tables;
 mod trigger_definition;
 mod views;
@@ -124,7 +125,7 @@ pub(crate) fn relations() -> Vec<Object> {
         }
         .into(),
     ];
-    tables.chain(views::all().into_iter().map(Object::from)).chain(language).collect()
+    tables.chain(views::all().into_iter().map(Object::from)).chain(standard_domains::all()).chain(language).collect()
 }
 
 /// The table as this statement sees it.

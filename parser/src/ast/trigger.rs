@@ -76,6 +76,8 @@ pub struct TriggerSwitch {
 #[derive(Clone, Debug, PartialEq)]
 pub enum WhichTriggers {
     Named(String),
+    /// A rule is switched as a trigger is.
+    Rule(String),
     User,
     /// Foreign keys too.
     All,

@@ -133,13 +133,17 @@ impl Parser<'_> {
 
     pub(super) fn trigger_switch(&mut self) -> Result<Option<TriggerSwitch>> {
         let forms: [(&[&str], _); 4] = [
-            (&["enable", "trigger"], TriggerFiring::Origin),
-            (&["disable", "trigger"], TriggerFiring::Disabled),
-            (&["enable", "replica", "trigger"], TriggerFiring::Replica),
-            (&["enable", "always", "trigger"], TriggerFiring::Always),
+            (&["enable"], TriggerFiring::Origin),
+            (&["disable"], TriggerFiring::Disabled),
+            (&["enable", "replica"], TriggerFiring::Replica),
+            (&["enable", "always"], TriggerFiring::Always),
         ];
-        let Some((words, firing)) = forms.into_iter().find(|(words, _)| self.eat_all(words)) else { return Ok(None) };
+        let mut forms = forms
+            .into_iter()
+            .flat_map(|(words, firing)| ["trigger", "rule"].map(|noun| ([words, &[noun]].concat(), firing)));
+        let Some((words, firing)) = forms.find(|(words, _)| self.eat_all(words)) else { return Ok(None) };
         let which = match words.len() {
+            _ if words.ends_with(&["rule"]) => WhichTriggers::Rule(self.name()?),
             2 if self.eat("all") => WhichTriggers::All,
             2 if self.eat("user") => WhichTriggers::User,
             _ => WhichTriggers::Named(self.name()?),

@@ -194,8 +194,8 @@ impl Binder<'_> {
     /// Must come before any other column is made, so that the table's ids are its positions.
     fn expose_table(&mut self, table: &Table, purpose: Purpose) -> StoredRow {
         let mut table = table.clone();
-        if !matches!(purpose, Purpose::Check | Purpose::Transform) {
-            // Without their formulas, virtual columns stay visible and can be refused.
+        if purpose != Purpose::Transform {
+            // Without their formulas, virtual columns stay visible: a check keeps them, and the rest refuse them.
             table.columns.iter_mut().for_each(|column| column.default = None);
         }
         let row = self.stored_row(&Arc::new(table));

@@ -354,7 +354,13 @@ impl<'a> QueryPrinter<'a> {
         let descending = match &key.direction {
             None | Some(SortDirection::Ascending) => false,
             Some(SortDirection::Descending) => true,
-            Some(SortDirection::Using(operator)) => operator.symbol == ">",
+            Some(SortDirection::Using(operator)) if ["<", ">"].contains(&operator.symbol.as_str()) => {
+                operator.symbol == ">"
+            }
+            Some(SortDirection::Using(operator)) => {
+                let first = key.nulls_first.unwrap_or(operator.symbol.contains('>'));
+                return Ok(format!("{value} USING {} NULLS {}", operator.symbol, if first { "FIRST" } else { "LAST" }));
+            }
         };
         Ok(value
             + super::order_suffix(types::SortOrder { descending, nulls_first: key.nulls_first.unwrap_or(descending) }))

@@ -39,6 +39,15 @@ impl Numeric {
         out.extend(header.iter().chain(digits.iter().rev()).flat_map(|word| word.to_be_bytes()));
     }
 
+    /// The bytes that PostgreSQL stores it in, after the length: the digits, and a header that is short if it can be.
+    pub fn size_in_postgres(&self) -> usize {
+        let mut sent = Vec::new();
+        self.write_binary(&mut sent);
+        let word = |place: usize| i16::from_be_bytes([sent[2 * place], sent[2 * place + 1]]);
+        let is_short = (-64..64).contains(&word(1)) && (0..64).contains(&word(3));
+        sent.len() - if is_short { 6 } else { 4 }
+    }
+
     pub(crate) fn read_binary(bytes: &[u8]) -> Result<Self> {
         let mut message = Message(bytes);
         let mut word = || message.take().map(u16::from_be_bytes);

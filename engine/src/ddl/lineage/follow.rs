@@ -113,10 +113,11 @@ impl Statement<'_> {
         }
         for lost in before.constraints.iter().filter(|it| is_heritable(it) && hands_down(after, it).is_none()) {
             let Some(own) = edit.table.counterpart(before, lost) else { continue };
-            if cx.catalog().constraint_sources(&others, own).next().is_some() {
+            let is_kept = self.only || after.constraints.iter().any(|it| it.oid == lost.oid);
+            if !is_kept && cx.catalog().constraint_sources(&others, own).next().is_some() {
                 continue;
             }
-            let (own, is_kept) = (own.oid, self.only || after.constraints.iter().any(|it| it.oid == lost.oid));
+            let own = own.oid;
             let constraint = constraint_mut(&mut edit.table, own);
             if std::mem::take(&mut constraint.inherited) && !is_kept {
                 match constraint.kind {

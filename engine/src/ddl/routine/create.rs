@@ -165,7 +165,15 @@ pub(super) fn apply_options(cx: &mut Context, routine: &mut Routine, options: &[
         match option {
             RoutineOption::As(_) | RoutineOption::Language(_) => {}
             RoutineOption::SecurityDefiner(on) => routine.security_definer = *on,
-            RoutineOption::Set(change) => cx.edit_settings(&mut routine.settings, change)?,
+            RoutineOption::Set(change) => {
+                cx.edit_settings(&mut routine.settings, change)?;
+                let is_transactions = |name: &str| {
+                    ["transaction_read_only", "transaction_isolation", "transaction_deferrable"].contains(&name)
+                };
+                if let Some((name, _)) = routine.settings.iter().find(|(name, _)| is_transactions(name)) {
+                    bail!(FEATURE_NOT_SUPPORTED, "parameter \"{name}\" cannot be set locally in functions");
+                }
+            }
             _ if routine.kind == RoutineKind::Procedure => {
                 return Err(invalid("invalid attribute in procedure definition").at(*at));
             }

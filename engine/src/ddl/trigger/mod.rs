@@ -114,6 +114,7 @@ pub(super) fn switch(cx: &mut Context, edit: &mut TableEdit, switch: &ast::Trigg
     let table = lookup::table(cx, edit.table.oid)?;
     let triggers = match &switch.which {
         WhichTriggers::Named(name) => vec![require(&Relation::Table(table.clone()), name)?],
+        WhichTriggers::Rule(name) => return super::rule::switch(cx, &Relation::Table(table), name, firing),
         WhichTriggers::User | WhichTriggers::All => table.triggers.clone(),
     };
     triggers.iter().try_for_each(|trigger| set_firing(cx, trigger, firing, only))?;

@@ -7,6 +7,7 @@ mod buffers;
 mod callables;
 mod describe;
 mod files;
+mod identity;
 mod indexes;
 mod lookup;
 mod objects;
@@ -30,6 +31,7 @@ pub(crate) fn register(registry: &mut Registry) {
     describe::register(registry);
     callables::register(registry);
     files::register(registry);
+    identity::register(registry);
     indexes::register(registry);
     lookup::register(registry);
     partitions::register(registry);

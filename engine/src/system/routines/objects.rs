@@ -23,7 +23,7 @@ pub(super) fn register(registry: &mut Registry) {
     registry.scalar("pg_get_ruledef", [OID, BOOL], TEXT).stable().defaults([false.into()]).rows(rule);
 }
 
-fn address(database: &Database, class: Oid, oid: Oid, column: i32) -> Option<Address> {
+pub(super) fn address(database: &Database, class: Oid, oid: Oid, column: i32) -> Option<Address> {
     let found = match (database.constraint(oid), column.cast_unsigned().checked_sub(1)) {
         _ if class == PG_ATTRDEF => {
             let defaults = database.relations().flat_map(|relation| {

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use catalog::{Database, Relation, SearchPath, TableKind};
+use catalog::{Database, Relation, ReplicaIdentity, SearchPath, TableKind};
+use functions::index::IndexMethod::{self, *};
 use functions::signature::*;
 use functions::{Call, Registry};
 use planner::bind::{self, Command, Host, RelationLock};
 use types::array::Array;
-use types::{Batch, Error, Oid, Result, Type, Value, error};
+use types::{Batch, Error, Oid, Result, SortOrder, Type, Value, error};
 
 use super::{environment, table};
 use crate::Environment;
@@ -28,6 +29,8 @@ pub(super) fn register(registry: &mut Registry) {
     registry.scalar("pg_column_is_updatable", [REGCLASS, INT2, BOOL], BOOL).stable().rows(column_is_updatable);
     registry.scalar("pg_index_column_has_property", [REGCLASS, INT4, TEXT], BOOL).stable().rows(key_property);
     registry.scalar("pg_index_has_property", [REGCLASS, TEXT], BOOL).stable().rows(index_property);
+    registry.scalar("pg_indexam_has_property", [OID, TEXT], BOOL).stable().rows(method_property);
+    registry.scalar("pg_get_replica_identity_index", [REGCLASS], REGCLASS).stable().rows(identity_index);
     registry.scalar("pg_tablespace_location", [OID], TEXT).stable().rows(|_: Oid| "");
     registry.set_returning("pg_options_to_table", [TEXT_ARRAY], RECORD).columns(OPTION_COLUMNS).stable().table(options);
     registry.scalar("pg_sequence_parameters", [OID], RECORD).columns(SEQUENCE_COLUMNS).stable().record(sequence);
@@ -90,24 +93,54 @@ fn key_property(call: &Call, oid: Oid, number: i32, property: &str) -> Result<Op
     else {
         return Ok(None);
     };
-    let order = index.keys.get(place).map(|key| key.order);
+    let (order, method) = (index.keys.get(place).map(|key| key.order), index.method);
+    let sorted = |holds: fn(SortOrder) -> bool| order.map(|order| index.is_btree() && holds(order));
+    let is_spatial = matches!(method, Gist | SpGist);
     Ok(match property.to_ascii_lowercase().as_str() {
-        "asc" => order.map(|order| !order.descending),
-        "desc" => order.map(|order| order.descending),
-        "nulls_first" => order.map(|order| order.nulls_first),
-        "nulls_last" => order.map(|order| !order.nulls_first),
-        "search_array" | "search_nulls" => order.map(|_| true),
-        "orderable" => Some(order.is_some()),
-        "distance_orderable" => Some(false),
-        "returnable" => Some(true),
+        "asc" => sorted(|order| !order.descending),
+        "desc" => sorted(|order| order.descending),
+        "nulls_first" => sorted(|order| order.nulls_first),
+        "nulls_last" => sorted(|order| !order.nulls_first),
+        "search_array" => sorted(|_| true),
+        "search_nulls" => order.map(|_| !matches!(method, Hash | Gin)),
+        "orderable" => Some(order.is_some() && index.is_btree()),
+        "distance_orderable" => {
+            let ty = index.keys.get(place).filter(|_| is_spatial).map(|key| key.expr.ty);
+            Some(ty.is_some_and(|ty| [POINT, ty].iter().any(|other| index.ring(place, "<->", *other, false).is_some())))
+        }
+        "returnable" => Some(index.is_btree()),
         _ => None,
     })
 }
 
 fn index_property(call: &Call, oid: Oid, property: &str) -> Result<Option<bool>> {
-    let is_known =
-        matches!(&*property.to_ascii_lowercase(), "clusterable" | "index_scan" | "bitmap_scan" | "backward_scan");
-    Ok(environment(call)?.catalog().index(oid).filter(|_| is_known).map(|_| true))
+    Ok(environment(call)?.catalog().index(oid).and_then(|index| match &*property.to_ascii_lowercase() {
+        "clusterable" | "backward_scan" => Some(index.is_btree()),
+        "index_scan" => Some(!matches!(index.method, Gin | Brin)),
+        "bitmap_scan" => Some(true),
+        _ => None,
+    }))
+}
+
+fn method_property(oid: Oid, property: &str) -> Option<bool> {
+    let method = IndexMethod::ALL.into_iter().find(|method| method.oid() == oid)?;
+    Some(match &*property.to_ascii_lowercase() {
+        "can_order" | "can_unique" => method == BTree,
+        "can_multi_col" => !matches!(method, Hash | SpGist),
+        "can_exclude" => !matches!(method, Gin | Brin),
+        "can_include" => matches!(method, BTree | Gist | SpGist),
+        _ => return None,
+    })
+}
+
+fn identity_index(call: &Call, oid: Oid) -> Result<Option<Oid>> {
+    Ok(environment(call)?.catalog().table(oid).and_then(|table| match table.replica_identity {
+        ReplicaIdentity::Index(index) => table.index(index).map(|index| index.oid),
+        ReplicaIdentity::Default => {
+            table.primary_key().filter(|(_, index)| !index.deferrable).map(|(_, index)| index.oid)
+        }
+        _ => None,
+    }))
 }
 
 fn options(call: &Call) -> Result<Batch> {

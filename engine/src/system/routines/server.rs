@@ -3,12 +3,14 @@
 use functions::signature::*;
 use functions::{Call, Registry};
 use storage::Use;
+use storage::am::Table as _;
 use types::datetime::MICROS_PER_SECOND;
 use types::format::{Format, TimeZone, parse_text};
 use types::interval::Interval;
 use types::{Batch, Oid, Result, Type, Value, Vector};
 
 use super::{environment, table};
+use crate::tables::open_heap;
 
 /// PostgreSQL counts a length word with each value of varying size.
 const LENGTH_WORD: usize = 4;
@@ -37,7 +39,24 @@ pub(super) fn register(registry: &mut Registry) {
     registry.scalar("inet_server_port", [], INT4).stable().rows(|call: &Call| -> Result<Option<i32>> {
         Ok(environment(call)?.connection.client.and_then(|_| call.environment.setting("port")?.parse().ok()))
     });
-    registry.scalar("pg_stat_get_numscans", [OID], INT8).stable().rows(scans);
+    registry
+        .scalar("system_user", [], TEXT)
+        .stable()
+        .rows(|call: &Call| -> Result<Option<String>> { Ok(environment(call)?.connection.system_user.clone()) });
+    for (name, counted) in [
+        ("pg_stat_get_numscans", Use::Scans),
+        ("pg_stat_get_tuples_returned", Use::Scanned),
+        ("pg_stat_get_tuples_fetched", Use::Fetched),
+        ("pg_stat_get_tuples_inserted", Use::Inserted),
+        ("pg_stat_get_tuples_updated", Use::Updated),
+        ("pg_stat_get_tuples_hot_updated", Use::UpdatedInPlace),
+        ("pg_stat_get_tuples_deleted", Use::Deleted),
+    ] {
+        registry.scalar(name, [OID], INT8).stable().rows(move |call: &Call, oid: Oid| count(call, oid, counted));
+    }
+    for (name, are_live) in [("pg_stat_get_live_tuples", true), ("pg_stat_get_dead_tuples", false)] {
+        registry.scalar(name, [OID], INT8).stable().rows(move |call: &Call, oid: Oid| rows(call, oid, are_live));
+    }
     registry.set_returning("pg_timezone_names", [], RECORD).columns(ZONE_COLUMNS).stable().table(zones);
     registry.scalar("pg_column_size", [ANY], INT4).stable().strict_batch(value_sizes);
 }
@@ -63,10 +82,18 @@ fn zones(call: &Call) -> Result<Batch> {
     Ok(table(ZONE_COLUMNS, TimeZone::names().filter_map(row)))
 }
 
-fn scans(call: &Call, oid: Oid) -> Result<i64> {
+fn rows(call: &Call, oid: Oid, are_live: bool) -> Result<i64> {
+    let environment = environment(call)?;
+    let table = environment.catalog().table(oid).filter(|table| table.kind == catalog::TableKind::Heap);
+    // It is not locked, so it may have been dropped.
+    let size = table.and_then(|table| Some(open_heap(&environment.cluster.storage, table).ok()?.size()));
+    Ok(size.map_or(0, |size| if are_live { size.rows } else { size.dead_rows }) as i64)
+}
+
+fn count(call: &Call, oid: Oid, counted: Use) -> Result<i64> {
     let environment = environment(call)?;
     let file = environment.catalog().relation(oid).and_then(|relation| relation.file());
-    Ok(file.map_or(0, |file| environment.cluster.used(file, 0..1)[Use::Scans] as i64))
+    Ok(file.map_or(0, |file| environment.cluster.used(file, 0..1)[counted] as i64))
 }
 
 /// Before any compression.

@@ -79,13 +79,6 @@ pub(super) const TABLES: &[SystemTable] = &[
         rows: none,
     },
     SystemTable {
-        oid: 2607,
-        name: "pg_conversion",
-        columns: "oid oid, conname name, connamespace oid, conowner oid, conforencoding int4, contoencoding int4,
-            conproc regproc, condefault bool",
-        rows: none,
-    },
-    SystemTable {
         oid: 12090,
         name: "pg_prepared_xacts",
         columns: "transaction xid, gid text, prepared timestamptz, owner name, database name",
@@ -169,7 +162,6 @@ pub(super) const TABLES: &[SystemTable] = &[
                   f_localmem bool, f_buffered bool",
         rows: none,
     },
-    SystemTable { oid: 12130, name: "pg_config", columns: "name text, setting text", rows: none },
     SystemTable {
         oid: 12244,
         name: "pg_stat_recovery_prefetch",

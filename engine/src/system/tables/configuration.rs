@@ -7,6 +7,7 @@ use crate::system::rows::{array, array_or_null, row};
 use crate::system::{Rows, SystemTable};
 
 pub(super) const TABLES: &[SystemTable] = &[
+    SystemTable { oid: 12130, name: "pg_config", columns: "name text, setting text", rows: installation },
     SystemTable {
         oid: 12110,
         name: "pg_file_settings",
@@ -84,5 +85,17 @@ fn name_mappings(rows: &mut Rows) -> Result<()> {
             sys_name: each.outside, pg_username: each.role,
         );
     }
+    Ok(())
+}
+
+/// There are no headers, libraries or shared files to point to.
+fn installation(rows: &mut Rows) -> Result<()> {
+    let environment = rows.environment;
+    if !environment.catalog().roles.is_superuser(environment.user()) {
+        types::bail!(INSUFFICIENT_PRIVILEGE, "permission denied for view pg_config");
+    }
+    let program = std::env::current_exe()?;
+    row!(rows, name: "BINDIR", setting: program.parent().map(|folder| folder.display().to_string()));
+    row!(rows, name: "VERSION", setting: format!("PostgreSQL {}", environment.settings.get("server_version")?.1));
     Ok(())
 }

@@ -5,12 +5,20 @@ use functions::search::{DEFAULT_PARSER, Definition, Template};
 use parser::quote_identifier;
 use types::Result;
 use types::collation::Provider;
+use types::encoding::Encoding;
 use types::quote::quote_literal;
 
 use crate::system::rows::row;
 use crate::system::{Rows, SystemTable};
 
 pub(super) const TABLES: &[SystemTable] = &[
+    SystemTable {
+        oid: 2607,
+        name: "pg_conversion",
+        columns: "oid oid, conname name, connamespace oid, conowner oid, conforencoding int4, contoencoding int4,
+            conproc regproc, condefault bool",
+        rows: conversions,
+    },
     SystemTable {
         oid: 3456,
         name: "pg_collation",
@@ -123,6 +131,25 @@ fn templates(rows: &mut Rows) -> Result<()> {
     for (template, name, oid) in Template::ALL {
         let Some(schema) = rows.database.schema_of(template.extension()) else { continue };
         row!(rows, oid: oid, tmplname: name, tmplnamespace: schema, tmplinit: oid.0 - 2, tmpllexize: oid.0 - 1);
+    }
+    Ok(())
+}
+
+/// Text converts to and from UTF-8 alone, and not through a function that SQL can call.
+fn conversions(rows: &mut Rows) -> Result<()> {
+    const FIRST: u32 = 15400;
+    let others = (0..).map_while(Encoding::numbered).filter(|it| it.converts() && it.require_support().is_ok());
+    for (oid, (from, to)) in (FIRST..).zip(others.flat_map(|other| [(other, Encoding::UTF8), (Encoding::UTF8, other)]))
+    {
+        row!(rows,
+            oid: types::Oid(oid),
+            conname: format!("{from}_to_{to}").to_lowercase(),
+            connamespace: catalog::oids::PG_CATALOG,
+            conowner: catalog::oids::SUPERUSER,
+            conforencoding: from.number(),
+            contoencoding: to.number(),
+            condefault: true,
+        );
     }
     Ok(())
 }

@@ -305,7 +305,7 @@ fn rules(rows: &mut Rows) -> Result<()> {
             catalog::TriggerEvent::Insert => '3',
             _ => '4',
         };
-        row!(rows, oid: rule.oid, rulename: &rule.name, ev_class: rule.relation, ev_type: event, is_instead: rule.instead);
+        row!(rows, oid: rule.oid, rulename: &rule.name, ev_class: rule.relation, ev_type: event, ev_enabled: rule.firing as u8 as char, is_instead: rule.instead);
     }
     Ok(())
 }

@@ -95,11 +95,9 @@ impl Run<'_> {
         let Some(object) = item.of_kind(Kind::Object) else {
             return Err(unfit!(SQL_JSON_OBJECT_NOT_FOUND, "{}", only_for(Method::KeyValue, "an object")));
         };
-        let (document, place) = (self.root.0.as_ptr_range(), object.0.as_ptr_range());
-        let id = match document.contains(&place.start) {
-            true => (document.end.addr() - place.end.addr()) as i64,
-            false => (self.other_objects.replace(self.other_objects.get() + 1) + 1).saturating_mul(OTHER_OBJECTS),
-        };
+        let places = self.places.get_or_init(|| super::places::Places::of(self.root)).as_ref().map_err(Clone::clone)?;
+        let other = || (self.other_objects.replace(self.other_objects.get() + 1) + 1).saturating_mul(OTHER_OBJECTS);
+        let id = places.get(object).unwrap_or_else(other);
         object.members().try_for_each(|(key, value)| {
             let pair = Builder::collect(|builder| {
                 builder.begin();

@@ -7,9 +7,10 @@ mod access;
 mod datetime;
 mod item;
 mod methods;
+mod places;
 mod predicate;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
 use types::json::{Builder, Jsonb, Kind};
 use types::jsonpath::Path;
@@ -56,6 +57,7 @@ pub(super) struct Run<'a> {
     environment: &'a dyn Environment,
     /// How many objects outside the document `keyvalue()` has numbered.
     other_objects: Cell<i64>,
+    places: OnceCell<Result<places::Places>>,
 }
 
 impl<'a> Run<'a> {
@@ -66,7 +68,15 @@ impl<'a> Run<'a> {
         use_zone: bool,
         environment: &'a dyn Environment,
     ) -> Self {
-        Self { strict: path.strict, root, variables, use_zone, environment, other_objects: Cell::new(0) }
+        Self {
+            strict: path.strict,
+            root,
+            variables,
+            use_zone,
+            environment,
+            other_objects: Cell::new(0),
+            places: OnceCell::new(),
+        }
     }
 
     /// The items, and the error that ended them if the data did not suit.

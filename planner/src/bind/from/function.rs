@@ -1,6 +1,7 @@
 //! Functions in FROM.
 
-use expr::{ColumnId, Expr, Op};
+use expr::{ColumnId, Expr, Op, Syntax};
+use functions::{Volatility, registry};
 use parser::ast::{self, ExprKind};
 use types::{CompareOp, Error, Result, Type};
 
@@ -126,6 +127,14 @@ impl Binder<'_> {
             args.extend(wanted.iter().map(|(_, ty)| Expr::null(*ty)));
         }
         match &self.level().set_calls[..] {
+            // As a set, it is not called again when the query around it is.
+            [] if let Op::Call(function, _) = expr.op
+                && function.volatility == Volatility::Volatile =>
+            {
+                let id = self.column_for(&expr);
+                let args = std::mem::replace(&mut expr, self.column(id)).args;
+                calls.sets.push(SetCall { function, args, columns: vec![id] });
+            }
             [] => {
                 let id = self.column_for(&expr);
                 calls.singles.push((id, std::mem::replace(&mut expr, self.column(id))));
@@ -152,6 +161,8 @@ impl Binder<'_> {
             reject!(column.name.at, SYNTAX_ERROR, "{message}");
         }
         if !wanted.is_empty() && self.shape_of(&expr).is_none() {
+            let (check, width) = (registry().hidden("expect_fields"), Expr::constant(wanted.len() as i32, Type::INT4));
+            expr = Expr::new(Op::Call(check, Syntax::HiddenCast), vec![expr, width], Type::RECORD);
             self.shapes.insert(expr.clone(), wanted.into());
         }
         let fields = self.split_record(expr.clone(), &mut Locals::default());

@@ -196,6 +196,7 @@ impl Binder<'_> {
                 bail!(FEATURE_NOT_SUPPORTED, "DO INSTEAD SELECT rules are not supported for {place}")
             }
             (_, Some(action)) if rule.instead => rewriting.origin = Origin::Instead(action),
+            (_, Some(Command::Select)) => rewriting.origin = Origin::AlsoSelect,
             _ => {}
         }
         rewriting.firing.push((table.oid, command));

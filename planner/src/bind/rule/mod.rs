@@ -29,8 +29,10 @@ const MAX_STEPS: usize = 1000;
 pub struct Rewritten {
     /// In the order in which they run.
     pub steps: Vec<Bound>,
-    /// The step whose rows the client gets.
+    /// The step that gives the command tag.
     pub main: usize,
+    /// The step whose rows the client gets.
+    pub answering: usize,
     /// Whether the rows that it changes count for the command tag.
     pub counts: bool,
 }
@@ -50,6 +52,7 @@ enum Origin {
     #[default]
     Own,
     Instead(Command),
+    AlsoSelect,
     Other,
 }
 
@@ -87,7 +90,7 @@ impl Rewriting {
         match self.origin {
             Origin::Own => false,
             Origin::Instead(action) => action == Command::Select || rows.columns.is_empty(),
-            Origin::Other => true,
+            Origin::AlsoSelect | Origin::Other => true,
         }
     }
 }
@@ -143,7 +146,7 @@ fn gather(steps: Vec<Bound>, origins: &[Origin]) -> Result<Bound> {
     let command = steps[0].command;
     let rank = |index: &usize| match origins[*index] {
         Origin::Own => 3,
-        Origin::Other => 0,
+        Origin::AlsoSelect | Origin::Other => 0,
         Origin::Instead(Command::Select) => 1,
         Origin::Instead(_) if steps[*index].query.results.is_some() => 4,
         Origin::Instead(action) => 2 * u8::from(action == command),
@@ -153,10 +156,16 @@ fn gather(steps: Vec<Bound>, origins: &[Origin]) -> Result<Bound> {
     if origins[main] == Origin::Other {
         whole.query.results = None;
     }
+    let mut answering = main;
+    if whole.query.results.is_none()
+        && let Some(also) = origins.iter().rposition(|origin| *origin == Origin::AlsoSelect)
+    {
+        (answering, whole.query.results) = (also, steps[also].query.results.clone());
+    }
     whole.relations = steps.iter().flat_map(|step| &step.relations).copied().collect();
     whole.writes = steps.iter().find_map(|step| step.writes);
     let counts = [Origin::Own, Origin::Instead(command)].contains(&origins[main]);
-    Ok(Bound { reusable: false, rewritten: Some(Box::new(Rewritten { steps, main, counts })), ..whole })
+    Ok(Bound { reusable: false, rewritten: Some(Box::new(Rewritten { steps, main, answering, counts })), ..whole })
 }
 
 /// What to call rules that do not give exactly one step.
@@ -180,15 +189,16 @@ impl Binder<'_> {
         rules.retain(|rule| command == Command::Merge || events_of(command).contains(&rule.event));
         let is_replica =
             || self.host.environment().setting("session_replication_role").is_some_and(|it| it == "replica");
-        if !rules.is_empty() && (self.definition.is_some() || is_replica()) {
-            rules.clear();
-        }
+        rules.retain(|rule| self.definition.is_none() && rule.firing.applies(is_replica()));
         rules
     }
 
     pub fn choose_step(&mut self, relation: &Relation, command: Command) -> Result<Step> {
         let (rules, name) = (self.rules(relation.oid(), command), relation.name());
         if rules.is_empty() {
+            // Under another `session_replication_role`, some may apply.
+            self.reusable &=
+                self.database.rules(relation.oid()).iter().all(|rule| !events_of(command).contains(&rule.event));
             return Ok(Step::default());
         }
         if command == Command::Merge {
