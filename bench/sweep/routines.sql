@@ -28,7 +28,7 @@ DO $$ DECLARE d jsonb; n bigint := 0; BEGIN FOR i IN 1..30000 LOOP
 DO $$ DECLARE a integer[]; n bigint := 0; e integer; BEGIN
     FOR i IN 1..50000 LOOP a[i] := i; END LOOP; FOREACH e IN ARRAY a LOOP n := n + e; END LOOP; END $$;
 -- Recursion
-SELECT fibonacci(23);
+SELECT fibonacci(id) FROM items WHERE id = 23;
 -- A function for each row
 SELECT max(grade(price, memo)) FROM items;
 -- CALL

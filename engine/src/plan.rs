@@ -78,7 +78,7 @@ pub(crate) struct Plan {
     /// For how many runs the parameters' values have given a cheap plan of this one's shape.
     agreed: AtomicUsize,
     basis: Basis,
-    idle: Option<Box<[Mutex<Vec<Runner>>; POOLS]>>,
+    idle: Option<Box<[Pool; POOLS]>>,
 }
 
 /// What the planner was told.
@@ -91,6 +91,9 @@ struct Basis {
     lacks_index: bool,
 }
 
+/// Each is boxed because it is large, and moves in and out for every run.
+type Pool = Mutex<Vec<Box<Runner>>>;
+
 struct Runner {
     execution: Execution,
     relations: Arc<OpenRelations>,
@@ -101,7 +104,7 @@ pub(crate) struct Running {
     pub environment: Arc<Environment>,
     pub effects: Effects,
     statement: Arc<Statement>,
-    runner: Runner,
+    runner: Box<Runner>,
     plan: Arc<Plan>,
     relations: Arc<[(Oid, RelationLock)]>,
     returned: u64,
@@ -271,13 +274,13 @@ impl Context<'_> {
         let plan = self.plan(analysis, &parameters)?;
         let mut runner = match plan.pool().filter(|_| !measured).and_then(|pool| pool.lock().pop()) {
             Some(runner) => runner,
-            None => Runner {
+            None => Box::new(Runner {
                 execution: if measured { Execution::measured } else { Execution::new }(plan.query.clone())?,
                 relations: Arc::default(),
-            },
+            }),
         };
         let environment = self.environment();
-        runner.relations.attach(Some(environment.clone()));
+        runner.relations.attach(environment.clone());
         let relations: Arc<dyn Relations> = runner.relations.clone();
         let statement = self.statement_with(environment.clone(), relations, parameters, limits);
         self.lend(|| as_query(&statement.snapshot, &locked, || runner.execution.start(statement.clone())))?;
@@ -357,7 +360,7 @@ impl Context<'_> {
 }
 
 impl Plan {
-    fn pool(&self) -> Option<&Mutex<Vec<Runner>>> {
+    fn pool(&self) -> Option<&Pool> {
         static THREADS: AtomicUsize = AtomicUsize::new(0);
         thread_local!(static POOL: usize = THREADS.fetch_add(1, Ordering::Relaxed) % POOLS);
         Some(&self.idle.as_ref()?[POOL.with(|pool| *pool)])
@@ -397,9 +400,8 @@ impl Running {
         let Self { mut runner, plan, effects, returned, environment, outcome, .. } = self;
         let changed = outcome.map_or_else(|| runner.execution.finish(), |outcome| Ok(outcome.changed))?;
         environment.connection.watch.rows.store(changed.max(returned), Ordering::Relaxed);
-        runner.relations.attach(None);
-        if let Some(mut pool) = plan.pool().map(Mutex::lock).filter(|pool| pool.len() < POOLED_EXECUTIONS)
-            && runner.relations.is_reusable()
+        if runner.relations.detach()
+            && let Some(mut pool) = plan.pool().map(Mutex::lock).filter(|pool| pool.len() < POOLED_EXECUTIONS)
         {
             pool.push(runner);
         }

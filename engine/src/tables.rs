@@ -232,13 +232,15 @@ struct Opened {
 }
 
 impl OpenRelations {
-    pub fn attach(&self, environment: Option<Arc<Environment>>) {
-        self.0.lock().environment = environment;
+    pub fn attach(&self, environment: Arc<Environment>) {
+        self.0.lock().environment = Some(environment);
     }
 
-    /// A system table holds on to the statement that opened it.
-    pub fn is_reusable(&self) -> bool {
-        !self.0.lock().has_system_table
+    /// Whether they can serve another statement. A system table holds on to the one that opened it.
+    pub fn detach(&self) -> bool {
+        let mut opened = self.0.lock();
+        opened.environment = None;
+        !opened.has_system_table
     }
 
     /// Opening may wait, so the lock is let go meanwhile.

@@ -108,7 +108,7 @@ impl Expansion {
         };
         let calls: Vec<_> = node.calls.iter().map(compile).collect();
         let is_pure = calls.iter().all(|SetCall { function, args, .. }| {
-            function.volatility == Volatility::Immutable && function.routine.is_none() && is_pure(&Needs::of(args))
+            function.volatility != Volatility::Volatile && function.routine.is_none() && is_pure(&Needs::of(args))
         });
         Self::of(Arc::new(Spec { calls, ordinality: node.ordinality.is_some(), is_pure }))
     }

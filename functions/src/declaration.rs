@@ -5,6 +5,7 @@ use std::sync::Arc;
 use types::record::{RecordWriter, join_names};
 use types::{Batch, Error, Native, Result, Type, Value, Vector};
 
+use crate::function::OnValues;
 use crate::function::OnWords;
 use crate::kernel::{self, RowFunction, RowWriter};
 use crate::row_source::Table;
@@ -27,6 +28,7 @@ pub struct Declaration<'a> {
     infallible: bool,
     cast: Option<CastContext>,
     on_words: Option<OnWords>,
+    on_values: Option<OnValues>,
 }
 
 impl<'a> Declaration<'a> {
@@ -46,6 +48,7 @@ impl<'a> Declaration<'a> {
             infallible: false,
             cast: None,
             on_words: None,
+            on_values: None,
         }
     }
 
@@ -109,6 +112,7 @@ impl<'a> Declaration<'a> {
             infallible: self.infallible,
             body,
             on_words: self.on_words,
+            on_values: self.on_values,
             routine: None,
         });
         if let Some(context) = self.cast {
@@ -124,7 +128,18 @@ impl<'a> Declaration<'a> {
     ) -> (Self, Arc<F>) {
         let body = Arc::new(body);
         let shared = body.clone();
-        (Self { on_words: Some(Box::new(move |a, b| apply(&shared, a, b))), ..self }, body)
+        let on_words = self.on_words.unwrap_or_else(|| Box::new(move |a, b| apply(&shared, a, b)));
+        (Self { on_words: Some(on_words), ..self }, body)
+    }
+
+    /// For a body that is slow unless it is vectorized: how to make one call, giving None to leave it to that body.
+    pub fn alone<A: Native>(self, body: impl Fn(A, A) -> Option<A> + Send + Sync + 'static) -> Self {
+        Self { on_words: Some(Box::new(move |a, b| body(A::from_word(a), A::from_word(b)).map(A::to_word))), ..self }
+    }
+
+    /// For a body that takes whole vectors: how to make one call.
+    pub fn single<Signature, F: RowFunction<Signature>>(self, body: F) -> Self {
+        Self { on_values: Some(Box::new(move |call, out| body.run_once(call, out))), ..self }
     }
 
     /// The body sees whole vectors, NULLs and all.
@@ -138,7 +153,12 @@ impl<'a> Declaration<'a> {
     }
 
     /// The body takes one row's [`kernel::Argument`]s and returns its [`kernel::Output`].
-    pub fn rows<Signature, F: RowFunction<Signature>>(self, body: F) {
+    pub fn rows<Signature, F: RowFunction<Signature>>(mut self, body: F) {
+        let body = Arc::new(body);
+        if F::BY_VALUE {
+            let body = body.clone();
+            self.on_values = Some(Box::new(move |call, out| body.run_once(call, out)));
+        }
         self.body(F::STRICT, Body::Scalar(Box::new(move |call| body.run(call))));
     }
 
@@ -149,7 +169,21 @@ impl<'a> Declaration<'a> {
 
     /// Like [`Self::rows`], for a body that appends its result's bytes to its last parameter.
     pub fn writes<Signature, F: RowWriter<Signature>>(self, body: F) {
-        self.body(F::STRICT, Body::Scalar(Box::new(move |call| body.run(call))));
+        self.writes_or(|_| None, body);
+    }
+
+    /// Like [`Self::writes`], with a faster way for some batches.
+    pub fn writes_or<Signature, F: RowWriter<Signature>>(
+        mut self,
+        whole: impl Fn(&Call<'_>) -> Option<Vector> + Send + Sync + 'static,
+        body: F,
+    ) {
+        let body = Arc::new(body);
+        if F::BY_VALUE {
+            let body = body.clone();
+            self.on_values = Some(Box::new(move |call, out| body.run_once(call, out)));
+        }
+        self.body(F::STRICT, Body::Scalar(Box::new(move |call| whole(call).map_or_else(|| body.run(call), Ok))));
     }
 
     /// For a cheap body that cannot fail. It also runs on whatever lies in the slot of a NULL, so the loop vectorizes.

@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use types::{Batch, Error, Result, Type, Value, Vector};
+use types::{Batch, Error, Physical, Result, Type, Value, Vector};
 
 use crate::{Accumulator, Environment, RoutineUse, registry};
 
@@ -41,6 +41,7 @@ pub struct Function {
     pub infallible: bool,
     pub body: Body,
     pub on_words: Option<OnWords>,
+    pub on_values: Option<OnValues>,
     /// For one that a user has defined.
     pub routine: Option<&'static RoutineUse>,
 }
@@ -64,8 +65,20 @@ impl<'a> Call<'a> {
     }
 }
 
+/// The arguments for one call, as plain values.
+pub struct OneCall<'a> {
+    pub args: &'a [&'a Value],
+    pub arg_types: &'a [Type],
+    /// Of the result.
+    pub form: Physical,
+    pub environment: &'a dyn Environment,
+    pub scratch: &'a mut Vec<u8>,
+}
+
 /// A body for one call whose one or two arguments are each a [`types::Native`] word. None where the call would fail.
 pub type OnWords = Box<dyn Fn(u64, u64) -> Option<u64> + Send + Sync>;
+/// A body for one call. It fills a NULL with the result.
+pub type OnValues = Box<dyn Fn(&mut OneCall<'_>, &mut Value) -> Result<()> + Send + Sync>;
 type Kernel<T> = Box<dyn Fn(&Call<'_>) -> Result<T> + Send + Sync>;
 type AccumulatorMaker = Box<dyn Fn(&[Type], Type) -> Box<dyn Accumulator> + Send + Sync>;
 

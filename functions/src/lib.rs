@@ -46,12 +46,14 @@ pub use aggregate::directions_text;
 pub use cast::{Cast, CastContext, CastMethod, convert};
 pub use declaration::Declaration;
 pub use environment::{Environment, PlainEnvironment};
-pub use function::{Body, Call, Function, FunctionRef, OnWords, RowSource, Volatility, WindowFunction};
+pub use function::{
+    Body, Call, Function, FunctionRef, OnValues, OnWords, OneCall, RowSource, Volatility, WindowFunction,
+};
 pub use generator::Random;
 pub use registry::{Registry, install, registry};
 pub use routine::{Fold, RoutineForm, RoutineUse};
 pub use row_source::Table as ReadyRows;
-pub use single::on_values;
+pub use single::{Shortcut, boxed as as_shortcut, shortcut};
 pub use types::named as signature;
 
 fn register_builtins(registry: &mut Registry) {

@@ -114,6 +114,7 @@ impl RoutineUse {
             body: this.body(),
             routine: Some(this),
             on_words: None,
+            on_values: None,
         })));
         known.insert(this, function);
         function

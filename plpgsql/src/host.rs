@@ -100,7 +100,7 @@ pub struct Request<'a> {
     pub variables: Rc<Variables>,
     pub expect: Expect<'a>,
     pub for_cursor: bool,
-    /// It comes from `EXECUTE`, and runs once.
+    /// It comes from `EXECUTE`.
     pub is_dynamic: bool,
 }
 
@@ -109,6 +109,8 @@ pub struct Plan {
     /// None if it returns no rows.
     pub columns: Option<Shape>,
     pub tag: &'static str,
+    /// Preparing it again would give the same, as long as it is valid.
+    pub is_reusable: bool,
     /// The host's own.
     pub handle: Box<dyn Any>,
 }

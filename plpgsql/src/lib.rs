@@ -14,5 +14,5 @@ mod tree;
 pub use compile::{Heading, Parameter, compile};
 pub use host::{Check, CursorKind, Host, Location, Names, Plan, PlanKind, Request, Shape, Sink};
 pub use row::Row;
-pub use run::{Firing, call, fire, is_self_contained};
+pub use run::{Firing, call, call_each, fire, is_self_contained};
 pub use tree::{Function, Returns};

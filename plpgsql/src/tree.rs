@@ -173,7 +173,7 @@ pub(crate) enum Loop {
 
 pub(crate) enum Query {
     Static(Sql),
-    Dynamic { text: Sql, arguments: Vec<Sql> },
+    Dynamic { text: Sql, arguments: Vec<Sql>, last: RefCell<Option<crate::run::Executed>> },
 }
 
 pub(crate) struct Into {

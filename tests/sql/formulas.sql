@@ -168,3 +168,37 @@ SELECT length(s), md5(s) FROM grown(500, 'end') s;
 SELECT grown(500, NULL) IS NULL;
 --> [?column?]
 --> t
+
+-- Calls of built-ins give in a routine what they give in a query.
+CREATE FUNCTION mixed(t text, n numeric, at timestamptz) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE cents numeric(6, 2) := n; seen text;
+BEGIN
+    seen := coalesce(seen, '') || upper(substr(t, 2, 3)) || strpos(t, 'ß') || replace(t, 'e', '') || (t LIKE 'G%e');
+    RETURN concat_ws(' ', seen, round(n / 3, 4), round(-n), cents, (at + interval '1 month') AT TIME ZONE 'UTC', FOUND);
+END $$;
+--> CREATE FUNCTION
+SELECT mixed(t, n, '2024-01-31 12:00+00') FROM (VALUES ('Größe', 1234.565), (NULL, 2.5), ('e', NULL), ('', 'NaN')) v(t, n);
+--> [mixed]
+--> RÖß4Größtrue 411.5217 -1235 1234.57 2024-02-29 12:00:00 f
+--> 0.8333 -3 2.50 2024-02-29 12:00:00 f
+--> 0false 2024-02-29 12:00:00 f
+--> 0false NaN NaN NaN 2024-02-29 12:00:00 f
+SELECT mixed('x', 9999.995, now());
+--> ERROR 22003: numeric field overflow
+--> DETAIL: A field with precision 6, scale 2 must round to an absolute value less than 10^4.
+CREATE FUNCTION counted_again() RETURNS text LANGUAGE plpgsql AS $$
+DECLARE seen text := ''; n int;
+BEGIN
+    CREATE TEMP TABLE dynamic (n int);
+    FOR i IN 1..3 LOOP
+        EXECUTE 'SELECT count(*) FROM dynamic WHERE n < $1' INTO n USING i;
+        seen := seen || n;
+        INSERT INTO dynamic VALUES (i);
+        IF i = 2 THEN DROP TABLE dynamic; CREATE TEMP TABLE dynamic AS SELECT 0 AS n; END IF;
+    END LOOP;
+    RETURN seen;
+END $$;
+--> CREATE FUNCTION
+SELECT counted_again();
+--> [counted_again]
+--> 011

@@ -167,3 +167,18 @@ EXPLAIN (COSTS OFF) SELECT * FROM wide_keys WHERE id = 5;
 --> [QUERY PLAN]
 --> Index Scan using wide_keys_pkey on wide_keys
 -->   Index Cond: (id = 5)
+
+-- An OR of equalities with outer values is a list of keys.
+CREATE TABLE heap_nodes AS SELECT n AS id, n % 7 AS tag FROM generate_series(1, 3000) n;
+--> SELECT 3000
+ALTER TABLE heap_nodes ADD PRIMARY KEY (id);
+--> ALTER TABLE
+ANALYZE heap_nodes;
+--> ANALYZE
+SELECT v.a, v.b, array_agg(id ORDER BY id) FROM (VALUES (1, 2), (5, 5), (NULL, 9), (4000, 3)) v(a, b)
+    JOIN heap_nodes ON id IN (a * 2, b * 2) OR a = id GROUP BY 1, 2 ORDER BY 1;
+--> [a|b|array_agg]
+--> 1|2|{1,2,4}
+--> 5|5|{5,10}
+--> 4000|3|{6}
+--> NULL|9|{18}

@@ -24,6 +24,14 @@ pub enum Value {
 }
 
 impl Value {
+    /// Sets a NULL. With no old value to drop, the new one is written here and not copied, which would stall.
+    #[inline(always)]
+    pub fn fill(&mut self, value: Self) {
+        debug_assert!(self.is_null());
+        std::mem::forget(std::mem::replace(self, value));
+    }
+
+    #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }
@@ -43,11 +51,13 @@ impl Value {
         })
     }
 
+    #[inline]
     pub fn as_bool(&self) -> Option<bool> {
         if let Self::Bool(value) = self { Some(*value) } else { None }
     }
 
     /// Any integer of up to 64 bits.
+    #[inline]
     pub fn as_i64(&self) -> Option<i64> {
         match *self {
             Self::I16(value) => Some(value.into()),
@@ -57,10 +67,12 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn as_bytes(&self) -> Option<&[u8]> {
         if let Self::Bytes(bytes) = self { Some(bytes) } else { None }
     }
 
+    #[inline]
     pub fn as_str(&self) -> Option<&str> {
         str::from_utf8(self.as_bytes()?).ok()
     }
@@ -97,6 +109,7 @@ impl Hash for Value {
 macro_rules! conversions {
     ($($native:ty => $variant:ident),*) => {$(
         impl From<$native> for Value {
+            #[inline]
             fn from(value: $native) -> Self {
                 Self::$variant(value.into())
             }

@@ -23,6 +23,8 @@ pub(crate) struct Nesting {
     /// The cursors that loops are reading.
     pub(super) pinned: Vec<String>,
     pub(super) unnamed_cursors: u64,
+    /// The columns of the cursor that was last read, in both forms.
+    pub(super) last_cursor: Option<(crate::prepared::Columns, plpgsql::Shape)>,
     pub(super) cache: Cache,
     /// Counts changes of the catalog's version and of the search path, which are as last seen.
     pub(super) epoch: (u64, Option<(u64, Arc<catalog::SearchPath>)>),

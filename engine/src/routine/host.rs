@@ -109,6 +109,7 @@ impl Session<'_, '_> {
             Expect::Rows => None,
             _ => cx.with_host(|host| bind::bind_simple(host, &parsed.statement, parameters, frozen, expect))?,
         };
+        let mut is_reusable = false;
         let (kind, columns, tag, work) = match (simple, &parsed.statement) {
             (Some(value), _) => {
                 let columns = Some([(String::new(), value.ty)].into());
@@ -116,7 +117,7 @@ impl Session<'_, '_> {
             }
             (None, statement) if is_query(statement) => {
                 let mut tables = Vec::new();
-                let (analysis, _) = cx.analyze(|host| match statement {
+                let (analysis, reusable) = cx.analyze(|host| match statement {
                     Statement::Query(query) if for_cursor => {
                         bind::bind_cursor(host, query, parameters).map(|(bound, scanned)| {
                             tables = scanned;
@@ -125,6 +126,7 @@ impl Session<'_, '_> {
                     }
                     _ => bind::bind_body(host, statement, parameters, frozen, expect),
                 })?;
+                is_reusable = reusable;
                 let (columns, command) = (analysis.columns.as_deref().map(shape), analysis.effects.command);
                 let kind = if command == Command::Select { PlanKind::Query } else { PlanKind::Change };
                 (kind, columns, command.name(), Work::Query(Arc::new(analysis), tables))
@@ -140,7 +142,7 @@ impl Session<'_, '_> {
             }
         };
         let text = if for_cursor { sql.into() } else { String::new() };
-        Ok(Plan { kind, columns, tag, handle: Box::new(Handle { catalog_version, path, text, work }) })
+        Ok(Plan { kind, columns, tag, is_reusable, handle: Box::new(Handle { catalog_version, path, text, work }) })
     }
 
     /// Refuses what would change anything, unless the routine is volatile. Then it sees all changes so far.
@@ -401,7 +403,10 @@ impl Host for Session<'_, '_> {
     }
 
     fn cursor_columns(&mut self, name: &str) -> Option<Shape> {
-        self.cx.connection.portals.cursor_columns(name).map(|(columns, _)| shape(&columns))
+        let (columns, _) = self.cx.connection.portals.cursor_columns(name)?;
+        let last = &mut self.cx.connection.nesting.last_cursor;
+        last.take_if(|(known, _)| !Arc::ptr_eq(known, &columns));
+        Some(last.get_or_insert_with(|| (columns.clone(), shape(&columns))).1.clone())
     }
 
     fn fetch(&mut self, name: &str, direction: FetchDirection, sink: &mut Sink<'_>) -> Result<u64> {

@@ -46,8 +46,11 @@ pub(crate) fn call_routine(environment: &Environment, used: &'static RoutineUse,
             return kernel(call);
         }
         cx.in_routine(&routine, false, |session| {
-            let (body, mut results) =
-                (session.compiled(&routine, used)?, Vector::with_capacity(used.returns.physical(), call.len));
+            let body = session.compiled(&routine, used)?;
+            if let body::Compiled::Plpgsql(function) = &*body {
+                return plpgsql::call_each(session, function, call, routine.strict);
+            }
+            let mut results = Vector::with_capacity(used.returns.physical(), call.len);
             for row in 0..call.len {
                 results.push(&body.call_scalar(session, &routine, &arguments_at(call, row))?);
             }

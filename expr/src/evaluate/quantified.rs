@@ -1,6 +1,6 @@
 //! ANY and ALL over arrays.
 
-use types::array::Array;
+use types::array::{Array, ArrayView, has_exact_cells, same_cell};
 use types::order::ValueSet;
 use types::{CompareOp, Data, Physical, Result, Type, Vector};
 
@@ -58,13 +58,24 @@ impl Evaluator<'_> {
             return Ok(Vector { data: Data::Bool(decided), nulls: Some(unknown) });
         }
         let mut result = Vector::new(Physical::Bool);
+        let seeks_cell = test == Test::Compare(if all { CompareOp::Ne } else { CompareOp::Eq })
+            && has_exact_cells(ty)
+            && node.args[1].ty.element().is_some_and(|element| element.physical() == values.physical());
         for row in 0..values.len().max(arrays.len()) {
             let (value, at) = (place(values, row), place(arrays, row));
             if arrays.is_null(at) {
                 result.push_null();
                 continue;
             }
-            let array = Array::decode(arrays.strings().get(at));
+            let array = ArrayView::new(arrays.strings().get(at));
+            if seeks_cell && let Some(sought) = values.cell(value) {
+                match array.cells().flatten().any(|cell| same_cell(cell, sought)) {
+                    false if array.cells().any(|cell| cell.is_none()) => result.push_null(),
+                    found => result.push(&(found != all).into()),
+                }
+                continue;
+            }
+            let array = array.unpack();
             if array.values.is_empty() {
                 result.push(&all.into());
                 continue;

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use multiversion::multiversion;
 use types::named::*;
 use types::numeric::Numeric;
-use types::order::{comparable, compares_as_stored};
+use types::order::{comparable, compares_as_stored, is_collated_text};
 use types::{Data, Native, Result, Type, Value, Vector, bail};
 
 use super::fold::{State, States};
@@ -118,6 +118,15 @@ impl<const MAX: bool> Best<MAX> {
             let value = Numeric::from_decimal(best, *scale).to_value();
             let key = comparable(ty, &Vector::single(ty.physical(), &value)).value(0);
             return states.change(group, |state| state.merge(&Self { value, key }));
+        }
+        // Of collated texts, too, only the best needs its key.
+        if let (Groups::All(group), true) = (groups, is_collated_text(ty)) {
+            let (texts, wins) = (values.strings(), if MAX { Ordering::Greater } else { Ordering::Less });
+            let better =
+                |best, row| if ty.collation().compare(texts.get(best), texts.get(row)) == wins { best } else { row };
+            let Some(best) = (0..call.len).filter(|&row| !values.is_null(row)).reduce(better) else { return Ok(()) };
+            let key = comparable(ty, &values.slice(best..best + 1)).value(0);
+            return states.change(group, |state| state.merge(&Self { value: values.value(best), key }));
         }
         let (keys, as_stored) = (comparable(ty, values), compares_as_stored(ty));
         for row in (0..call.len).filter(|&row| !values.is_null(row)) {

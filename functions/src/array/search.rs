@@ -1,11 +1,12 @@
 //! Looking for elements.
 
-use types::array::Array;
+use types::array::{Array, ArrayView, has_exact_cells, same_cell};
 use types::named::*;
-use types::order::{KeyColumn, SortKeys, comparable, compare, compare_rows};
+use types::order::{KeyColumn, SortKeys, compare, compare_rows, equatable};
 use types::{CompareOp, Result, SortOrder, Value, Vector, bail};
 
 use super::{require_equality, require_ordering, with_rows};
+use crate::kernel::{Row, map_rows};
 use crate::{Call, Registry};
 
 /// Up to this many pairs of elements are compared directly, and more through a hash table.
@@ -13,17 +14,14 @@ const FEW_PAIRS: usize = 256;
 
 pub(super) fn register(registry: &mut Registry) {
     const ARRAY: types::Type = ANYCOMPATIBLEARRAY;
-    let contains =
-        |call: &Call, array: Array, wanted: Array| any_element(call, &wanted, &array, false).map(|lacks| !lacks);
-    registry.operator("@>", "arraycontains", [ANYARRAY; 2], BOOL).rows(contains);
-    registry
-        .operator("<@", "arraycontained", [ANYARRAY; 2], BOOL)
-        .rows(move |call: &Call, wanted: Array, array: Array| contains(call, array, wanted));
-    registry
-        .operator("&&", "arrayoverlap", [ANYARRAY; 2], BOOL)
-        .rows(|call: &Call, left: Array, right: Array| any_element(call, &left, &right, true));
+    registry.operator("@>", "arraycontains", [ANYARRAY; 2], BOOL).strict_batch(|call| relate(call, 1, false));
+    registry.operator("<@", "arraycontained", [ANYARRAY; 2], BOOL).strict_batch(|call| relate(call, 0, false));
+    registry.operator("&&", "arrayoverlap", [ANYARRAY; 2], BOOL).strict_batch(|call| relate(call, 0, true));
     for args in [&[ARRAY, ANYCOMPATIBLE][..], &[ARRAY, ANYCOMPATIBLE, INT4]] {
-        registry.scalar("array_position", args, INT4).rows(position);
+        registry.scalar("array_position", args, INT4).batch(|call| {
+            let is_exact = call.arg_types[0].element().is_some_and(has_exact_cells);
+            map_rows(call, |row| position(call, row, is_exact))
+        });
     }
     registry.scalar("array_positions", [ARRAY, ANYCOMPATIBLE], INT4_ARRAY).rows(
         |call: &Call, array: Option<Array>, value: Option<Value>| {
@@ -46,12 +44,27 @@ fn element(call: &Call, array: &Array) -> types::Type {
     array.element.with_collation(call.arg_types[0].collation())
 }
 
+/// Whether one operand, the first or the second, has any element in the other, or else all of them.
+fn relate(call: &Call<'_>, items_at: usize, any: bool) -> Result<Vector> {
+    let is_exact = call.arg_types[0].element().is_some_and(has_exact_cells);
+    map_rows(call, |row| {
+        let both = [row.take::<&[u8]>()?, row.take::<&[u8]>()?];
+        let (items, array) = (ArrayView::new(both[items_at]), ArrayView::new(both[1 - items_at]));
+        let (mut wanted, held) = (items.cells(), array.cells());
+        if is_exact && wanted.len() * held.len() <= FEW_PAIRS {
+            let is_held = |item: &[u8]| held.clone().flatten().any(|cell| same_cell(cell, item));
+            return Some(Ok(wanted.any(|item| item.is_some_and(is_held) == any) == any));
+        }
+        Some(any_element(call, &items.unpack(), &array.unpack(), any).map(|found| found == any))
+    })
+}
+
 /// Whether any element of `items` is in `array`, or with `present` false whether any is not. NULL is in none.
 fn any_element(call: &Call, items: &Array, array: &Array, present: bool) -> Result<bool> {
     require_equality(array.element)?;
     let (mut rows, ty) = (0..items.values.len(), element(call, array));
     if items.values.len() * array.values.len() <= FEW_PAIRS {
-        let (items, array) = (comparable(ty, &items.values), comparable(ty, &array.values));
+        let (items, array) = (equatable(ty, &items.values), equatable(ty, &array.values));
         let is_in = |row| (0..array.len()).any(|other| compare_rows(&items, row, &array, other).is_eq());
         return Ok(rows.any(|row| (!items.is_null(row) && is_in(row)) == present));
     }
@@ -82,13 +95,19 @@ fn positions(call: &Call, array: &Array, value: Option<Value>) -> Result<Vec<i32
     Ok(matches(call, array, value)?.into_iter().zip(subscripts).filter_map(|(found, at)| found.then_some(at)).collect())
 }
 
-fn position(call: &Call, array: Option<Array>, value: Option<Value>, start: Vec<Option<i32>>) -> Result<Option<i32>> {
-    let Some(array) = array.filter(|array| !array.values.is_empty()) else { return Ok(None) };
-    let found = positions(call, &array, value)?;
-    let Some(start) = start.first().copied().unwrap_or(Some(i32::MIN)) else {
-        bail!(NULL_VALUE_NOT_ALLOWED, "initial position must not be null");
-    };
-    Ok(found.into_iter().find(|&at| at >= start))
+fn position(call: &Call, row: &mut Row<'_>, is_exact: bool) -> Option<Result<Option<i32>>> {
+    let (array, (values, at)) = (ArrayView::new(row.take::<&[u8]>()?), row.slot());
+    let start = row.take_or::<i32>(i32::MIN);
+    if let (true, [dimension], Some(sought), Some(start)) = (is_exact, &array.dimensions[..], values.cell(at), start) {
+        let is_it =
+            |(cell, at): &(Option<&[u8]>, i32)| *at >= start && cell.is_some_and(|cell| same_cell(cell, sought));
+        return Some(Ok(array.cells().zip(dimension.lower..).find(is_it).map(|(_, at)| at)));
+    }
+    let (array, value) = (Some(array.unpack()).filter(|array| !array.values.is_empty())?, values.value(at));
+    Some(positions(call, &array, Some(value).filter(|value| !value.is_null())).and_then(|found| {
+        let Some(start) = start else { bail!(NULL_VALUE_NOT_ALLOWED, "initial position must not be null") };
+        Ok(found.into_iter().find(|&at| at >= start))
+    }))
 }
 
 fn remove(call: &Call, array: &Array, value: Option<Value>) -> Result<Array> {

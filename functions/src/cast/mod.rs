@@ -162,13 +162,16 @@ fn check_domain(call: &Call<'_>) -> Result<Vector> {
     Ok(values.into_owned())
 }
 
-fn through_text(call: &Call<'_>) -> Result<Vector> {
+pub(crate) fn printed(call: &Call<'_>) -> Result<Vector> {
     let writer = Writer::text(call.arg_types[0]);
-    let texts = write_rows(call, |row, out| {
+    write_rows(call, |row, out| {
         let (vector, at) = row.slot();
         (!vector.is_null(at)).then(|| writer.write(vector, at, row.format(), out)).map(Ok)
-    })?;
-    let target = call.returns.plain();
+    })
+}
+
+fn through_text(call: &Call<'_>) -> Result<Vector> {
+    let (texts, target) = (printed(call)?, call.returns.plain());
     if [TEXT, VARCHAR, BPCHAR].contains(&target) {
         return Ok(texts);
     }

@@ -1,22 +1,26 @@
 //! `extract` and `date_part`: one field of a date, time or interval.
 
 use types::datetime::*;
+use types::format::Format;
 use types::interval::{Interval, MICROS_PER_DAY, Unit};
 use types::named::*;
 use types::numeric::{Numeric, Rounding, Small};
-use types::{Data, Error, Result, Type, Vector, error, oid};
+use types::{Data, Error, Result, Type, Value, Vector, error, oid};
 
-use crate::kernel::{Memo, Output, Row, apply, map_rows, with_nulls};
+use crate::kernel::{Memo, Output, apply, map_rows, with_nulls};
 use crate::{Call, Registry};
 
 pub(super) fn register(registry: &mut Registry) {
     for ty in [DATE, TIME, TIMETZ, TIMESTAMP, TIMESTAMPTZ, INTERVAL] {
-        registry.scalar("extract", [TEXT, ty], NUMERIC).stable_if(ty == TIMESTAMPTZ).strict_batch(move |call| {
-            match whole_batch(call) {
+        let exact = move |name: &str, value: Value, format: &Format| {
+            part_of(Source::of(&value, ty, format)?, Field::parse(name, ty)?, name, ty).map(Part::exact)
+        };
+        registry.scalar("extract", [TEXT, ty], NUMERIC).stable_if(ty == TIMESTAMPTZ).single(exact).strict_batch(
+            move |call| match whole_batch(call) {
                 Some(values) => Ok(with_nulls(call, Data::Decimal(values, 0))),
                 None => each_row(call, ty, Part::exact),
-            }
-        });
+            },
+        );
         // This one takes a date as its midnight.
         let seen_as = if ty == DATE { TIMESTAMP } else { ty };
         registry.scalar("date_part", [TEXT, ty], FLOAT8).stable_if(ty == TIMESTAMPTZ).strict_batch(move |call| {
@@ -143,14 +147,17 @@ fn each_row<R: Output>(call: &Call<'_>, ty: Type, finish: fn(Part) -> R) -> Resu
     let mut parsed = Memo::default();
     map_rows(call, |row| {
         let name = row.take::<&str>()?;
-        let source = Source::take(row, ty)?;
-        let part = parsed.get(name, || Field::parse(name, ty)).and_then(|&field| {
-            source?.part(field).ok_or_else(|| match field {
-                Field::Reserved if matches!(ty, TIME | TIMETZ | INTERVAL) => unrecognized(name, ty),
-                _ => unsupported(name, ty),
-            })
-        });
-        Some(part.map(finish))
+        let source = Source::of(&row.take::<Value>()?, ty, row.format());
+        let field = parsed.get(name, || Field::parse(name, ty));
+        Some(field.and_then(|&field| part_of(source?, field, name, ty)).map(finish))
+    })
+}
+
+#[inline]
+fn part_of(source: Source, field: Field, name: &str, ty: Type) -> Result<Part> {
+    source.part(field).ok_or_else(|| match field {
+        Field::Reserved if matches!(ty, TIME | TIMETZ | INTERVAL) => unrecognized(name, ty),
+        _ => unsupported(name, ty),
     })
 }
 
@@ -163,22 +170,23 @@ enum Source {
 }
 
 impl Source {
-    fn take(row: &mut Row<'_>, ty: Type) -> Option<Result<Self>> {
-        Some(Ok(match ty {
-            DATE => Self::Date(row.take::<i32>()?),
-            TIME => Self::Time(row.take::<i64>()?, None),
-            TIMETZ => row.take::<i128>().map(TimeTz::from_bits).map(|it| Self::Time(it.time, Some(it.offset)))?,
-            INTERVAL => Self::Interval(row.take::<Interval>()?),
-            _ if row.next_type().is(DATE) => {
-                return Some(
-                    super::conversion::date_to_timestamp(row.take::<i32>()?).map(|at| Self::Timestamp(at, None)),
-                );
+    /// `ty` is what it is taken as, so a date may be a timestamp.
+    #[inline]
+    fn of(value: &Value, ty: Type, format: &Format<'_>) -> Result<Self> {
+        Ok(match (ty, value) {
+            (DATE, &Value::I32(date)) => Self::Date(date),
+            (_, &Value::I32(date)) => Self::Timestamp(super::conversion::date_to_timestamp(date)?, None),
+            (TIME, &Value::I64(time)) => Self::Time(time, None),
+            (_, &Value::I64(at)) => {
+                Self::Timestamp(at, (ty == TIMESTAMPTZ).then(|| format.settings.time_zone.offset_at(at)))
             }
-            _ => {
-                let at = row.take::<i64>()?;
-                Self::Timestamp(at, (ty == TIMESTAMPTZ).then(|| row.format().settings.time_zone.offset_at(at)))
+            (TIMETZ, &Value::I128(bits)) => {
+                let TimeTz { time, offset } = TimeTz::from_bits(bits);
+                Self::Time(time, Some(offset))
             }
-        }))
+            (_, &Value::I128(bits)) => Self::Interval(Interval::from_bits(bits)),
+            _ => unreachable!("a date or a time is an integer"),
+        })
     }
 
     /// None if this type has no such field.

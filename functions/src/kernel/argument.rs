@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 use types::array::Array;
+use types::collation::Collation;
 use types::format::Format;
 use types::interval::Interval;
 use types::numeric::Numeric;
@@ -79,19 +80,48 @@ impl<'a> Row<'a> {
     }
 }
 
-/// A parameter of a function. `Option` of one also accepts NULL; `&Call` and `&Format` take no SQL argument.
+/// The arguments of one call as plain values, to be taken in order.
+pub struct Given<'a> {
+    pub(super) values: std::slice::Iter<'a, &'a Value>,
+    pub(super) types: &'a [Type],
+    /// Only if an argument needs it.
+    pub(super) format: Option<&'a Format<'a>>,
+}
+
+impl<'a> Given<'a> {
+    #[inline(always)]
+    pub fn present(&mut self) -> Option<&'a Value> {
+        self.values.next().copied().filter(|value| !value.is_null())
+    }
+}
+
+/// A parameter of a function. `Option` of one also accepts NULL. `&Call`, `&Format` and the call's `Collation` take no
+/// SQL argument.
 pub trait Argument {
     /// The same type, borrowing from a row.
     type Item<'a>;
     const STRICT: bool = true;
+    /// Whether it has [`Self::given`].
+    const BY_VALUE: bool = false;
+    const NEEDS_FORMAT: bool = false;
+
+    fn given<'a>(_: &mut Given<'a>) -> Option<Self::Item<'a>> {
+        unreachable!("it is read only from vectors")
+    }
 
     fn take<'a>(row: &mut Row<'a>) -> Option<Self::Item<'a>>;
 }
 
 macro_rules! arguments {
-    ($($ty:ty $(as $item:ty)? = |$vector:ident, $row:ident| $read:expr;)*) => {$(
+    ($($ty:ty $(as $item:ty)? = |$vector:ident, $row:ident| $read:expr, |$value:ident| $plain:expr;)*) => {$(
         impl Argument for $ty {
             type Item<'a> = arguments!(@item $ty $(, $item)?);
+            const BY_VALUE: bool = true;
+
+            #[inline(always)]
+            fn given<'a>(given: &mut Given<'a>) -> Option<Self::Item<'a>> {
+                given.present().map(|$value| $plain.expect("a value has its type's form"))
+            }
 
             #[inline(always)]
             fn take<'a>(row: &mut Row<'a>) -> Option<Self::Item<'a>> {
@@ -104,25 +134,36 @@ macro_rules! arguments {
 }
 
 arguments! {
-    bool = |vector, row| vector.values()[row];
-    i16 = |vector, row| vector.values()[row];
-    i32 = |vector, row| vector.values()[row];
-    i64 = |vector, row| vector.values()[row];
-    i128 = |vector, row| vector.values()[row];
-    f32 = |vector, row| vector.values()[row];
-    f64 = |vector, row| vector.values()[row];
-    Oid = |vector, row| Oid(vector.values::<i64>()[row] as u32);
-    Interval = |vector, row| Interval::from_bits(vector.values()[row]);
-    Numeric = |vector, row| Numeric::at(vector, row);
-    Array = |vector, row| Array::decode(vector.strings().get(row));
-    Value = |vector, row| vector.value(row);
-    &[u8] as &'a [u8] = |vector, row| vector.strings().get(row);
-    &str as &'a str = |vector, row| str::from_utf8(vector.strings().get(row)).expect("text is UTF-8");
+    bool = |vector, row| vector.values()[row], |value| value.as_bool();
+    i16 = |vector, row| vector.values()[row], |value| value.as_i64().map(|it| it as i16);
+    i32 = |vector, row| vector.values()[row], |value| value.as_i64().map(|it| it as i32);
+    i64 = |vector, row| vector.values()[row], |value| value.as_i64();
+    i128 = |vector, row| vector.values()[row], |value| wide(value);
+    f32 = |vector, row| vector.values()[row], |value| if let Value::F32(it) = *value { Some(it) } else { None };
+    f64 = |vector, row| vector.values()[row], |value| if let Value::F64(it) = *value { Some(it) } else { None };
+    Oid = |vector, row| Oid(vector.values::<i64>()[row] as u32), |value| value.as_i64().map(|it| Oid(it as u32));
+    Interval = |vector, row| Interval::from_bits(vector.values()[row]), |value| wide(value).map(Interval::from_bits);
+    Numeric = |vector, row| Numeric::at(vector, row), |value| Numeric::from_value(value);
+    Array = |vector, row| Array::decode(vector.strings().get(row)), |value| value.as_bytes().map(Array::decode);
+    Value = |vector, row| vector.value(row), |value| Some(value.clone());
+    &[u8] as &'a [u8] = |vector, row| vector.strings().get(row), |value| value.as_bytes();
+    &str as &'a str =
+        |vector, row| str::from_utf8(vector.strings().get(row)).expect("text is UTF-8"), |value| value.as_str();
+}
+
+fn wide(value: &Value) -> Option<i128> {
+    if let Value::I128(bits) = *value { Some(bits) } else { None }
 }
 
 impl<A: Argument> Argument for Option<A> {
     type Item<'a> = Option<A::Item<'a>>;
     const STRICT: bool = false;
+    const BY_VALUE: bool = A::BY_VALUE;
+
+    #[inline(always)]
+    fn given<'a>(given: &mut Given<'a>) -> Option<Self::Item<'a>> {
+        Some(A::given(given))
+    }
 
     #[inline(always)]
     fn take<'a>(row: &mut Row<'a>) -> Option<Self::Item<'a>> {
@@ -151,9 +192,32 @@ impl Argument for &Call<'_> {
 
 impl Argument for &Format<'_> {
     type Item<'a> = &'a Format<'a>;
+    const NEEDS_FORMAT: bool = true;
+    const BY_VALUE: bool = true;
+
+    #[inline(always)]
+    fn given<'a>(given: &mut Given<'a>) -> Option<Self::Item<'a>> {
+        given.format
+    }
 
     #[inline(always)]
     fn take<'a>(row: &mut Row<'a>) -> Option<Self::Item<'a>> {
         Some(row.format())
+    }
+}
+
+/// The first argument has it.
+impl Argument for Collation {
+    type Item<'a> = Self;
+    const BY_VALUE: bool = true;
+
+    #[inline(always)]
+    fn given<'a>(given: &mut Given<'a>) -> Option<Self::Item<'a>> {
+        Some(given.types[0].collation())
+    }
+
+    #[inline(always)]
+    fn take<'a>(row: &mut Row<'a>) -> Option<Self::Item<'a>> {
+        Some(row.call.arg_types[0].collation())
     }
 }

@@ -6,10 +6,12 @@
 mod argument;
 mod dense;
 mod output;
+mod recent;
 mod rows;
 
 pub(crate) use argument::Operands;
-pub use argument::{Argument, Row};
+pub use argument::{Argument, Given, Row};
 pub use dense::{apply, apply2, checked, checked2, magnitude_bits, map, spread, with_nulls};
 pub use output::Output;
+pub(crate) use recent::Recent;
 pub use rows::{Memo, RowFunction, RowWriter, arguments, map_rows, write_rows};

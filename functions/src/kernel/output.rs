@@ -3,10 +3,15 @@
 use types::array::Array;
 use types::interval::Interval;
 use types::numeric::{DECIMAL_NAN, Numeric, Small};
-use types::{Data, Native, Oid, Result, Strings, Value, Vector, character};
+use types::{Data, Native, Oid, Physical, Result, Strings, Value, Vector, character};
 
-pub trait Output {
+pub trait Output: Sized {
     fn push(self, out: &mut Vector) -> Result<()>;
+
+    fn into_value(self, form: Physical) -> Result<Value> {
+        let mut out = Vector::with_capacity(form, 1);
+        self.push(&mut out).map(|()| out.value(0))
+    }
 }
 
 #[inline(always)]
@@ -32,6 +37,11 @@ macro_rules! natives {
                 Self::vec(&mut out.data).push(self);
                 Ok(())
             }
+
+            #[inline(always)]
+            fn into_value(self, _: Physical) -> Result<Value> {
+                Ok(self.into())
+            }
         }
     )*};
 }
@@ -45,6 +55,12 @@ macro_rules! through {
             fn push(self, out: &mut Vector) -> Result<()> {
                 let $value = self;
                 Output::push($convert, out)
+            }
+
+            #[inline]
+            fn into_value(self, form: Physical) -> Result<Value> {
+                let $value = self;
+                Output::into_value($convert, form)
             }
         }
     )*};
@@ -66,9 +82,18 @@ impl Output for &[u8] {
         strings(out).push(self);
         Ok(())
     }
+
+    #[inline]
+    fn into_value(self, _: Physical) -> Result<Value> {
+        character::check_size(self.len()).map(|()| self.into())
+    }
 }
 
 impl Output for Value {
+    fn into_value(self, _: Physical) -> Result<Value> {
+        Ok(self)
+    }
+
     fn push(self, out: &mut Vector) -> Result<()> {
         match self {
             Self::Decimal(DECIMAL_NAN, _) => return Numeric::NaN.push(out),
@@ -81,6 +106,10 @@ impl Output for Value {
 
 /// The vector stays in the `Decimal` form for as long as its values allow.
 impl Output for Numeric {
+    fn into_value(self, _: Physical) -> Result<Value> {
+        Ok(self.to_value())
+    }
+
     fn push(self, out: &mut Vector) -> Result<()> {
         match out.data {
             Data::Bytes(_) if !out.is_empty() => strings(out).writer().push_with(|bytes| self.encode(bytes)),
@@ -112,6 +141,11 @@ impl Output for Array {
 
 impl<T: Output> Output for Option<T> {
     #[inline(always)]
+    fn into_value(self, form: Physical) -> Result<Value> {
+        self.map_or(Ok(Value::Null), |value| value.into_value(form))
+    }
+
+    #[inline(always)]
     fn push(self, out: &mut Vector) -> Result<()> {
         match self {
             Some(value) => return value.push(out),
@@ -122,6 +156,11 @@ impl<T: Output> Output for Option<T> {
 }
 
 impl<T: Output> Output for Result<T> {
+    #[inline(always)]
+    fn into_value(self, form: Physical) -> Result<Value> {
+        self?.into_value(form)
+    }
+
     #[inline(always)]
     fn push(self, out: &mut Vector) -> Result<()> {
         self?.push(out)

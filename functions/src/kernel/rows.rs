@@ -1,11 +1,11 @@
 //! Loops that call a function for one row at a time.
 
 use runtime::memory::LARGE_BLOCK;
-use types::{Data, Result, Strings, Vector, character};
+use types::{Data, Result, Strings, Value, Vector, character};
 
 use super::argument::Operands;
-use super::{Argument, Output, Row};
-use crate::Call;
+use super::{Argument, Given, Output, Row};
+use crate::{Call, OneCall};
 
 /// One row can take long, or much memory, so a batch is too long to go without looking for a cancel request.
 #[inline(always)]
@@ -59,31 +59,38 @@ pub fn arguments<R>(call: &Call<'_>, read: impl FnOnce(&mut Row<'_>) -> Option<R
 /// A function of [`Argument`]s that returns an [`Output`].
 pub trait RowFunction<Signature>: Send + Sync + 'static {
     const STRICT: bool;
+    const BY_VALUE: bool;
     fn run(&self, call: &Call<'_>) -> Result<Vector>;
+    fn run_once(&self, call: &mut OneCall<'_>, out: &mut Value) -> Result<()>;
 }
 
 /// A function of [`Argument`]s and a buffer for its result.
 pub trait RowWriter<Signature>: Send + Sync + 'static {
     const STRICT: bool;
+    const BY_VALUE: bool;
     fn run(&self, call: &Call<'_>) -> Result<Vector>;
+    fn run_once(&self, call: &mut OneCall<'_>, out: &mut Value) -> Result<()>;
 }
 
 // The first bound on `F` lets the compiler infer the parameters' types, and the second lets them borrow from a row.
 macro_rules! arities {
-    ($(($($argument:ident)*))*) => {$(
+    ($($module:ident($($argument:ident)*))*) => {$(
         impl<F, R: Output, $($argument: Argument),*> RowFunction<fn($($argument),*) -> R> for F
         where
             F: Fn($($argument),*) -> R + for<'a> Fn($($argument::Item<'a>),*) -> R + Send + Sync + 'static,
         {
             const STRICT: bool = true $(&& $argument::STRICT)*;
+            const BY_VALUE: bool = true $(&& $argument::BY_VALUE)*;
 
-            #[allow(non_snake_case, clippy::too_many_arguments)]
             fn run(&self, call: &Call<'_>) -> Result<Vector> {
-                #[inline(always)]
-                fn invoke<R, $($argument),*>(body: impl Fn($($argument),*) -> R, $($argument: $argument),*) -> R {
-                    body($($argument),*)
-                }
-                map_rows(call, |_row| Some(invoke(self, $(_row.take::<$argument>()?),*)))
+                map_rows(call, |_row| Some($module::invoke(self, $(_row.take::<$argument>()?),*)))
+            }
+
+            fn run_once(&self, call: &mut OneCall<'_>, out: &mut Value) -> Result<()> {
+                let format = (false $(|| $argument::NEEDS_FORMAT)*).then(|| call.environment.format());
+                let _given = &mut Given { values: call.args.iter(), types: call.arg_types, format: format.as_ref() };
+                let result = &mut || Some($module::invoke(self, $($argument::given(_given)?),*));
+                result().into_value(call.form).map(|value| out.fill(value))
             }
         }
 
@@ -93,24 +100,47 @@ macro_rules! arities {
             F: for<'a> Fn($($argument::Item<'a>,)* &mut Vec<u8>) -> Result<()>,
         {
             const STRICT: bool = true $(&& $argument::STRICT)*;
+            const BY_VALUE: bool = true $(&& $argument::BY_VALUE)*;
 
-            #[allow(non_snake_case, clippy::too_many_arguments)]
             fn run(&self, call: &Call<'_>) -> Result<Vector> {
-                #[inline(always)]
-                fn invoke<$($argument),*>(
-                    body: impl Fn($($argument,)* &mut Vec<u8>) -> Result<()>,
-                    $($argument: $argument,)*
-                    out: &mut Vec<u8>,
-                ) -> Result<()> {
-                    body($($argument,)* out)
-                }
-                write_rows(call, |_row, out| Some(invoke(self, $(_row.take::<$argument>()?,)* out)))
+                write_rows(call, |_row, out| Some($module::write(self, $(_row.take::<$argument>()?,)* out)))
+            }
+
+            fn run_once(&self, call: &mut OneCall<'_>, out: &mut Value) -> Result<()> {
+                let format = (false $(|| $argument::NEEDS_FORMAT)*).then(|| call.environment.format());
+                let _given = &mut Given { values: call.args.iter(), types: call.arg_types, format: format.as_ref() };
+                call.scratch.clear();
+                let written = &mut || Some($module::write(self, $($argument::given(_given)?,)* call.scratch));
+                written().transpose()?.map(|()| &call.scratch[..]).into_value(call.form).map(|value| out.fill(value))
+            }
+        }
+
+        /// They choose the second bound.
+        #[allow(non_snake_case, clippy::too_many_arguments)]
+        mod $module {
+            use super::Result;
+
+            #[inline(always)]
+            pub fn invoke<R, $($argument),*>(body: impl Fn($($argument),*) -> R, $($argument: $argument),*) -> R {
+                body($($argument),*)
+            }
+
+            #[inline(always)]
+            pub fn write<$($argument),*>(
+                body: impl Fn($($argument,)* &mut Vec<u8>) -> Result<()>,
+                $($argument: $argument,)*
+                out: &mut Vec<u8>,
+            ) -> Result<()> {
+                body($($argument,)* out)
             }
         }
     )*};
 }
 
-arities!(() (A) (A B) (A B C) (A B C D) (A B C D E) (A B C D E G) (A B C D E G H) (A B C D E G H I));
+arities! {
+    none() one(A) two(A B) three(A B C) four(A B C D) five(A B C D E) six(A B C D E G) seven(A B C D E G H)
+    eight(A B C D E G H I)
+}
 
 /// What was last prepared from an argument, such as a compiled pattern. The argument is usually a constant.
 pub struct Memo<T>(Option<(Vec<u8>, T)>);

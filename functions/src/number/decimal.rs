@@ -6,7 +6,7 @@
 
 use std::borrow::Cow;
 
-use types::numeric::{DECIMAL_NAN, Numeric, POWERS_OF_TEN, Rounding, Small, divide_rounding};
+use types::numeric::{DECIMAL_NAN, Numeric, POWERS_OF_TEN, Rounding, Small};
 use types::{Data, Physical, Result, Vector};
 
 use crate::Call;
@@ -139,7 +139,13 @@ pub(super) fn round(call: &Call<'_>, rounding: Rounding) -> Result<Vector> {
     };
     match scale.and_then(|scale| Some(Data::Decimal(Units::of(call.args[0])?.rounded(scale, rounding)?, scale))) {
         Some(data) => Ok(with_nulls(call, data)),
-        None => map_rows(call, |row| Some(row.take::<Numeric>()?.round(row.take_or::<i32>(0)?, rounding))),
+        None => map_rows(call, |row| {
+            let ((values, at), digits) = (row.slot(), row.take_or::<i32>(0)?);
+            let small =
+                || Small::at(values, at).filter(|_| rounding == Rounding::Nearest)?.rounded(digits.try_into().ok()?);
+            let any = || Numeric::at(values, at).round(digits, rounding).map(|rounded| rounded.to_value());
+            (!values.is_null(at)).then(|| small().map_or_else(any, |small| Ok(small.to_value())))
+        }),
     }
 }
 
@@ -156,11 +162,7 @@ pub(crate) fn fit(call: &Call<'_>) -> Result<Vector> {
         Some(units) => units,
         None => {
             let small = |row| {
-                let small = Small::at(source, row)?;
-                let units = match small.scale.checked_sub(scale.into()) {
-                    Some(excess) => divide_rounding(small.units, *POWERS_OF_TEN.get(usize::from(excess))?),
-                    None => small.units_at(scale.into())?,
-                };
+                let units = Small::at(source, row)?.rounded(scale.into())?.units;
                 (units.unsigned_abs() < limit.into()).then_some(units as i64)
             };
             let any = |row| Ok(Numeric::at(source, row).fit(ty)?.exact_units(scale).unwrap_or(DECIMAL_NAN));

@@ -32,12 +32,15 @@ macro_rules! arithmetic {
             },
             overflow,
         );
-        $registry.operator("/", concat!($name, "div"), [$ty, $ty], $ty).checked2(
+        $registry.operator("/", concat!($name, "div"), [$ty, $ty], $ty).alone(<$native>::checked_div).checked2(
             |a: $native, b: $native| (<$native>::quotient(a, b), (b == 0) | (b == -1) & (a == <$native>::MIN)),
             |_, b| if b == 0 { division_by_zero() } else { out_of_range($ty) },
         );
         let remainder = |a: $native, b: $native| (a.wrapping_sub(<$native>::quotient(a, b).wrapping_mul(b)), b == 0);
-        $registry.operator("%", concat!($name, "mod"), [$ty, $ty], $ty).checked2(remainder, |_, _| division_by_zero());
+        $registry
+            .operator("%", concat!($name, "mod"), [$ty, $ty], $ty)
+            .alone(<$native>::checked_rem)
+            .checked2(remainder, |_, _| division_by_zero());
         $registry.scalar("mod", [$ty, $ty], $ty).checked2(remainder, |_, _| division_by_zero());
         $registry
             .operator("-", concat!($name, "um"), [$ty], $ty)

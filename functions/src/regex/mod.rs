@@ -9,10 +9,10 @@ mod classes;
 mod dissect;
 mod syntax;
 
-use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::kernel::Recent;
 use regex_automata::{Input, meta};
 use regex_syntax::hir::{self, Hir};
 use types::{Error, Result, error};
@@ -118,22 +118,8 @@ fn widened(node: &Node) -> Hir {
 impl Regex {
     /// Each thread keeps the patterns that it used last.
     pub fn cached(pattern: &str, options: Options) -> Result<Arc<Self>> {
-        const KEPT: usize = 32;
-        thread_local!(static RECENT: RefCell<Vec<(String, Options, Arc<Regex>)>> = RefCell::default());
-        let known = RECENT.with_borrow_mut(|recent| {
-            let position = recent.iter().position(|(text, its, _)| text == pattern && *its == options)?;
-            recent[..=position].rotate_right(1);
-            Some(recent[0].2.clone())
-        });
-        if let Some(regex) = known {
-            return Ok(regex);
-        }
-        let regex = Arc::new(Self::new(pattern, options)?);
-        RECENT.with_borrow_mut(|recent| {
-            recent.truncate(KEPT - 1);
-            recent.insert(0, (pattern.into(), options, regex.clone()));
-        });
-        Ok(regex)
+        thread_local!(static RECENT: Recent<Options, Regex> = const { Recent::new() });
+        RECENT.with(|recent| recent.get(pattern, options, || Self::new(pattern, options)))
     }
 
     fn new(pattern: &str, options: Options) -> Result<Self> {

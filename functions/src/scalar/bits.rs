@@ -22,10 +22,12 @@ pub(super) fn register(registry: &mut Registry) {
     registry
         .operator("~", "bitnot", [BIT], BIT)
         .rows(|bits: Bits| Bits::new(bits.bytes().iter().map(|byte| !byte).collect(), bits.len()));
-    registry.operator("<<", "bitshiftleft", [BIT, INT4], BIT).rows(|bits: Bits, by: i32| shifted(&bits, by.into()));
+    registry
+        .operator("<<", "bitshiftleft", [BIT, INT4], BIT)
+        .rows(|bits: Bits, by: i32| bits.window(by.into(), bits.len()));
     registry
         .operator(">>", "bitshiftright", [BIT, INT4], BIT)
-        .rows(|bits: Bits, by: i32| shifted(&bits, -i64::from(by)));
+        .rows(|bits: Bits, by: i32| bits.window(-i64::from(by), bits.len()));
     registry.operator("||", "bitcat", [VARBIT, VARBIT], VARBIT).rows(|a: Bits, b: Bits| joined(&[&a, &b]));
 
     for name in ["length", "bit_length"] {
@@ -72,17 +74,14 @@ fn to_integer(bits: &Bits, ty: types::Type, width: usize) -> Result<i64> {
     Ok(bits.iter().fold(0, |sum, bit| sum << 1 | i64::from(bit)))
 }
 
-fn shifted(bits: &Bits, left: i64) -> Bits {
-    let len = bits.len() as i64;
-    (left..left + len).map(|from| (0..len).contains(&from) && bits.get(from as usize)).collect()
-}
-
 fn joined(parts: &[&Bits]) -> Result<Bits> {
     const LIMIT: usize = i32::MAX as usize - 7;
     if parts.iter().map(|part| part.len()).sum::<usize>() > LIMIT {
         bail!(PROGRAM_LIMIT_EXCEEDED, "bit string length exceeds the maximum allowed ({LIMIT})");
     }
-    Ok(parts.iter().flat_map(|part| part.iter()).collect())
+    let mut whole = Bits::default();
+    parts.iter().for_each(|part| whole.append(part));
+    Ok(whole)
 }
 
 fn part(bits: &Bits, start: i32, len: Option<i32>) -> Result<Bits> {
@@ -91,7 +90,8 @@ fn part(bits: &Bits, start: i32, len: Option<i32>) -> Result<Bits> {
         Some(len) => (i64::from(start) + i64::from(len) - 1).clamp(0, bits.len() as i64) as usize,
         None => bits.len(),
     };
-    Ok((start.max(1) as usize - 1..end).map(|at| bits.get(at)).collect())
+    let skipped = start.max(1) as usize - 1;
+    Ok(bits.window(skipped as i64, end.saturating_sub(skipped)))
 }
 
 fn overlay(bits: Bits, new: Bits, start: i32, len: i32) -> Result<Bits> {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use types::character::{self, check_size};
+use types::collation::Collation;
 use types::format::Writer;
 use types::named::*;
 use types::quote::write_literal;
@@ -10,7 +11,7 @@ use types::{Result, Vector, bail};
 
 use super::format::format;
 use super::part::put;
-use super::search::{collation_of, each_match};
+use super::search::each_match;
 use crate::kernel::{Row, write_rows};
 use crate::{Call, CastContext, Registry, convert};
 
@@ -74,6 +75,10 @@ fn as_text<'a>(call: &Call<'a>, position: usize) -> Result<Cow<'a, Vector>> {
     if ty == TEXT {
         return Ok(Cow::Borrowed(values));
     }
+    if ty.is_integer() {
+        return crate::cast::printed(&Call { args: &[values], arg_types: &[ty], len: values.len(), ..*call })
+            .map(Cow::Owned);
+    }
     let texts = convert(values.clone(), ty, TEXT, CastContext::Explicit, call.environment)?;
     Ok(Cow::Owned(texts.expect("every type can be cast to text")))
 }
@@ -120,9 +125,9 @@ fn repeat(text: &[u8], count: i32, out: &mut Vec<u8>) -> Result<()> {
     Ok(())
 }
 
-fn replace(call: &Call<'_>, text: &[u8], old: &[u8], new: &[u8], out: &mut Vec<u8>) -> Result<()> {
+fn replace(collation: Collation, text: &[u8], old: &[u8], new: &[u8], out: &mut Vec<u8>) -> Result<()> {
     let (start, mut copied) = (out.len(), 0);
-    each_match(collation_of(call), text, old, |found| {
+    each_match(collation, text, old, |found| {
         put(&text[std::mem::replace(&mut copied, found.end)..found.start], out).and(put(new, out))?;
         check_size(out.len() - start).map(|()| true)
     })?;

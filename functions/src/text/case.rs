@@ -1,7 +1,7 @@
 //! Changes the case of letters, as far as the text's collation knows them.
 
 use types::character::{to_lower, to_upper, write_mapped};
-use types::collation::{Casing, Provider};
+use types::collation::{Casing, Collation, Provider};
 use types::named::*;
 use types::{Result, Vector};
 
@@ -9,42 +9,49 @@ use crate::kernel::write_rows;
 use crate::{Call, Registry};
 
 pub(super) fn register(registry: &mut Registry) {
-    let mut declare = |name, body: fn(&Call<'_>) -> Result<Vector>| {
-        registry.scalar(name, [TEXT], TEXT).infallible().strict_batch(body);
-    };
-    declare("lower", |call| lowered(call, 0));
-    declare("upper", |call| recase(call, 0, u8::to_ascii_uppercase, to_upper, upper));
-    declare("casefold", |call| recase(call, 0, u8::to_ascii_lowercase, fold_simply, fold));
-    declare("initcap", capitalize);
+    registry.scalar("lower", [TEXT], TEXT).infallible().writes(write_lower);
+    registry.scalar("upper", [TEXT], TEXT).infallible().writes(
+        |collation: Collation, text: &[u8], out: &mut Vec<u8>| {
+            recase(collation, text, u8::to_ascii_uppercase, to_upper, upper, out)
+        },
+    );
+    registry.scalar("casefold", [TEXT], TEXT).infallible().writes(
+        |collation: Collation, text: &[u8], out: &mut Vec<u8>| {
+            recase(collation, text, u8::to_ascii_lowercase, fold_simply, fold, out)
+        },
+    );
+    registry.scalar("initcap", [TEXT], TEXT).infallible().strict_batch(capitalize);
+}
+
+#[inline]
+fn write_lower(collation: Collation, text: &[u8], out: &mut Vec<u8>) -> Result<()> {
+    recase(collation, text, u8::to_ascii_lowercase, to_lower, lower, out)
 }
 
 /// One of the call's arguments in lower case.
 pub(super) fn lowered(call: &Call<'_>, position: usize) -> Result<Vector> {
-    recase(call, position, u8::to_ascii_lowercase, to_lower, lower)
+    let (collation, texts) = (call.arg_types[0].collation(), call.args[position]);
+    let alone = Call { args: &[texts], len: if position == 0 { call.len } else { texts.len() }, ..*call };
+    write_rows(&alone, |row, out| Some(write_lower(collation, row.take::<&[u8]>()?, out)))
 }
 
 #[inline]
 fn recase(
-    call: &Call<'_>,
-    position: usize,
+    collation: Collation,
+    text: &[u8],
     ascii: impl Fn(&u8) -> u8,
     simple: impl Fn(char) -> char,
     full: fn(&str, Casing) -> String,
-) -> Result<Vector> {
-    let (casing, texts) = (call.arg_types[0].collation().casing(), call.args[position]);
-    write_rows(
-        &Call { args: &[texts], len: if position == 0 { call.len } else { texts.len() }, ..*call },
-        |row, out| {
-            match row.take::<&[u8]>()? {
-                text if casing == Casing::Ascii || text.is_ascii() && casing != Casing::Turkic => {
-                    out.extend(text.iter().map(&ascii))
-                }
-                text if casing == Casing::Simple => write_mapped(str::from_utf8(text).ok()?, &simple, out),
-                text => out.extend_from_slice(full(str::from_utf8(text).ok()?, casing).as_bytes()),
-            }
-            Some(Ok(()))
-        },
-    )
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    let whole = || str::from_utf8(text).expect("text is UTF-8");
+    match collation.casing() {
+        Casing::Ascii => out.extend(text.iter().map(ascii)),
+        Casing::Simple | Casing::Full if text.is_ascii() => out.extend(text.iter().map(ascii)),
+        Casing::Simple => write_mapped(whole(), &simple, out),
+        casing => out.extend_from_slice(full(whole(), casing).as_bytes()),
+    }
+    Ok(())
 }
 
 fn lower(text: &str, casing: Casing) -> String {

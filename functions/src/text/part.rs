@@ -1,11 +1,12 @@
 //! Measures, searches and takes parts of text and of `bytea`.
 
 use types::character::{self, trim_padding};
+use types::collation::Collation;
 use types::named::*;
 use types::{Data, Result, Strings, Type, Vector, bail};
 
-use super::search::{collation_of, each_match, each_piece};
-use crate::kernel::{apply, with_nulls, write_rows};
+use super::search::{each_match, each_piece};
+use crate::kernel::{apply, with_nulls};
 use crate::number::out_of_range;
 use crate::{Call, Registry};
 
@@ -44,9 +45,9 @@ impl Step {
     }
 
     #[inline]
-    fn position(self, call: &Call<'_>, bytes: &[u8], sought: &[u8]) -> Result<i32> {
+    fn position(self, collation: Collation, bytes: &[u8], sought: &[u8]) -> Result<i32> {
         let mut position = sought.is_empty().into();
-        each_match(collation_of(call), bytes, sought, |found| {
+        each_match(collation, bytes, sought, |found| {
             position = self.count(&bytes[..found.start]) as i32 + 1;
             Ok(false)
         })
@@ -77,7 +78,7 @@ pub(super) fn register(registry: &mut Registry) {
     sequence_functions(registry, BYTEA, Step::Byte);
     registry
         .scalar("strpos", [TEXT, TEXT], INT4)
-        .rows(|call: &Call, text: &[u8], sought: &[u8]| Step::Character.position(call, text, sought));
+        .rows(|collation: Collation, text: &[u8], sought: &[u8]| Step::Character.position(collation, text, sought));
     registry
         .operator("^@", "starts_with", [TEXT, TEXT], BOOL)
         .infallible()
@@ -107,15 +108,20 @@ pub(super) fn register(registry: &mut Registry) {
 
 fn sequence_functions(registry: &mut Registry, ty: Type, step: Step) {
     for name in ["substring", "substr"] {
-        registry.scalar(name, [ty, INT4], ty).strict_batch(move |call| substring(call, step));
-        registry.scalar(name, [ty, INT4, INT4], ty).strict_batch(move |call| substring(call, step));
+        registry
+            .scalar(name, [ty, INT4], ty)
+            .writes(move |text: &[u8], start: i32, out: &mut Vec<u8>| put(step.substring(text, start, None)?, out));
+        let part = move |text: &[u8], start: i32, len: i32, out: &mut Vec<u8>| {
+            put(step.substring(text, start, Some(len))?, out)
+        };
+        registry.scalar(name, [ty, INT4, INT4], ty).writes_or(move |call| fixed_substring(call, step), part);
     }
     registry
         .scalar("bit_length", [ty], INT4)
         .rows(|bytes: &[u8]| i32::try_from(bytes.len() * 8).map_err(|_| out_of_range(INT4)));
     registry
         .scalar("position", [ty, ty], INT4)
-        .rows(move |call: &Call, bytes: &[u8], sought: &[u8]| step.position(call, bytes, sought));
+        .rows(move |collation: Collation, bytes: &[u8], sought: &[u8]| step.position(collation, bytes, sought));
     let overlay = move |bytes: &[u8], new: &[u8], start: i32, len: i32| step.overlay(bytes, new, start, len);
     registry.scalar("overlay", [ty, ty, INT4, INT4], ty).rows(overlay);
     let same_length = move |bytes: &[u8], new: &[u8], start: i32| overlay(bytes, new, start, step.count(new) as i32);
@@ -128,31 +134,24 @@ pub(super) fn put(bytes: &[u8], out: &mut Vec<u8>) -> Result<()> {
     Ok(())
 }
 
-fn substring(call: &Call<'_>, step: Step) -> Result<Vector> {
-    if let [texts, start, len] = call.args
-        && let (&[start], &[len]) = (start.values::<i32>(), len.values::<i32>())
-        && len >= 0
-    {
-        let mut parts = Strings::with_capacity(texts.len());
-        let mut writer = parts.writer();
-        for text in texts.strings().iter() {
-            writer.push(step.substring(text, start, Some(len))?);
-        }
-        return Ok(with_nulls(call, Data::Bytes(parts)));
+/// Where every row has the same start and length.
+fn fixed_substring(call: &Call<'_>, step: Step) -> Option<Vector> {
+    let [texts, start, len] = call.args else { return None };
+    let (&[start], &[len]) = (start.values::<i32>(), len.values::<i32>()) else { return None };
+    let mut parts = Strings::with_capacity(texts.len());
+    let mut writer = parts.writer();
+    for text in texts.strings().iter() {
+        writer.push(step.substring(text, start, Some(len)).ok()?);
     }
-    write_rows(call, |row, out| {
-        let (text, start) = (row.take::<&[u8]>()?, row.take::<i32>()?);
-        let len = if row.has_more() { Some(row.take::<i32>()?) } else { None };
-        Some(step.substring(text, start, len).and_then(|part| put(part, out)))
-    })
+    Some(with_nulls(call, Data::Bytes(parts)))
 }
 
-fn split_part(call: &Call<'_>, text: &[u8], delimiter: &[u8], position: i32, out: &mut Vec<u8>) -> Result<()> {
+fn split_part(collation: Collation, text: &[u8], delimiter: &[u8], position: i32, out: &mut Vec<u8>) -> Result<()> {
     if position == 0 {
         bail!(INVALID_PARAMETER_VALUE, "field position must not be zero");
     }
     let mut pieces = smallvec::SmallVec::<[&[u8]; 8]>::new();
-    each_piece(collation_of(call), text, delimiter, |piece| {
+    each_piece(collation, text, delimiter, |piece| {
         pieces.push(piece);
         pieces.len() as i32 != position
     })?;

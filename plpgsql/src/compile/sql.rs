@@ -93,7 +93,8 @@ impl Compiler<'_> {
     /// A statement, or `EXECUTE text [USING …]`, and then `end`.
     pub(super) fn query_through(&mut self, end: &str) -> Result<Query> {
         let query = if self.eat("execute") {
-            Query::Dynamic { text: self.expression_before(&[end, "using"])?, arguments: self.using(&[end, ","])? }
+            let (text, arguments) = (self.expression_before(&[end, "using"])?, self.using(&[end, ","])?);
+            Query::Dynamic { text, arguments, last: Default::default() }
         } else {
             let tokens = self.skip_to(&[end], false)?;
             Query::Static(self.statement_of(tokens)?)
@@ -125,7 +126,7 @@ impl Compiler<'_> {
                 _ => return Err(self.unexpected()),
             }
         }
-        Ok(Action::Run { query: Query::Dynamic { text, arguments }, into })
+        Ok(Action::Run { query: Query::Dynamic { text, arguments, last: Default::default() }, into })
     }
 
     /// A statement that is SQL's own, apart from its `INTO` clause.

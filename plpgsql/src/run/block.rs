@@ -32,7 +32,7 @@ impl<'a> Frame<'a> {
         for &id in &block.declared {
             let variable = &self.function.variables[id];
             self.location.place.set((variable.line, "during statement block local variable initialization"));
-            self.slots[id] = Slot::null(variable);
+            self.slots[id].reset(variable);
             match &variable.default {
                 Some(default) => self.assign_expression(&Target::whole(id), None, default)?,
                 None if variable.ty.domain().is_some() => self.assign(&Target::whole(id), Value::Null, None)?,

@@ -5,8 +5,8 @@
 
 use std::cell::OnceCell;
 
-use expr::{Expr, Op, Program};
-use functions::{RoutineUse, Volatility};
+use expr::{Expr, Op, Program, Standalone};
+use functions::{OnValues, OneCall, RoutineUse, Shortcut, Volatility, as_shortcut};
 use smallvec::SmallVec;
 use types::numeric::Small;
 use types::order::compares_as_stored;
@@ -45,12 +45,14 @@ pub(super) enum ArrayUse {
     Put,
 }
 
-type Shortcut = Box<dyn Fn(&[&Value]) -> Option<Value>>;
-
 pub(super) struct Operation {
     operands: Vec<Formula>,
     is_strict: bool,
     shortcut: Option<Shortcut>,
+    /// It can run no routine and change nothing, so it needs nothing of the host but the environment.
+    is_inert: bool,
+    /// With the operands' types and the result's form.
+    body: Option<(&'static OnValues, Vec<Type>, Physical)>,
     routine: Option<&'static RoutineUse>,
     /// Over the operands.
     expr: Expr,
@@ -115,6 +117,18 @@ impl Formula {
     }
 }
 
+/// Only a type of a user's can bring a check or a cast that calls a routine.
+fn is_inert(expr: &Expr) -> bool {
+    let is_simple = |ty: Type| ty.is_built_in() && !ty.element().unwrap_or(ty).is_row();
+    let is_steady = match expr.op {
+        Op::Call(function, _) | Op::Quantified { test: expr::Test::Call(function), .. } => {
+            function.routine.is_none() && function.volatility != Volatility::Volatile
+        }
+        _ => true,
+    };
+    is_steady && is_simple(expr.ty) && expr.args.iter().all(|arg| is_simple(arg.ty))
+}
+
 fn array_use(expr: &Expr) -> Option<ArrayUse> {
     let Op::Call(function, _) = expr.op else { return None };
     let is_first = |dimension: &Expr| dimension.as_constant() == Some(&Value::I32(1));
@@ -132,11 +146,11 @@ fn array_use(expr: &Expr) -> Option<ArrayUse> {
 fn shortcut(expr: &Expr) -> Option<Shortcut> {
     let types: Vec<_> = expr.args.iter().map(|arg| arg.ty).collect();
     Some(match expr.op {
-        Op::Not => Box::new(|args| Some((!args[0].as_bool()?).into())),
-        Op::Compare(op) if types[0].is(Type::NUMERIC) => {
-            Box::new(move |args| Some(op.holds(Small::of(args[0])?.minus(Small::of(args[1])?)?.units.cmp(&0)).into()))
-        }
-        Op::Compare(op) if compares_as_stored(types[0]) => Box::new(move |args| {
+        Op::Not => as_shortcut(|args| Some((!args[0].as_bool()?).into())),
+        Op::Compare(op) if types[0].is(Type::NUMERIC) => as_shortcut(move |args| {
+            Some(op.holds(Small::of(args[0])?.minus(Small::of(args[1])?)?.units.cmp(&0)).into())
+        }),
+        Op::Compare(op) if compares_as_stored(types[0]) => as_shortcut(move |args| {
             let ordering = match args {
                 [Value::Bytes(left), Value::Bytes(right)] => left.cmp(right),
                 _ => args[0].as_i64()?.cmp(&args[1].as_i64()?),
@@ -146,12 +160,12 @@ fn shortcut(expr: &Expr) -> Option<Shortcut> {
         Op::Call(function, _) => match &function.get().on_words {
             Some(body) if word::fits(expr.ty) => {
                 let physical = expr.ty.physical();
-                Box::new(move |args| {
+                as_shortcut(move |args| {
                     let second = args.get(1).copied().map_or(Some(0), word::from_value)?;
                     Some(word::to_value(body(word::from_value(args[0])?, second)?, physical))
                 })
             }
-            _ => Box::new(functions::on_values(&function, &types, expr.ty)?),
+            _ => functions::shortcut(&function, &types, expr.ty, expr.args.last().and_then(Expr::as_constant))?,
         },
         _ => return None,
     })
@@ -159,15 +173,22 @@ fn shortcut(expr: &Expr) -> Option<Shortcut> {
 
 impl Operation {
     fn new(expr: Expr, operands: Vec<Formula>) -> Self {
-        Self { operands, is_strict: false, shortcut: None, routine: None, expr, program: OnceCell::new() }
+        let (shortcut, body, routine, program) = Default::default();
+        Self { operands, is_strict: false, shortcut, is_inert: false, body, routine, expr, program }
     }
 
     /// Constants stay in the expression, which prepares them once, unless something needs every operand.
     fn compile(expr: &Expr, sources: &[Source], needs_all: bool) -> Result<Box<Self>> {
         let (shortcut, mut operands, mut args) = (shortcut(expr), Vec::new(), Vec::new());
         let routine = if let Op::Call(function, _) = expr.op { function.routine } else { None };
+        let is_inert = is_inert(expr);
+        let body = match expr.op {
+            Op::Call(function, _) if is_inert => function.get().on_values.as_ref(),
+            _ => None,
+        };
+        let body = body.map(|body| (body, expr.args.iter().map(|arg| arg.ty).collect(), expr.ty.plain().physical()));
         for arg in &expr.args {
-            if arg.as_constant().is_some() && !needs_all && shortcut.is_none() && routine.is_none() {
+            if arg.as_constant().is_some() && !needs_all && shortcut.is_none() && body.is_none() && routine.is_none() {
                 args.push(arg.clone());
             } else {
                 args.push(Expr::new(Op::Parameter(operands.len() as u32), Vec::new(), arg.ty));
@@ -179,97 +200,149 @@ impl Operation {
             _ => matches!(expr.op, Op::Not | Op::Compare(_)),
         };
         let plain = Self::new(Expr::new(expr.op.clone(), args, expr.ty), operands);
-        Ok(Box::new(Self { is_strict, shortcut, routine, ..plain }))
+        Ok(Box::new(Self { is_strict, shortcut, is_inert, body, routine, ..plain }))
+    }
+}
+
+/// An operand that can be used where it lies.
+#[inline(always)]
+fn lent<'v>(slots: &'v [Slot], formula: &'v Formula) -> Option<&'v Value> {
+    match formula {
+        Formula::Constant(value) => Some(value),
+        Formula::Variable((variable, place)) => match (&slots[*variable], place) {
+            (Slot::Scalar(value), _) => Some(value),
+            (Slot::Row(row), Some(place)) => Some(&row.fields.as_ref()?[*place]),
+            _ => None,
+        },
+        _ => None,
     }
 }
 
 impl Frame<'_> {
     #[inline]
     pub(super) fn compute(&mut self, formula: &Formula) -> Result<Value> {
+        let mut value = Value::Null;
+        self.compute_into(formula, &mut value).map(|()| value)
+    }
+
+    /// `out` is NULL until then. Passing values back instead would cost more than most operations do.
+    #[inline(always)]
+    pub(super) fn compute_into(&mut self, formula: &Formula, out: &mut Value) -> Result<()> {
         match formula {
-            Formula::Constant(value) => Ok(value.clone()),
-            Formula::Variable(source) => self.read(*source),
-            Formula::Word(word, physical, _) if let Some(word) = word.evaluate(&self.slots) => {
-                Ok(word::to_value(word, *physical))
+            Formula::Operation(operation) => self.operate(operation, out),
+            Formula::Variable(_) if let Some(value) = lent(&self.slots, formula) => {
+                out.fill(value.clone());
+                Ok(())
             }
-            _ => self.compute_compound(formula),
+            Formula::Word(word, physical, _) if let Some(word) = word.evaluate(&self.slots) => {
+                out.fill(word::to_value(word, *physical));
+                Ok(())
+            }
+            _ => self.compute_other(formula, out),
         }
     }
 
-    fn compute_compound(&mut self, formula: &Formula) -> Result<Value> {
+    fn compute_other(&mut self, formula: &Formula, out: &mut Value) -> Result<()> {
         runtime::check_stack()?;
         match formula {
-            Formula::Constant(_) | Formula::Variable(_) => self.compute(formula),
-            Formula::Word(_, _, general) => self.compute_compound(general),
+            Formula::Constant(value) => out.fill(value.clone()),
+            Formula::Variable(source) => out.fill(self.read(*source)?),
+            Formula::Word(_, _, general) => return self.compute_other(general, out),
             Formula::Connective(deciding, all) => {
                 let mut is_known = true;
                 for each in all {
-                    match self.compute(each)?.as_bool() {
-                        Some(value) if value == *deciding => return Ok(value.into()),
+                    match self.truth(each)? {
+                        Some(value) if value == *deciding => {
+                            out.fill(value.into());
+                            return Ok(());
+                        }
                         value => is_known &= value.is_some(),
                     }
                 }
-                Ok(is_known.then_some(!deciding).into())
+                out.fill(is_known.then_some(!deciding).into());
             }
-            Formula::IsNull(only) => Ok(self.compute(only)?.is_null().into()),
+            Formula::IsNull(only) => out.fill(self.compute(only)?.is_null().into()),
             Formula::Case(parts) => {
                 for pair in parts.chunks_exact(2) {
-                    if self.compute(&pair[0])?.as_bool() == Some(true) {
-                        return self.compute(&pair[1]);
+                    if self.truth(&pair[0])? == Some(true) {
+                        return self.compute_into(&pair[1], out);
                     }
                 }
-                self.compute(&parts[parts.len() - 1])
+                return self.compute_into(&parts[parts.len() - 1], out);
             }
             Formula::Coalesce(all) => {
-                let mut values = all.iter().map(|each| self.compute(each));
-                values.find(|value| !matches!(value, Ok(Value::Null))).unwrap_or(Ok(Value::Null))
-            }
-            Formula::OfArray(variable, used, operation) => self.use_array(*variable, *used, operation),
-            Formula::Operation(operation) => match (&operation.shortcut, &operation.operands[..]) {
-                (Some(shortcut), [only]) => self.take_shortcut(operation, shortcut, [only]),
-                (Some(shortcut), [left, right]) => self.take_shortcut(operation, shortcut, [left, right]),
-                (_, formulas) => {
-                    let operands = self.operands(formulas)?;
-                    self.apply(operation, &operands)
+                for each in all {
+                    self.compute_into(each, out)?;
+                    if !out.is_null() {
+                        break;
+                    }
                 }
-            },
+            }
+            Formula::OfArray(variable, used, operation) => out.fill(self.use_array(*variable, *used, operation)?),
+            Formula::Operation(operation) => return self.operate(operation, out),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn truth(&mut self, formula: &Formula) -> Result<Option<bool>> {
+        let mut value = Value::Null;
+        self.compute_into(formula, &mut value).map(|()| value.as_bool())
+    }
+
+    #[inline]
+    fn operate(&mut self, operation: &Operation, out: &mut Value) -> Result<()> {
+        runtime::check_stack()?;
+        let takes_values = operation.shortcut.is_some() || operation.body.is_some();
+        match &operation.operands[..] {
+            [only] if takes_values => self.apply_in_place(operation, [only], out),
+            [left, right] if takes_values => self.apply_in_place(operation, [left, right], out),
+            [first, second, third] if takes_values => self.apply_in_place(operation, [first, second, third], out),
+            _ => self.apply_to_copies(operation, out),
         }
     }
 
-    /// Lends it constants and variables, because copying them costs more than most shortcuts do.
-    #[inline(always)]
-    fn take_shortcut<const N: usize>(
+    /// Lends it constants and variables.
+    #[inline(never)]
+    fn apply_in_place<const N: usize>(
         &mut self,
         operation: &Operation,
-        shortcut: &Shortcut,
         formulas: [&Formula; N],
-    ) -> Result<Value> {
+        out: &mut Value,
+    ) -> Result<()> {
         let mut values = [const { Value::Null }; N];
-        let is_lent = formulas.map(|formula| matches!(formula, Formula::Constant(_) | Formula::Variable((_, None))));
-        for at in (0..N).filter(|&at| !is_lent[at]) {
-            values[at] = self.compute(formulas[at])?;
+        for at in 0..N {
+            if lent(&self.slots, formulas[at]).is_none() {
+                self.compute_into(formulas[at], &mut values[at])?;
+            }
         }
-        let operands: [_; N] = std::array::from_fn(|at| match formulas[at] {
-            Formula::Constant(value) => value,
-            Formula::Variable((variable, None)) if let Slot::Scalar(value) = &self.slots[*variable] => value,
-            _ => &values[at],
-        });
-        if operands.iter().all(|value| !value.is_null())
-            && let Some(value) = shortcut(&operands)
+        let args: [_; N] = std::array::from_fn(|at| lent(&self.slots, formulas[at]).unwrap_or(&values[at]));
+        if let Some(shortcut) = &operation.shortcut
+            && args.iter().all(|value| !value.is_null())
+            && shortcut(&args, out)
         {
-            return Ok(value);
+            return Ok(());
         }
-        for at in (0..N).filter(|&at| is_lent[at]) {
-            values[at] = self.compute(formulas[at])?;
+        if let Some((body, arg_types, form)) = &operation.body {
+            let (environment, scratch) = (self.host.settled(), &mut self.scratch);
+            return body(&mut OneCall { args: &args, arg_types, form: *form, environment, scratch }, out);
         }
-        self.apply(operation, &values)
+        let values = args.map(Value::clone);
+        self.apply(operation, &values).map(|value| out.fill(value))
+    }
+
+    #[inline(never)]
+    fn apply_to_copies(&mut self, operation: &Operation, out: &mut Value) -> Result<()> {
+        let operands = self.operands(&operation.operands)?;
+        self.apply(operation, &operands).map(|value| out.fill(value))
     }
 
     #[inline]
     fn operands(&mut self, formulas: &[Formula]) -> Result<Operands> {
         let mut values = Operands::new();
-        for formula in formulas {
-            values.push(self.compute(formula)?);
+        for (at, formula) in formulas.iter().enumerate() {
+            values.push(Value::Null);
+            self.compute_into(formula, &mut values[at])?;
         }
         Ok(values)
     }
@@ -279,9 +352,8 @@ impl Frame<'_> {
         if operation.is_strict && operands.iter().any(Value::is_null) {
             return Ok(Value::Null);
         }
-        if let Some(shortcut) = &operation.shortcut
-            && let Some(value) = shortcut(&SmallVec::<[_; 3]>::from_iter(operands))
-        {
+        let mut value = Value::Null;
+        if operation.shortcut.as_ref().is_some_and(|it| it(&SmallVec::<[_; 3]>::from_iter(operands), &mut value)) {
             return Ok(value);
         }
         if let Some(routine) = operation.routine
@@ -289,7 +361,11 @@ impl Frame<'_> {
         {
             return Ok(value);
         }
-        self.host.evaluate(operation.program.get_or_init(|| Program::compile(&operation.expr, &[])), operands)
+        let program = operation.program.get_or_init(|| Program::compile(&operation.expr, &[]));
+        if operation.is_inert {
+            return program.evaluate_alone(&mut Standalone { environment: self.host.settled(), parameters: operands });
+        }
+        self.host.evaluate(program, operands)
     }
 
     /// The variable as a list, if it is one or has no more than `most` elements.
@@ -322,13 +398,15 @@ impl Frame<'_> {
 
     /// Assigns to an array what an operation of [`ArrayUse::Put`] makes of it.
     pub(super) fn put_element(&mut self, variable: VariableId, operation: &Operation) -> Result<()> {
-        let others = self.operands(&operation.operands[1..])?;
-        if !others.get(1).is_some_and(Value::is_null)
-            && let Some(list) = self.list(variable, usize::MAX)
-            && list.put(others.get(1).and_then(Value::as_i64), &others[0])
+        let (mut value, mut subscript) = (Value::Null, Value::Null);
+        self.compute_into(&operation.operands[1], &mut value)?;
+        let place = operation.operands.get(2).map(|place| self.compute_into(place, &mut subscript)).transpose()?;
+        if (place.is_none() || !subscript.is_null())
+            && self.list(variable, usize::MAX).is_some_and(|list| list.put(subscript.as_i64(), &value))
         {
             return Ok(());
         }
+        let others = [value].into_iter().chain(place.map(|()| subscript)).collect();
         let array = self.apply_to_array(variable, operation, others)?;
         self.store(variable, array)
     }

@@ -16,16 +16,20 @@ mod word;
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
+use std::sync::Arc;
 
+use functions::{Call, Environment};
 use types::{Batch, Result, Type, Value, Vector};
 
 use self::block::Caught;
 pub(crate) use self::raise::states_named;
-pub(crate) use self::sql::Ready;
+pub(crate) use self::sql::{Executed, Ready};
 pub use self::trigger::{Firing, fire, is_self_contained};
 use self::variable::Slot;
 use crate::tree::{Action, Construct, Function, Sql, Statement, VariableId};
 use crate::{Host, Location, Row, Sink};
+
+const STORING_ARGUMENTS: crate::host::Place = (0, "while storing call arguments into local variables");
 
 /// One call of a routine.
 struct Frame<'a> {
@@ -39,10 +43,12 @@ struct Frame<'a> {
     /// Of loops.
     turns: usize,
     element_reads: usize,
+    scratch: Vec<u8>,
     /// What `RETURN` gave, and its type.
     returned: Option<(Slot, Type)>,
     /// The rows of a set that have not gone to `sink` yet.
     pending: Vec<Vector>,
+    pending_bytes: usize,
     sink: &'a mut dyn FnMut(Batch) -> Result<()>,
 }
 
@@ -60,6 +66,8 @@ struct Link<'a> {
     host: &'a mut dyn Host,
     /// 0 if it has been used since it was asked.
     epoch: u64,
+    /// Likewise None.
+    environment: Option<Arc<dyn Environment>>,
 }
 
 impl Link<'_> {
@@ -69,6 +77,12 @@ impl Link<'_> {
             self.epoch = self.host.epoch();
         }
         self.epoch
+    }
+
+    /// The environment, for what cannot change it.
+    #[inline]
+    fn settled(&mut self) -> &dyn Environment {
+        &**self.environment.get_or_insert_with(|| self.host.environment())
     }
 }
 
@@ -83,7 +97,7 @@ impl<'a> Deref for Link<'a> {
 impl DerefMut for Link<'_> {
     #[inline]
     fn deref_mut(&mut self) -> &mut Self::Target {
-        self.epoch = 0;
+        (self.epoch, self.environment) = (0, None);
         self.host
     }
 }
@@ -99,6 +113,31 @@ pub fn call(host: &mut dyn Host, function: &Function, arguments: &[Value], sink:
     })
 }
 
+/// Calls a function that returns one value for each row, in one frame.
+pub fn call_each(host: &mut dyn Host, function: &Function, call: &Call<'_>, is_strict: bool) -> Result<Vector> {
+    let mut results = Vector::with_capacity(function.returns.ty.physical(), call.len);
+    Frame::enter(host, function, &mut |_| Ok(()), |frame| {
+        for row in 0..call.len {
+            let place = |arg: &Vector| if arg.len() == 1 { 0 } else { row };
+            if is_strict && call.args.iter().any(|arg| arg.is_null(place(arg))) {
+                results.push_null();
+                continue;
+            }
+            runtime::check_interrupt()?;
+            frame.location.place.set(STORING_ARGUMENTS);
+            frame.slots.iter_mut().zip(&function.variables).for_each(|(slot, variable)| slot.reset(variable));
+            frame.count_rows(0);
+            for (&variable, arg) in function.inputs.iter().zip(call.args) {
+                frame.store(variable, arg.value(place(arg)))?;
+            }
+            let flow = frame.block(&function.body)?;
+            frame.finish_into(flow, &mut results)?;
+        }
+        Ok(())
+    })?;
+    Ok(results)
+}
+
 impl<'a> Frame<'a> {
     fn enter<R>(
         host: &'a mut dyn Host,
@@ -106,11 +145,11 @@ impl<'a> Frame<'a> {
         sink: &'a mut dyn FnMut(Batch) -> Result<()>,
         work: impl FnOnce(&mut Self) -> Result<R>,
     ) -> Result<R> {
-        let place = Cell::new((0, "while storing call arguments into local variables"));
+        let place = Cell::new(STORING_ARGUMENTS);
         let location = Rc::new(Location { title: function.title.clone(), place });
         host.stack().push(location.clone());
         let mut frame = Self {
-            host: Link { host, epoch: 0 },
+            host: Link { host, epoch: 0, environment: None },
             function,
             slots: function.variables.iter().map(Slot::null).collect(),
             location,
@@ -118,8 +157,10 @@ impl<'a> Frame<'a> {
             caught: Vec::new(),
             turns: 0,
             element_reads: 0,
+            scratch: Vec::new(),
             returned: None,
             pending: Vec::new(),
+            pending_bytes: 0,
             sink,
         };
         frame.set_found(false);
@@ -129,7 +170,7 @@ impl<'a> Frame<'a> {
     }
 
     fn set_found(&mut self, found: bool) {
-        self.slots[self.function.found] = Slot::Scalar(found.into());
+        self.slots[self.function.found].set(found.into());
     }
 
     fn count_rows(&mut self, rows: u64) {

@@ -1,7 +1,7 @@
 //! What a routine returns.
 
 use planner::bind::Expect;
-use types::{BATCH_ROWS, Batch, Result, Type, Value, Vector, bail, error};
+use types::{BATCH_ROWS, Batch, Result, Type, Value, Vector, bail, error, record};
 
 use super::sql::in_statement;
 use super::variable::Slot;
@@ -83,6 +83,17 @@ impl Frame<'_> {
         Ok(vec![self.convert(value, returns.ty.base(), returns.ty)?])
     }
 
+    /// Appends the result of a function that returns one value.
+    #[inline]
+    pub(super) fn finish_into(&mut self, flow: Flow, results: &mut Vector) -> Result<()> {
+        match &self.returned {
+            Some((Slot::Scalar(value), ty)) if *ty == self.function.returns.ty && !ty.is_row() => results.push(value),
+            _ => results.push(&self.finish(flow)?.pop().unwrap_or_default()),
+        }
+        self.returned = None;
+        Ok(())
+    }
+
     pub(super) fn finish(&mut self, flow: Flow) -> Result<Vec<Value>> {
         let function = self.function;
         self.location.place.set((0, ""));
@@ -98,19 +109,31 @@ impl Frame<'_> {
     }
 
     pub(super) fn return_next(&mut self, returned: Option<&Returned>) -> Result<()> {
-        let returned = returned.map(|returned| self.returned_slot(returned)).transpose()?;
-        let values = self.result(returned, "wrong record type supplied in RETURN NEXT")?;
+        let function = self.function;
         if self.pending.is_empty() {
-            self.pending = self.function.returns.column_types().iter().map(|ty| Vector::new(ty.physical())).collect();
+            self.pending = function.returns.column_types().iter().map(|ty| Vector::new(ty.physical())).collect();
         }
-        self.pending.iter_mut().zip(&values).for_each(|(column, value)| column.push(value));
-        let is_full =
-            self.pending[0].len() == BATCH_ROWS || self.pending.iter().map(Vector::memory).sum::<usize>() > 1 << 20;
-        if is_full { self.flush() } else { Ok(()) }
+        let mut bytes = 0;
+        let mut push = |column: &mut Vector, value: &Value| {
+            bytes += value.as_bytes().map_or(0, <[u8]>::len);
+            column.push(value);
+        };
+        let outputs = function.outputs.iter().map(|&output| &self.slots[output]);
+        let plain = outputs.map_while(|slot| if let Slot::Scalar(value) = slot { Some(value) } else { None });
+        if returned.is_none() && function.returns.is_spread && plain.clone().count() == self.pending.len() {
+            self.pending.iter_mut().zip(plain).for_each(|(column, value)| push(column, value));
+        } else {
+            let returned = returned.map(|returned| self.returned_slot(returned)).transpose()?;
+            let values = self.result(returned, "wrong record type supplied in RETURN NEXT")?;
+            self.pending.iter_mut().zip(&values).for_each(|(column, value)| push(column, value));
+        }
+        self.pending_bytes += bytes;
+        if self.pending[0].len() == BATCH_ROWS || self.pending_bytes > 1 << 20 { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> Result<()> {
-        match self.pending.first().map(Vector::len) {
+        self.pending_bytes = 0;
+        match self.pending.first().map(Vector::len).filter(|&len| len > 0) {
             Some(len) => (self.sink)(Batch::from_vectors(std::mem::take(&mut self.pending), len)),
             None => Ok(()),
         }
@@ -132,12 +155,20 @@ impl Frame<'_> {
         let expected = returns.fields.clone().unwrap_or_else(|| if is_whole { columns.clone() } else { lone() });
         check_structure(&columns, &expected, "structure of query does not match function result type")
             .map_err(failed)?;
+        let is_as_declared = returns.ty.is_composite() && self.host.fields_of(returns.ty.base())? == expected;
         let (environment, sink) = (self.host.environment(), &mut self.sink);
         let rows = self.host.run(plan, statement.arguments, usize::MAX, &mut |batch| {
             if !is_whole {
                 return sink(batch);
             }
-            let (format, mut rows) = (environment.format(), Vector::with_capacity(returns.ty.physical(), batch.len));
+            let format = environment.format();
+            if is_as_declared {
+                return sink(Batch::from_vectors(
+                    [record::from_columns(returns.ty.base(), &format, &batch)?],
+                    batch.len,
+                ));
+            }
+            let mut rows = Vector::with_capacity(returns.ty.physical(), batch.len);
             for row in 0..batch.len {
                 rows.push(&Row::new(returns.ty.base(), expected.clone(), batch.row(row)).encode(&format)?);
             }

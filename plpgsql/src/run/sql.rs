@@ -14,6 +14,9 @@ use super::variable::{Slot, Source};
 use crate::tree::{Into, Query, Sql, Target, VariableId};
 use crate::{Check, Plan, PlanKind, Request, Shape, Sink};
 
+/// The bytes of a dynamic statement whose plan is kept. A longer one is data, and seldom comes twice.
+const LONGEST_KEPT: usize = 4096;
+
 /// A piece of SQL, prepared for the variables as they were.
 pub(crate) struct Ready {
     pub(super) plan: Plan,
@@ -27,6 +30,8 @@ pub(crate) struct Ready {
     /// The rows that it may name, with the types and shapes that they had.
     rows: Vec<(VariableId, Type, Option<Shape>)>,
     pub(super) cast_to: Option<Type>,
+    /// It is an assignment whose value just replaces the variable's.
+    pub(super) replaces: Cell<bool>,
 }
 
 impl Ready {
@@ -34,7 +39,8 @@ impl Ready {
         let expr = if let PlanKind::Expression(_, expr) = &plan.kind { Some(expr) } else { None };
         let formula = expr.map(|expr| Formula::compile(expr, &sources).map(|it| (it, expr.ty))).transpose()?;
         let is_self_contained = expr.is_some_and(formula::is_self_contained);
-        Ok(Self { plan, formula, is_self_contained, epoch: Cell::new(0), sources, rows: Vec::new(), cast_to: None })
+        let (epoch, rows, cast_to, replaces) = Default::default();
+        Ok(Self { plan, formula, is_self_contained, epoch, sources, rows, cast_to, replaces })
     }
 
     #[inline(always)]
@@ -46,6 +52,9 @@ impl Ready {
         self.rows.iter().all(is_as_before)
     }
 }
+
+/// What an `EXECUTE` ran last, if it can run that again: the text, the arguments' types and the statement.
+pub(crate) struct Executed(String, Vec<Type>, Rc<Ready>);
 
 /// A statement with its arguments.
 pub(super) struct Runnable<'s> {
@@ -99,6 +108,13 @@ impl<'a> Frame<'a> {
             return None;
         }
         Some((word.evaluate(&self.slots)?, *physical))
+    }
+
+    /// An expression that is always cast to one type, if it has a formula that is known to be valid.
+    #[inline(always)]
+    pub(super) fn settled(&mut self, sql: &Sql) -> Option<Rc<Ready>> {
+        let kept = sql.ready.borrow();
+        kept.as_ref().filter(|ready| ready.epoch.get() == self.host.epoch() && ready.suits(&self.slots)).cloned()
     }
 
     #[cold]
@@ -192,6 +208,11 @@ impl<'a> Frame<'a> {
     pub(super) fn holds(&mut self, condition: &Sql) -> Result<bool> {
         match self.word(condition) {
             Some((word, _)) => Ok(word != 0),
+            None if let Some(ready) = self.settled(condition)
+                && let Some((formula, _)) = &ready.formula =>
+            {
+                Ok(self.truth(formula)? == Some(true))
+            }
             None => Ok(self.value_as(condition, Type::BOOL)?.as_bool() == Some(true)),
         }
     }
@@ -211,13 +232,19 @@ impl<'a> Frame<'a> {
 
     /// Of several statements in a dynamic text, all but the last are run here. None if the text has none.
     pub(super) fn query<'s>(&mut self, query: &'s Query, for_cursor: bool) -> Result<Option<Runnable<'s>>> {
-        let (text, written) = match query {
+        let (text, written, kept) = match query {
             Query::Static(sql) => return self.runnable(sql, for_cursor).map(Some),
-            Query::Dynamic { text, arguments } => (self.text(text)?, arguments),
+            Query::Dynamic { text, arguments, last } => (self.text(text)?, arguments, last),
         };
         let text = text.ok_or_else(|| error!(NULL_VALUE_NOT_ALLOWED, "query string argument of EXECUTE is null"))?;
         let (arguments, types): (Vec<_>, Vec<_>) =
             written.iter().map(|sql| self.typed_value(sql)).collect::<Result<_>>()?;
+        let same = kept.borrow().as_ref().filter(|it| it.0 == text && it.1 == types).map(|it| it.2.clone());
+        if let Some(ready) = same
+            && self.host.revalidate(&ready.plan)?
+        {
+            return Ok(Some(Runnable { ready, arguments, text: text.into(), types: Some(types) }));
+        }
         let statements = parser::parse(&text).map_err(|error| in_statement(error, &text))?;
         let Some((last, earlier)) = statements.split_last() else { return Ok(None) };
         if for_cursor && !earlier.is_empty() {
@@ -243,6 +270,8 @@ impl<'a> Frame<'a> {
         }
         let plan = prepare(self, last).map_err(|error| in_statement(error, &text))?;
         let ready = Rc::new(Ready::new(plan, Vec::new())?);
+        let is_worth_keeping = earlier.is_empty() && ready.plan.is_reusable && text.len() <= LONGEST_KEPT;
+        kept.replace(is_worth_keeping.then(|| Executed(text.clone(), types.clone(), ready.clone())));
         Ok(Some(Runnable { ready, arguments, text: text.into(), types: Some(types) }))
     }
 

@@ -34,9 +34,14 @@ impl Slot {
     #[inline(always)]
     pub fn set(&mut self, value: Value) {
         match self {
-            Self::Scalar(old) => *old = value,
+            Self::Scalar(old) => drop(std::mem::replace(old, value)),
             _ => *self = Self::Scalar(value),
         }
+    }
+
+    #[inline]
+    pub fn reset(&mut self, variable: &Variable) {
+        if variable.ty.is_row() { *self = Self::null(variable) } else { self.set(Value::Null) }
     }
 
     pub fn null(variable: &Variable) -> Self {
@@ -104,6 +109,7 @@ impl Frame<'_> {
     }
 
     /// The value is of the variable's type.
+    #[inline]
     pub(super) fn store(&mut self, variable: VariableId, value: Value) -> Result<()> {
         if value.is_null() {
             self.refuse_null(variable)?;
@@ -171,7 +177,18 @@ impl Frame<'_> {
     }
 
     /// `from` is None for a NULL of no type.
+    #[inline(always)]
     pub(super) fn assign(&mut self, target: &Target, value: Value, from: Option<Type>) -> Result<()> {
+        match &mut self.slots[target.variable] {
+            slot @ Slot::Scalar(_) if from == Some(self.function.variables[target.variable].ty) && !value.is_null() => {
+                slot.set(value);
+                Ok(())
+            }
+            _ => self.assign_converted(target, value, from),
+        }
+    }
+
+    fn assign_converted(&mut self, target: &Target, value: Value, from: Option<Type>) -> Result<()> {
         let Some(field) = &target.field else {
             let to = self.function.variables[target.variable].ty;
             let from = from.unwrap_or(to.base());
@@ -206,6 +223,10 @@ impl Frame<'_> {
         {
             return self.store_row(variable, Row::new(Type::RECORD, shape.clone(), values));
         }
+        if targets.len() == shape.len() {
+            let mut all = targets.iter().zip(values).zip(shape.iter());
+            return all.try_for_each(|((target, value), (_, from))| self.assign(target, value, Some(*from)));
+        }
         let paired = self.pair(targets.len(), shape, values)?;
         targets.iter().zip(paired).try_for_each(|(target, (value, from))| self.assign(target, value, from))
     }
@@ -218,9 +239,25 @@ impl Frame<'_> {
             self.slots[target.variable].set(word::to_value(word, physical));
             return Ok(());
         }
-        self.assign_any(target, part, sql)
+        self.assign_value(target, part, sql)
     }
 
+    #[inline(never)]
+    fn assign_value(&mut self, target: &Target, part: Option<&ast::Expr>, sql: &Sql) -> Result<()> {
+        let ready = self.settled(sql).filter(|ready| ready.replaces.get());
+        let Some((formula, _)) = ready.as_ref().and_then(|ready| ready.formula.as_ref()) else {
+            return self.assign_any(target, part, sql);
+        };
+        let mut value = Value::Null;
+        self.compute_into(formula, &mut value)?;
+        if value.is_null() {
+            self.refuse_null(target.variable)?;
+        }
+        self.slots[target.variable].set(value);
+        Ok(())
+    }
+
+    #[inline(never)]
     fn assign_any(&mut self, target: &Target, part: Option<&ast::Expr>, sql: &Sql) -> Result<()> {
         let ty = self.type_of(target)?;
         let is_plain = target.field.is_none() && !ty.is_row();
@@ -244,6 +281,8 @@ impl Frame<'_> {
         }
         let (value, from) = self.evaluate_ready(sql, &ready)?;
         if is_plain && part.is_none() {
+            let appends = |(formula, _): &(Formula, Type)| formula.suffixes_of(target.variable).is_some();
+            ready.replaces.set(!ready.formula.as_ref().is_some_and(appends));
             self.store(target.variable, value)
         } else {
             self.assign(target, value, Some(from))

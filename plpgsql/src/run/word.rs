@@ -76,6 +76,8 @@ impl Word {
                 (variable, Some(place)) => Self::Field(variable, place),
             },
             (Op::Relabel(_), [only]) => inner(only)?,
+            // A word holds any integer with its sign.
+            (Op::Call(function, _), [only]) if function.name == "int8" && only.ty.is_integer() => inner(only)?,
             (Op::Call(function, _), [array, subscript]) if function.name == "array_element" => {
                 Self::Element(super::variable::named_by(array, sources)?, Box::new(inner(subscript)?))
             }

@@ -381,7 +381,14 @@ impl Transaction {
 
     /// Held until the transaction ends, or rolls back to an earlier savepoint.
     pub fn lock(&self, tag: LockTag, mode: LockMode) -> Result<()> {
-        let timeouts = self.state.lock().timeouts;
+        /// A loop's statements ask for the same few locks again and again.
+        const RECENT: usize = 8;
+        let state = self.state.lock();
+        if state.locks.iter().rev().take(RECENT).any(|&(_, held, held_mode)| (held, held_mode) == (tag, mode)) {
+            return Ok(());
+        }
+        let timeouts = state.timeouts;
+        drop(state);
         self.acquire(tag, mode, Some(timeouts)).map(drop)
     }
 

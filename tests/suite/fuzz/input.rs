@@ -32,8 +32,16 @@ pub fn binary(session: &mut Session<'_>) {
     }
 }
 
+/// A POSIX zone's name can give a time an offset of 16 hours or more, which PostgreSQL too prints and will not read.
+fn has_far_offset(ty: &str, form: Form, printed: &[u8]) -> bool {
+    let offset = printed.rsplit(|byte| b"+-".contains(byte)).next().unwrap_or_default();
+    let hours = str::from_utf8(offset).ok().and_then(|offset| offset.split(':').next()?.parse::<u32>().ok());
+    ty == "time with time zone" && matches!(form, Form::Text) && hours >= Some(16)
+}
+
 fn check_round_trip(session: &mut Session<'_>, ty: &str, form: Form, input: &[u8]) {
     if let Some(printed) = convert(session, ty, form, form, input)
+        && !has_far_offset(ty, form, &printed)
         && convert(session, ty, form, form, &printed).is_none_or(|again| again != printed)
     {
         session.note(format!("{ty} does not read its own output as {form:?}"), input);

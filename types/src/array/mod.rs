@@ -6,8 +6,9 @@ mod view;
 
 use smallvec::SmallVec;
 
+pub use crate::vector::{Cells, same_cell};
 use crate::{Result, Type, Value, Vector, bail};
-pub use view::{ArrayView, offset_of};
+pub use view::{ArrayView, has_exact_cells, offset_of};
 
 pub const MAX_DIMENSIONS: usize = 6;
 pub const MAX_ELEMENTS: usize = 134_217_727;

@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{Array, Dimension};
-use crate::vector::take_array;
+use crate::order::{compares_as_stored, is_comparable};
+use crate::vector::{Cells, take_array};
 use crate::{Type, Vector};
 
 pub struct ArrayView<'a> {
@@ -26,6 +27,12 @@ impl<'a> ArrayView<'a> {
         Array { element: self.element, dimensions: self.dimensions, values: Vector::unpack(&mut self.packed) }
     }
 
+    /// In storage order. Only if [`has_exact_cells`] are equal elements the same.
+    #[inline]
+    pub fn cells(&self) -> Cells<'a> {
+        Cells::new(self.packed)
+    }
+
     /// Appends the element at this place in storage order.
     pub fn push_element(&self, offset: usize, out: &mut Vector) {
         out.push_packed(self.packed, offset);
@@ -39,4 +46,10 @@ pub fn offset_of(dimensions: &[Dimension], subscripts: &[i32]) -> Option<usize> 
         let within = usize::try_from(i64::from(subscript) - i64::from(dimension.lower)).ok()?;
         (within < dimension.len as usize).then(|| offset * dimension.len as usize + within)
     })
+}
+
+/// Whether values of the type are equal exactly when their [`Cells`] are.
+pub fn has_exact_cells(element: Type) -> bool {
+    let element = element.with_collation(element.collation().for_equality());
+    !element.is(Type::NUMERIC) && is_comparable(element) && compares_as_stored(element)
 }

@@ -2,6 +2,7 @@
 
 mod ascii;
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -214,6 +215,13 @@ impl Collation {
             out.push(0);
         }
         out.extend_from_slice(if self.is_deterministic() { text } else { b"" });
+    }
+
+    /// As their keys would compare. It stops at the first letter that differs, so it is sooner for one pair.
+    pub fn compare(self, left: &[u8], right: &[u8]) -> Ordering {
+        let by_collator = self.entry().and_then(|entry| Some(entry.collator.as_ref()?.compare_utf8(left, right)));
+        let by_bytes = || if self.is_deterministic() { left.cmp(right) } else { Ordering::Equal };
+        by_collator.unwrap_or(Ordering::Equal).then_with(by_bytes)
     }
 
     /// How many of a key's bytes stand for its letters, apart from their accents and case.

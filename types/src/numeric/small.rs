@@ -41,8 +41,17 @@ impl Small {
     fn decode(stored: &[u8]) -> Option<Self> {
         match stored {
             [FINITE, low, high, bytes @ ..] if bytes.len() <= 16 => {
-                let sign = -i128::from(*bytes.last()? >= 0x80);
-                let units = bytes.iter().rev().fold(sign, |units, &byte| units << 8 | i128::from(byte));
+                let units = match (bytes.first_chunk(), bytes.last_chunk()) {
+                    // The two words may overlap.
+                    (Some(&first), Some(&last)) => {
+                        i128::from(i64::from_le_bytes(last)) << (8 * (bytes.len() - 8))
+                            | i128::from(u64::from_le_bytes(first))
+                    }
+                    _ => {
+                        let sign = -i64::from(*bytes.last()? >= 0x80);
+                        bytes.iter().rev().fold(sign, |units, &byte| units << 8 | i64::from(byte)).into()
+                    }
+                };
                 Some(Self { units, scale: u16::from_le_bytes([*low, *high]) })
             }
             _ => None,
@@ -52,12 +61,41 @@ impl Small {
     /// In the general form.
     #[inline]
     pub fn encode(self, out: &mut Vec<u8>) {
-        let bits = 129 - (self.units ^ (self.units >> 127)).leading_zeros() as usize;
-        let [low, high] = self.scale.to_le_bytes();
-        let end = out.len() + 3 + bits.div_ceil(8);
-        out.extend([FINITE, low, high]);
-        out.extend(self.units.to_le_bytes());
+        let (bytes, len) = self.encoded();
+        let end = out.len() + len;
+        out.extend(bytes);
         out.truncate(end);
+    }
+
+    /// With how many of the bytes count.
+    #[inline(always)]
+    fn encoded(self) -> ([u8; 19], usize) {
+        let bits = 129 - (self.units ^ (self.units >> 127)).leading_zeros() as usize;
+        let mut bytes = [FINITE; 19];
+        bytes[1..3].copy_from_slice(&self.scale.to_le_bytes());
+        bytes[3..].copy_from_slice(&self.units.to_le_bytes());
+        (bytes, 3 + bits.div_ceil(8))
+    }
+
+    #[inline]
+    pub fn to_value(self) -> Value {
+        match i64::try_from(self.units) {
+            Ok(units) if units != DECIMAL_NAN && self.scale <= 18 => Value::Decimal(units, self.scale as u8),
+            _ => {
+                let (bytes, len) = self.encoded();
+                bytes[..len].into()
+            }
+        }
+    }
+
+    /// To the nearest.
+    #[inline]
+    pub fn rounded(self, scale: u16) -> Option<Self> {
+        let units = match self.scale.checked_sub(scale) {
+            Some(excess) => divide_rounding(self.units, *POWERS_OF_TEN.get(usize::from(excess))?),
+            None => self.units_at(scale)?,
+        };
+        Some(Self { units, scale })
     }
 
     /// The units at a scale that is no smaller.

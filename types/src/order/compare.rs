@@ -14,6 +14,11 @@ pub fn compare(ty: Type, op: CompareOp, left: &Vector, right: &Vector) -> Vec<bo
     }
     let (left, right) = match op {
         CompareOp::Eq | CompareOp::Ne if !ty.is(Type::NUMERIC) => (equatable(ty, left), equatable(ty, right)),
+        _ if is_collated_text(ty) => {
+            let (others, step) = (right.strings(), usize::from(right.len() != 1));
+            let ordering = |(row, text)| ty.collation().compare(text, others.get(row * step));
+            return left.strings().iter().enumerate().map(ordering).map(|it| op.holds(it)).collect();
+        }
         _ => comparable_pair(ty, left, right),
     };
     match_data!(
@@ -21,6 +26,12 @@ pub fn compare(ty: Type, op: CompareOp, left: &Vector, right: &Vector) -> Vec<bo
         values => compare_fixed(op, values, right.values()),
         strings => compare_strings(op, strings, right.strings()),
     )
+}
+
+/// Whether its order is its collation's and no more, and that is not the order of the bytes.
+#[inline]
+pub fn is_collated_text(ty: Type) -> bool {
+    !ty.collation().orders_by_bytes() && (ty.is(Type::TEXT) || ty.is(Type::VARCHAR))
 }
 
 #[multiversion(targets("x86_64+avx2"))]

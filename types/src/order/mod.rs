@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use crate::character::trim_padding;
 pub use bitmap::Bitmap;
 pub use comparable::{comparable, comparable_pair, compares_as_stored, equatable, float_rank, is_comparable};
-pub use compare::{compare, compare_rows, compare_values};
+pub use compare::{compare, compare_rows, compare_values, is_collated_text};
 pub use key_part::KeyPart;
 pub use sort_key::{KeyColumn, SortKeys};
 pub use value_set::{Members, ValueSet, widened};

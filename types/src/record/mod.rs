@@ -15,7 +15,7 @@ use crate::array::Array;
 pub use crate::datum::Datum;
 use crate::format::Format;
 use crate::vector::take_array;
-use crate::{Oid, Result, Type, Value, Vector, bail, datum, oid};
+use crate::{Batch, Oid, Result, Strings, Type, Value, Vector, bail, datum, oid};
 
 /// In a composite, the type of the field that holds the place of a dropped attribute.
 pub const DROPPED: Type = Type::VOID;
@@ -213,4 +213,20 @@ pub fn build(
         }
     }
     Ok(())
+}
+
+/// A value of the composite `ty` for each row of the batch, which has a column for each attribute.
+pub fn from_columns(ty: Type, format: &Format<'_>, batch: &Batch) -> Result<Vector> {
+    let (definition, mut rows) = (format.catalog()?.row_type(ty)?, Strings::with_capacity(batch.len));
+    let mut writer = rows.writer();
+    for row in 0..batch.len {
+        writer.push_with(|out| {
+            let (mut record, mut columns) = (RecordWriter::new(ty, out), batch.columns.iter());
+            (0..definition.width()).try_for_each(|position| match definition.attribute(position) {
+                Some((_, ty)) => record.push(ty, columns.next().expect("a column for each attribute"), row),
+                None => record.push_field(Field::null(DROPPED)),
+            })
+        })?;
+    }
+    Ok(rows.into())
 }

@@ -1,5 +1,7 @@
 //! `bit` and `bit varying`, stored as a 32-bit length and then the bits, first bit highest.
 
+use smallvec::SmallVec;
+
 use super::{Scalar, bad_binary, sent};
 use crate::format::{Format, Message};
 use crate::{Result, Type, Value, Vector, bail, error};
@@ -8,14 +10,14 @@ use crate::{Result, Type, Value, Vector, bail, error};
 pub struct Bits {
     len: usize,
     /// The bits past the end are zero.
-    bytes: Vec<u8>,
+    bytes: SmallVec<[u8; 16]>,
 }
 
 impl Bits {
     pub const MAX_LEN: usize = 83_886_080;
 
     /// Drops bits from the end, or adds zeros there, to make `len`.
-    pub fn new(mut bytes: Vec<u8>, len: usize) -> Self {
+    pub fn new(mut bytes: SmallVec<[u8; 16]>, len: usize) -> Self {
         bytes.resize(len.div_ceil(8), 0);
         if let Some(last) = bytes.last_mut() {
             *last &= 0xff << (len.wrapping_neg() % 8);
@@ -41,6 +43,25 @@ impl Bits {
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = bool> + Clone {
         (0..self.len).map(|position| self.get(position))
+    }
+
+    /// This many bits from `start` on, with zeros for those that lie outside.
+    #[must_use]
+    pub fn window(&self, start: i64, len: usize) -> Self {
+        let byte = |at: i64| usize::try_from(at).ok().and_then(|at| self.bytes.get(at)).copied().unwrap_or(0);
+        let (first, shift) = (start.div_euclid(8), start.rem_euclid(8));
+        let shifted = |at| (u16::from_be_bytes([byte(at), byte(at + 1)]) << shift >> 8) as u8;
+        Self::new((first..first + len.div_ceil(8) as i64).map(shifted).collect(), len)
+    }
+
+    pub fn append(&mut self, other: &Self) {
+        let used = self.len % 8;
+        let mut tail = other.window(-(used as i64), used + other.len).bytes.into_iter();
+        if let Some(last) = self.bytes.last_mut().filter(|_| used > 0) {
+            *last |= tail.next().unwrap_or(0);
+        }
+        self.bytes.extend(tail);
+        self.len += other.len;
     }
 
     /// Only an explicit cast may change the length.

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 pub use data::{Data, Native};
 pub(crate) use packed::take_array;
+pub use packed::{Cells, same_cell};
 pub use strings::{Strings, StringsWriter, View};
 
 use crate::{Physical, Result, Value, match_data, numeric};

@@ -70,6 +70,14 @@ impl Vector {
         Self { data, nulls }
     }
 
+    /// A row's value as [`Cells`] would give it.
+    #[inline]
+    pub fn cell(&self, row: usize) -> Option<&[u8]> {
+        let bytes =
+            match_data!(&self.data, values => bytemuck::cast_slice(&values[row..=row]), strings => strings.get(row));
+        Some(bytes).filter(|_| !self.is_null(row))
+    }
+
     /// Appends one value of a packed vector.
     pub(crate) fn push_packed(&mut self, mut bytes: &[u8], row: usize) {
         let bytes = &mut bytes;
@@ -101,6 +109,50 @@ impl Vector {
     }
 }
 
+/// The bytes of each value of a packed vector, or None for a NULL.
+#[derive(Clone)]
+pub struct Cells<'a> {
+    left: usize,
+    width: Option<usize>,
+    nulls: &'a [u8],
+    values: &'a [u8],
+}
+
+impl<'a> Cells<'a> {
+    #[inline]
+    pub(crate) fn new(mut bytes: &'a [u8]) -> Self {
+        let [form, _] = take_array(&mut bytes);
+        let left = u32::from_le_bytes(take_array(&mut bytes)) as usize;
+        let flags = if take_array(&mut bytes) == [1] { left } else { 0 };
+        let (nulls, values) = bytes.split_at(flags);
+        Self { left, width: FORMS[usize::from(form)].width(), nulls, values }
+    }
+}
+
+impl<'a> Iterator for Cells<'a> {
+    type Item = Option<&'a [u8]>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.left = self.left.checked_sub(1)?;
+        let size = self.width.unwrap_or_else(|| u32::from_le_bytes(take_array(&mut self.values)) as usize);
+        Some(Some(take(&mut self.values, size)).filter(|_| self.nulls.split_off_first() != Some(&1)))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left, Some(self.left))
+    }
+}
+
+impl ExactSizeIterator for Cells<'_> {}
+
+/// Whether two cells are equal. Most are too short to be worth a call of `memcmp`.
+#[inline(always)]
+pub fn same_cell(left: &[u8], right: &[u8]) -> bool {
+    left.len() == right.len() && left.first() == right.first() && left == right
+}
+
+#[inline(always)]
 fn take<'a>(bytes: &mut &'a [u8], count: usize) -> &'a [u8] {
     bytes.split_off(..count).expect("a packed vector is whole")
 }

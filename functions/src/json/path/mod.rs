@@ -11,6 +11,7 @@ mod places;
 mod predicate;
 
 use std::cell::{Cell, OnceCell};
+use std::sync::Arc;
 
 use types::json::{Builder, Jsonb, Kind};
 use types::jsonpath::Path;
@@ -22,7 +23,7 @@ pub(super) use item::{Item, Items};
 pub use predicate::path_pattern;
 
 use crate::array::one_column;
-use crate::kernel::{Memo, Output, Row, arguments, map_rows};
+use crate::kernel::{Memo, Output, Recent, Row, arguments, map_rows};
 use crate::{Call, Environment, Registry};
 
 /// Why a path stops early.
@@ -99,8 +100,8 @@ impl<'a> Run<'a> {
     }
 }
 
-pub(super) fn compile<'m>(memo: &'m mut Memo<Path>, text: &str) -> Result<&'m Path> {
-    memo.get(text, || Path::parse(text))
+pub(super) fn compile<'m>(memo: &'m mut Memo<Arc<Path>>, text: &str) -> Result<&'m Path> {
+    memo.get(text, || parsed(text)).map(|path| &**path)
 }
 
 pub(super) fn register(registry: &mut Registry) {
@@ -140,7 +141,7 @@ type Answer<R> = fn(&Run<'_>, &Path, bool) -> Result<R>;
 fn one_row<R>(
     call: &Call<'_>,
     row: &mut Row<'_>,
-    memo: &mut Memo<Path>,
+    memo: &mut Memo<Arc<Path>>,
     use_zone: bool,
     answer: Answer<R>,
 ) -> Option<Result<R>> {
@@ -198,3 +199,13 @@ macro_rules! unfit {
     ($($arguments:tt)*) => { $crate::json::path::Stop::Unfit(types::error!($($arguments)*)) };
 }
 use unfit;
+
+/// A set-returning function is called for each row, so its path would be parsed for each.
+pub(super) fn parsed(text: &str) -> Result<Arc<Path>> {
+    const LONGEST_KEPT: usize = 4096;
+    thread_local!(static RECENT: Recent<(), Path> = const { Recent::new() });
+    match text.len() {
+        ..=LONGEST_KEPT => RECENT.with(|recent| recent.get(text, (), || Path::parse(text))),
+        _ => Path::parse(text).map(Arc::new),
+    }
+}

@@ -1,5 +1,7 @@
 //! `JSON_TABLE`. The rows of a nested path are joined to their parent's, and those of sibling paths follow each other.
 
+use std::sync::Arc;
+
 use types::json::Jsonb;
 use types::jsonpath::Path;
 use types::named::ANY;
@@ -17,7 +19,7 @@ pub(super) fn register(registry: &mut Registry) {
 
 struct Part<'a> {
     column: Column<'a>,
-    path: Option<Path>,
+    path: Option<Arc<Path>>,
     /// The values so far. Those of a path that had no part in some rows are padded when it next has.
     values: Vector,
 }
@@ -36,7 +38,7 @@ fn rows(call: &Call<'_>) -> Result<Batch> {
     while row.has_more() {
         let column = Column::read(&mut row);
         parts.push(Part {
-            path: column.path.map(Path::parse).transpose()?,
+            path: column.path.map(crate::json::path::parsed).transpose()?,
             values: Vector::new(column.ty.physical()),
             column,
         });

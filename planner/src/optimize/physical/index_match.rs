@@ -145,6 +145,19 @@ impl Optimizer<'_> {
             (Op::Quantified { test: Test::Compare(CompareOp::Eq), all: false }, [operand, array]) => {
                 (is_key(operand, key) && fixed(array)).then_some(Role::List)?
             }
+            // Its values may come from outer rows, and then only the index can tell which side of each is the key.
+            (Op::Or, arms) if condition != key => {
+                runtime::check_stack().ok()?;
+                let equality = |arm| self.role(arm, key, local).filter(|(role, _)| *role == Role::Equality);
+                let tests = arms.iter().map(|arm| Some(equality(arm)?.1)).collect::<Option<Vec<_>>>()?;
+                let (operand, ty) = (&tests[0].args[0], tests[0].args[1].ty.plain());
+                let value = |test: &Cow<'_, Expr>| {
+                    (test.args[0] == *operand && test.args[1].ty.is(ty)).then(|| test.args[1].clone())
+                };
+                let array = Expr::new(Op::Array, tests.iter().map(value).collect::<Option<_>>()?, ty.array()?);
+                let any = Op::Quantified { test: Test::Compare(CompareOp::Eq), all: false };
+                return Some((Role::List, Cow::Owned(Expr::predicate(any, vec![operand.clone(), array]))));
+            }
             (Op::IsNull, [operand]) => is_key(operand, key).then_some(Role::Null)?,
             _ if as_not_null(condition).is_some_and(|operand| is_key(operand, key)) => Role::Bound,
             _ => {

@@ -236,15 +236,14 @@ impl<P: Deref<Target = Page>> HeapPage<P> {
     /// The number that `id` has in the table of inserters, or could be given.
     pub fn inserter_number(&self, id: WriteId) -> Option<u8> {
         let table = &self.0[self.inserters_start()..self.states_start()];
-        let mut unused = None;
-        for index in (0..table.len() / 8).rev() {
-            match WriteId(u64::read(table, index)) {
-                entry if entry == id => return Some(index as u8 + 1),
-                WriteId::NONE => unused = Some(index as u8 + 1),
-                _ => {}
-            }
-        }
-        if id == WriteId::FROZEN { Some(0) } else { unused }
+        let entries = || table.as_chunks().0.iter().map(|entry| WriteId(u64::from_le_bytes(*entry)));
+        // It is seldom there, and a search with no early exit is a vector loop.
+        let wanted = match entries().fold(false, |found, entry| found | (entry == id)) {
+            true => id,
+            false if id == WriteId::FROZEN => return Some(0),
+            false => WriteId::NONE,
+        };
+        entries().position(|entry| entry == wanted).map(|index| index as u8 + 1)
     }
 
     #[inline]
