@@ -32,6 +32,10 @@ pub fn statements(script: &str) -> Vec<String> {
 /// The script with the output that the server gives now, run in a new database.
 pub fn replay(server: &Server, database: &str, script: &str) -> String {
     server.connect().run(&format!("CREATE DATABASE \"{database}\""));
+    replay_in(server, database, script)
+}
+
+pub fn replay_in(server: &Server, database: &str, script: &str) -> String {
     let mut clients = HashMap::new();
     let (mut result, mut statement, mut connection) = (String::new(), String::new(), "main");
     let mut lines = script.lines().filter(|line| !line.starts_with(OUTPUT));

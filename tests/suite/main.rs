@@ -25,6 +25,7 @@ mod scripts;
 mod search_indexes;
 mod serializable;
 mod startup;
+mod stored;
 mod transactions;
 
 use harness::Launch;

@@ -49,8 +49,26 @@ fn call_each(session: &mut Session<'_>, signatures: &str, value: impl Fn(&str, &
             None => format!("NULL::{}", concrete(ty)),
         };
         let arguments = Vec::from_iter(types.split_terminator(',').map(argument));
-        session.query(&format!("SELECT {name}({}) LIMIT 3", arguments.join(", ")));
+        let rows = session.query(&format!("SELECT {name}({}) LIMIT 3", arguments.join(", ")));
+        if rows.is_some_and(|rows| rows.len() == 1) {
+            compare_in_routine(session, name, &arguments);
+        }
     }
+}
+
+/// A routine calls a function on plain values, and a subquery on vectors. A difference is raised as an internal error.
+fn compare_in_routine(session: &mut Session<'_>, name: &str, arguments: &[String]) {
+    let declare = |(place, argument): (usize, &String)| {
+        Some(format!("a{place} {} := {argument};", argument.rsplit_once("::")?.1))
+    };
+    let Some(variables) = arguments.iter().enumerate().map(declare).collect::<Option<String>>() else { return };
+    let call = format!("{name}({})", Vec::from_iter((0..arguments.len()).map(|place| format!("a{place}"))).join(", "));
+    let fault = format!("RAISE 'a routine differs in %', $name${name}$name$ USING ERRCODE = 'XX000'");
+    session.query(&format!(
+        "DO $body$ DECLARE {variables} own text; BEGIN own := ({call})::text;
+         IF own IS DISTINCT FROM (SELECT ({call})::text) THEN {fault}; END IF;
+         EXCEPTION WHEN data_exception THEN {fault}; END $body$"
+    ));
 }
 
 fn concrete(ty: &str) -> &str {
