@@ -226,8 +226,12 @@ impl Database {
         self.overloads(symbol).filter_map(|oid| self.operator(oid))
     }
 
+    pub fn has_casts(&self) -> bool {
+        self.casts > 0
+    }
+
     pub fn cast_between(&self, source: Type, target: Type) -> Option<&Arc<Cast>> {
-        if self.casts == 0 {
+        if !self.has_casts() {
             return None;
         }
         self.overloads(&Cast::name_for(source, target)).find_map(|oid| self.cast(oid))

@@ -408,4 +408,9 @@ impl IndexKey {
     pub fn column(&self) -> Option<usize> {
         self.expr.as_column().map(|id| id.0 as usize)
     }
+
+    /// Like [`Self::column`], but also if the key has another order than the column, as the catalog shows it.
+    pub fn named_column(&self) -> Option<usize> {
+        self.expr.before_collation().map_or(&self.expr, Expr::without_relabel).as_column().map(|id| id.0 as usize)
+    }
 }

@@ -170,6 +170,11 @@ impl Expr {
         self.ty.plain().with_collation(self.ty.collation())
     }
 
+    /// The string that this gives another order.
+    pub fn before_collation(&self) -> Option<&Self> {
+        matches!(self.op, Op::Call(function, _) if function.hidden && function.name == "collate").then(|| &self.args[0])
+    }
+
     pub fn without_relabel(&self) -> &Self {
         if let Op::Relabel(_) = self.op { self.args[0].without_relabel() } else { self }
     }

@@ -123,3 +123,27 @@ SELECT count(*) FROM spaced WHERE v::bpchar IN ('a', 'z');
 SELECT count(*) FROM spaced WHERE v::bpchar = w::bpchar;
 --> [count]
 --> 2
+
+-- A user's implicit cast makes operators and functions fit.
+CREATE TYPE shade AS ENUM ('dark', 'light');
+--> CREATE TYPE
+SELECT 'dark'::shade = 'dark'::varchar;
+--> ERROR 42883: operator does not exist: shade = character varying
+CREATE CAST (varchar AS shade) WITH INOUT AS IMPLICIT;
+--> CREATE CAST
+CREATE FUNCTION is_dark(shade) RETURNS bool LANGUAGE sql RETURN $1 = 'dark';
+--> CREATE FUNCTION
+SELECT is_dark('light'::varchar);
+--> [is_dark]
+--> f
+CREATE FUNCTION brightness(shade) RETURNS int LANGUAGE sql RETURN CASE $1 WHEN 'dark' THEN -1 ELSE 1 END;
+--> CREATE FUNCTION
+CREATE CAST (shade AS int) WITH FUNCTION brightness AS IMPLICIT;
+--> CREATE CAST
+SELECT abs('dark'::shade), 'light'::shade + 2, 3 > 'dark'::shade;
+--> [abs|?column?|?column?]
+--> 1|3|t
+SELECT sqrt('light'::shade);
+--> ERROR 42883: function sqrt(shade) does not exist
+SELECT 'dark'::shade = 'dark'::varchar;
+--> ERROR 42883: operator does not exist: shade = character varying

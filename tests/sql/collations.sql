@@ -289,3 +289,53 @@ SELECT 'a' COLLATE any_case NOT ILIKE 'a';
 --> ERROR 0A000: nondeterministic collations are not supported for ILIKE
 SELECT starts_with('a' COLLATE any_case, 'a');
 --> ERROR 0A000: nondeterministic collations are not supported for substring searches
+
+-- An index in the order of the bytes serves prefixes and equality.
+CREATE TABLE names AS SELECT (initcap(md5(n::text))::varchar(40)) COLLATE "en-x-icu" AS name FROM generate_series(1, 3000) n;
+--> SELECT 3000
+CREATE INDEX names_like ON names (name varchar_pattern_ops);
+--> CREATE INDEX
+ANALYZE names;
+--> ANALYZE
+SELECT pg_get_indexdef(indexrelid), indkey, indexprs IS NULL AS is_plain FROM pg_index WHERE indrelid = 'names'::regclass;
+--> [pg_get_indexdef|indkey|is_plain]
+--> CREATE INDEX names_like ON public.names USING btree (name varchar_pattern_ops)|1|t
+CREATE FUNCTION uses_index(condition text) RETURNS bool LANGUAGE plpgsql AS $$
+DECLARE plan text;
+BEGIN EXECUTE 'EXPLAIN (FORMAT JSON) SELECT * FROM names WHERE ' || condition INTO plan; RETURN plan LIKE '%Index Cond%'; END $$;
+--> CREATE FUNCTION
+SET enable_seqscan = off;
+--> SET
+SELECT uses_index($$name LIKE 'C4c%'$$) a, uses_index($$name = 'x'$$) b, uses_index($$name ~>=~ 'Fff'$$) c, uses_index($$name < 'a'$$) d;
+--> [a|b|c|d]
+--> t|t|t|f
+SELECT name FROM names WHERE name LIKE 'C4c%' ORDER BY 1;
+--> [name]
+--> C4ca4238a0b923820dcc509a6f75849b
+SELECT count(*) FROM names WHERE name IN ('C4ca4238a0b923820dcc509a6f75849b', 'c4ca4238a0b923820dcc509a6f75849b');
+--> [count]
+--> 1
+SELECT count(*) FROM names WHERE name ~>=~ 'Ff';
+--> [count]
+--> 10
+RESET enable_seqscan;
+--> RESET
+CREATE INDEX ON codes (loose bpchar_pattern_ops);
+--> ERROR 0A000: nondeterministic collations are not supported for operator class "bpchar_pattern_ops"
+
+-- A partition key may have its own order.
+CREATE TABLE by_bytes (word text COLLATE "en-x-icu") PARTITION BY RANGE (word COLLATE "C");
+--> CREATE TABLE
+CREATE TABLE capitals PARTITION OF by_bytes FOR VALUES FROM ('A') TO ('a');
+--> CREATE TABLE
+CREATE TABLE small PARTITION OF by_bytes DEFAULT;
+--> CREATE TABLE
+INSERT INTO by_bytes SELECT plain FROM words;
+--> INSERT 0 6
+SELECT tableoid::regclass, word, pg_get_partkeydef('by_bytes'::regclass) FROM by_bytes WHERE word < 'c' ORDER BY word;
+--> [tableoid|word|pg_get_partkeydef]
+--> small|a|RANGE (word COLLATE "C")
+--> capitals|A|RANGE (word COLLATE "C")
+--> small|ä|RANGE (word COLLATE "C")
+--> small|b|RANGE (word COLLATE "C")
+--> capitals|B|RANGE (word COLLATE "C")

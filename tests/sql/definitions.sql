@@ -264,3 +264,35 @@ SELECT pg_describe_object(classid, objid, objsubid) FROM pg_depend WHERE deptype
 --> index c_lower_expr_idx
 --> index c_lower_expr_idx
 --> index c_lower_expr_idx
+
+-- Comments on policies, collations and text search objects go with their subjects.
+CREATE TABLE guarded (a int);
+--> CREATE TABLE
+CREATE POLICY everyone ON guarded USING (true);
+--> CREATE POLICY
+CREATE COLLATION bytes FROM "C";
+--> CREATE COLLATION
+CREATE TEXT SEARCH CONFIGURATION plain (COPY = simple);
+--> CREATE TEXT SEARCH CONFIGURATION
+COMMENT ON POLICY everyone ON guarded IS 'noted policy';
+--> COMMENT
+COMMENT ON COLLATION bytes IS 'noted collation';
+--> COMMENT
+COMMENT ON TEXT SEARCH CONFIGURATION plain IS 'noted configuration';
+--> COMMENT
+COMMENT ON POLICY nobody ON guarded IS 'x';
+--> ERROR 42704: policy "nobody" for table "guarded" does not exist
+COMMENT ON COLLATION absent IS 'x';
+--> ERROR 42704: collation "absent" for encoding "UTF8" does not exist
+SELECT classoid::regclass, description FROM pg_description WHERE description LIKE 'noted %' ORDER BY 2;
+--> [classoid|description]
+--> pg_collation|noted collation
+--> pg_ts_config|noted configuration
+--> pg_policy|noted policy
+DROP TABLE guarded;
+--> DROP TABLE
+DROP COLLATION bytes;
+--> DROP COLLATION
+SELECT description FROM pg_description WHERE description LIKE 'noted %';
+--> [description]
+--> noted configuration

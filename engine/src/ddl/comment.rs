@@ -6,7 +6,7 @@ use planner::bind;
 use storage::LockMode;
 use types::{Error, Oid, Result, Severity, SqlState, bail, error};
 
-use super::{lookup, statistics};
+use super::{linguistic, lookup, statistics};
 use crate::Context;
 
 /// It keeps out those who would drop the subject or comment on it, and nobody else.
@@ -62,6 +62,7 @@ fn find(cx: &mut Context, on: &ObjectName) -> Result<Address> {
             found.ok_or_else(|| error!(UNDEFINED_OBJECT, "extension \"{name}\" does not exist"))?
         }
         ObjectName::Named(ObjectKind::Statistics, name) => statistics::require(cx, name)?.oid,
+        ObjectName::Linguistic(class, name) => linguistic::open_for_change(cx, linguistic::class_of(*class), name)?.oid,
         ObjectName::Named(kind, name) => {
             let relation = relation(cx, name)?;
             if lookup::kind_of(&relation) != *kind {
@@ -85,6 +86,13 @@ fn find(cx: &mut Context, on: &ObjectName) -> Result<Address> {
         }
         ObjectName::Trigger { name, relation: owner } => {
             return Ok(Address::Object(super::trigger::require(&relation(cx, owner)?, name)?.oid));
+        }
+        ObjectName::Policy { name, relation: owner } => {
+            let owner = relation(cx, owner)?;
+            let found = cx.catalog().policies(owner.oid()).into_iter().find(|it| it.name == *name).map(|it| it.oid);
+            let missing =
+                || error!(UNDEFINED_OBJECT, "policy \"{name}\" for table \"{}\" does not exist", owner.name());
+            return found.map(Address::Object).ok_or_else(missing);
         }
         ObjectName::Constraint { table, name } => {
             let table = relation(cx, table)?.oid();

@@ -8,6 +8,7 @@ use functions::index::IndexMethod;
 use parser::ast::{self, ObjectKind, ReindexTarget};
 use planner::bind::{self, Purpose};
 use storage::LockMode;
+use types::collation::Collation;
 use types::{Error, Oid, Result, SortOrder, Type, bail, error};
 
 use super::table_edit::{TableEdit, lock_references};
@@ -39,7 +40,9 @@ pub(super) fn create(cx: &mut Context, create: &ast::CreateIndex) -> Result<()> 
     // Others may be indexing the table too, so its own definition is never saved.
     let mut edit = TableEdit::change(table.clone());
     let index = Index {
-        keys: create.elements.iter().map(|element| key(cx, &edit, method, element)).collect::<Result<_>>()?,
+        keys: (create.elements.iter())
+            .map(|element| for_patterns(key(cx, &edit, method, element)?, element, create.unique))
+            .collect::<Result<_>>()?,
         include: create.include.iter().map(|element| included(&edit.table, element)).collect::<Result<_>>()?,
         method,
         unique: create.unique,
@@ -83,6 +86,21 @@ pub(super) fn key(
     let descending = element.descending.unwrap_or(false);
     let order = SortOrder { descending, nulls_first: element.nulls_first.unwrap_or(descending) };
     Ok(IndexKey { class, collation, ..IndexKey::new(expr, order) })
+}
+
+/// A class for patterns sorts by bytes. A unique key keeps its order, since constraints look it up as a column.
+fn for_patterns(key: IndexKey, element: &ast::IndexElement, is_unique: bool) -> Result<IndexKey> {
+    let Some(class) = element.operator_class.as_ref().filter(|class| class.name.ends_with("_pattern_ops")) else {
+        return Ok(key);
+    };
+    if !key.expr.ty.collation().is_deterministic() {
+        bail!(FEATURE_NOT_SUPPORTED, "nondeterministic collations are not supported for operator class \"{class}\"");
+    }
+    Ok(if is_unique {
+        key
+    } else {
+        IndexKey { expr: planner::bind::in_collation(key.expr, Collation::DEFAULT), ..key }
+    })
 }
 
 /// [`Oid::INVALID`] for the type's default.

@@ -174,7 +174,7 @@ impl Printer<'_> {
             StoredExpression::ParameterDefaults { .. } | StoredExpression::Policy { .. } => None,
             StoredExpression::Keys { index } => {
                 let index = database.index(index)?;
-                let computed = index.keys.iter().filter(|key| key.column().is_none());
+                let computed = index.keys.iter().filter(|key| key.named_column().is_none());
                 Some((database.table(index.table)?, computed.map(|key| &key.expr).collect()))
             }
             StoredExpression::Statistics { hint } => {
@@ -191,10 +191,12 @@ impl Printer<'_> {
     }
 
     pub fn key(&self, table: &Table, key: &IndexKey) -> Result<String> {
-        let text = self.expression(&key.expr, table)?;
         // A key's own collation is printed after it.
-        let is_collated = matches!(key.expr.op, Op::Call(_, Syntax::HiddenCast));
-        Ok(match if is_collated { &key.expr.args[0].op } else { &key.expr.op } {
+        let expr = key.expr.before_collation().filter(|_| !matches!(key.expr.op, Op::Call(_, Syntax::Collate)));
+        let expr =
+            expr.map_or(&key.expr, |text| if key.named_column().is_some() { text.without_relabel() } else { text });
+        let text = self.expression(expr, table)?;
+        Ok(match expr.op {
             Op::Column(_) | Op::Call(_, Syntax::Function) | Op::Coalesce | Op::NullIf | Op::Greatest | Op::Least => {
                 text
             }
@@ -236,7 +238,7 @@ impl Printer<'_> {
     /// With its collation and its B-tree class, unless those go without saying.
     pub fn key_with_class(&self, table: &Table, key: &IndexKey) -> Result<String> {
         let mut text = self.key(table, key)?;
-        let inherited = key.column().map_or(Oid::INVALID, |position| table.columns[position].collation);
+        let inherited = key.named_column().map_or(Oid::INVALID, |position| table.columns[position].collation);
         if key.collation != inherited
             && (inherited, key.collation) != (Oid::INVALID, types::Type::TEXT.collation().oid())
             && let Some(name) = super::name_of(self.environment, types::Type::REGCOLLATION, key.collation)

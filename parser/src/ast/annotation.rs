@@ -31,6 +31,11 @@ pub enum ObjectName {
         name: String,
         relation: QualifiedName,
     },
+    Policy {
+        name: String,
+        relation: QualifiedName,
+    },
+    Linguistic(super::LinguisticClass, QualifiedName),
     Database(String),
     Role(String),
     Routine(Box<super::RoutineRef>),

@@ -47,6 +47,11 @@ impl Parser<'_> {
             self.trigger_on_relation().map(|(name, relation)| ObjectName::Rule { name, relation })?
         } else if self.eat("trigger") {
             self.trigger_on_relation().map(|(name, relation)| ObjectName::Trigger { name, relation })?
+        } else if self.eat("policy") {
+            self.trigger_on_relation().map(|(name, relation)| ObjectName::Policy { name, relation })?
+        } else if let Some((class, words)) = self.linguistic_class(0) {
+            self.next += words;
+            ObjectName::Linguistic(class, self.qualified_name()?)
         } else if self.eat("role") {
             ObjectName::Role(self.name()?)
         } else {

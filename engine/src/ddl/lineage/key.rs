@@ -57,9 +57,7 @@ fn part(
     }
     let (collated, named_collation) = column::collate(cx, element.collation.as_ref(), ty)?;
     let (collation, mut named_class) = (collated.collation(), Oid::INVALID);
-    if element.collation.is_some() && bind::in_collation(part.clone(), collation) != part {
-        bail!(FEATURE_NOT_SUPPORTED, "a partition key cannot have another order than its column's");
-    }
+    let part = if element.collation.is_some() { bind::in_collation(part, collation) } else { part };
     let method = if strategy == Strategy::Hash { "hash" } else { "btree" };
     if let Some(class) = element
         .operator_class

@@ -85,7 +85,7 @@ fn interval_fields(oid: Oid, typmod: i32) -> Option<String> {
 /// The place in an index of a table's column. Both count from 1.
 fn index_position(call: &Call, index: Oid, column: i16) -> Result<Option<i32>> {
     let keys = environment(call)?.catalog().index(index).into_iter().flat_map(|index| &index.keys);
-    let mut numbers = keys.map(|key| key.column().map_or(0, |position| position as i16 + 1));
+    let mut numbers = keys.map(|key| key.named_column().map_or(0, |position| position as i16 + 1));
     Ok(numbers.position(|number| number == column).map(|place| place as i32 + 1))
 }
 

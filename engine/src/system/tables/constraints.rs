@@ -46,9 +46,9 @@ fn indexes(rows: &mut Rows) -> Result<()> {
 
 fn index(rows: &mut Rows, table: &Table, index: &Index) {
     let keys = || index.keys.iter();
-    let positions = keys().map(IndexKey::column).chain(index.include.iter().copied().map(Some));
+    let positions = keys().map(IndexKey::named_column).chain(index.include.iter().copied().map(Some));
     let collation = |key: &IndexKey| {
-        let inherited = key.column().map_or(Oid::INVALID, |position| table.columns[position].collation);
+        let inherited = key.named_column().map_or(Oid::INVALID, |position| table.columns[position].collation);
         collation_of(key.expr.ty, if key.collation == Oid::INVALID { inherited } else { key.collation })
     };
     let class = |(position, key): (usize, &IndexKey)| match key.class {
@@ -75,7 +75,7 @@ fn index(rows: &mut Rows, table: &Table, index: &Index) {
         indcollation: array(Type::OIDVECTOR, keys().map(collation)),
         indclass: array(Type::OIDVECTOR, keys().enumerate().map(class)),
         indoption: array(Type::INT2VECTOR, keys().map(flags)),
-        indexprs: keys().any(|key| key.column().is_none()).then(|| StoredExpression::Keys { index: index.oid }.to_string()),
+        indexprs: keys().any(|key| key.named_column().is_none()).then(|| StoredExpression::Keys { index: index.oid }.to_string()),
         indpred: index.predicate.as_ref().map(|_| StoredExpression::Predicate { index: index.oid }.to_string()),
     );
 }

@@ -62,7 +62,8 @@ fn is_implied(database: &Database, dependency: &catalog::Dependency) -> bool {
     dependency.kind == DependencyKind::Automatic
         && dependency.on.object() == index.table
         && (constraints.any(|each| each.index() == Some(index.oid))
-            || (dependency.on == Address::Object(index.table) && index.keys.iter().any(|key| key.column().is_some())))
+            || (dependency.on == Address::Object(index.table)
+                && index.keys.iter().any(|key| key.named_column().is_some())))
 }
 
 /// For a partition's key, that of its partitioned table. pg_dump writes them in this order.

@@ -1,6 +1,8 @@
-//! A table's row stands in for a row of any table that it inherits from, and for the composite that it is of.
+//! Conversions that come from the catalog. A table's row stands in for a row of any table that it inherits from, and
+//! for the composite that it is of.
 
 use expr::{Expr, Op};
+use functions::CastContext;
 use types::{Oid, Type};
 
 use super::overload::{Choice, choose};
@@ -45,23 +47,30 @@ impl Binder<'_> {
         Some(locals.around(Expr::new(Op::Case, arms, ty)))
     }
 
-    /// As [`choose`], but if no signature fits, rows may stand in for their ancestors.
-    pub fn choose_for_rows(&self, signatures: &[&[Type]], args: &[Type]) -> Choice {
+    /// As [`choose`], but if no signature fits, rows may stand in for their ancestors, and users' implicit casts count.
+    pub fn choose_converting(&self, signatures: &[&[Type]], args: &[Type]) -> Choice {
         let usual = choose(signatures, args);
-        if usual != Choice::None || !args.iter().any(|arg| arg.is_composite()) {
+        if usual != Choice::None {
             return usual;
         }
         let fits = |declared: &[Type]| {
-            let raised = |(arg, declared): (&Type, &Type)| {
-                if self.descends_from(*arg, *declared) { *declared } else { *arg }
-            };
-            choose(&[declared], &args.iter().zip(declared).map(raised).collect::<Vec<_>>()) != Choice::None
+            declared.len() == args.len() && choose(&[declared], &self.converted(args, declared)) != Choice::None
         };
-        let mut fitting = (0..signatures.len()).filter(|index| fits(signatures[*index]));
-        match (fitting.next(), fitting.next()) {
+        let fitting = (0..signatures.len()).filter(|index| fits(signatures[*index]));
+        let exact = |index: &usize| args.iter().zip(signatures[*index]).filter(|(arg, ty)| arg.is(**ty)).count();
+        let best = fitting.clone().map(|index| exact(&index)).max();
+        let mut closest = fitting.filter(|index| Some(exact(index)) == best);
+        match (closest.next(), closest.next()) {
             (None, _) => Choice::None,
             (Some(only), None) => Choice::One(only),
             _ => Choice::Ambiguous,
         }
+    }
+
+    /// The arguments' types, after the conversions that the catalog offers towards the declared ones.
+    pub fn converted(&self, args: &[Type], declared: &[Type]) -> Vec<Type> {
+        let converts =
+            |from, to| self.descends_from(from, to) || self.user_cast(from, to, CastContext::Implicit).is_some();
+        args.iter().zip(declared).map(|(&arg, &ty)| if converts(arg, ty) { ty } else { arg }).collect()
     }
 }

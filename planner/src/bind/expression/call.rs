@@ -163,7 +163,8 @@ impl Binder<'_> {
                 .range_constructor(range, operands)
                 .ok_or_else(|| unresolved(call, &types, Choice::None).at(at))?;
         }
-        let choice = exact.map_or_else(|| self.choose_for_rows(&signatures().collect::<Vec<_>>(), &types), Choice::One);
+        let choice =
+            exact.map_or_else(|| self.choose_converting(&signatures().collect::<Vec<_>>(), &types), Choice::One);
         let Choice::One(index) = choice else {
             if let [record] = &operands[..]
                 && let Ok(field) = self.field(record.expr.clone(), &call.name.name)

@@ -289,7 +289,10 @@ impl Binder<'_> {
         let mut defined = self.user_operators(operator, args.len(), at);
         let homes = self.homes(operator);
         if defined.is_empty() {
-            return resolve_in(homes, operator, args).at(at);
+            let usual = resolve_in(homes, operator, args);
+            if usual.is_ok() || !self.database.has_casts() {
+                return usual.at(at);
+            }
         }
         let args: Signature = args.iter().map(|ty| ty.declared()).collect();
         let built_in = candidates(&operator.symbol).into_iter().flat_map(|(_, all)| all);
@@ -303,12 +306,12 @@ impl Binder<'_> {
             _ => args.clone(),
         };
         let exact = signatures.iter().position(|declared| **declared == *assumed);
-        match exact.map_or_else(|| choose(&signatures, &args), Choice::One) {
+        match exact.map_or_else(|| self.choose_converting(&signatures, &args), Choice::One) {
             Choice::One(index) if let Some((chosen, _)) = defined.get(index) => {
                 let (function, operands, returns) = self.use_operator(chosen, &args, at)?;
                 Ok(Resolved { operands: operands.into(), widened: None, action: Test::Call(function), returns })
             }
-            Choice::One(_) => resolve_in(homes, operator, &args).at(at),
+            Choice::One(index) => resolve_in(homes, operator, &self.converted(&args, signatures[index])).at(at),
             failure => Err(unresolved(operator, &args, failure).at(at)),
         }
     }

@@ -113,7 +113,7 @@ impl Binder<'_> {
         if self.has_role(Role::Window, expr) {
             reject!(*at, WINDOWING_ERROR, "window functions are not allowed in GROUP BY");
         }
-        self.require_collation(&expr).and_then(|()| require_equality(expr.ty)).at(written.start())?;
+        self.require_collation(expr).and_then(|()| require_equality(expr.ty)).at(written.start())?;
         let key = *groups.by_entry.entry(entry).or_insert(groups.keys.len());
         if key == groups.keys.len() {
             groups.keys.push(expr.clone());

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use catalog::Index;
-use expr::{ColumnId, Expr, Op, Test};
+use expr::{ColumnId, Expr, Op, Syntax, Test};
 use functions::index::IndexMethod;
 use smallvec::SmallVec;
 use types::like::Pattern;
@@ -135,6 +135,16 @@ impl Optimizer<'_> {
     fn role<'e>(&self, condition: &'e Expr, key: &Expr, local: &ColumnSet) -> Option<(Role, Cow<'e, Expr>)> {
         let fixed = |value: &Expr| !local.meets(value) && !self.is_volatile(value);
         let role = match (&condition.op, &condition.args[..]) {
+            (
+                Op::Compare(CompareOp::Eq) | Op::Quantified { test: Test::Compare(CompareOp::Eq), all: false },
+                [a, b],
+            ) if let Some(value) =
+                [(a, b), (b, a)].into_iter().find(|(it, _)| is_reordered(it, key)).map(|it| it.1) =>
+            {
+                let role = if matches!(condition.op, Op::Compare(_)) { Role::Equality } else { Role::List };
+                let test = || Expr::predicate(condition.op.clone(), vec![key.clone(), value.clone()]);
+                return (fixed(value) && (role == Role::Equality || value == b)).then(|| (role, Cow::Owned(test())));
+            }
             (&Op::Compare(op), [first, second]) if op != CompareOp::Ne => {
                 let role = if op == CompareOp::Eq { Role::Equality } else { Role::Bound };
                 if is_key(second, key) && fixed(first) {
@@ -176,6 +186,22 @@ impl Optimizer<'_> {
             (Op::Call(function, _), [operand, pattern]) if function.symbol == Some("~~") && is_key(operand, key) => {
                 self.guessed_parameter.set(self.guessed_parameter.get() || has_parameter(pattern));
                 prefix_bounds(operand, pattern).unwrap_or_default()
+            }
+            (Op::Call(function, _), [operand, value]) if is_reordered(operand, key) && operand.ty.is(Type::TEXT) => {
+                let text = Type::TEXT.with_collation(key.ty.collation());
+                let operand = Expr::new(Op::Relabel(Syntax::HiddenCast), vec![key.clone()], text);
+                match function.bytewise_comparison() {
+                    Some(op)
+                        if key.ty.collation().orders_by_bytes() && !local.meets(value) && !self.is_volatile(value) =>
+                    {
+                        vec![Expr::compare(op, operand, value.clone())]
+                    }
+                    _ if function.symbol == Some("~~") => {
+                        self.guessed_parameter.set(self.guessed_parameter.get() || has_parameter(value));
+                        prefix_bounds(&operand, value).unwrap_or_default()
+                    }
+                    _ => Vec::new(),
+                }
             }
             (Op::Or, _) => {
                 let step = RowStep::of(condition, &[], local)
@@ -222,6 +248,12 @@ pub(super) fn is_key(operand: &Expr, key: &Expr) -> bool {
     let same =
         |a: &Expr, b: &Expr| a.op == b.op && a.args == b.args && a.ty.is(b.ty) && a.ty.collation() == b.ty.collation();
     same(operand, key) || same(key_operand(operand), key)
+}
+
+/// Whether the key is this text in another order, under which the same texts are equal.
+fn is_reordered(operand: &Expr, key: &Expr) -> bool {
+    let is_exact = |expr: &Expr| expr.ty.collation().is_deterministic() && expr.ty.element().is_none();
+    key.before_collation().is_some_and(|text| is_key(operand, text)) && is_exact(operand) && is_exact(key)
 }
 
 /// Text sorts by its bytes, so the strings that start alike lie together.
