@@ -9,7 +9,7 @@ use crate::cases::Case;
 use crate::queries::time;
 use crate::server::Server;
 
-const DEPTHS: [u32; 10] = [0, 1, 2, 4, 8, 16, 32, 64, 128, 256];
+const DEPTHS: [u32; 11] = [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 512];
 const BAR_SPACING: usize = 60;
 const BAR_HEIGHT: f64 = 200.0;
 const BASELINE: f64 = 260.0;

@@ -4,10 +4,11 @@
 
 use std::sync::Arc;
 
-use catalog::{Database, Link, Privileges, SearchPath, Standing, predefined};
+use catalog::{Database, LinguisticClass, Link, Privileges, SearchPath, Standing, predefined};
+use parser::{quote_identifier, split_identifiers};
 use types::{Oid, Result, bail, error};
 
-use crate::settings::{SettingsState, is_privileged, is_secret};
+use crate::settings::{SettingsState, invalid, is_privileged, is_secret};
 use crate::{Backend, Connection, Context, Environment, Settings};
 
 const ROLE: &str = "role";
@@ -130,6 +131,11 @@ impl Backend {
         local: bool,
     ) -> Result<()> {
         require_settable(database, path.user, name)?;
+        if let Some(value) = value.filter(|_| name.eq_ignore_ascii_case(SEARCH_CONFIGURATION)) {
+            let full =
+                full_configuration_name(database, path, value).ok_or_else(|| invalid(SEARCH_CONFIGURATION, value))?;
+            return self.change_settings(|state| state.set(name, Some(&full), local));
+        }
         let Some(setting) = [ROLE, SESSION_USER].into_iter().find(|each| each.eq_ignore_ascii_case(name)) else {
             return self.change_settings(|state| state.set(name, value, local));
         };
@@ -152,6 +158,16 @@ impl Backend {
             state.impose("is_superuser", on_or_off(is_superuser), local)
         })
     }
+}
+
+const SEARCH_CONFIGURATION: &str = "default_text_search_config";
+
+/// With its schema, so that a later `search_path` does not change what it means.
+fn full_configuration_name(database: &Database, path: &SearchPath, written: &str) -> Option<String> {
+    let mut parts = split_identifiers(written, '.').filter(|parts| parts.len() <= 2)?;
+    let (name, schema) = (parts.pop()?, parts.pop());
+    let found = path.find_linguistic(database, LinguisticClass::Configuration, schema.as_deref(), &name).ok()?;
+    Some(format!("{}.{}", quote_identifier(&database.schema(found.schema)?.name), quote_identifier(&name)))
 }
 
 impl Connection {

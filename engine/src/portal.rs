@@ -44,6 +44,8 @@ struct Portal {
     /// How many were opened before it.
     number: u64,
     lifetime: Lifetime,
+    /// Keeps a cursor in `pg_cursors` after a failure, until it is closed.
+    _listing: Option<Arc<CursorListing>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -214,9 +216,10 @@ impl Context<'_> {
             analysis => State::Unstarted(analysis, values),
         };
         let (source, formats, number) = (Some(prepared.clone()), bind.result_formats, self.connection.portals.opened);
-        self.connection
-            .portals
-            .add(name, Portal { source, columns, formats, state, number, lifetime: Lifetime::Transaction });
+        self.connection.portals.add(
+            name,
+            Portal { source, columns, formats, state, number, lifetime: Lifetime::Transaction, _listing: None },
+        );
         Ok(())
     }
 
@@ -390,6 +393,7 @@ impl Context<'_> {
                 state,
                 number,
                 lifetime: Lifetime::Transaction,
+                _listing: None,
             },
         );
         Ok(())
@@ -442,6 +446,7 @@ impl Context<'_> {
             source: None,
             columns,
             formats: Formats::all(declare.binary),
+            _listing: cursor.listing.clone(),
             state: State::Reading(Box::new(cursor), None),
             number: self.connection.portals.opened,
             lifetime: if declare.hold { Lifetime::ToBeHeld } else { Lifetime::Transaction },

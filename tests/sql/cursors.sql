@@ -122,3 +122,19 @@ COMMIT;
 --> COMMIT
 DELETE FROM outlived WHERE CURRENT OF outliving;
 --> ERROR 24000: cursor "outliving" is held from a previous transaction
+
+-- A cursor that has failed is listed until it is closed.
+DECLARE one_way NO SCROLL CURSOR WITH HOLD FOR SELECT generate_series(1, 3);
+--> DECLARE CURSOR
+MOVE 2 FROM one_way;
+--> MOVE 2
+FETCH FIRST FROM one_way;
+--> ERROR 55000: cursor can only scan forward
+SELECT count(*) FROM pg_cursors WHERE name = 'one_way';
+--> [count]
+--> 1
+CLOSE one_way;
+--> CLOSE CURSOR
+SELECT count(*) FROM pg_cursors WHERE name = 'one_way';
+--> [count]
+--> 0

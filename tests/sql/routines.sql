@@ -82,3 +82,30 @@ DROP FUNCTION scale(int, int);
 --> ERROR 2BP01: cannot drop function scale(integer,integer) because other objects depend on it
 --> DETAIL: function product(integer) depends on function scale(integer,integer)
 --> operator **(integer,integer) depends on function scale(integer,integer)
+
+-- A function that can be inlined is as immutable as its body.
+CREATE FUNCTION next_up(a int) RETURNS int LANGUAGE sql AS 'SELECT a + 1';
+--> CREATE FUNCTION
+CREATE FUNCTION shaken(a int) RETURNS int LANGUAGE sql AS 'SELECT a + (random() * 9)::int';
+--> CREATE FUNCTION
+CREATE TABLE stepped (a int, b int GENERATED ALWAYS AS (next_up(a)) STORED) PARTITION BY RANGE (next_up(a));
+--> CREATE TABLE
+CREATE TABLE stepped_low PARTITION OF stepped FOR VALUES FROM (MINVALUE) TO (3);
+--> CREATE TABLE
+CREATE TABLE stepped_high PARTITION OF stepped DEFAULT;
+--> CREATE TABLE
+CREATE UNIQUE INDEX ON stepped_low (next_up(a)) WHERE next_up(a) > 0;
+--> CREATE INDEX
+CREATE INDEX ON stepped (shaken(a));
+--> ERROR 42P17: functions in index expression must be marked IMMUTABLE
+CREATE INDEX ON stepped (next_up(shaken(a)));
+--> ERROR 42P17: functions in index expression must be marked IMMUTABLE
+INSERT INTO stepped VALUES (1), (2);
+--> INSERT 0 2
+INSERT INTO stepped VALUES (1);
+--> ERROR 23505: duplicate key value violates unique constraint "stepped_low_next_up_idx"
+--> DETAIL: Key (next_up(a))=(2) already exists.
+SELECT tableoid::regclass, * FROM stepped WHERE next_up(a) >= 2 ORDER BY a;
+--> [tableoid|a|b]
+--> stepped_low|1|2
+--> stepped_high|2|3

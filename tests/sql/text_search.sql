@@ -227,3 +227,14 @@ SELECT tsvectorin(tsvectorout('a:1 b')), tsqueryin('a & b');
 SELECT to_tsvector('english', 'added adding eggings erredly upped hopped');
 --> [to_tsvector]
 --> 'add':1,2 'egg':3 'err':4 'hop':6 'up':5
+
+-- The default configuration must exist, and is kept with its schema.
+SET default_text_search_config = absent;
+--> ERROR 22023: invalid value for parameter "default_text_search_config": "absent"
+SET default_text_search_config = 'Simple';
+--> SET
+SHOW default_text_search_config;
+--> [default_text_search_config]
+--> pg_catalog.simple
+RESET default_text_search_config;
+--> RESET

@@ -87,3 +87,12 @@ TABLE moved ORDER BY a;
 --> 4|NULL
 --> 7|seven
 --> 8|NULL
+
+-- A locking clause cannot name a subquery that has no alias.
+CREATE TABLE locked_only (n int);
+--> CREATE TABLE
+CREATE VIEW one_locked AS SELECT * FROM (SELECT 1 AS m), locked_only AS unnamed_subquery FOR UPDATE OF unnamed_subquery;
+--> CREATE VIEW
+SELECT substring(pg_get_viewdef('one_locked') FROM 'FOR UPDATE.*');
+--> [substring]
+--> FOR UPDATE OF unnamed_subquery_1;

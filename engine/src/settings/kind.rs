@@ -194,6 +194,6 @@ fn show_real(number: f64) -> String {
     if number.abs() < 1e15 { number.to_string() } else { format!("{number:.5e}").replace('e', "e+") }
 }
 
-pub(super) fn invalid(name: &str, text: &str) -> Error {
+pub(crate) fn invalid(name: &str, text: &str) -> Error {
     error!(INVALID_PARAMETER_VALUE, "invalid value for parameter \"{name}\": \"{text}\"")
 }

@@ -19,6 +19,7 @@ use types::{Error, Result, Severity, bail, error};
 
 pub use configuration::{AUTO_CONFIG_FILE, Configuration, Founder, Sources};
 pub use file::{included_files, replace_file};
+pub(crate) use kind::invalid;
 use kind::{Kind, Parsed};
 pub(crate) use rights::{is_privileged, is_secret};
 pub(crate) use state::{Saved, SettingsState};

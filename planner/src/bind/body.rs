@@ -306,10 +306,8 @@ impl Binder<'_> {
     pub fn inlined(&mut self, function: FunctionRef, args: &[Expr]) -> Option<Expr> {
         let (used, outer) = (function.routine?, self.inlining.as_ref()?);
         let routine = self.database.routine(used.oid)?.clone();
-        let is_plain =
-            routine.kind == RoutineKind::Function && !routine.security_definer && routine.settings.is_empty();
         let is_steady = |arg: &Expr| arg.volatility() != Volatility::Volatile && !arg.has_subquery();
-        if !is_plain
+        if !is_plain(&routine)
             || self.query.denied.is_some()
             || matches!(used.returns, Type::RECORD | Type::VOID)
             || outer.contains(&used.oid)
@@ -340,11 +338,7 @@ impl Binder<'_> {
             _ => self.share(arg.clone(), &mut locals),
         };
         let args: Vec<_> = args.iter().enumerate().map(share).collect();
-        body.rewrite(&mut |node| {
-            if let Op::Parameter(index) = node.op {
-                *node = args[index as usize].clone();
-            }
-        });
+        replace_parameters(&mut body, &args);
         if needs_guard {
             let any_null = Expr::or(args.into_iter().map(|arg| Expr::predicate(Op::IsNull, vec![arg])));
             body = Expr::new(Op::Case, vec![any_null, Expr::null(body.ty), body], used.returns);
@@ -354,6 +348,21 @@ impl Binder<'_> {
             body = Expr::new(Op::Relabel(Syntax::HiddenCast), vec![body], used.returns);
         }
         Some(locals.around(body))
+    }
+
+    /// A function that could be inlined counts by its body, whatever it was declared.
+    pub fn is_immutable(&mut self, expr: &Expr) -> bool {
+        let mut opened = expr.clone();
+        opened.rewrite(&mut |node| {
+            let Op::Call(function, _) = node.op else { return };
+            let Some(used) = function.routine.filter(|_| function.volatility != Volatility::Immutable) else { return };
+            let routine = self.database.routine(used.oid).filter(|it| is_plain(it)).cloned();
+            if let Some(mut body) = routine.and_then(|routine| self.body_expression(&routine, used, vec![used.oid])) {
+                replace_parameters(&mut body, &node.args);
+                *node = body;
+            }
+        });
+        opened.volatility() == Volatility::Immutable
     }
 
     /// A body that cannot be bound is left to fail when it is called.
@@ -382,6 +391,18 @@ impl Binder<'_> {
         let fits = body.nodes().all(is_as_declared) && body.nodes().nth(MAX_INLINED_NODES).is_none();
         fits.then_some(body)
     }
+}
+
+fn is_plain(routine: &Routine) -> bool {
+    routine.kind == RoutineKind::Function && !routine.security_definer && routine.settings.is_empty()
+}
+
+fn replace_parameters(body: &mut Expr, args: &[Expr]) {
+    body.rewrite(&mut |node| {
+        if let Op::Parameter(index) = node.op {
+            *node = args[index as usize].clone();
+        }
+    });
 }
 
 /// Functions that call others several times could otherwise make an expression exponentially large.

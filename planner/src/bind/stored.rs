@@ -98,7 +98,7 @@ pub fn bind_expression(
     if let Some(row) = &row {
         check_columns(&mut expr, row, purpose, &binder)?;
     }
-    if expr.volatility() != Volatility::Immutable {
+    if expr.volatility() != Volatility::Immutable && !binder.is_immutable(&expr) {
         match purpose {
             Purpose::Generated => bail!(INVALID_OBJECT_DEFINITION, "generation expression is not immutable"),
             Purpose::IndexKey => {

@@ -24,6 +24,8 @@ pub(super) struct Range {
     pub id: RangeId,
     /// What the view's text calls it. A join may have no name.
     pub written: Option<String>,
+    /// A subquery without an alias: the text cannot refer to it.
+    pub is_anonymous: bool,
     /// Unlike that of any range around it.
     pub printed: Option<String>,
     pub relation: Option<Oid>,
@@ -162,6 +164,7 @@ impl QueryPrinter<'_> {
         let written = alias.as_ref().map(|alias| alias.name.as_str()).or(name).map(str::to_owned);
         let mut range = Range {
             id,
+            is_anonymous: matches!(item, FromItem::Subquery { alias: None, .. }),
             printed: written.clone(),
             written,
             relation: None,

@@ -25,7 +25,7 @@ impl QueryPrinter<'_> {
     pub fn lockable(&self, named: &[ast::QualifiedName]) -> Vec<String> {
         let is_meant = |range: &&Range| match named {
             [] => range.relation.is_some() || matches!(range.id, RangeId::Subquery(_)),
-            _ => named.iter().any(|name| Some(&name.name) == range.written.as_ref()),
+            _ => !range.is_anonymous && named.iter().any(|name| Some(&name.name) == range.written.as_ref()),
         };
         let names = self.names.borrow();
         names
