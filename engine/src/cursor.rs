@@ -177,6 +177,14 @@ impl Cursor {
         Ok(count - left)
     }
 
+    /// Steps to the next row if that takes no work, and no batch has to be cut for it.
+    pub fn ready_row(&mut self) -> Option<Vec<Value>> {
+        let row = self.running.as_mut().filter(|_| self.spool.is_none())?.ready_row()?;
+        self.position += 1;
+        self.note_current(Some((row.len(), |column| Value::clone(&row[column]))));
+        Some(row)
+    }
+
     /// Some of the rows after the current one.
     fn read_forward(&mut self, most: u64) -> Result<Option<Batch>> {
         if self.spool.is_none() {
@@ -237,12 +245,19 @@ impl Cursor {
 
     /// The cursor is on the last row of `batch`, or on none.
     fn remember(&self, batch: Option<&Batch>) {
-        if let Some(listing) = self.listing.as_ref().filter(|listing| !listing.tables.is_empty()) {
-            *listing.current.lock() = batch.map(|batch| {
-                let tids = &batch.columns[batch.columns.len() - listing.tables.len()..];
-                tids.iter().map(|column| column.value(batch.len - 1)).collect()
-            });
-        }
+        self.note_current(
+            batch.map(|batch| (batch.columns.len(), |column: usize| batch.columns[column].value(batch.len - 1))),
+        );
+    }
+
+    /// `row` is the current row's width, and a way to its values.
+    fn note_current(&self, row: Option<(usize, impl Fn(usize) -> Value)>) {
+        let Some(listing) = self.listing.as_ref().filter(|listing| !listing.tables.is_empty()) else { return };
+        let mut current = listing.current.lock();
+        let Some((width, value)) = row else { return *current = None };
+        let places = current.get_or_insert_default();
+        places.clear();
+        places.extend((width - listing.tables.len()..width).map(value));
     }
 
     /// Lets the execution be used again.

@@ -380,6 +380,13 @@ impl Running {
         Ok(batch)
     }
 
+    /// The next row, if it has been computed already.
+    pub fn ready_row(&mut self) -> Option<Vec<Value>> {
+        let row = self.outcome.is_none().then(|| self.runner.execution.ready_row())??;
+        self.returned += 1;
+        Some(row)
+    }
+
     /// From the first row again, under the same snapshot.
     pub fn rewind(&mut self) -> Result<()> {
         self.runner.execution.abandon();

@@ -157,6 +157,11 @@ impl Portals {
         Ok(portal.columns.as_deref().map(|columns| (columns, &portal.formats)))
     }
 
+    /// See [`Cursor::ready_row`].
+    pub fn ready_row(&mut self, name: &str) -> Option<Vec<Value>> {
+        if let State::Reading(cursor, _) = &mut self.get_mut(name)?.state { cursor.ready_row() } else { None }
+    }
+
     /// The columns, and whether a plain FETCH gives them in binary.
     pub fn cursor_columns(&self, name: &str) -> Option<(Columns, bool)> {
         let portal = self.get(name)?;

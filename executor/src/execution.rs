@@ -63,6 +63,11 @@ impl Execution {
         Ok(self.surplus.take(wanted))
     }
 
+    /// The next row, if it has been computed already.
+    pub fn ready_row(&mut self) -> Option<Vec<types::Value>> {
+        self.surplus.take_row()
+    }
+
     /// Completes the changes that WITH clauses make, lets go of the statement, and returns the rows that the main
     /// statement changed. A statement that changes rows must have been read to its end.
     pub fn finish(&mut self) -> Result<u64> {

@@ -1,6 +1,6 @@
 //! Rows that were received and are not yet used.
 
-use types::Batch;
+use types::{Batch, Value};
 
 #[derive(Default)]
 pub(crate) struct Surplus {
@@ -19,6 +19,12 @@ impl Surplus {
 
     pub fn put(&mut self, batch: Batch) {
         *self = Self { batch, used: 0 };
+    }
+
+    pub fn take_row(&mut self) -> Option<Vec<Value>> {
+        let row = (!self.is_empty()).then(|| self.batch.row(self.used))?;
+        self.used += 1;
+        Some(row)
     }
 
     pub fn take(&mut self, most: usize) -> Option<Batch> {

@@ -80,6 +80,8 @@ pub trait Host: Names {
         kind: CursorKind,
     ) -> Result<String>;
     fn cursor_columns(&mut self, name: &str) -> Option<Shape>;
+    /// Fetches a cursor's next row, if it has been computed already.
+    fn ready_row(&mut self, name: &str) -> Option<Vec<Value>>;
     fn fetch(&mut self, name: &str, direction: FetchDirection, sink: &mut Sink<'_>) -> Result<u64>;
     /// False if there is none.
     fn close_cursor(&mut self, name: &str) -> bool;

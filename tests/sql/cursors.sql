@@ -138,3 +138,27 @@ CLOSE one_way;
 SELECT count(*) FROM pg_cursors WHERE name = 'one_way';
 --> [count]
 --> 0
+
+-- Fetching row by row in a routine keeps the cursor's place.
+CREATE TABLE stepping AS SELECT generate_series(1, 3000) AS n;
+--> SELECT 3000
+DO $$ DECLARE c CURSOR FOR SELECT n FROM stepping; r record; BEGIN
+    OPEN c;
+    LOOP
+        FETCH c INTO r;
+        IF r.n % 700 = 0 THEN UPDATE stepping SET n = -n WHERE CURRENT OF c; END IF;
+        EXIT WHEN r.n = 2500;
+    END LOOP;
+    FETCH PRIOR FROM c INTO r; INSERT INTO stepping VALUES (-r.n);
+    FETCH c INTO r; INSERT INTO stepping VALUES (-r.n);
+    RAISE NOTICE '%', r;
+END $$;
+--> NOTICE 00000: (2500)
+--> DO
+SELECT n FROM stepping WHERE n < 0 ORDER BY n;
+--> [n]
+--> -2500
+--> -2499
+--> -2100
+--> -1400
+--> -700

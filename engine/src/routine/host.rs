@@ -409,6 +409,10 @@ impl Host for Session<'_, '_> {
         Some(last.get_or_insert_with(|| (columns.clone(), shape(&columns))).1.clone())
     }
 
+    fn ready_row(&mut self, name: &str) -> Option<Vec<Value>> {
+        self.cx.connection.portals.ready_row(name)
+    }
+
     fn fetch(&mut self, name: &str, direction: FetchDirection, sink: &mut Sink<'_>) -> Result<u64> {
         self.cx.fetch(name, direction, &mut |_, batch| sink(batch))
     }

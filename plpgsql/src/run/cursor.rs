@@ -1,5 +1,6 @@
 //! Cursors. A variable holds a cursor's name, and the connection holds the cursor.
 
+use parser::ast::FetchDirection;
 use types::{Error, Result, Type, Value, bail, error};
 
 use super::Frame;
@@ -74,11 +75,15 @@ impl Frame<'_> {
         let Some(count) = count.as_i64() else {
             bail!(NULL_VALUE_NOT_ALLOWED, "relative or absolute cursor position is null")
         };
-        let mut first = None;
-        let rows = self.host.fetch(&name, (fetch.direction)(count), &mut |batch| {
-            first.get_or_insert_with(|| batch.row(0));
-            Ok(())
-        })?;
+        let direction = (fetch.direction)(count);
+        let mut first = matches!(direction, FetchDirection::Forward(1)).then(|| self.host.ready_row(&name)).flatten();
+        let rows = match first {
+            Some(_) => 1,
+            None => self.host.fetch(&name, direction, &mut |batch| {
+                first.get_or_insert_with(|| batch.row(0));
+                Ok(())
+            })?,
+        };
         self.count_rows(rows);
         if fetch.targets.is_empty() { Ok(()) } else { self.assign_row(&fetch.targets, &columns, first) }
     }
