@@ -60,7 +60,7 @@ pub fn build_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Index>
             }
             sorter.finish(&check)
         })?;
-        postings::merge(runs.into_iter().flatten().collect(), &mut *build)?;
+        postings::merge(runs.into_iter().flatten().collect(), workers, &mut *build)?;
     } else {
         let runs = runtime::parallel(parts, |mut scan| {
             let mut sorter = EntrySorter::new(share);
@@ -76,7 +76,7 @@ pub fn build_index(statement: &Statement, table: &Arc<Table>, index: &Arc<Index>
             sorter.finish()
         })?;
         let (parts, mut last_key): (Vec<_>, _) = (index.key_parts().collect(), Vec::new());
-        entry_sort::merge(runs.into_iter().flatten().collect(), |entry| {
+        entry_sort::merge(runs.into_iter().flatten().collect(), workers, |entry| {
             let mut repeats = build.push(entry.key, entry.tid)?;
             if index.unique && !index.include.is_empty() {
                 let key =

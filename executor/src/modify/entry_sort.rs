@@ -126,8 +126,8 @@ impl EntrySorter {
 }
 
 /// Gives every entry of the runs, in the order of key and then TID.
-pub fn merge(runs: Vec<Run>, mut each: impl FnMut(Entry<'_>) -> Result<()>) -> Result<()> {
-    runs::merge(runs, |record| each(Entry::decode(record)))
+pub fn merge(runs: Vec<Run>, workers: usize, mut each: impl FnMut(Entry<'_>) -> Result<()>) -> Result<()> {
+    runs::merge(runs, workers, |record| each(Entry::decode(record)))
 }
 
 #[cfg(test)]
@@ -151,7 +151,7 @@ mod tests {
             runs.extend(sorter.finish().unwrap());
         }
         let mut found = Vec::new();
-        merge(runs, |entry| {
+        merge(runs, 2, |entry| {
             found.push((entry.key.to_vec(), entry.tid, entry.has_null));
             Ok(())
         })

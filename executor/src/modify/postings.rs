@@ -92,10 +92,10 @@ impl PostingSorter {
     }
 }
 
-pub fn merge(runs: Vec<Run>, build: &mut dyn IndexBuild) -> Result<()> {
+pub fn merge(runs: Vec<Run>, workers: usize, build: &mut dyn IndexBuild) -> Result<()> {
     // The workers' stretches overlap, so TIDs wait until a stretch starts beyond them.
     let (mut current, mut waiting, mut most_waiting) = (Vec::new(), Vec::<u64>::new(), 0);
-    runs::merge(runs, |record| {
+    runs::merge(runs, workers, |record| {
         let (rest, length) = record.split_last_chunk().expect("a record ends with a length");
         let (key, rest) = rest.split_at(u16::from_le_bytes(*length).into());
         let (first, distances) = rest.split_at(TID_BYTES);
