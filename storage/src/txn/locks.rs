@@ -219,33 +219,38 @@ impl Locks {
         }
         drop(shard);
         self.strong_count(tag).fetch_add(mode.is_strong().into(), SeqCst);
+        let grant = || self.granted.shard(locker.shard).lock().entry(tag).or_default().push((locker, mode));
+        let mut queue = self.queue.lock();
+        if self.lock_blockers(locker.owner, tag, mode, queue.waits.values()).is_empty() {
+            grant();
+            return Ok(Some(true));
+        }
+        let Some(timeouts) = timeouts else {
+            self.strong_count(tag).fetch_sub(mode.is_strong().into(), SeqCst);
+            return Ok(None);
+        };
         let retry = Arc::new(Notify::new());
-        let target = Target::Lock { tag, mode, passes_queue: false, retry: retry.clone() };
-        let ticket = self.queue.lock().add(locker.owner, target);
+        let ticket = queue.add(locker.owner, Target::Lock { tag, mode, passes_queue: false, retry: retry.clone() });
+        drop(queue);
         let try_grant = || {
             let mut queue = self.queue.lock();
             let free = self.blockers(&queue, ticket).is_empty();
             if free {
-                self.granted.shard(locker.shard).lock().entry(tag).or_default().push((locker, mode));
+                grant();
                 queue.waits.remove(&ticket);
             }
             free
         };
-        let granted = match timeouts {
-            Some(_) if try_grant() => Ok(true),
-            Some(timeouts) => self
-                .check_for_rival_upgrade(ticket)
-                .and_then(|()| waiting(tag.wait(), || self.wait(ticket, timeouts, &retry, try_grant)))
-                .map(|()| true),
-            None => Ok(try_grant()),
-        };
-        if granted != Ok(true) {
+        let granted = self
+            .check_for_rival_upgrade(ticket)
+            .and_then(|()| waiting(tag.wait(), || self.wait(ticket, timeouts, &retry, try_grant)));
+        if granted.is_err() {
             self.strong_count(tag).fetch_sub(mode.is_strong().into(), SeqCst);
             let mut queue = self.queue.lock();
             queue.waits.remove(&ticket);
             queue.wake(tag);
         }
-        Ok(granted?.then_some(true))
+        granted.map(|()| Some(true))
     }
 
     pub(super) fn release(&self, locker: Locker, tag: LockTag, mode: LockMode) {
@@ -327,32 +332,44 @@ impl Locks {
 
     fn blockers(&self, queue: &Queue, ticket: u64) -> Vec<Blocker> {
         let Wait { owner: waiter, target, .. } = &queue.waits[&ticket];
-        let (tag, mode, passes_queue) = match target {
-            Target::Lock { tag, mode, passes_queue, .. } => (tag, mode, passes_queue),
+        match target {
+            Target::Lock { tag, mode, passes_queue, .. } => {
+                let ahead = queue.waits.range(..ticket).map(|(_, wait)| wait).filter(|_| !passes_queue);
+                self.lock_blockers(*waiter, *tag, *mode, ahead)
+            }
             Target::Release { holders, .. } => {
-                return holders.iter().map(|(locker, _)| Blocker { owner: locker.owner, holds: true }).collect();
+                holders.iter().map(|(locker, _)| Blocker { owner: locker.owner, holds: true }).collect()
             }
             Target::Write { xid, holder, statuses } => {
-                return statuses.writer_of(*xid).map(|_| Blocker { owner: *holder, holds: true }).into_iter().collect();
+                statuses.writer_of(*xid).map(|_| Blocker { owner: *holder, holds: true }).into_iter().collect()
             }
-        };
+        }
+    }
+
+    fn lock_blockers<'a>(
+        &self,
+        waiter: Owner,
+        tag: LockTag,
+        mode: LockMode,
+        ahead: impl Iterator<Item = &'a Wait>,
+    ) -> Vec<Blocker> {
         let (mut blockers, mut own_modes) = (Vec::new(), SmallVec::<[LockMode; 8]>::new());
         for shard in self.granted.shards() {
-            for &(Locker { owner, .. }, held) in shard.lock().get(tag).into_iter().flatten() {
-                if owner == *waiter {
+            for &(Locker { owner, .. }, held) in shard.lock().get(&tag).into_iter().flatten() {
+                if owner == waiter {
                     own_modes.push(held);
-                } else if held.conflicts_with(*mode) {
+                } else if held.conflicts_with(mode) {
                     blockers.push(Blocker { owner, holds: true });
                 }
             }
         }
-        for earlier in queue.waits.range(..ticket).map(|(_, wait)| wait).filter(|_| !passes_queue) {
-            let Target::Lock { tag: wanted, mode: wanted_mode, .. } = &earlier.target else { continue };
-            if wanted == tag && earlier.owner != *waiter {
-                if own_modes.iter().any(|held| held.conflicts_with(*wanted_mode)) {
+        for earlier in ahead {
+            let Target::Lock { tag: wanted, mode: wanted_mode, .. } = earlier.target else { continue };
+            if wanted == tag && earlier.owner != waiter {
+                if own_modes.iter().any(|held| held.conflicts_with(wanted_mode)) {
                     break;
                 }
-                if wanted_mode.conflicts_with(*mode) {
+                if wanted_mode.conflicts_with(mode) {
                     blockers.push(Blocker { owner: earlier.owner, holds: false });
                 }
             }
