@@ -1,9 +1,12 @@
-//! Doing work in larger portions while a worker is busy with many clients.
+//! Saving wake-ups, which cost more than a short query does.
 //!
-//! Waking a thread costs more than a short query does. Under load it pays to let requests and commits gather, and when
-//! there is no load, nothing here adds any delay.
+//! While a worker is busy with many clients, it lets requests and commits gather. For a lone client it adds no delay, and
+//! stays awake between requests.
 
 use std::cell::Cell;
+use std::future::pending;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::fiber::is_on_fiber;
 use crate::interrupt::clock;
@@ -14,6 +17,12 @@ const BUSY_TURNS: u32 = 64;
 const PERIOD: u64 = 10 * clock::SLICE;
 /// The longest that a lull is waited for.
 const MOST_DELAY: u64 = clock::SLICE / 2;
+/// A client that answers sooner than this is waited for awake.
+const PROMPT: u64 = clock::SLICE / 12;
+const PROMPT_STREAK: u32 = 4;
+
+/// The last client that a worker which is not busy has waited for.
+static LAST_AWAITED: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Default)]
 struct Pace {
@@ -45,6 +54,11 @@ pub(crate) fn note_fiber(client: usize) {
     });
 }
 
+#[inline]
+pub(crate) fn is_busy() -> bool {
+    PACE.with(|pace| pace.is_busy.get())
+}
+
 /// Asks the kernel not to interrupt another thread when this one wakes, so that it finds more requests at once.
 #[cold]
 fn let_others_finish(is_on: bool) {
@@ -60,12 +74,43 @@ fn let_others_finish(is_on: bool) {
 
 /// Lets a busy worker serve its other clients, until none has a request or `is_over`. That is half a millisecond at most.
 pub fn wait_for_lull(is_over: impl Fn() -> bool) {
-    if !is_on_fiber() || !PACE.with(|pace| pace.is_busy.get()) {
+    if !is_on_fiber() || !is_busy() {
         return;
     }
     let (start, started) = (clock::now(), || PACE.with(|pace| pace.fibers_started.get()));
     let mut before = None;
     while before.replace(started()) != before && !is_over() && clock::now().wrapping_sub(start) < MOST_DELAY {
         let_others_run();
+    }
+}
+
+/// How soon one client sends a request after its last reply.
+#[derive(Default)]
+pub struct Turnaround {
+    /// How often in a row it has been prompt, with no other client in between.
+    streak: u32,
+}
+
+impl Turnaround {
+    /// Keeps the worker awake for a prompt client that has the server to itself. Sleeping and waking would take about
+    /// as much of the processor's time, and would delay the request.
+    pub async fn wait<F: Future>(&mut self, request: F) -> F::Output {
+        let (start, me) = (clock::now(), std::ptr::from_mut(self).addr());
+        let is_alone = !is_busy() && crate::workers() > 1 && LAST_AWAITED.swap(me, Relaxed) == me;
+        let is_prompt = || clock::now().wrapping_sub(start) < PROMPT;
+        let stays_awake = is_alone && self.streak >= PROMPT_STREAK;
+        let stay_awake = async {
+            while stays_awake && is_prompt() {
+                tokio::task::yield_now().await;
+            }
+            pending().await
+        };
+        let output = tokio::select! {
+            biased;
+            output = request => output,
+            never = stay_awake => never,
+        };
+        self.streak = if is_alone && is_prompt() { self.streak.saturating_add(1) } else { 0 };
+        output
     }
 }

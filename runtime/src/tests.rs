@@ -151,3 +151,20 @@ fn temporary_files_return_what_was_appended() {
     file.read_at(3, &mut bytes).unwrap();
     assert_eq!(&bytes, b"erun");
 }
+
+#[test]
+fn a_pipeline_keeps_its_order_and_may_be_dropped_with_tasks_in_hand() {
+    let runtime = Runtime::start(3, IoMethod::Worker).unwrap();
+    let results = runtime.run(|| {
+        let pipeline = Pipeline::new(3, |number: u64| {
+            sleep(Duration::from_millis(number % 3))?;
+            if number == 20 { Err(error!(DIVISION_BY_ZERO, "twenty")) } else { Ok(number * 2) }
+        });
+        (0..40).for_each(|number| pipeline.push(number));
+        let results: Vec<_> = (0..22).map(|_| pipeline.pop().map_err(|error| error.state)).collect();
+        assert_eq!(pipeline.pending(), 18);
+        results
+    });
+    let expected = |number: u64| if number == 20 { Err(SqlState::DIVISION_BY_ZERO) } else { Ok(Some(number * 2)) };
+    assert_eq!(results, (0..22).map(expected).collect::<Vec<_>>());
+}

@@ -1,10 +1,11 @@
 //! The worker threads: one single-threaded async runtime for each core.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::{LocalSet, spawn_local};
@@ -37,6 +38,23 @@ pub(crate) struct Team {
 
 thread_local! {
     pub(crate) static TEAM: OnceCell<Team> = const { OnceCell::new() };
+    static ERRANDS: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Marks a task that may outlive whoever asked for it. Its worker does not stop before it ends.
+pub(crate) struct Errand(());
+
+impl Errand {
+    pub fn begin() -> Self {
+        ERRANDS.set(ERRANDS.get() + 1);
+        Self(())
+    }
+}
+
+impl Drop for Errand {
+    fn drop(&mut self) {
+        ERRANDS.set(ERRANDS.get() - 1);
+    }
 }
 
 /// How many tasks [`parallel`](crate::parallel) can run at once from here.
@@ -114,6 +132,9 @@ fn run_worker(io_method: IoMethod, mut messages: UnboundedReceiver<Message>, sta
         started();
         while let Some(Message::Run(job)) = messages.recv().await {
             job();
+        }
+        while ERRANDS.get() > 0 {
+            tokio::time::sleep(Duration::from_millis(1)).await;
         }
         ring::drain().await;
     };

@@ -9,7 +9,7 @@ use engine::{Connection, Formats};
 use pgwire::messages::PgWireFrontendMessage as Request;
 use pgwire::messages::data::{NoData, ParameterDescription};
 use pgwire::messages::extendedquery::{BindComplete, CloseComplete, ParseComplete, PortalSuspended};
-use runtime::{catch_panic, on_fiber};
+use runtime::{Turnaround, catch_panic, on_fiber};
 use types::{Error, Result, Severity, SqlState, bail};
 
 use crate::wire::{Frame, Wire};
@@ -49,16 +49,19 @@ impl Conversation {
     async fn converse(&mut self) -> Result<()> {
         let backend = self.connection.backend().clone();
         let mut terminated = pin!(backend.interrupt.terminated());
-        let mut next = Next::Send;
+        let (mut next, mut turnaround) = (Next::Send, Turnaround::default());
         loop {
             match next {
                 Next::Close => return Ok(()),
                 Next::Continue => {}
-                Next::Send => tokio::select! {
-                    biased;
-                    sent = self.wire.flush() => sent?,
-                    error = &mut terminated => return Err(error),
-                },
+                Next::Send => {
+                    self.wire.send_with_others().await;
+                    tokio::select! {
+                        biased;
+                        sent = self.wire.flush() => sent?,
+                        error = &mut terminated => return Err(error),
+                    }
+                }
             }
             let timeout = self.connection.idle_timeout().filter(|_| self.idle);
             let time_out = async {
@@ -69,7 +72,7 @@ impl Conversation {
             next = tokio::select! {
                 biased;
                 error = &mut terminated => return Err(error),
-                arrived = self.wire.wait_for_frame() => {
+                arrived = turnaround.wait(self.wire.wait_for_frame()) => {
                     arrived?;
                     on_fiber(&backend.interrupt, || self.handle_buffered()).await?
                 }

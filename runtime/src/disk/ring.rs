@@ -11,7 +11,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use io_uring::types::Fd;
-use io_uring::{IoUring, cqueue, opcode};
+use io_uring::{IoUring, cqueue, opcode, squeue};
 use parking_lot::Mutex;
 use tokio_uring::{OneshotOutputTransform, UnsubmittedOneshot};
 
@@ -19,7 +19,7 @@ use super::{File, Read, Write, finish_read};
 
 const SUBMISSION_ENTRIES: u32 = 256;
 const COMPLETION_ENTRIES: u32 = 4096;
-const WRITE_DEPTH: usize = 64;
+const BATCH_DEPTH: usize = 64;
 
 /// Held while a ring is opened or closed, so that a new descriptor can be told from the others.
 static OPENING: Mutex<()> = Mutex::new(());
@@ -28,7 +28,7 @@ thread_local! {
     static RING: Cell<Option<RawFd>> = const { Cell::new(None) };
     static UNSUBMITTED: Cell<u32> = const { Cell::new(0) };
     static IN_FLIGHT: Cell<u32> = const { Cell::new(0) };
-    static WRITE_RING: RefCell<Option<IoUring>> = RefCell::new(new_ring(WRITE_DEPTH as u32));
+    static BATCH_RING: RefCell<Option<IoUring>> = RefCell::new(new_ring(BATCH_DEPTH as u32));
 }
 
 fn new_ring(entries: u32) -> Option<IoUring> {
@@ -84,9 +84,13 @@ pub fn submit_reads() {
     }
 }
 
+pub(crate) fn is_in_use() -> bool {
+    RING.get().is_some()
+}
+
 /// Whether this thread has a ring with room for another completion.
 pub(super) fn has_room() -> bool {
-    RING.get().is_some() && IN_FLIGHT.get() < COMPLETION_ENTRIES
+    is_in_use() && IN_FLIGHT.get() < COMPLETION_ENTRIES
 }
 
 struct Finish;
@@ -112,21 +116,19 @@ pub(super) fn start_read(file: Arc<dyn File>, descriptor: RawFd, read: Box<dyn R
     tokio_uring::spawn(UnsubmittedOneshot::new((file, read), Finish, entry).submit());
 }
 
-/// Keeps many writes in flight from one thread. Any that does not succeed at once is repeated as a plain write.
-pub(super) fn write_many(writes: &[Write<'_>]) -> io::Result<()> {
-    let mut done = vec![false; writes.len()];
-    WRITE_RING.with_borrow_mut(|ring| {
+/// Keeps many operations in flight from one thread, and gives each one's `user_data` and result to `completed`. If the
+/// thread can have no ring, none of them runs.
+///
+/// # Safety
+/// What the entries point to must be valid until this returns.
+pub(crate) unsafe fn run_all(mut entries: impl Iterator<Item = squeue::Entry>, mut completed: impl FnMut(usize, i32)) {
+    BATCH_RING.with_borrow_mut(|ring| {
         let Some(ring) = ring else { return };
-        let mut waiting = writes.iter().enumerate().filter_map(|(index, write)| {
-            let entry =
-                opcode::Write::new(Fd(write.file.descriptor()?), write.bytes.as_ptr(), write.bytes.len() as u32);
-            Some(entry.offset(write.offset).build().user_data(index as u64))
-        });
         let mut in_flight = 0;
         loop {
-            for entry in waiting.by_ref().take(WRITE_DEPTH - in_flight) {
-                // SAFETY: the files and bytes are borrowed until this loop has seen every completion.
-                unsafe { ring.submission().push(&entry) }.expect("the queue holds WRITE_DEPTH entries");
+            for entry in entries.by_ref().take(BATCH_DEPTH - in_flight) {
+                // SAFETY: this loop sees every completion before it returns.
+                unsafe { ring.submission().push(&entry) }.expect("the queue holds BATCH_DEPTH entries");
                 in_flight += 1;
             }
             if in_flight == 0 {
@@ -135,11 +137,21 @@ pub(super) fn write_many(writes: &[Write<'_>]) -> io::Result<()> {
             // A failure here is a signal or a passing shortage, and the entries stay queued.
             _ = ring.submit_and_wait(in_flight.div_ceil(2));
             for completion in ring.completion() {
-                let index = completion.user_data() as usize;
-                done[index] = completion.result() as usize == writes[index].bytes.len();
+                completed(completion.user_data() as usize, completion.result());
                 in_flight -= 1;
             }
         }
     });
+}
+
+/// Any that does not succeed at once is repeated as a plain write.
+pub(super) fn write_many(writes: &[Write<'_>]) -> io::Result<()> {
+    let mut done = vec![false; writes.len()];
+    let entries = writes.iter().enumerate().filter_map(|(index, write)| {
+        let entry = opcode::Write::new(Fd(write.file.descriptor()?), write.bytes.as_ptr(), write.bytes.len() as u32);
+        Some(entry.offset(write.offset).build().user_data(index as u64))
+    });
+    // SAFETY: the files and bytes are borrowed.
+    unsafe { run_all(entries, |index, result| done[index] = result as usize == writes[index].bytes.len()) };
     writes.iter().zip(done).filter(|(_, done)| !done).try_for_each(|(write, _)| write.perform())
 }

@@ -1,4 +1,4 @@
-//! A client's socket with its buffers. Every wait here can be abandoned without losing a byte.
+//! A client's socket with its buffers. Every wait for the client can be abandoned without losing a byte.
 
 mod client;
 mod incoming;
@@ -6,6 +6,7 @@ mod outgoing;
 
 use std::io;
 use std::net::SocketAddr;
+use std::os::fd::AsFd;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
@@ -106,6 +107,17 @@ impl Wire {
             }
         }
         Pin::new(&mut self.stream).poll_flush(task)
+    }
+
+    /// Under load, sends what it can along with other clients' replies. It is brief, and must not be abandoned.
+    pub async fn send_with_others(&mut self) {
+        let socket = match &self.stream {
+            MaybeTls::Plain(socket) => socket.as_fd(),
+            MaybeTls::Unix(socket) => socket.as_fd(),
+            _ => return,
+        };
+        let count = runtime::send_with_others(socket, self.out.unsent()).await;
+        self.out.advance(count);
     }
 
     pub async fn flush(&mut self) -> Result<()> {
