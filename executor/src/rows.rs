@@ -9,9 +9,14 @@ use types::{Batch, Vector};
 pub(crate) struct RowBuffer {
     columns: Vec<Vector>,
     len: usize,
+    capacity: usize,
 }
 
 impl RowBuffer {
+    pub fn with_capacity(rows: usize) -> Self {
+        Self { capacity: rows, ..Self::default() }
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }
@@ -37,7 +42,7 @@ impl RowBuffer {
             return;
         }
         if self.columns.is_empty() {
-            self.columns = batch.columns.iter().map(|column| Vector::new(column.physical())).collect();
+            self.columns = batch.columns.iter().map(|it| Vector::with_capacity(it.physical(), self.capacity)).collect();
         }
         self.columns.iter_mut().zip(&batch.columns).for_each(|(column, source)| append(column, source));
         self.len += count;
@@ -48,7 +53,7 @@ impl RowBuffer {
     }
 
     pub fn take(&mut self) -> Batch {
-        let Self { columns, len } = std::mem::take(self);
+        let Self { columns, len, .. } = std::mem::take(self);
         Batch::from_vectors(columns, len)
     }
 }

@@ -163,7 +163,8 @@ impl Modifier {
             matches!(self.task.work, Work::Insert(_)) && batch.len > 1 && batch.memory() < BULK_BYTES / 2
         };
         let Some(batch) = first.as_ref().filter(is_bulk) else { return Ok(first) };
-        let mut rows = RowBuffer::default();
+        let batches = if batch.len < BATCH_ROWS { 1 } else { BULK_BYTES.div_ceil(batch.memory().max(1)) };
+        let mut rows = RowBuffer::with_capacity((batches * batch.len).min(BULK_ROWS));
         rows.append(batch);
         while rows.len() < BULK_ROWS && rows.memory() < BULK_BYTES && !self.at_end {
             runtime::check_interrupt()?;

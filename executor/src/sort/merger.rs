@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use runtime::Pipeline;
 use types::{BATCH_ROWS, Batch, Result};
 
 use super::sorter::{Block, Run};
@@ -17,8 +18,8 @@ use crate::spool::{Keeper, SpillFile, Stored};
 const BLOCKS_IN_RANGE: usize = 32;
 /// More runs than this are first merged into longer ones, which bounds the blocks in memory.
 const MOST_RUNS: usize = 256;
-/// For each worker in a round, so that ranges of different sizes even out.
-const RANGES_IN_ROUND: usize = 3;
+/// For each worker, so that ranges of different sizes even out.
+const RANGES_AHEAD: usize = 3;
 
 /// Returns the rows of several sorters in key order. The earlier sorter and run win a tie.
 pub(crate) struct Merger {
@@ -26,6 +27,8 @@ pub(crate) struct Merger {
     runs: Vec<Run>,
     ready: VecDeque<Batch>,
     workers: usize,
+    /// Only a merge of several runs has one.
+    sorting: Option<Pipeline<Range, Vec<Batch>>>,
     _memory: Vec<Keeper>,
 }
 
@@ -54,7 +57,7 @@ impl Merger {
     }
 
     fn of_runs(ordering: Arc<Ordering>, runs: Vec<Run>, workers: usize) -> Self {
-        Self { ordering, runs, ready: VecDeque::new(), workers, _memory: Vec::new() }
+        Self { ordering, runs, ready: VecDeque::new(), workers, sorting: None, _memory: Vec::new() }
     }
 
     fn into_run(mut self, block_rows: usize) -> Result<Run> {
@@ -75,20 +78,19 @@ impl Merger {
 
     pub fn next(&mut self) -> Result<Option<Batch>> {
         runtime::check_interrupt()?;
-        if !self.ready.is_empty() {
-            return Ok(self.ready.pop_front());
-        }
-        if self.runs.len() <= 1 {
+        if self.sorting.is_none() && self.runs.len() <= 1 {
             return self.runs.first_mut().and_then(Run::pop_front).map(|block| block.rows.read()).transpose();
         }
-        let mut ranges = Vec::new();
-        while !self.runs.is_empty() && ranges.len() < self.workers * RANGES_IN_ROUND {
-            ranges.push(self.cut()?);
+        if self.ready.is_empty() {
+            let sorting = self.sorting.take().unwrap_or_else(|| {
+                let ordering = self.ordering.clone();
+                Pipeline::new(self.workers, move |range| sort_range(&ordering, range))
+            });
+            while !self.runs.is_empty() && sorting.pending() < self.workers * RANGES_AHEAD {
+                sorting.push(self.cut()?);
+            }
+            self.ready.extend(self.sorting.insert(sorting).pop()?.into_iter().flatten());
         }
-        let sort = |range| sort_range(&self.ordering, range);
-        let sorted =
-            if self.workers > 1 { runtime::parallel(ranges, sort) } else { ranges.into_iter().map(sort).collect() };
-        self.ready.extend(sorted?.into_iter().flatten());
         Ok(self.ready.pop_front())
     }
 
@@ -125,7 +127,7 @@ fn sort_range(ordering: &Ordering, range: Range) -> Result<Vec<Batch>> {
     if let [only] = &range[..] {
         return only.iter().map(Stored::read).collect();
     }
-    let mut rows = RowBuffer::default();
+    let mut rows = RowBuffer::with_capacity(range.iter().flatten().map(Stored::len).sum());
     for stored in range.into_iter().flatten() {
         runtime::check_interrupt()?;
         rows.append(&stored.read()?);

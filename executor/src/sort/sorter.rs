@@ -71,7 +71,9 @@ impl Sorter {
         if self.keys.is_empty() {
             return Ok(());
         }
-        let rows = self.rows.take();
+        // A later run will be about as long, so its columns need not grow by copying.
+        let next = RowBuffer::with_capacity(self.rows.len());
+        let rows = std::mem::replace(&mut self.rows, next).take();
         let mut run = Run::new();
         for chunk in self.keys.sorted_rows().chunks(self.block_rows) {
             runtime::check_interrupt()?;
