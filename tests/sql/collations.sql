@@ -339,3 +339,41 @@ SELECT tableoid::regclass, word, pg_get_partkeydef('by_bytes'::regclass) FROM by
 --> small|ä|RANGE (word COLLATE "C")
 --> small|b|RANGE (word COLLATE "C")
 --> capitals|B|RANGE (word COLLATE "C")
+
+-- A column that USING merges has the collation of the side that it comes from.
+CREATE TABLE in_bytes (word text);
+--> CREATE TABLE
+CREATE TABLE in_english (word text COLLATE "en-x-icu");
+--> CREATE TABLE
+CREATE TABLE in_german (word varchar COLLATE "de-x-icu");
+--> CREATE TABLE
+INSERT INTO in_bytes VALUES ('B');
+--> INSERT 0 1
+INSERT INTO in_english VALUES ('B');
+--> INSERT 0 1
+INSERT INTO in_german VALUES ('B');
+--> INSERT 0 1
+SELECT word < 'a', pg_collation_for(word) FROM in_bytes JOIN in_english USING (word);
+--> [?column?|pg_collation_for]
+--> t|"default"
+SELECT word < 'a', pg_collation_for(word) FROM in_bytes LEFT JOIN in_english USING (word);
+--> [?column?|pg_collation_for]
+--> t|"default"
+SELECT word < 'a', pg_collation_for(word) FROM in_bytes RIGHT JOIN in_english USING (word);
+--> [?column?|pg_collation_for]
+--> f|"en-x-icu"
+SELECT word < 'a', pg_collation_for(word) FROM in_english RIGHT JOIN in_bytes USING (word);
+--> [?column?|pg_collation_for]
+--> t|"default"
+SELECT word < 'a', pg_collation_for(word) FROM in_bytes FULL JOIN in_english USING (word);
+--> [?column?|pg_collation_for]
+--> f|"en-x-icu"
+SELECT word < 'a', pg_collation_for(word) FROM in_german JOIN in_bytes USING (word);
+--> [?column?|pg_collation_for]
+--> f|"de-x-icu"
+SELECT word < 'a', pg_collation_for(word) FROM in_german LEFT JOIN in_bytes USING (word);
+--> [?column?|pg_collation_for]
+--> f|"de-x-icu"
+SELECT word < 'a', pg_collation_for(word) FROM in_german RIGHT JOIN in_bytes USING (word);
+--> [?column?|pg_collation_for]
+--> t|"default"

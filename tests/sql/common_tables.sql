@@ -102,3 +102,10 @@ SELECT pg_get_viewdef('searched');
 -->         ) SEARCH DEPTH FIRST BY n SET path
 -->  SELECT n
 -->    FROM walk;
+
+-- An outer reference within a WITH query does not move an aggregate that reads the query to the outer level.
+SELECT n FROM generate_series(1, 3) n
+WHERE 4 = (WITH up_to AS NOT MATERIALIZED (SELECT generate_series(1, n))
+           SELECT sum((SELECT count(*) FROM up_to)) FROM up_to);
+--> [n]
+--> 2

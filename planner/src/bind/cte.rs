@@ -189,9 +189,11 @@ impl Binder<'_> {
         if definition.modifies && definition.rows.columns.is_empty() {
             reject!(at, FEATURE_NOT_SUPPORTED, "WITH query \"{}\" does not have a RETURNING clause", cte.name);
         }
-        // One that reads a CTE is not bound again, since that may be a working table, which has one reader.
-        let can_repeat =
-            definition.inlinable && !definition.rows.plan.nodes().any(|it| matches!(it.node, Node::CteScan { .. }));
+        // One that reads a CTE is not bound again, since that may be a working table, which has one reader. Nor is one
+        // with outer references, which would then count as an enclosing aggregate's own.
+        let can_repeat = definition.inlinable
+            && !definition.correlated
+            && !definition.rows.plan.nodes().any(|it| matches!(it.node, Node::CteScan { .. }));
         let rows = match kept.filter(|kept| kept.materialized == Some(false) && can_repeat && cte.uses > 0) {
             Some(kept) => self.cte_rows(index, &kept)?.1,
             None => {

@@ -101,7 +101,7 @@ impl Binder<'_> {
 
     /// For an expression whose operands have been through this already.
     #[inline]
-    pub(super) fn assign_collations(&mut self, expr: &mut Expr) -> Result<()> {
+    pub fn assign_collations(&mut self, expr: &mut Expr) -> Result<()> {
         self.has_collations |= expr.ty.collation() != Collation::DEFAULT;
         if self.has_collations { self.derive(expr).map(drop) } else { Ok(()) }
     }

@@ -148,12 +148,16 @@ impl Binder<'_> {
     /// The merged value, and the condition.
     fn merge_column(&mut self, kind: JoinKind, left: Operand, right: Operand) -> Result<(Expr, Expr)> {
         let (mut values, ty) = self.unified(vec![left.clone(), right.clone()], "JOIN/USING")?;
-        let value = match kind {
+        let is_cast = |side: &Operand| side.ty().with_collation(ty.collation()) != ty;
+        let mut value = match kind {
             JoinKind::Full => Expr::new(Op::Coalesce, values, ty),
             JoinKind::Right => values.swap_remove(1),
-            JoinKind::Inner if left.ty() != ty && right.ty() == ty => values.swap_remove(1),
+            JoinKind::Inner if is_cast(&left) && !is_cast(&right) => values.swap_remove(1),
             _ => values.swap_remove(0),
         };
+        // The other side's collation counts in the comparison, and not for the merged column.
+        self.assign_collations(&mut value)?;
+        let ty = if ty.is_collatable() { ty.with_collation(value.ty.collation()) } else { ty };
         let value =
             if value.ty == ty { value } else { Expr::new(Op::Relabel(expr::Syntax::HiddenCast), vec![value], ty) };
         Ok((value, self.binary(&ast::Operator::new("="), left, right, 0)?))
