@@ -1,6 +1,7 @@
 //! Times Forerun beside PostgreSQL and DuckDB, on the same rows and in one run, and compares the answers.
 
 mod cases;
+mod certificate;
 mod chart;
 mod duckdb;
 mod queries;
@@ -15,6 +16,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 
+use crate::certificate::Certificate;
 use crate::duckdb::DuckDb;
 use crate::queries::Systems;
 use crate::server::Server;
@@ -62,6 +64,8 @@ enum SuiteName {
     Search,
     ColdSearch,
     Sweep,
+    TlsSweep,
+    UncachedSweep,
     Transactions,
 }
 
@@ -74,10 +78,11 @@ fn main() -> Result<()> {
 fn run(name: SuiteName, options: &Options) -> Result<()> {
     let scratch = tempfile::tempdir_in(&options.directory)?;
     let (scale, programs) = (options.scale, options.pg_bin.as_deref().unwrap_or("".as_ref()));
-    let start = |is_cold| -> Result<[Server; 2]> {
-        let forerun = Server::forerun(&options.forerun, scratch.path(), &options.set)?;
-        Ok([forerun, Server::postgres(programs, scratch.path(), is_cold)?])
+    let start_with = |is_cold, shared: &[String]| -> Result<[Server; 2]> {
+        let forerun = Server::forerun(&options.forerun, scratch.path(), &[shared, &options.set].concat())?;
+        Ok([forerun, Server::postgres(programs, scratch.path(), is_cold, shared)?])
     };
+    let start = |is_cold| start_with(is_cold, &[]);
     let suite = match name {
         SuiteName::Counts => cases::counts(scale),
         SuiteName::Scan => cases::scan(scale),
@@ -89,6 +94,15 @@ fn run(name: SuiteName, options: &Options) -> Result<()> {
         SuiteName::Search => return search::run(start(false)?, scratch.path(), scale, false),
         SuiteName::ColdSearch => return search::run(start(true)?, scratch.path(), scale, true),
         SuiteName::Sweep => return sweep::run(&mut start(false)?, scale),
+        SuiteName::TlsSweep => {
+            let certificate = Certificate::write(scratch.path())?;
+            let mut servers = start_with(false, &certificate.settings)?;
+            servers.iter_mut().try_for_each(|server| server.reconnect_with_tls(&certificate))?;
+            return sweep::run_transfers(&mut servers, scale);
+        }
+        SuiteName::UncachedSweep => {
+            return sweep::run_uncached(&mut start_with(true, &[sweep::tenth_of_the_data(scale)])?, scale);
+        }
         SuiteName::Transactions => return transactions::run(&start(false)?, programs, scale),
     };
     let [forerun, postgres] = start(suite.is_cold())?;

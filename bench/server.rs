@@ -10,7 +10,9 @@ use bytes::Bytes;
 use futures::{SinkExt, TryStreamExt};
 use harness::Process;
 use tokio::runtime::Runtime;
-use tokio_postgres::{Client, NoTls, SimpleQueryMessage, Statement};
+use tokio_postgres::{Client, Config, NoTls, SimpleQueryMessage, Statement};
+
+use crate::certificate::Certificate;
 
 const MEMORY: [&str; 4] = ["shared_buffers=6GB", "work_mem=256MB", "maintenance_work_mem=1GB", "max_wal_size=8GB"];
 /// What an expert would set on a local SSD.
@@ -26,7 +28,7 @@ pub struct Server {
     pub address: String,
     client: Client,
     runtime: Runtime,
-    _process: Process,
+    process: Process,
 }
 
 impl Server {
@@ -38,9 +40,10 @@ impl Server {
     }
 
     /// With `direct`, it bypasses the kernel's cache as Forerun does, so that an evicted table is cold.
-    pub fn postgres(programs: &Path, scratch: &Path, direct: bool) -> Result<Self> {
+    pub fn postgres(programs: &Path, scratch: &Path, direct: bool, settings: &[String]) -> Result<Self> {
         let direct = direct.then_some("debug_io_direct=data");
-        let settings: Vec<_> = MEMORY.into_iter().chain(POSTGRES_TUNING).chain(direct).collect();
+        let given = settings.iter().map(String::as_str);
+        let settings: Vec<_> = MEMORY.into_iter().chain(POSTGRES_TUNING).chain(direct).chain(given).collect();
         Self::connect(Process::postgres(programs, scratch, &settings)?)
     }
 
@@ -49,7 +52,20 @@ impl Server {
         let address = format!("host=127.0.0.1 port={} user=postgres", process.port);
         let (client, connection) = runtime.block_on(tokio_postgres::connect(&address, NoTls))?;
         runtime.spawn(connection);
-        Ok(Self { address, client, runtime, _process: process })
+        Ok(Self { address, client, runtime, process })
+    }
+
+    pub fn reconnect_with_tls(&mut self, certificate: &Certificate) -> Result<()> {
+        let (client, connection) = self.runtime.block_on(async {
+            let socket = tokio::net::TcpStream::connect(("127.0.0.1", self.process.port)).await?;
+            socket.set_nodelay(true)?;
+            let stream = certificate.connector.connect("localhost".try_into()?, socket).await?;
+            // The stream is encrypted already, so the driver has nothing to negotiate.
+            anyhow::Ok(self.address.parse::<Config>()?.connect_raw(stream, NoTls).await?)
+        })?;
+        self.runtime.spawn(connection);
+        self.client = client;
+        Ok(())
     }
 
     pub fn query(&mut self, sql: &str) -> Result<Vec<Vec<Option<String>>>> {

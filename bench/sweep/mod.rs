@@ -29,18 +29,43 @@ enum Interface<'a> {
     CopyIn(&'a str),
 }
 
+const TABLES: &str = include_str!("tables.sql");
+const TRANSFERS: &str = include_str!("transfers.sql");
+const QUERIES: &str = include_str!("queries.sql");
+const WRITES: &str = include_str!("writes.sql");
+/// What a row of `src` takes, with its indexes, in the server that stores it in less.
+const ROW_BYTES: u64 = 200;
+
+fn sized(parts: &[&str], rows: u64) -> String {
+    parts.concat().replace(":rows", &rows.to_string())
+}
+
+fn most_rows(scale: f64) -> u64 {
+    (1e6 * scale) as u64
+}
+
 pub fn run(servers: &mut [Server; 2], scale: f64) -> Result<()> {
-    for rows in [1, 1000, (1e6 * scale) as u64] {
-        let script = include_str!("sized.sql").replace(":rows", &rows.to_string());
-        run_script(servers, &format!("Rows: {rows}"), &script)?;
+    for rows in [1, 1000, most_rows(scale)] {
+        run_script(servers, &format!("Rows: {rows}"), &sized(&[TABLES, TRANSFERS, QUERIES, WRITES], rows))?;
     }
-    run_script(
-        servers,
-        "Functions",
-        &include_str!("functions.sql").replace(":rows", &((1e6 * scale) as u64).to_string()),
-    )?;
+    run_script(servers, "Functions", &sized(&[include_str!("functions.sql")], most_rows(scale)))?;
     run_script(servers, "PL/pgSQL", include_str!("routines.sql"))?;
     run_script(servers, "Long and repeated statements", include_str!("repeated.sql"))
+}
+
+/// On connections that are encrypted.
+pub fn run_transfers(servers: &mut [Server; 2], scale: f64) -> Result<()> {
+    let run = |rows| run_script(servers, &format!("Over TLS, rows: {rows}"), &sized(&[TABLES, TRANSFERS], rows));
+    [1, 1000, most_rows(scale)].into_iter().try_for_each(run)
+}
+
+pub fn tenth_of_the_data(scale: f64) -> String {
+    format!("shared_buffers={}kB", (most_rows(scale) * ROW_BYTES / 10 / 1024).max(1024))
+}
+
+/// On servers whose pool is a [`tenth_of_the_data`].
+pub fn run_uncached(servers: &mut [Server; 2], scale: f64) -> Result<()> {
+    run_script(servers, "Ten times the pool", &sized(&[TABLES, TRANSFERS, QUERIES, WRITES], most_rows(scale)))
 }
 
 fn run_script(servers: &mut [Server; 2], title: &str, script: &str) -> Result<()> {

@@ -7,5 +7,5 @@ pub mod script;
 mod server;
 
 pub use client::{Client, Failure};
-pub use process::Process;
+pub use process::{Process, give_to_postgres};
 pub use server::{Launch, PASSWORD, Server};

@@ -19,20 +19,28 @@ pub struct Process {
     pub port: u16,
 }
 
+fn is_root() -> bool {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::geteuid() == 0 }
+}
+
+/// Makes the user that PostgreSQL runs as the file's owner.
+pub fn give_to_postgres(path: &Path) -> Result<()> {
+    if is_root() { std::os::unix::fs::chown(path, Some(NOBODY), None) } else { Ok(()) }
+}
+
 impl Process {
     /// Makes a cluster in `scratch`. `programs` is empty if they are on PATH.
     pub fn postgres(programs: &Path, scratch: &Path, settings: &[&str]) -> Result<Self> {
         let data = scratch.join("postgres");
         fs::create_dir(&data)?;
-        // SAFETY: it has no preconditions.
-        let is_root = unsafe { libc::geteuid() } == 0;
-        if is_root {
+        if is_root() {
             fs::set_permissions(scratch, Permissions::from_mode(0o755))?;
-            std::os::unix::fs::chown(&data, Some(NOBODY), None)?;
         }
+        give_to_postgres(&data)?;
         let program = |name| {
             let mut command = Command::new(programs.join(name));
-            if is_root {
+            if is_root() {
                 command.uid(NOBODY);
             }
             command.current_dir("/").stdout(Stdio::null());
@@ -53,13 +61,20 @@ impl Process {
         command.args(settings.iter().flat_map(|setting| ["-c", setting]));
         let log = data.with_extension("log");
         let mut process = Self { child: command.stdout(Stdio::null()).stderr(File::create(&log)?).spawn()?, port };
-        while process.connect().is_err() {
-            if process.child.try_wait()?.is_some() {
-                return Err(Error::other(format!("the server did not start:\n{}", fs::read_to_string(log)?)));
-            }
-            std::thread::sleep(Duration::from_millis(20));
+        match process.await_connection() {
+            Ok(_) => Ok(process),
+            Err(_) => Err(Error::other(format!("the server did not start:\n{}", fs::read_to_string(log)?))),
         }
-        Ok(process)
+    }
+
+    /// Waits for a server that is starting or recovering.
+    pub fn await_connection(&mut self) -> Result<Client> {
+        loop {
+            match self.connect() {
+                Err(_) if self.child.try_wait()?.is_none() => std::thread::sleep(Duration::from_millis(20)),
+                outcome => return outcome,
+            }
+        }
     }
 
     pub fn connect(&self) -> Result<Client> {

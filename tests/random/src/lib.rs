@@ -69,9 +69,9 @@ impl Comparison {
 
     fn judge(&mut self, case: &Case) -> Verdict {
         let expected = answer(&mut self.reference, case, &[]);
-        // PostgreSQL cannot plan some full joins, and has its own faults.
+        // PostgreSQL cannot plan some full joins, and has its own faults, some of which crash it.
         if let Err(failure) = &expected
-            && matches!(&*failure.state, "57014" | "0A000")
+            && matches!(&*failure.state, "57014" | "0A000" | "08006")
         {
             return Verdict::Undecided(format!("the reference: {failure:?}"));
         }

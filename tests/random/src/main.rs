@@ -59,14 +59,19 @@ fn main() -> std::io::Result<ExitCode> {
     }
     let scratch = tempfile::tempdir_in(&options.directory)?;
     let settings = ["fsync=off", "jit=off", "timezone=UTC", "max_parallel_workers_per_gather=0"];
-    let postgres = Process::postgres(&options.pg_bin.clone().unwrap_or_default(), scratch.path(), &settings)?;
+    let mut postgres = Process::postgres(&options.pg_bin.clone().unwrap_or_default(), scratch.path(), &settings)?;
     let forerun =
         Launch::new(&options.forerun, &options.directory).set("timezone=UTC").set("synchronous_commit=off").start();
     let mut comparison = Comparison { tested: forerun.connect(), reference: postgres.connect()? };
 
-    let [mut agreed, mut refused, mut undecided, mut differed] = [0; 4];
+    let [mut agreed, mut refused, mut undecided, mut differed, mut crashes] = [0; 5];
     for seed in options.seed..options.seed + options.cases {
-        if seed == options.seed || seed % CASES_PER_SCHEMA == 0 {
+        let has_crashed = comparison.reference.try_rows("").is_err();
+        if has_crashed {
+            crashes += 1;
+            comparison.reference = postgres.await_connection()?;
+        }
+        if seed == options.seed || seed % CASES_PER_SCHEMA == 0 || has_crashed {
             schema = options.schema_of(seed);
             for client in [&mut comparison.tested, &mut comparison.reference] {
                 client.run("RESET statement_timeout");
@@ -90,5 +95,8 @@ fn main() -> std::io::Result<ExitCode> {
         }
     }
     println!("-- {agreed} cases agree, {refused} are refused by both, {undecided} are undecided, {differed} differ");
+    if crashes > 0 {
+        println!("-- PostgreSQL crashed in {crashes} of those that are undecided");
+    }
     Ok(if differed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

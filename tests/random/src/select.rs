@@ -44,8 +44,10 @@ impl Generator {
                 format!(" LIMIT {count}{}", this.dice.pick(&["", "", " OFFSET 1", " OFFSET 3"]))
             });
         } else {
+            let has_empty_group = sql.contains("GROUP BY ()");
             sql += &self.clause(8, |this| match this.dice.below(3) {
-                0 => " OFFSET 0".into(),
+                // With ties, PostgreSQL's shortcut for min and max fails on a second row.
+                choice if choice == 0 || has_empty_group => " OFFSET 0".into(),
                 _ => format!(" ORDER BY 1{} FETCH FIRST 2 ROWS WITH TIES", this.direction()),
             });
         }

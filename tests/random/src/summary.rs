@@ -79,9 +79,11 @@ impl Generator {
 
     /// The GROUP BY clause, and what can be selected after it.
     pub fn grouping(&mut self, wanted: &[Kind], scope: &Scope) -> (String, Vec<Column>) {
-        let mut keys = self.maybe(85, |this| this.several(3, |this| this.grouping_key(scope))).unwrap_or_default();
+        let shape = self.dice.below(12);
+        let key = |this: &mut Self| this.grouping_key(scope, shape >= 8);
+        let mut keys = self.maybe(85, |this| this.several(3, key)).unwrap_or_default();
         let names = names_of(&keys);
-        let clause = self.part(|this| match (this.dice.below(12), &names[..]) {
+        let clause = self.part(|this| match (shape, &names[..]) {
             (_, []) => " GROUP BY ()".into(),
             (8, _) => format!(" GROUP BY ROLLUP ({})", names.join(", ")),
             (9, _) => format!(" GROUP BY CUBE ({})", names.join(", ")),
@@ -106,12 +108,19 @@ impl Generator {
         (clause, keys)
     }
 
-    fn grouping_key(&mut self, scope: &Scope) -> Column {
+    fn grouping_key(&mut self, scope: &Scope, in_sets: bool) -> Column {
         let (column, kind) = (self.dice.pick(&scope.local), self.kind_in(scope));
         let key = self.maybe(25, |this| this.value(kind, &scope.uncorrelated().without_subqueries(), 2));
         // A constant would be taken for a position, and a column must stay a column for subqueries to see it.
         let is_useful = |key: &String| scope.local.iter().any(|column| key.contains(&column.sql) && *key != column.sql);
-        key.filter(is_useful).map_or(column, |key| computed(key, kind))
+        let guarded = |key| match kind {
+            // PostgreSQL forgets that a set makes a key NULL, if the key folds to a constant.
+            _ if in_sets => format!("(CASE WHEN {} IS NOT NULL THEN {key} END)", column.sql),
+            // It merges `(a OR b) OR c` into one list, and then does not find the key there.
+            Kind::Boolean => format!("({key})::boolean"),
+            _ => key,
+        };
+        key.filter(is_useful).map(guarded).map_or(column, |key| computed(key, kind))
     }
 
     /// Calls that count rows all have one window, in which only rows that are wholly alike can change places.
