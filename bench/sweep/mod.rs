@@ -65,7 +65,7 @@ pub fn tenth_of_the_data(scale: f64) -> String {
 
 /// On servers whose pool is a [`tenth_of_the_data`].
 pub fn run_uncached(servers: &mut [Server; 2], scale: f64) -> Result<()> {
-    run_script(servers, "Ten times the pool", &sized(&[TABLES, TRANSFERS, QUERIES, WRITES], most_rows(scale)))
+    run_script(servers, "Ten times the pool", &sized(&[TABLES, TRANSFERS, QUERIES], most_rows(scale)))
 }
 
 fn run_script(servers: &mut [Server; 2], title: &str, script: &str) -> Result<()> {
