@@ -34,7 +34,7 @@ const TRANSFERS: &str = include_str!("transfers.sql");
 const QUERIES: &str = include_str!("queries.sql");
 const WRITES: &str = include_str!("writes.sql");
 /// What a row of `src` takes, with its indexes, in the server that stores it in less.
-const ROW_BYTES: u64 = 200;
+const ROW_BYTES: u64 = 260;
 
 fn sized(parts: &[&str], rows: u64) -> String {
     parts.concat().replace(":rows", &rows.to_string())

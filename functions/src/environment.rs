@@ -14,13 +14,9 @@ pub trait Environment: Any + Send + Sync {
     fn statement_time(&self) -> i64;
     fn setting(&self, name: &str) -> Option<String>;
     /// Fails for a setting that the current user may not see.
-    fn require_visible(&self, _setting: &str) -> Result<()> {
-        Ok(())
-    }
+    fn require_visible(&self, setting: &str) -> Result<()>;
     /// Fails unless the current user may call the function.
-    fn require_execute(&self, _function: FunctionRef) -> Result<()> {
-        Ok(())
-    }
+    fn require_execute(&self, function: FunctionRef) -> Result<()>;
     /// `None` restores the default. Returns the new value.
     fn set_setting(&self, name: &str, value: Option<&str>, local: bool) -> Result<String>;
     fn current_user(&self) -> String;
@@ -32,101 +28,16 @@ pub trait Environment: Any + Send + Sync {
     fn quote_identifier(&self, name: &str) -> String;
     fn next_value(&self, sequence: Oid) -> Result<i64>;
     /// For an identity column, whose sequence needs no privilege.
-    fn next_identity(&self, sequence: Oid) -> Result<i64> {
-        self.next_value(sequence)
-    }
+    fn next_identity(&self, sequence: Oid) -> Result<i64>;
     /// `None` is the sequence that this connection last advanced.
     fn current_value(&self, sequence: Option<Oid>) -> Result<i64>;
     fn set_value(&self, sequence: Oid, value: i64, is_called: bool) -> Result<()>;
-    fn call_routine(&self, _routine: &'static RoutineUse, _call: &Call<'_>) -> Result<types::Vector> {
-        no_connection()
-    }
-
-    fn call_set_routine(&self, _routine: &'static RoutineUse, _call: &Call<'_>) -> Result<Box<dyn RowSource>> {
-        no_connection()
-    }
-
+    fn call_routine(&self, routine: &'static RoutineUse, call: &Call<'_>) -> Result<types::Vector>;
+    fn call_set_routine(&self, routine: &'static RoutineUse, call: &Call<'_>) -> Result<Box<dyn RowSource>>;
     /// The schema of an extension, quoted and with a dot, unless the search path has it.
-    fn extension_qualifier(&self, _extension: &str) -> Option<String> {
-        None
-    }
-
+    fn extension_qualifier(&self, extension: &str) -> Option<String>;
     /// A text search configuration or dictionary that a user has defined.
-    fn search_definition(&self, _oid: Oid) -> Option<crate::search::Definition> {
-        None
-    }
-
+    fn search_definition(&self, oid: Oid) -> Option<crate::search::Definition>;
     fn notice(&self, notice: Error);
     fn random(&self) -> &Random;
-}
-
-/// No connection, and default settings: enough for immutable functions.
-#[derive(Default)]
-pub struct PlainEnvironment {
-    format: Format<'static>,
-    random: Random,
-}
-
-fn no_connection<T>() -> Result<T> {
-    Err(Error::unsupported("calling this function outside a connection"))
-}
-
-impl Environment for PlainEnvironment {
-    fn format(&self) -> Format<'_> {
-        self.format.clone()
-    }
-
-    fn statement_time(&self) -> i64 {
-        self.format.now
-    }
-
-    fn setting(&self, _: &str) -> Option<String> {
-        None
-    }
-
-    fn set_setting(&self, _: &str, _: Option<&str>, _: bool) -> Result<String> {
-        no_connection()
-    }
-
-    fn current_user(&self) -> String {
-        "postgres".into()
-    }
-
-    fn session_user(&self) -> String {
-        self.current_user()
-    }
-
-    fn current_database(&self) -> String {
-        "postgres".into()
-    }
-
-    fn current_schemas(&self, _: bool) -> Vec<String> {
-        Vec::new()
-    }
-
-    fn backend_pid(&self) -> i32 {
-        0
-    }
-
-    fn quote_identifier(&self, name: &str) -> String {
-        format!("\"{}\"", name.replace('"', "\"\""))
-    }
-
-    fn next_value(&self, _: Oid) -> Result<i64> {
-        no_connection()
-    }
-
-    fn current_value(&self, _: Option<Oid>) -> Result<i64> {
-        no_connection()
-    }
-
-    fn set_value(&self, _: Oid, _: i64, _: bool) -> Result<()> {
-        no_connection()
-    }
-
-    fn notice(&self, _: Error) {}
-
-    fn random(&self) -> &Random {
-        &self.random
-    }
 }

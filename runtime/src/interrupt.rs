@@ -155,7 +155,7 @@ impl<'a> Scope<'a> {
 }
 
 /// Runs `work` so that `interrupt` can stop it.
-pub fn with_interrupt<R>(interrupt: &Arc<Interrupt>, work: impl FnOnce() -> R) -> R {
+pub(crate) fn with_interrupt<R>(interrupt: &Arc<Interrupt>, work: impl FnOnce() -> R) -> R {
     Scope::enter(interrupt, None, work)
 }
 

@@ -20,7 +20,7 @@ mod worker;
 pub use cache::prefetch_line;
 pub use disk::IoMethod;
 pub use fiber::{NoWait, catch_panic, check_stack, fiber_local, on_fiber, with_fiber_local};
-pub use interrupt::{Interrupt, check_interrupt, with_interrupt};
+pub use interrupt::{Interrupt, check_interrupt};
 pub use outbox::send_with_others;
 pub use pace::{Turnaround, wait_for_lull};
 pub use parallel::{parallel, parallel_beside};

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use types::{Result, SqlState, error};
 
 use crate::disk::{AlignedBuffer, BLOCK, Disk, FakeDisk, OsDisk, Read};
+use crate::interrupt::with_interrupt;
 use crate::*;
 
 fn spin_until(done: impl Fn() -> bool) -> Result<()> {

@@ -28,14 +28,13 @@ pub use counter::{Counter, CounterState};
 pub use files::{FORKS, Persistence};
 pub use ids::{FileId, Lsn, PageNo, Tid, WriteId};
 pub use log::{ArchiveConfig, ArchiveStats, Change};
-pub use pool::{
-    Buffer, Evicted, IoTotals, PAGE_HEADER, PAGE_SIZE, Page, PinnedPage, ReadGuard, Relation, SpareFrame, WriteGuard,
-    log_pages,
-};
+pub use pool::{Buffer, Evicted, IoTotals, PAGE_SIZE, Page, Relation};
+pub(crate) use pool::{PAGE_HEADER, PinnedPage, ReadGuard, SpareFrame, WriteGuard, log_pages};
 pub use prefetch::{Access, IoStats, PageStream, Prefetcher};
 pub use storage::Storage;
+pub(crate) use txn::Horizon;
 pub use txn::{
-    ChangedKeys, Fate, Horizon, LockMode, LockReport, LockTag, Locked, RowLockMode, Savepoint, Snapshot, Transaction,
+    ChangedKeys, Fate, LockMode, LockReport, LockTag, Locked, RowLockMode, Savepoint, Snapshot, Transaction,
     WriteStatus,
 };
 pub use usage::{Usage, Use, Used};
