@@ -43,7 +43,6 @@ pub(crate) fn register(registry: &mut Registry) {
             .scalar(name, args, returns)
             .batch(move |_: &Call<'_>| Err(Error::unsupported(format_args!("calling {name} alone"))));
     }
-    crate::moment_parts::register(registry);
     registry.scalar("booland_statefunc", [BOOL, BOOL], BOOL).rows(|left: bool, right: bool| left && right);
     registry.scalar("boolor_statefunc", [BOOL, BOOL], BOOL).rows(|left: bool, right: bool| left || right);
     registry.scalar("int8inc", [INT8], INT8).rows(|count: i64| add(count, 1));

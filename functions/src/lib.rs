@@ -21,7 +21,6 @@ mod hash;
 pub mod index;
 pub mod json;
 mod kernel;
-mod moment_parts;
 mod number;
 mod random;
 mod range;

@@ -96,3 +96,15 @@ SELECT '=(integer,bigint)'::regoperator, pg_collation_for('a');
 SELECT array_sort(ARRAY['b', 'A', 'a', 'B'] COLLATE "und-x-icu"), array_sort(ARRAY['b', 'A', 'a', 'B'] COLLATE "C");
 --> [array_sort|array_sort]
 --> {a,A,b,B}|{A,B,a,b}
+
+-- A running statistic rounds as adding one row at a time does.
+SELECT n, stddev(n * 1.1::float8) OVER up, corr(n * 1.1, n * n * 0.3) OVER up
+FROM generate_series(1, 1000) AS n WINDOW up AS (ORDER BY n) ORDER BY n DESC LIMIT 3;
+--> [n|stddev|corr]
+--> 1000|317.7013797053242|0.9683063877330617
+--> 999|317.38383701757704|0.968306448380628
+--> 998|317.0662943297504|0.9683065091498043
+SELECT float8_accum('{3,0.7,0.11}', 0.9), float8_regr_accum('{3,0.7,0.11,1.3,0.17,0.05}', 0.3, 0.9),
+    float8_combine('{3,0.7,0.11}', '{7,1.9,0.23}');
+--> [float8_accum|float8_regr_accum|float8_combine]
+--> {4,1.6,0.4433333333333333}|{4,1.6,0.4433333333333333,1.6,0.18333333333333335,-0.016666666666666677}|{10,2.5999999999999996,0.34304761904761905}

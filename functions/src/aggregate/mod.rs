@@ -6,6 +6,7 @@ mod containers;
 mod extreme;
 mod fold;
 mod hypothetical;
+mod moments;
 mod ordered;
 mod scalar;
 mod simple;
@@ -27,6 +28,7 @@ pub(crate) fn register(registry: &mut Registry) {
     collect::register(registry);
     containers::register(registry);
     statistics::register(registry);
+    moments::register(registry);
     ordered::register(registry);
     hypothetical::register(registry);
     windows(registry);

@@ -5,9 +5,9 @@ use types::named::*;
 use types::numeric::{Numeric, Small};
 
 use super::fold::{State, by_row, by_value};
+use super::moments::{Moments, Pairs};
 use crate::Registry;
 use crate::kernel::Row;
-use crate::number::float_overflow;
 
 type Statistic = fn(&Pairs) -> Option<f64>;
 
@@ -48,7 +48,7 @@ pub(super) fn register(registry: &mut Registry) {
     ];
     for (name, statistic) in statistics {
         registry.aggregate(name, [FLOAT8, FLOAT8], FLOAT8).fold(by_row(Pairs::add), move |pairs, _| {
-            pairs.x.check().and(pairs.y.check()).map(|()| nonzero(pairs.x.count).and_then(|_| statistic(pairs)))
+            pairs.check().map(|()| nonzero(pairs.x.count).and_then(|_| statistic(pairs)))
         });
     }
     registry.aggregate("regr_count", [FLOAT8, FLOAT8], INT8).fold(by_row(Pairs::add), |pairs, _| pairs.x.count as i64);
@@ -56,92 +56,6 @@ pub(super) fn register(registry: &mut Registry) {
 
 fn nonzero(value: f64) -> Option<f64> {
     (value != 0.0).then_some(value)
-}
-
-/// Squared distances from the running mean, which lose far less than plain sums of squares.
-#[derive(Clone, Default)]
-struct Moments {
-    count: f64,
-    sum: f64,
-    squares: f64,
-    /// Finite values have made a sum that is not.
-    overflowed: bool,
-}
-
-impl Moments {
-    /// The value's distance from the new mean, times the new count. `weigh` takes its square and the divisor for that.
-    #[inline]
-    fn include(&mut self, value: f64, weigh: impl Fn(f64, f64) -> f64) -> f64 {
-        let was_finite = self.sum.is_finite();
-        self.count += 1.0;
-        self.sum += value;
-        let distance = value * self.count - self.sum;
-        if !value.is_finite() {
-            self.squares = f64::NAN;
-        } else if self.count > 1.0 {
-            self.squares += weigh(distance * distance, self.count * (self.count - 1.0));
-            self.overflowed |= was_finite & self.sum.is_infinite();
-        }
-        distance
-    }
-
-    #[inline]
-    fn add<T: Into<f64>>(&mut self, value: T) {
-        self.include(value.into(), |square, divisor| square / divisor);
-    }
-
-    /// The distance between two means, and the weight of its square.
-    fn gap(&self, other: &Self) -> (f64, f64) {
-        if self.count == 0.0 || other.count == 0.0 {
-            return (0.0, 0.0);
-        }
-        (self.sum / self.count - other.sum / other.count, self.count * other.count / (self.count + other.count))
-    }
-
-    fn check(&self) -> Result<()> {
-        if self.overflowed || self.squares.is_infinite() { Err(float_overflow()) } else { Ok(()) }
-    }
-}
-
-impl State for Moments {
-    fn merge(&mut self, later: &Self) -> Result<()> {
-        let (gap, weight) = self.gap(later);
-        self.squares += later.squares + weight * gap * gap;
-        self.count += later.count;
-        self.sum += later.sum;
-        self.overflowed |= later.overflowed;
-        Ok(())
-    }
-}
-
-#[derive(Clone, Default)]
-struct Pairs {
-    x: Moments,
-    y: Moments,
-    products: f64,
-}
-
-impl Pairs {
-    fn add(&mut self, row: &mut Row<'_>) -> Option<Result<()>> {
-        let (y, x) = (row.take::<f64>()?, row.take::<f64>()?);
-        // PostgreSQL rounds so for pairs, and otherwise for single values.
-        let weigh = |square: f64, divisor: f64| square * (1.0 / divisor);
-        let product = self.x.include(x, weigh) * self.y.include(y, weigh);
-        if !x.is_finite() || !y.is_finite() {
-            self.products = f64::NAN;
-        } else if self.x.count > 1.0 {
-            self.products += weigh(product, self.x.count * (self.x.count - 1.0));
-        }
-        Some(Ok(()))
-    }
-}
-
-impl State for Pairs {
-    fn merge(&mut self, later: &Self) -> Result<()> {
-        let ((x, weight), (y, _)) = (self.x.gap(&later.x), self.y.gap(&later.y));
-        self.products += later.products + weight * x * y;
-        self.x.merge(&later.x).and(self.y.merge(&later.y))
-    }
 }
 
 /// The sum of values and that of their squares.

@@ -13,6 +13,9 @@ unsafe extern "C" {
     safe fn asinh(x: f64) -> f64;
     safe fn acosh(x: f64) -> f64;
     safe fn atanh(x: f64) -> f64;
+    // Under its plain name, the linker would take Rust's own.
+    #[cfg_attr(target_env = "gnu", link_name = "cbrtf64")]
+    safe fn cbrt(x: f64) -> f64;
     safe fn erf(x: f64) -> f64;
     safe fn erfc(x: f64) -> f64;
     safe fn tgamma(x: f64) -> f64;
@@ -66,7 +69,7 @@ pub(super) fn register(registry: &mut Registry) {
 
     let partial: [(&str, Partial); 32] = [
         ("sqrt", square_root),
-        ("cbrt", |x| Ok(x.cbrt())),
+        ("cbrt", |x| Ok(cbrt(x))),
         ("exp", |x| in_range(x.exp(), x.is_finite())),
         ("ln", |x| logarithm(x, f64::ln)),
         ("log", |x| logarithm(x, f64::log10)),
@@ -104,7 +107,7 @@ pub(super) fn register(registry: &mut Registry) {
         registry.scalar(name, [FLOAT8], FLOAT8).partial(body);
     }
     registry.operator("|/", "dsqrt", [FLOAT8], FLOAT8).rows(square_root);
-    registry.operator("||/", "dcbrt", [FLOAT8], FLOAT8).map(f64::cbrt);
+    registry.operator("||/", "dcbrt", [FLOAT8], FLOAT8).map(|x: f64| cbrt(x));
     registry.operator("^", "dpow", [FLOAT8, FLOAT8], FLOAT8).rows(power);
     registry.scalar("power", [FLOAT8, FLOAT8], FLOAT8).rows(power);
     registry.scalar("pow", [FLOAT8, FLOAT8], FLOAT8).rows(power);
