@@ -377,3 +377,19 @@ SELECT word < 'a', pg_collation_for(word) FROM in_german LEFT JOIN in_bytes USIN
 SELECT word < 'a', pg_collation_for(word) FROM in_german RIGHT JOIN in_bytes USING (word);
 --> [?column?|pg_collation_for]
 --> t|"default"
+
+-- A column of VALUES has the collation that wins among its rows.
+CREATE TABLE spellings AS SELECT 'B'::text AS plain, 'a'::varchar(9) COLLATE "en-x-icu" AS english, 'c' COLLATE "de-x-icu" AS german;
+--> SELECT 1
+SELECT min(word), pg_collation_for(min(word)) FROM spellings, LATERAL (VALUES (plain), (english)) AS v (word);
+--> [min|pg_collation_for]
+--> a|"en-x-icu"
+SELECT min(word) FROM spellings, LATERAL (VALUES (english), (plain COLLATE "C"), (german)) AS v (word);
+--> [min]
+--> B
+VALUES ('B'), ('a' COLLATE "en-x-icu") ORDER BY 1;
+--> [column1]
+--> a
+--> B
+VALUES ('B' COLLATE "C"), ('a' COLLATE "en-x-icu");
+--> ERROR 42P21: collation mismatch between explicit collations "C" and "en-x-icu"

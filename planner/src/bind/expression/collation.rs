@@ -125,6 +125,15 @@ impl Binder<'_> {
         if self.has_collations { self.derive_compared(operands).map(drop) } else { Ok(()) }
     }
 
+    /// The type of a column that holds each of these values.
+    pub fn with_common_collation(&self, ty: Type, values: &mut [Expr]) -> Result<Type> {
+        if !self.has_collations || !ty.is_collatable() {
+            return Ok(ty);
+        }
+        let (strength, collation) = self.derive_all(values)?;
+        Ok(if strength == Strength::Default { ty } else { ty.with_collation(collation) })
+    }
+
     /// For a value that is sorted or grouped.
     pub fn require_collation(&self, key: &Expr) -> Result<()> {
         match self.last_conflict.get() {

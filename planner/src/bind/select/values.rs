@@ -30,7 +30,8 @@ impl Binder<'_> {
             let at = column[0].at;
             let places: Vec<_> =
                 if self.trace.is_some() { column.iter().map(|value| value.at).collect() } else { Vec::new() };
-            let (values, ty) = self.unified(column, "VALUES")?;
+            let (mut values, ty) = self.unified(column, "VALUES")?;
+            let ty = self.with_common_collation(ty, &mut values)?;
             if let Some(trace) = self.tracing() {
                 trace.literals.extend(places.into_iter().zip(values.iter().cloned()));
             }
