@@ -62,21 +62,22 @@ impl Ctes {
         result.map(Some)
     }
 
-    /// Returns whether there were more rows.
-    fn produce(cx: &mut Context, id: CteId, wanted: usize) -> Result<bool> {
+    /// Adds more rows to those that are kept, and returns them.
+    fn produce(cx: &mut Context, id: CteId, wanted: usize) -> Result<Option<Batch>> {
         if cx.ctes.slot(id)?.is_complete {
-            return Ok(false);
+            return Ok(None);
         }
         runtime::check_interrupt()?;
         let batch = Self::with_definition(cx, id, |definition, cx| definition.next(cx, wanted))?.flatten();
         let slot = cx.ctes.slot(id)?;
         slot.is_complete = batch.is_none();
-        batch.map_or(Ok(false), |batch| slot.rows.push(batch).map(|()| true))
+        batch.iter().try_for_each(|batch| slot.rows.push(batch.clone()))?;
+        Ok(batch)
     }
 
     pub fn complete_changes(cx: &mut Context) -> Result<()> {
         for id in cx.ctes.changing.clone() {
-            while Self::produce(cx, id, BATCH_ROWS)? {}
+            while Self::produce(cx, id, BATCH_ROWS)?.is_some() {}
         }
         Ok(())
     }
@@ -131,25 +132,27 @@ impl Operator for With {
 
 struct CteScan {
     id: CteId,
-    next_batch: usize,
+    next_row: u64,
 }
 
 pub(crate) fn build_scan(id: CteId) -> BoxedOperator {
-    Box::new(CteScan { id, next_batch: 0 })
+    Box::new(CteScan { id, next_row: 0 })
 }
 
 impl Operator for CteScan {
     fn open(&mut self, _: &mut Context) -> Result<()> {
-        self.next_batch = 0;
+        self.next_row = 0;
         Ok(())
     }
 
     fn next(&mut self, cx: &mut Context, wanted: usize) -> Result<Option<Batch>> {
-        if self.next_batch >= cx.ctes.slot(self.id)?.rows.stored().len() && !Ctes::produce(cx, self.id, wanted)? {
-            return Ok(None);
-        }
-        self.next_batch += 1;
-        cx.ctes.slot(self.id)?.rows.stored()[self.next_batch - 1].read().map(Some)
+        let batch = match cx.ctes.slot(self.id)?.rows.batch_at(self.next_row)? {
+            Some((batch, first)) if first == self.next_row => Some(batch),
+            Some((batch, first)) => Some(batch.slice((self.next_row - first) as usize..batch.len)),
+            None => Ctes::produce(cx, self.id, wanted)?,
+        };
+        self.next_row += batch.as_ref().map_or(0, |batch| batch.len as u64);
+        Ok(batch)
     }
 
     fn close(&mut self) {}
@@ -157,11 +160,11 @@ impl Operator for CteScan {
     fn split(&mut self, cx: &mut Context, parts: usize) -> Result<Option<Vec<BoxedOperator>>> {
         const LEAST_ROWS: u64 = 1 << 16;
         let slot = cx.ctes.slot(self.id)?;
-        if !slot.is_complete || slot.rows.rows() < LEAST_ROWS {
+        if !slot.is_complete || self.next_row > 0 || slot.rows.rows() < LEAST_ROWS {
             return Ok(None);
         }
-        let rows = StoredRows::new(slot.rows.stored()[self.next_batch..].to_vec());
-        self.next_batch = slot.rows.stored().len();
+        let rows = StoredRows::new(slot.rows.stored().collect());
+        self.next_row = slot.rows.rows();
         Ok(Some((0..parts).map(|_| Box::new(rows.clone()) as BoxedOperator).collect()))
     }
 }

@@ -96,32 +96,59 @@ pub struct Spool {
     batches: Vec<Stored>,
     /// The number of rows up to and including each batch.
     ends: Vec<u64>,
+    /// The rows after those. Small batches gather here, since keeping one costs far more than a row does.
+    tail: Batch,
 }
 
 impl Spool {
+    const TAIL_ROWS: usize = 256;
+    const TAIL_BYTES: usize = 32 << 10;
+
     pub fn new(budget: Budget) -> Self {
         Self { keeper: Keeper::new(budget), ..Self::default() }
     }
 
     pub fn push(&mut self, batch: Batch) -> Result<()> {
-        let end = self.rows() + batch.len as u64;
-        self.batches.push(self.keeper.keep(batch)?);
-        self.ends.push(end);
+        let is_small = |batch: &Batch| batch.len < Self::TAIL_ROWS && batch.memory() < Self::TAIL_BYTES;
+        if self.tail.len > 0 && is_small(&batch) {
+            let columns = self.tail.columns.iter_mut().zip(&batch.columns);
+            columns.for_each(|(gathered, column)| Arc::make_mut(gathered).append(column));
+            self.tail.len += batch.len;
+        } else {
+            self.keep_tail()?;
+            self.tail = batch;
+        }
+        if is_small(&self.tail) { Ok(()) } else { self.keep_tail() }
+    }
+
+    fn keep_tail(&mut self) -> Result<()> {
+        if self.tail.len > 0 {
+            let end = self.rows();
+            self.batches.push(self.keeper.keep(std::mem::take(&mut self.tail))?);
+            self.ends.push(end);
+        }
         Ok(())
     }
 
-    pub fn rows(&self) -> u64 {
+    fn kept_rows(&self) -> u64 {
         self.ends.last().copied().unwrap_or(0)
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.kept_rows() + self.tail.len as u64
     }
 
     /// The batch that holds this row, and the number of its first row.
     pub fn batch_at(&self, row: u64) -> Result<Option<(Batch, u64)>> {
         let index = self.ends.partition_point(|&end| end <= row);
-        self.batches.get(index).map(|stored| Ok((stored.read()?, self.ends[index] - stored.len() as u64))).transpose()
+        match self.batches.get(index) {
+            Some(stored) => Ok(Some((stored.read()?, self.ends[index] - stored.len() as u64))),
+            None => Ok((row < self.rows()).then(|| (self.tail.clone(), self.kept_rows()))),
+        }
     }
 
-    pub(crate) fn stored(&self) -> &[Stored] {
-        &self.batches
+    pub(crate) fn stored(&self) -> impl Iterator<Item = Stored> {
+        self.batches.iter().cloned().chain((self.tail.len > 0).then(|| Stored::Memory(self.tail.clone())))
     }
 }
 

@@ -109,3 +109,13 @@ WHERE 4 = (WITH up_to AS NOT MATERIALIZED (SELECT generate_series(1, n))
            SELECT sum((SELECT count(*) FROM up_to)) FROM up_to);
 --> [n]
 --> 2
+
+-- Rows that come one at a time are gathered, also on disk and for a reader that lags.
+SET work_mem = '64kB';
+--> SET
+WITH RECURSIVE c (n, word) AS (SELECT 1, 'first' UNION ALL SELECT n + 1, nullif(repeat('x', n % 40), '') FROM c WHERE n < 9000)
+SELECT count(*), count(b.word), sum(a.n * length(b.word)) FROM (SELECT n FROM c LIMIT 700) a JOIN c b ON b.n % 700 = a.n % 700;
+--> [count|count|sum]
+--> 9000|8776|61287005
+RESET work_mem;
+--> RESET

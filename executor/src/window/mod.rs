@@ -174,7 +174,8 @@ impl Window {
 
     fn run_round(&mut self, wanted: usize, cx: &mut Context) -> Result<()> {
         let is_shared = wanted >= BATCH_ROWS && cx.workers() > 1 && cx.prepare_workers(&self.spec.needs);
-        let (count, rows) = if is_shared { (cx.workers() * CHUNKS_FOR_EACH_WORKER, CHUNK_ROWS) } else { (1, 0) };
+        let (count, rows) =
+            if is_shared { (cx.workers() * CHUNKS_FOR_EACH_WORKER, self.spec.chunk_rows()) } else { (1, 0) };
         let (mut chunks, mut memory, mut goes_on) = (Vec::new(), 0, false);
         while !goes_on && chunks.len() < count && (chunks.len() < cx.workers() || memory < cx.budget().limit()) {
             let batches;
@@ -200,6 +201,16 @@ impl Window {
 }
 
 impl Spec {
+    /// An aggregate such as `string_agg` may give far more for each row than the row holds.
+    fn chunk_rows(&self) -> usize {
+        let collects = |call: &WindowCall| {
+            matches!(call.function.body, Body::Aggregate { .. })
+                && call.returns.physical() == types::Physical::Bytes
+                && !call.returns.is(Type::NUMERIC)
+        };
+        if self.calls.iter().any(collects) { CHUNK_ROWS / 16 } else { CHUNK_ROWS }
+    }
+
     /// The last row of `batch` that may start a chunk, and whether it is in the middle of a partition.
     fn find_cut(&self, before: Option<&Batch>, batch: &Batch, is_urgent: bool) -> Option<(usize, bool)> {
         let first = usize::from(before.is_none());
