@@ -20,6 +20,13 @@ pub(super) fn run(optimizer: &mut Optimizer<'_>, plan: Plan) -> Result<Plan> {
     optimizer.merge_projections(plan)
 }
 
+/// Whether this is the select list of a query that aggregates.
+fn computes_on_groups(plan: &Plan) -> bool {
+    let Node::Project { input, .. } = &plan.node else { return false };
+    let input = if let Node::Filter { input, .. } = &input.node { input } else { input };
+    matches!(input.node, Node::Aggregate(_))
+}
+
 impl Optimizer<'_> {
     fn merge_projections(&self, plan: Plan) -> Result<Plan> {
         let (plan, definitions) = self.lift(plan)?;
@@ -58,10 +65,12 @@ impl Optimizer<'_> {
                     ),
                 ];
                 for (side, null_extended, returned) in sides {
+                    // Above the join, one would not turn NULL for a row that has no match, and the other would be
+                    // computed for each row that matches its group.
+                    let must_stay = null_extended || computes_on_groups(side);
                     let (plan, mut definitions) = self.lift(take_plan(side))?;
-                    // Above the join these would not turn NULL for a row that has no match.
                     let staying = definitions.extract_if(.., |(_, expr)| {
-                        null_extended && !expr.as_column().is_some_and(|id| plan.output.contains(&id))
+                        must_stay && !expr.as_column().is_some_and(|id| plan.output.contains(&id))
                     });
                     let staying = staying.collect();
                     *side = plan.project(staying);
