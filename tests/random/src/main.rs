@@ -69,7 +69,10 @@ fn main() -> std::io::Result<ExitCode> {
         let has_crashed = comparison.reference.try_rows("").is_err();
         if has_crashed {
             crashes += 1;
-            comparison.reference = postgres.await_connection()?;
+            // Until the postmaster has noticed the crash, it takes connections that it then ends.
+            while comparison.reference.try_rows("SELECT pg_sleep(0.1)").is_err() {
+                comparison.reference = postgres.await_connection()?;
+            }
         }
         if seed == options.seed || seed % CASES_PER_SCHEMA == 0 || has_crashed {
             schema = options.schema_of(seed);

@@ -148,7 +148,8 @@ impl Generator {
                 (3, _) => format!("{}({value}){total}", this.dice.pick(&["lag", "lead"])),
                 (4, _) => format!("{}({value}, 2, {other}){total}", this.dice.pick(&["lag", "lead"])),
                 (5, _) => format!("{}({value}){total}", this.dice.pick(&["first_value", "last_value"])),
-                (6, _) => format!("nth_value({value}, 2){total}"),
+                // PostgreSQL counts the current row, though it lies outside a frame that excludes ties.
+                (6, _) if !total.contains("TIES") => format!("nth_value({value}, 2){total}"),
                 (7 | 8, _) => aggregate(&total),
                 _ => aggregate(&by_peers),
             }
