@@ -12,6 +12,9 @@ use types::order::SortKeys;
 pub use crate::btree::Sieve;
 use crate::{IoStats, PageNo, Prefetcher, Tid};
 
+/// Fewer entries of dead rows than this are not worth a write to the index.
+pub const FEWEST_DEAD: usize = 32;
+
 pub trait IndexAm: Send + Sync {
     /// A scan that finds nothing until it is given ranges.
     fn begin_scan(&self, prefetcher: &Arc<Prefetcher>, options: IndexScanOptions) -> Box<dyn IndexScan>;
@@ -86,6 +89,11 @@ pub trait IndexScan: Send {
     /// reading of the ranges.
     fn keep_present(&mut self, key: &[u8], tids: &mut Vec<u64>) -> Result<()>;
 
+    /// May remove the entries of these rows, which were returned since the rescan and are dead to every snapshot.
+    fn discard(&mut self, _dead: Vec<Tid>) -> Result<()> {
+        Ok(())
+    }
+
     /// What `next` last returned.
     fn batch(&self) -> &IndexBatch;
 
@@ -119,6 +127,11 @@ pub trait UniqueCheck {
 
     /// Judges an entry that has the same key as `row`. No latch is held, so this may read the table and wait.
     fn judge(&mut self, row: usize, existing: Tid) -> Result<Verdict>;
+
+    /// As [`crate::am::Table::dead_among`].
+    fn dead_among(&self, _existing: &[Tid]) -> Vec<Tid> {
+        Vec::new()
+    }
 
     /// Whether judging this entry would wait for the disk. If so, [`Self::foresee`] is told of the entries to come.
     fn is_cold(&self, _existing: Tid) -> bool {

@@ -128,3 +128,51 @@ fn cold_pages_are_read_in_batches_on_every_path() {
     let plan = explain_cold(&mut client, "SELECT filler FROM t WHERE id < 5000 ORDER BY id DESC");
     assert!(total(&plan, "backward") > 400 && total(&plan, "reads") < 100, "{plan}");
 }
+
+#[test]
+fn a_scan_drops_the_entries_of_dead_rows_but_none_that_a_snapshot_needs() {
+    let server = launch().set("autovacuum=off").start();
+    let (mut client, mut old) = (server.connect(), server.connect());
+    client
+        .run("CREATE TABLE jobs (id int PRIMARY KEY, tries int); INSERT INTO jobs SELECT generate_series(1, 20000), 0");
+    let entries_passed = |client: &mut Client, sql: &str| {
+        let read = "SELECT idx_tup_read FROM pg_stat_user_indexes";
+        let before: u32 = client.run(read).parse().unwrap();
+        client.run(sql);
+        client.run(read).parse::<u32>().unwrap() - before
+    };
+    client.run(BY_INDEX);
+    old.run(&format!("{BY_INDEX}; BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT FROM jobs LIMIT 1"));
+    client.run("UPDATE jobs SET tries = 1 WHERE id % 3 = 0; DELETE FROM jobs WHERE id <= 9000");
+    client
+        .run("BEGIN; INSERT INTO jobs SELECT generate_series(-3000, 0), 0; DELETE FROM jobs WHERE id < 9500; ROLLBACK");
+
+    let head = "SELECT id, tries FROM jobs ORDER BY id LIMIT 1";
+    assert_eq!(client.run(head), "9001|0");
+    assert!(entries_passed(&mut client, head) > 9000);
+    assert_eq!(old.run("SELECT count(*), sum(tries) FROM jobs WHERE id < 30000"), "20000|0");
+
+    old.run("COMMIT");
+    assert_eq!(client.run(head), "9001|0");
+    assert!(entries_passed(&mut client, head) < 100);
+    client.run("VACUUM jobs");
+    client.run("INSERT INTO jobs SELECT generate_series(1, 9000), 0");
+    assert_eq!(client.run("SELECT count(*), sum(tries) FROM jobs WHERE id < 30000"), "20000|3666");
+}
+
+#[test]
+fn a_key_that_comes_and_goes_leaves_few_entries_and_stays_unique() {
+    let server = launch().set("autovacuum=off").set("synchronous_commit=off").start();
+    let mut client = server.connect();
+    client.run("CREATE TABLE leases (name text PRIMARY KEY)");
+    client.run(BY_TABLE);
+    client.run(
+        "DO $$ BEGIN FOR n IN 1..3000 LOOP DELETE FROM leases; INSERT INTO leases VALUES ('leader'); COMMIT; END LOOP; END $$",
+    );
+    assert_eq!(client.fail("INSERT INTO leases VALUES ('leader')"), "23505");
+    client.run(BY_INDEX);
+    let read = "SELECT idx_tup_read FROM pg_stat_user_indexes";
+    let before: u32 = client.run(read).parse().unwrap();
+    assert_eq!(client.run("SELECT count(*) FROM leases WHERE name = 'leader'"), "1");
+    assert!(client.run(read).parse::<u32>().unwrap() - before < 100);
+}

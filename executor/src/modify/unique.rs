@@ -62,6 +62,10 @@ impl UniqueCheck for Judge<'_> {
         (!self.keys.is_always_distinct(key)).then(|| self.keys.keys.get(key).len())
     }
 
+    fn dead_among(&self, existing: &[Tid]) -> Vec<Tid> {
+        self.table.dead_among(existing)
+    }
+
     fn is_cold(&self, existing: Tid) -> bool {
         !self.table.is_cached(existing.page)
     }
@@ -109,6 +113,10 @@ impl<'a> Suspects<'a> {
 impl UniqueCheck for Suspects<'_> {
     fn unique_bytes(&self, key: usize, bytes: &[u8]) -> Option<usize> {
         self.judge.unique_bytes(key, bytes)
+    }
+
+    fn dead_among(&self, existing: &[Tid]) -> Vec<Tid> {
+        self.judge.dead_among(existing)
     }
 
     fn judge(&mut self, key: usize, existing: Tid) -> Result<Verdict> {

@@ -208,6 +208,7 @@ impl IndexReader {
             }
             Ok(())
         })?;
+        discard_dead(&mut **rows, &mut **entries)?;
         let Some(mut batch) = batch else { return Ok(None) };
         if self.spec.for_outer_rows {
             let positions = batch.columns.pop().expect("the last column is the position");
@@ -240,6 +241,7 @@ impl IndexReader {
                 let owner = |&entry: &u32| self.range_owners[found.ranges[entry as usize] as usize];
                 owners.extend(decoded.entries.iter().map(owner));
             }
+            discard_dead(&mut **rows, &mut **entries)?;
             if decoded.rows.len > 0 {
                 return Ok(Some(decoded.rows));
             }
@@ -262,6 +264,11 @@ impl IndexReader {
         }
         self.handles.iter_mut().for_each(|handles| handles.rows.release());
     }
+}
+
+fn discard_dead(rows: &mut dyn Fetch, entries: &mut dyn IndexScan) -> Result<()> {
+    let dead = rows.take_dead();
+    if dead.is_empty() { Ok(()) } else { entries.discard(dead) }
 }
 
 fn count_by_row(ranges: &[u32], range_owners: &[u32], counts: &mut [usize]) {

@@ -75,6 +75,11 @@ pub trait Table: Send + Sync {
         true
     }
 
+    /// Some of these index entries that lead to no row for any snapshot, now or later. It reads no page from disk.
+    fn dead_among(&self, _entries: &[Tid]) -> Vec<Tid> {
+        Vec::new()
+    }
+
     /// Starts reading the pages of rows that will soon be asked about.
     fn foresee(&self, _prefetcher: &std::sync::Arc<crate::Prefetcher>, _tids: &[Tid]) -> Result<()> {
         Ok(())

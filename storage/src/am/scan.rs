@@ -124,5 +124,9 @@ pub trait Fetch: Send {
     /// Starts reading the pages of rows that are sure to be asked for, in this run or a later one.
     fn foresee(&mut self, tids: &[Tid]) -> Result<()>;
 
+    /// TIDs from an index that no snapshot has a row for, if so many were met since the last call that the index
+    /// should drop them.
+    fn take_dead(&mut self) -> Vec<Tid>;
+
     fn stats(&self) -> ScanStats;
 }

@@ -1,5 +1,6 @@
 //! Adding a batch of entries, and checking that keys are unique.
 
+use std::ops::Bound;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -12,7 +13,7 @@ use super::node::{Node, Point, append_tids, step_past, value_bytes};
 use super::record::Record;
 use super::walk::{Start, Walker};
 use super::{BTree, entries, structure};
-use crate::index::{UniqueCheck, Verdict};
+use crate::index::{Direction, FEWEST_DEAD, IndexAm, IndexScanOptions, UniqueCheck, Verdict};
 use crate::{Access, PAGE_SIZE, PinnedPage, Prefetcher, ReadGuard, Tid, WriteGuard, WriteId};
 
 pub struct Inserter<'a> {
@@ -341,6 +342,18 @@ impl<'a> Inserter<'a> {
         unique.foresee(self.walker.stream.prefetcher(), &tids)
     }
 
+    /// A key that comes and goes would otherwise have one more rival to judge each time.
+    #[cold]
+    fn discard_dead_rivals(&self, row: usize, unique: &dyn UniqueCheck) -> Result<()> {
+        let Some(Rivals { prefix, .. }) = Rivals::of(unique, row, self.queue.keys.get(row)) else { return Ok(()) };
+        let options = IndexScanOptions { on_demand: true, ..IndexScanOptions::default() };
+        let mut scan = self.walker.tree.begin_scan(self.walker.stream.prefetcher(), options);
+        scan.rescan(Direction::Forward);
+        scan.add_range(Bound::Included(prefix), Bound::Included(prefix));
+        let dead = unique.dead_among(&scan.next(types::BATCH_ROWS)?.tids);
+        scan.discard(dead)
+    }
+
     fn judge(&mut self, row: usize, rivals: &[u64], unique: &mut dyn UniqueCheck) -> Result<Verdict> {
         let may_foresee = self.queue.done >= self.foreseen && self.queue.row(1).is_some();
         if may_foresee && rivals.iter().any(|&tid| unique.is_cold(Tid::from_u64(tid))) {
@@ -356,6 +369,9 @@ impl<'a> Inserter<'a> {
             self.cleared.push(tid);
         }
         self.cleared.sort_unstable();
+        if rivals.len() >= FEWEST_DEAD {
+            self.discard_dead_rivals(row, unique)?;
+        }
         Ok(if self.notice_sweep() { Verdict::Retry } else { verdict })
     }
 }

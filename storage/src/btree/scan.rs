@@ -9,6 +9,7 @@ use super::BTree;
 use super::look_ahead::{LookAhead, Span, Upcoming};
 use super::node::{Node, OwnedPoint, Point, Position, step_past};
 use super::sieve::{Sieve, Skip};
+use super::sweep::Trail;
 use super::walk::{Start, Walker};
 use crate::index::{Direction, IndexBatch, IndexScan, IndexScanOptions, IndexScanStats};
 use crate::{Access, Prefetcher, ReadGuard, Tid, Use};
@@ -25,6 +26,7 @@ pub struct Scan {
     /// Where to look for the cursor's leaf.
     start: Start,
     searches: u64,
+    trail: Trail,
 }
 
 /// The ranges, and how far they have been read.
@@ -151,6 +153,7 @@ impl Scan {
             output: Output { options, batch: IndexBatch::default(), key: Vec::new(), target: Vec::new() },
             start: Start::Root,
             searches: 0,
+            trail: Trail::default(),
         }
     }
 
@@ -287,6 +290,7 @@ impl IndexScan for Scan {
         (cursor.range_limit, cursor.taken) = (usize::MAX, 0);
         (cursor.ascending, cursor.direction, cursor.finished, cursor.within) = (true, direction, 0, false);
         self.start = Start::Root;
+        self.trail.restart(&self.walker.tree);
         if let Some(look_ahead) = &mut self.walker.look_ahead {
             *look_ahead = LookAhead::default();
         }
@@ -347,6 +351,7 @@ impl IndexScan for Scan {
                 runtime::check_interrupt()?;
             }
             let leaf: ReadGuard = self.walker.leaf(self.cursor.target(), self.start, &self.cursor)?;
+            self.trail.note(leaf.number());
             self.start = self.read_leaf(&leaf);
             self.output.note_visibility();
         }
@@ -357,6 +362,10 @@ impl IndexScan for Scan {
     fn keep_present(&mut self, key: &[u8], tids: &mut Vec<u64>) -> Result<()> {
         self.rescan(Direction::Forward);
         super::intersect::keep_present(&mut self.walker, key, tids)
+    }
+
+    fn discard(&mut self, dead: Vec<Tid>) -> Result<()> {
+        self.trail.discard(&self.walker, dead)
     }
 
     fn batch(&self) -> &IndexBatch {

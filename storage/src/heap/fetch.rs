@@ -11,11 +11,12 @@ use types::{Batch, Error, Result};
 use super::collect::Collector;
 use super::filter::{Filter, Proven};
 use super::mask::Mask;
-use super::page::{HeapPage, Unlatched};
+use super::page::{HeapPage, State, Unlatched};
 use super::store::Store;
 use super::stored::StoredColumn;
 use super::visibility::Visibility;
 use crate::am::{Fetch, FetchMode, ScanColumn, ScanKey, ScanRequest, ScanStats, TidSource};
+use crate::index::FEWEST_DEAD;
 use crate::{Access, Fate, Page, PageStream, PinnedPage, Snapshot, Tid};
 
 /// How many pages ahead the processor is told to load a header.
@@ -44,6 +45,8 @@ pub struct HeapFetch {
     slots: Vec<u16>,
     positions: Vec<i64>,
     rows_removed: u64,
+    /// Index entries that led to no visible row, since `progress.judged`.
+    unseen: Vec<Tid>,
 }
 
 #[derive(Clone, Copy)]
@@ -61,15 +64,20 @@ struct Progress {
     rows: usize,
     /// The value of `rows` at which the caller will probably stop.
     limit: Option<usize>,
+    /// The value of `tids` when the dead ones were last looked for.
+    judged: usize,
 }
 
 impl Progress {
-    /// How many more TIDs will probably be needed, at the rate that they have given rows.
+    /// How many TIDs will probably give this many rows, at the rate so far.
+    fn tids_for(&self, rows: usize) -> usize {
+        rows.saturating_mul(self.tids + 1) / (self.rows + 1)
+    }
+
     fn tids_needed(&self) -> usize {
-        match self.limit {
-            Some(limit) if limit > self.rows => (limit - self.rows).saturating_mul(self.tids + 1) / (self.rows + 1),
-            _ => usize::MAX,
-        }
+        self.limit
+            .filter(|&limit| limit > self.rows)
+            .map_or(usize::MAX, |limit| self.tids_for(limit - self.rows).max(1))
     }
 }
 
@@ -91,6 +99,7 @@ impl HeapFetch {
             slots: Vec::new(),
             positions: Vec::new(),
             rows_removed: 0,
+            unseen: Vec::new(),
         };
         fetch.rescan(request.snapshot, request.keys)?;
         Ok(fetch)
@@ -99,7 +108,7 @@ impl HeapFetch {
     fn fill(&mut self, wanted_rows: usize, source: &mut TidSource<'_>, visibility: &mut Visibility<'_>) -> Result<()> {
         let (mut source, mut steps) = (Some(source), 0);
         while !self.collector.is_full(wanted_rows) {
-            let missing = wanted_rows - self.collector.rows();
+            let missing = self.progress.tids_for(wanted_rows - self.collector.rows()).max(1);
             self.look_ahead(missing, &mut source)?;
             let Some(visit) = self.visits.pop_front() else { break };
             let (count, page) = (visit.tids.min(missing), self.tids[self.used].page);
@@ -130,7 +139,7 @@ impl HeapFetch {
 
     /// Plans visits until the prefetcher has enough. `source` is taken away once it runs dry.
     #[inline]
-    fn look_ahead(&mut self, missing_rows: usize, source: &mut Option<&mut TidSource<'_>>) -> Result<()> {
+    fn look_ahead(&mut self, missing_tids: usize, source: &mut Option<&mut TidSource<'_>>) -> Result<()> {
         while self.visits.is_empty() || self.stream.wanted() > 0 {
             let room = self.progress.tids_needed().min(MAX_DRAW * 4).saturating_sub(self.planned - self.used);
             if room == 0 {
@@ -143,7 +152,7 @@ impl HeapFetch {
                     (self.used, self.planned) = (0, self.tids.len());
                 }
                 let for_each_page = (self.progress.tids + 1).div_ceil(self.progress.pages + 1);
-                draw(&mut self.tids, missing_rows.max(self.stream.wanted() * for_each_page).min(room).min(MAX_DRAW))?;
+                draw(&mut self.tids, missing_tids.max(self.stream.wanted() * for_each_page).min(room).min(MAX_DRAW))?;
                 if self.planned == self.tids.len() {
                     *source = None;
                 }
@@ -197,6 +206,8 @@ impl HeapFetch {
                 mask.insert(slot);
                 self.slots.push(slot as u16);
                 self.positions.push(position);
+            } else if self.from_index && self.unseen.len() < MAX_DRAW {
+                self.unseen.push(*tid);
             }
         }
         self.collector.capture(&page, number, &mask);
@@ -244,6 +255,7 @@ impl Fetch for HeapFetch {
         self.stream.clear();
         self.tids.clear();
         self.visits.clear();
+        self.unseen.clear();
         (self.used, self.planned, self.progress) = (0, 0, Progress::default());
     }
 
@@ -255,6 +267,17 @@ impl Fetch for HeapFetch {
         self.store.load(&mut self.stream, tids)
     }
 
+    fn take_dead(&mut self) -> Vec<Tid> {
+        if self.unseen.len() < FEWEST_DEAD {
+            return Vec::new();
+        }
+        let passed = self.progress.tids - std::mem::replace(&mut self.progress.judged, self.progress.tids);
+        let is_a_burden = self.unseen.len() >= (passed / 2).min(MAX_DRAW);
+        let dead = if is_a_burden { self.store.dead_among(&self.unseen) } else { Vec::new() };
+        self.unseen.clear();
+        if dead.len() < FEWEST_DEAD { Vec::new() } else { dead }
+    }
+
     fn stats(&self) -> ScanStats {
         ScanStats { rows_removed: self.rows_removed, pages_skipped: 0, io: self.stream.stats() }
     }
@@ -264,6 +287,31 @@ impl Store {
     #[cold]
     fn is_dead_to_all(&self, page: &HeapPage<&Page>, slot: usize) -> bool {
         page.deleter(slot).is_some_and(|deleter| self.relation.horizon().fate(deleter) == Fate::Settled)
+    }
+
+    /// Those of the index entries whose every version pruning would remove. It gives up where most are needed still.
+    #[cold]
+    pub fn dead_among(&self, entries: &[Tid]) -> Vec<Tid> {
+        let (horizon, mut dead, mut asked) = (self.relation.horizon(), Vec::new(), 0);
+        for tids in entries.chunk_by(|a, b| a.page == b.page) {
+            let Some(guard) = self.relation.try_pin(tids[0].page).map(PinnedPage::read) else { continue };
+            let page = HeapPage(&*guard);
+            let is_gone = |slot| {
+                page.deleter(slot).is_some_and(|deleter| horizon.fate(deleter) == Fate::Settled)
+                    || horizon.fate(page.inserter(slot)) == Fate::Aborted
+            };
+            for &tid in tids {
+                let mut versions = page.chain(tid.slot.into()).peekable();
+                if page.state(tid.slot.into()) == State::DEAD || versions.peek().is_some() && versions.all(is_gone) {
+                    dead.push(tid);
+                }
+                asked += 1;
+                if asked > 2 * dead.len() + FEWEST_DEAD {
+                    return dead;
+                }
+            }
+        }
+        dead
     }
 
     /// Starts reading the pages of these rows, and waits only for room to do so.

@@ -140,6 +140,10 @@ impl Table for Heap {
         self.0.liveness(txn, root)
     }
 
+    fn dead_among(&self, entries: &[Tid]) -> Vec<Tid> {
+        self.0.dead_among(entries)
+    }
+
     fn current_version(&self, txn: &Transaction, tid: Tid) -> Result<Option<Tid>> {
         self.0.current_version(txn, tid)
     }

@@ -154,7 +154,7 @@ impl Drop for Registration {
 pub enum Fate {
     Running,
     Aborted,
-    /// Committed, but not durable or not seen by some snapshot.
+    /// Committed, but some snapshot does not see it, or a reader may have to wait for it to be durable.
     Recent,
     /// Seen by all, for good.
     Settled,
@@ -189,7 +189,10 @@ impl Statuses {
     }
 
     pub(super) fn horizon_position(&self) -> Lsn {
-        let newest = Lsn(self.visible.load(Acquire)).min(self.log.durable());
+        // Readers must go on meeting a synchronous commit until it is durable, to wait for it. Any other may settle
+        // at once, as what is done about it follows it in the log.
+        let (visible, durable) = (Lsn(self.visible.load(Acquire)), self.log.durable());
+        let newest = if self.last_synchronous.load(Acquire) <= durable.0 { visible } else { visible.min(durable) };
         self.snapshots.shards().filter_map(|live| live.lock().front().map(|&(oldest, _)| oldest)).fold(newest, Lsn::min)
     }
 }

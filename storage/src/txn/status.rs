@@ -130,6 +130,8 @@ pub(crate) struct Statuses {
     pub(super) forgotten: AtomicU64,
     /// The position of the newest commit that new snapshots see.
     pub(super) visible: AtomicU64,
+    /// The position of the last synchronous commit. It is set before `visible` passes it.
+    pub(super) last_synchronous: AtomicU64,
     /// Held for every change.
     assignment: Mutex<Assignment>,
     exceptions: RwLock<Exceptions>,
@@ -147,6 +149,7 @@ impl Statuses {
             oldest: saved.next.into(),
             forgotten: saved.forgotten.into(),
             visible: log.end().0.into(),
+            last_synchronous: 0.into(),
             assignment: Mutex::new(Assignment { next: saved.next, horizon: Lsn(0), writers: HashMap::new() }),
             exceptions: RwLock::new(Exceptions { aborted: saved.uncommitted.clone(), unsettled: HashMap::new() }),
             filter: (0..FILTER).map(|_| AtomicBool::new(false)).collect(),
@@ -231,7 +234,10 @@ impl Statuses {
                 self.set_exception(xid, status);
             }
         }
-        if let Status::Committed { at, .. } = status {
+        if let Status::Committed { at, synchronous } = status {
+            if synchronous {
+                self.last_synchronous.fetch_max(at.0, Release);
+            }
             self.visible.fetch_max(at.0, Release);
         }
         let writer = if last { assignment.writers.remove(&top) } else { assignment.writers.get(&top).cloned() };
