@@ -22,6 +22,8 @@ SELECT count(*) FROM items JOIN (VALUES {{5000,(#1, 'a#')}}) v (id, name) USING 
 SELECT 0 {{300 UNION ALL SELECT g FROM items WHERE id = #}};
 -- A join of 12 tables
 SELECT count(*) FROM items {{11 JOIN items t# USING (id)}} WHERE id = 5;
+-- A count of neighbours for each row
+SELECT sum((SELECT count(*) FROM items near WHERE near.id BETWEEN items.id AND items.id + 10)) FROM items;
 -- A view 50 deep
 SELECT * FROM layer50 WHERE id = 77;
 -- One partition of 500
@@ -42,6 +44,9 @@ INSERT INTO log VALUES {{10000,(#, 'entry #')}};
 {{5000;UPDATE items SET g = g + 1 WHERE id = #}};
 -- 2,000 UPDATEs of one row in a transaction
 {{2000;UPDATE items SET g = # WHERE id = 9}};
+-- 2,000 jobs through a queue, each in its own transaction
+-- before: TRUNCATE log
+{{2000;BEGIN; SET LOCAL synchronous_commit = off; INSERT INTO log VALUES (#); DELETE FROM log WHERE id = (SELECT min(id) FROM log); COMMIT}};
 -- 3,000 nested savepoints
 -- before: TRUNCATE log
 BEGIN; {{3000;SAVEPOINT s#; INSERT INTO log VALUES (#)}}; COMMIT;

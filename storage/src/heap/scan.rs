@@ -30,6 +30,8 @@ const CACHE_AHEAD_BYTES: usize = 2048;
 const FOOTPRINT_PAGES: usize = 32;
 /// Fewer pages than this are read sooner than another core can be woken.
 const MIN_PAGES_TO_SPLIT: PageNo = 64;
+/// The same for summaries, however few pages they leave to be read.
+const MIN_RUNS_TO_SPLIT: usize = 512;
 /// Pages or runs between checks for an interrupt.
 const STEPS_BETWEEN_CHECKS: usize = 64;
 
@@ -57,6 +59,20 @@ pub struct HeapScan {
     rows_passed: usize,
     last_batch_rows: usize,
     stats: ScanStats,
+}
+
+/// What a scan knows of a run before it reads a page. A set of pages has a bit for each.
+#[derive(Default)]
+struct Survey {
+    unread: u32,
+    /// The pages that the summary answers for.
+    skipped: u32,
+    skipped_rows: usize,
+    /// Whether those rows pass, or else fail.
+    all_pass: bool,
+    /// The pages that `proven` holds for.
+    marked: u32,
+    proven: Proven,
 }
 
 impl HeapScan {
@@ -140,6 +156,21 @@ impl HeapScan {
         let Ok(run) = self.next_run.try_update(Relaxed, Relaxed, |run| (run < runs).then_some(run + 1)) else {
             return Ok(false);
         };
+        let Survey { unread, skipped, skipped_rows, all_pass, marked, proven } = self.survey(run)?;
+        if all_pass {
+            self.collector.add_count(skipped_rows);
+        } else {
+            self.stats.rows_removed += skipped_rows as u64;
+        }
+        self.stats.pages_skipped += u64::from(skipped.count_ones());
+        for page in pages_of(run, unread) {
+            self.stream.push(page);
+            self.proven.push_back(if marked & page_bit(page) != 0 { proven } else { Proven::default() });
+        }
+        Ok(true)
+    }
+
+    fn survey(&mut self, run: u32) -> Result<Survey> {
         let mut pages = existing_pages(run, self.page_count);
         if let Some(confined) = &self.confined {
             pages &= confined.get(run as usize).unwrap_or(&0);
@@ -147,27 +178,31 @@ impl HeapScan {
         if let Some(sample) = self.sample {
             pages = pages_of(run, pages).filter(|&page| is_sampled(sample, page)).map(page_bit).sum();
         }
-        let (mut marked, mut proven) = (0, Proven::default());
+        let mut survey = Survey { unread: pages, ..Survey::default() };
         let only_counts = self.collector.sources().len() == 0;
         if (only_counts || !self.filter.is_empty()) && self.store.state().all_visible.run(run) & pages != 0 {
             self.collector.settle(&self.store);
             let summary = self.store.map.read(run)?;
-            let verdict;
-            (marked, (verdict, proven)) = (summary.marked & pages, self.filter.judge(&summary));
-            if verdict == Verdict::None || verdict == Verdict::All && only_counts {
-                match verdict {
-                    Verdict::None => self.stats.rows_removed += summary.row_count(marked) as u64,
-                    _ => self.collector.add_count(summary.row_count(marked)),
-                }
-                self.stats.pages_skipped += u64::from(marked.count_ones());
-                pages &= !marked;
+            let (marked, (verdict, proven)) = (summary.marked & pages, self.filter.judge(&summary));
+            (survey.marked, survey.proven, survey.all_pass) = (marked, proven, verdict == Verdict::All);
+            if verdict == Verdict::None || survey.all_pass && only_counts {
+                (survey.unread, survey.skipped) = (pages & !marked, marked);
+                survey.skipped_rows = summary.row_count(marked);
             }
         }
-        for page in pages_of(run, pages) {
-            self.stream.push(page);
-            self.proven.push_back(if marked & page_bit(page) != 0 { proven } else { Proven::default() });
-        }
-        Ok(true)
+        Ok(survey)
+    }
+
+    /// Whether the work that is left outlasts the waking of another core.
+    fn is_worth_sharing(&mut self) -> bool {
+        let mut runs = self.next_run.load(Relaxed)..self.page_count.div_ceil(RUN_PAGES);
+        let mut pages = 0;
+        runs.len() >= MIN_RUNS_TO_SPLIT
+            || runs.any(|run| {
+                // The scan itself will report a summary that cannot be read.
+                pages += self.survey(run).map_or(RUN_PAGES, |survey| survey.unread.count_ones());
+                pages >= MIN_PAGES_TO_SPLIT
+            })
     }
 
     fn read_page(&mut self, pin: PinnedPage, proven: Proven, visibility: &mut Visibility<'_>) -> Result<()> {
@@ -281,8 +316,7 @@ impl Scan for HeapScan {
     }
 
     fn split(&mut self, parts: usize) -> Option<Vec<Box<dyn Scan>>> {
-        let remaining = self.page_count.saturating_sub(self.next_run.load(Relaxed).saturating_mul(RUN_PAGES));
-        if parts < 2 || remaining < MIN_PAGES_TO_SPLIT || self.snapshot.is_none() {
+        if parts < 2 || self.snapshot.is_none() || !self.is_worth_sharing() {
             return None;
         }
         let mut scans: Vec<_> = (0..parts).map(|_| self.sibling()).collect();

@@ -65,6 +65,17 @@ fn split_scans_return_each_row_once() {
 }
 
 #[test]
+fn a_scan_stays_whole_if_summaries_leave_it_few_pages() {
+    let (table, _) = numbers(20_000, 10);
+    table.vacuum();
+    let scan = |op| table.scan(&table.snapshot(), ID, &[compare(0, op, 7000)]);
+    assert!(scan(CompareOp::Ge).split(2).is_some());
+    let mut narrow = scan(CompareOp::Eq);
+    assert!(narrow.split(2).is_none());
+    assert_eq!(ids(drain(&mut *narrow)), [7000]);
+}
+
+#[test]
 fn a_tightened_bound_applies_to_the_rest_of_a_scan() {
     let (table, _) = numbers(5000, 10);
     table.vacuum();
