@@ -24,6 +24,8 @@ SELECT 0 {{300 UNION ALL SELECT g FROM items WHERE id = #}};
 SELECT count(*) FROM items {{11 JOIN items t# USING (id)}} WHERE id = 5;
 -- A count of neighbours for each row
 SELECT sum((SELECT count(*) FROM items near WHERE near.id BETWEEN items.id AND items.id + 10)) FROM items;
+-- The first ten by row_number
+SELECT memo FROM (SELECT memo, row_number() OVER (ORDER BY id) AS n FROM items) numbered WHERE n <= 10;
 -- A view 50 deep
 SELECT * FROM layer50 WHERE id = 77;
 -- One partition of 500

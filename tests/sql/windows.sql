@@ -77,3 +77,50 @@ SELECT history(nullif(g, 2)) OVER (ORDER BY g ROWS 2 PRECEDING), history(g) OVER
 --> moving+1+3-1+4+5-3+6|plain+1+2+3+4+5+6
 --> moving+5+6+7|plain+1+2+3+4+5+6+7
 --> moving+5+6+7-5+8|plain+1+2+3+4+5+6+7+8
+-- A bound on a rank stops the window's input early, unless a call needs the later rows.
+CREATE TABLE scores AS SELECT n AS id, n / 3 AS points FROM generate_series(1, 9) n;
+--> SELECT 9
+EXPLAIN (COSTS OFF) SELECT id FROM (SELECT id, row_number() OVER (ORDER BY id DESC) AS n FROM scores) s WHERE n <= 2;
+--> [QUERY PLAN]
+--> WindowAgg
+-->   Order Key: id DESC
+-->   Filter: (row_number() OVER (?) <= 2)
+-->   ->  Limit
+-->         ->  Sort
+-->               Sort Key: id DESC
+-->               ->  Seq Scan on scores
+SELECT id, n FROM (SELECT id, row_number() OVER (ORDER BY id DESC) AS n FROM scores) s WHERE n BETWEEN 2 AND 3;
+--> [id|n]
+--> 8|2
+--> 7|3
+SELECT array_agg(id ORDER BY id), max(dense) FROM (SELECT id, rank() OVER w AS n, dense_rank() OVER w AS dense FROM scores WINDOW w AS (ORDER BY points)) s WHERE 3 >= n;
+--> [array_agg|max]
+--> {1,2,3,4,5}|2
+SELECT count(*) FROM (SELECT dense_rank() OVER (ORDER BY points) AS n FROM scores) s WHERE n <= 3;
+--> [count]
+--> 8
+SELECT count(*) FROM (SELECT rank() OVER () AS n FROM scores) s WHERE n = 1;
+--> [count]
+--> 9
+SELECT count(*) FROM (SELECT row_number() OVER (PARTITION BY points) AS n FROM scores) s WHERE n = 1;
+--> [count]
+--> 4
+SELECT id, next FROM (SELECT id, row_number() OVER w AS n, lead(id) OVER w AS next FROM scores WINDOW w AS (ORDER BY id)) s WHERE n = 1;
+--> [id|next]
+--> 1|2
+SELECT count(*) FROM (SELECT row_number() OVER () AS n FROM scores) s WHERE n < -1;
+--> [count]
+--> 0
+SET plan_cache_mode = force_generic_plan;
+--> SET
+PREPARE best(int) AS SELECT array_agg(id ORDER BY id) FROM (SELECT id, row_number() OVER (ORDER BY id DESC) AS n FROM scores) s WHERE n < $1;
+--> PREPARE
+EXECUTE best(3);
+--> [array_agg]
+--> {8,9}
+EXECUTE best(-3);
+--> [array_agg]
+--> NULL
+EXECUTE best(NULL);
+--> [array_agg]
+--> NULL

@@ -18,6 +18,7 @@ mod projections;
 mod properties;
 mod prune;
 mod pushdown;
+mod ranks;
 mod reshape;
 mod simplify;
 
@@ -38,7 +39,8 @@ type Pass = fn(&mut Optimizer<'_>, Plan) -> Result<Plan>;
 
 /// After these, a subquery is in the form from which it can be joined into its caller.
 const PREPARING: &[Pass] = &[simplify::run, postpone::run, decorrelate::run, projections::run];
-const FINISHING: &[Pass] = &[pushdown::run, barrier::run, aggregates::run, prune::run, physical::run, prune::run];
+const FINISHING: &[Pass] =
+    &[pushdown::run, barrier::run, ranks::run, aggregates::run, prune::run, physical::run, prune::run];
 
 pub fn optimize(query: &mut Query, context: &Context<'_>) -> Result<Optimized> {
     query.denied.clone().map_or(Ok(()), Err)?;
