@@ -30,6 +30,7 @@ mod registry;
 mod routine;
 mod row_source;
 mod scalar;
+mod sealed;
 pub mod search;
 mod series;
 mod single;
@@ -52,6 +53,7 @@ pub use generator::Random;
 pub use registry::{Registry, install, registry};
 pub use routine::{Fold, RoutineForm, RoutineUse};
 pub use row_source::Table as ReadyRows;
+pub use sealed::Sealed;
 pub use single::{Shortcut, boxed as as_shortcut, shortcut};
 pub use types::named as signature;
 

@@ -132,6 +132,44 @@ UPDATE joined SET owner = 'LEAKS_BEN' WHERE id > 500;
 SELECT count(*) FROM pg_stats WHERE tablename IN ('plain', 'joined', 'base');
 --> [count]
 --> 0
+RESET ROLE;
+--> RESET
+CREATE TABLE large AS SELECT n FROM generate_series(1, 6000) n;
+--> SELECT 6000
+ALTER TABLE large ENABLE ROW LEVEL SECURITY;
+--> ALTER TABLE
+CREATE POLICY first ON large USING (n = 1);
+--> CREATE POLICY
+CREATE VIEW large_barred WITH (security_barrier) AS SELECT n FROM large WHERE n = 1;
+--> CREATE VIEW
+GRANT SELECT ON large, large_barred TO leaks_ann;
+--> GRANT
+ANALYZE large;
+--> ANALYZE
+SET ROLE leaks_ann;
+--> SET
+CREATE FUNCTION tell(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql
+AS $$ BEGIN IF n > 1 THEN RAISE NOTICE 'saw %', n; END IF; RETURN n; END $$;
+--> CREATE FUNCTION
+CREATE DOMAIN told AS int CHECK (tell(VALUE) > 0);
+--> CREATE DOMAIN
+CREATE TYPE told_range AS RANGE (subtype = told);
+--> CREATE TYPE
+SELECT n FROM large WHERE tell(n) > 0;
+--> [n]
+--> 1
+SELECT n FROM large_barred WHERE tell(n) > 0;
+--> [n]
+--> 1
+SELECT n FROM large WHERE ARRAY[n]::told[] @> ARRAY[1]::told[];
+--> [n]
+--> 1
+SELECT n FROM large WHERE NOT isempty(told_range(n, NULL));
+--> [n]
+--> 1
+SELECT (SELECT count(*) FROM large near WHERE near.n BETWEEN tell(large.n) AND large.n + 1) FROM large;
+--> [count]
+--> 1
 
 -- A plan is for one role, whichever connection or routine made it.
 CREATE FUNCTION first_body() RETURNS text LANGUAGE plpgsql AS $$ BEGIN RETURN (SELECT min(body) FROM plain); END $$;

@@ -236,3 +236,25 @@ EXPLAIN (FORMAT JSON, COSTS OFF) UPDATE owners SET city = 1 WHERE id = 1;
 -->     }
 -->   }
 --> ]
+
+-- A band around an outer value is as wide as its bounds say, so a narrow one is searched by index.
+CREATE TABLE ticks AS SELECT n AS id, timestamptz '2020-01-01 UTC' + n * interval '1 s' AS at FROM generate_series(1, 30000) n;
+--> SELECT 30000
+CREATE INDEX ON ticks (id);
+--> CREATE INDEX
+CREATE INDEX ON ticks (at);
+--> CREATE INDEX
+VACUUM ANALYZE ticks;
+--> VACUUM
+CREATE FUNCTION inner_rows(condition text) RETURNS numeric LANGUAGE plpgsql AS $$
+DECLARE plan jsonb;
+BEGIN
+    EXECUTE 'EXPLAIN (FORMAT JSON) SELECT (SELECT count(*) FROM ticks near WHERE ' || condition || ') FROM ticks' INTO plan;
+    RETURN jsonb_path_query_first(plan, 'strict $.** ? (@.Alias == "near")."Plan Rows"');
+END $$;
+--> CREATE FUNCTION
+SELECT inner_rows('id BETWEEN ticks.id - 5 AND ticks.id + 5') AS narrow, inner_rows('id > ticks.id AND id <= ticks.id + 9000') AS wide,
+    inner_rows($$at >= ticks.at - interval '1 min' AND at < ticks.at$$) AS minute,
+    inner_rows('id BETWEEN ticks.id * 100 AND ticks.id * 100 + 99') AS unknown;
+--> [narrow|wide|minute|unknown]
+--> 11|9000|60|150

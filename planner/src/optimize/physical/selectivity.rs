@@ -1,7 +1,7 @@
 //! The share of rows that pass a condition.
 
 use expr::{Expr, Op, Test};
-use functions::Volatility;
+use functions::{Sealed, Volatility};
 use smallvec::SmallVec;
 use types::{CompareOp, Value};
 
@@ -17,6 +17,7 @@ const PATTERN: f64 = 0.05;
 const SEARCH: f64 = 0.005;
 const SEARCH_OPERATORS: [&str; 12] = ["@>", "<@", "&&", "@@", "@?", "?", "?|", "?&", "%", "<%", "%>", "-|-"];
 const OTHER: f64 = 0.5;
+const ROUNDING: f64 = 1e-12;
 const GUESSED_ELEMENTS: f64 = 10.0;
 /// Only for a table this large is it worth running a condition on the values in its statistics.
 const WORTH_TRYING: f64 = 5000.0;
@@ -32,7 +33,8 @@ pub(super) struct Filtered<'a> {
 struct Range<'a> {
     key: &'a Expr,
     bounds: [Option<f64>; 2],
-    guessed: bool,
+    /// The bounds whose values are not known yet.
+    guessed: SmallVec<[(CompareOp, &'a Expr); 2]>,
 }
 
 impl Optimizer<'_> {
@@ -64,18 +66,18 @@ impl Optimizer<'_> {
                 range.key == key || key_column(key).is_some_and(|id| key_column(range.key) == Some(id))
             });
             let at = at.unwrap_or_else(|| {
-                ranges.push(Range { key, bounds: [None; 2], guessed: false });
+                ranges.push(Range { key, bounds: [None; 2], guessed: SmallVec::new() });
                 ranges.len() - 1
             });
             let bound = &mut ranges[at].bounds[usize::from(matches!(op, CompareOp::Lt | CompareOp::Le))];
             *bound =
                 Some(known.or_else(|| self.tried_share(condition)).unwrap_or(INEQUALITY).min(bound.unwrap_or(1.0)));
-            ranges[at].guessed |= known.is_none();
+            ranges[at].guessed.extend(known.is_none().then_some((op, value)));
         }
         let of_range = |range: &Range<'_>| {
             let profile = self.profile(range.key, of.rows);
             let share = match range.bounds {
-                [Some(_), Some(_)] if range.guessed => UNKNOWN_RANGE,
+                [Some(_), Some(_)] if !range.guessed.is_empty() => self.band_share(range).unwrap_or(UNKNOWN_RANGE),
                 [Some(lower), Some(upper)] => lower + upper - 1.0 + profile.null_share(),
                 [lower, upper] => lower.or(upper).unwrap_or(1.0),
             };
@@ -83,6 +85,25 @@ impl Optimizer<'_> {
             share.max((1.0 / profile.distinct).min(1e-4))
         };
         ranges.iter().map(of_range).product::<f64>() * share
+    }
+
+    /// Two bounds that follow one outer column, as in `BETWEEN x - 5 AND x + 5`, are measured around a middling key.
+    fn band_share(&self, range: &Range<'_>) -> Option<f64> {
+        let [first, second] = range.guessed[..] else { return None };
+        let (profile, outer) = (self.profiles.get(key_column(range.key)?)?, first.1.columns().next()?);
+        let known = profile.statistics().filter(|known| known.ty == self.query.type_of(outer))?;
+        let middle = known.histogram.get(known.histogram.len() / 2)?;
+        let share = |(op, bound): (CompareOp, &Expr)| {
+            let follows = bound.columns().next().is_some() && bound.columns().all(|id| id == outer);
+            if !follows || has_parameter(bound) || bound.has_subquery() || bound.volatility() == Volatility::Volatile {
+                return None;
+            }
+            let value =
+                self.evaluate_on(bound, outer, types::Vector::from_values(known.ty.physical(), [middle]))?.value(0);
+            (!value.is_null()).then(|| known.share(op, &value, bound.ty, profile.rows))
+        };
+        // A band that misses all keys shows that the outer column has a scale of its own.
+        Some(share(first)? + share(second)? - 1.0 + known.null_share).filter(|&share| share > ROUNDING)
     }
 
     fn share(&self, condition: &Expr, of: Filtered<'_>) -> f64 {
@@ -193,9 +214,11 @@ impl Optimizer<'_> {
         Some(common + known.uncommon_share() * (hits + 0.5) / (known.histogram.len() as f64 + 1.0))
     }
 
+    /// The values come from statistics, which describe rows that a policy or a view may hide from the user.
     fn evaluate_on(&self, expr: &Expr, id: expr::ColumnId, values: types::Vector) -> Option<types::Column> {
         let rows = values.len();
-        let mut host = expr::Standalone { environment: self.context.environment, parameters: &[] };
+        let environment = &Sealed::with_format_of(self.context.environment);
+        let mut host = expr::Standalone { environment, parameters: &[] };
         expr::Program::compile(expr, &[id]).evaluate(&types::Batch::from_vectors([values], rows), &mut host).ok()
     }
 }
