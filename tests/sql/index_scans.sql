@@ -153,6 +153,25 @@ CREATE INDEX ON moments (at);
 SELECT count(*) FROM moments WHERE at BETWEEN timestamptz '2024-03-09 20:00Z' AND timestamptz '2024-03-10 12:00Z';
 --> [count]
 --> 52
+CREATE INDEX ON moments (day);
+--> CREATE INDEX
+SELECT count(*) FILTER (WHERE at >= ANY (days)) AS any_local, count(*) FILTER (WHERE at < ALL (days[2:])) AS all_local,
+    count(*) FILTER (WHERE at::timestamptz = ANY (days)) AS any_instant, count(*) FILTER (WHERE day = ANY (ARRAY[at, NULL])) AS any_day
+FROM moments, (SELECT concat('{2024-03-11,5874897-12-31,infinity}')::date[] OFFSET 0) list (days);
+--> [any_local|all_local|any_instant|any_day]
+--> 73|217|1|4
+SELECT at FROM moments WHERE at = ANY ('{5874897-12-31,2024-03-11,NULL}'::date[]);
+--> [at]
+--> 2024-03-11 00:00:00
+SELECT count(*) FROM moments WHERE at IN (SELECT day FROM moments);
+--> [count]
+--> 4
+SELECT now() < ALL ('{{294276-12-31 23:59},{infinity}}'::timestamp[]) AS before, timestamp 'infinity' > ALL ('{5874897-12-31}'::date[]) AS after;
+--> [before|after]
+--> t|t
+SELECT count(*) FROM moments WHERE day BETWEEN timestamptz '2024-03-10 05:00Z' AND timestamptz '2024-03-11 03:59Z';
+--> [count]
+--> 72
 SELECT n, 1 <> (SELECT id::int8 FROM t WHERE id > n ORDER BY id LIMIT 1) FROM generate_series(100, 101) n;
 --> [n|?column?]
 --> 100|NULL

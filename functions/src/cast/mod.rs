@@ -39,7 +39,9 @@ pub(crate) fn register(registry: &mut Registry) {
         [("text_cast", "array_cast", false), ("stable_text_cast", "stable_array_cast", true)]
     {
         registry.scalar(text, [ANY], ANY).hidden().stable_if(stable).strict_batch(through_text);
-        registry.scalar(elements, [ANYARRAY], ANYARRAY).hidden().stable_if(stable).strict_batch(each_element);
+        registry.scalar(elements, [ANYARRAY], ANYARRAY).hidden().stable_if(stable).strict_batch(|call| {
+            each_element(call, |from, to| crate::registry().cast(from, to).map(|cast| cast.method))
+        });
     }
     registry.scalar("check_domain", [ANY], ANY).hidden().batch(check_domain);
     for range in Type::all().filter(|ty| ty.is_range()) {
@@ -182,12 +184,11 @@ fn through_text(call: &Call<'_>) -> Result<Vector> {
     Ok(out)
 }
 
-fn each_element(call: &Call<'_>) -> Result<Vector> {
+pub(crate) fn each_element(call: &Call<'_>, method: fn(Type, Type) -> Option<CastMethod>) -> Result<Vector> {
     let element = call.returns.element().expect("the target is an array").plain();
     map_rows(call, |row| {
         let array = row.take::<Array>()?;
-        let cast = registry().cast(array.element, element).expect("the elements can be cast");
-        let values = match cast.method {
+        let values = match method(array.element, element).expect("the elements can be cast") {
             CastMethod::Relabel => Ok(array.values),
             CastMethod::Call(function) => {
                 let Body::Scalar(body) = &function.body else { unreachable!("a cast is a scalar function") };

@@ -1,12 +1,30 @@
 //! What comparisons between dates, timestamps and instants need.
 
+use types::Type;
 use types::datetime::{TIMESTAMP_RANGE, is_finite};
 use types::format::Format;
 use types::interval::MICROS_PER_DAY;
 use types::named::*;
 
 use super::conversion::date_to_timestamp;
-use crate::Registry;
+use crate::cast::each_element;
+use crate::{CastMethod, FunctionRef, Registry, Volatility};
+
+impl Registry {
+    /// What stands for the cast in a comparison, which does not fail where the cast would be out of range.
+    pub fn comparison_cast(&self, from: Type, to: Type) -> Option<FunctionRef> {
+        let name = match (from.plain(), to.plain()) {
+            (DATE, TIMESTAMP) => "date_as_timestamp",
+            (DATE, TIMESTAMPTZ) => "date_as_instant",
+            (TIMESTAMP, TIMESTAMPTZ) => "timestamp_as_instant",
+            _ => match self.comparison_cast(from.element()?, to.element()?)?.volatility {
+                Volatility::Immutable => "array_as_timestamps",
+                _ => "array_as_instants",
+            },
+        };
+        Some(self.hidden(name))
+    }
+}
 
 pub(super) fn register(registry: &mut Registry) {
     registry.scalar("date_as_timestamp", [DATE], TIMESTAMP).hidden().map(widen_date);
@@ -21,6 +39,11 @@ pub(super) fn register(registry: &mut Registry) {
             local => instant(local, format),
         },
     );
+    for (name, stable) in [("array_as_timestamps", false), ("array_as_instants", true)] {
+        registry.scalar(name, [ANYARRAY], ANYARRAY).hidden().stable_if(stable).strict_batch(|call| {
+            each_element(call, |from, to| crate::registry().comparison_cast(from, to).map(CastMethod::Call))
+        });
+    }
 
     // Clocks jump, so the local times before an instant are no exact range. These bound it.
     for (name, pick) in [("earliest_local_time", i64::min as fn(i64, i64) -> i64), ("latest_local_time", i64::max)] {

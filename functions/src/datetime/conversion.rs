@@ -58,16 +58,6 @@ fn casts(registry: &mut Registry) {
     registry.conversion(DATE, TIMESTAMPTZ, Implicit).stable().rows(|date: i32, format: &Format| {
         format.settings.time_zone.to_instant(date_to_timestamp(date)?).map_err(|_| date_too_late())
     });
-    // To be compared, a time beyond the range of timestamps needs only to fall between them and infinity.
-    let beyond = |early: bool| if early { TIMESTAMP_NEG_INFINITY + 1 } else { TIMESTAMP_INFINITY - 1 };
-    let bound = move |date: i32| if let (at, false) = midnight(date) { at } else { beyond(false) };
-    registry.scalar("date_as_bound", [DATE], TIMESTAMP).hidden().map(bound);
-    registry
-        .scalar("timestamp_as_bound", [TIMESTAMP], TIMESTAMPTZ)
-        .hidden()
-        .stable()
-        .infallible()
-        .rows(move |at: i64, format: &Format| format.settings.time_zone.to_instant(at).unwrap_or(beyond(at < 0)));
     registry.conversion(TIMESTAMP, DATE, Assignment).map(date_of);
     registry
         .conversion(TIMESTAMPTZ, DATE, Assignment)

@@ -226,28 +226,11 @@ pub fn widen(expr: Expr, to: Type) -> Result<Expr> {
         // No cast leads to `xid`, which is held like an `oid`.
         return Ok(Expr::new(Op::Relabel(Syntax::HiddenCast), vec![widen(expr, Type::OID)?], to));
     }
-    // A comparison does not fail where the cast would be out of range.
-    let saturating = [
-        (Type::DATE, Type::TIMESTAMP, "date_as_timestamp"),
-        (Type::DATE, Type::TIMESTAMPTZ, "date_as_instant"),
-        (Type::TIMESTAMP, Type::TIMESTAMPTZ, "timestamp_as_instant"),
-    ];
-    if let Some((.., name)) = saturating.into_iter().find(|&(from, wider, _)| expr.ty.is(from) && to.is(wider)) {
-        return Ok(Expr::new(Op::Call(functions::registry().hidden(name), Syntax::HiddenCast), vec![expr], to));
+    if let Some(function) = registry().comparison_cast(from, to) {
+        return Ok(Expr::new(Op::Call(function, Syntax::HiddenCast), vec![expr], to));
     }
     cast(expr, to, CastContext::Explicit, Syntax::HiddenCast)
         .ok_or_else(|| Error::internal(format!("no cast from {from} to {to}")))
-}
-
-/// Like the cast, but a time that is out of the wider type's range still compares.
-fn as_bound(mut expr: Expr, to: Type) -> Expr {
-    for (from, name) in [(Type::DATE, "date_as_bound"), (Type::TIMESTAMP, "timestamp_as_bound")] {
-        if expr.ty.is(from) && from != to {
-            let function = registry().hidden(name);
-            expr = Expr::new(Op::Call(function, Syntax::HiddenCast), vec![expr], function.returns);
-        }
-    }
-    expr
 }
 
 impl Resolved {
@@ -351,7 +334,6 @@ impl Binder<'_> {
     pub fn operand_for(&mut self, resolved: &Resolved, side: usize, operand: Operand) -> Result<Expr> {
         let expr = self.implicit(operand, resolved.operands[side])?;
         match resolved.widened {
-            Some(wider) if INSTANTS.contains(&wider) => Ok(as_bound(expr, wider)),
             Some(wider) => widen(expr, wider),
             None => Ok(expr),
         }
