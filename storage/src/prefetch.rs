@@ -16,7 +16,6 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 use runtime::disk::submit_reads;
-use smallvec::SmallVec;
 use tokio::sync::Notify;
 use types::Result;
 
@@ -24,8 +23,6 @@ use crate::pool::MAX_RUN;
 use crate::{PageNo, PinnedPage, Relation};
 
 const DEFAULT_MAX_READS: usize = 512;
-/// A read goes on through this many unwanted pages, which costs less than a second read would.
-const MAX_GAP: PageNo = 2;
 const FIRST_WINDOW: usize = 4;
 /// Enough merged reads to fill a fast disk. Single-page reads may go further, up to four times their allowed number.
 const MERGED_WINDOW: usize = 512;
@@ -400,8 +397,7 @@ impl PageStream {
         let started = Instant::now();
         let mut blocked = false;
         for (index, run) in runs.into_iter().enumerate() {
-            let pages: SmallVec<[_; MAX_RUN]> = run.iter().map(|miss| miss.page).collect();
-            let covered = if index < free_reads { self.start_read(&pages, index) } else { 0 };
+            let covered = if index < free_reads { self.start_read(run[0].page, run.len(), index) } else { 0 };
             run[..covered].iter().for_each(|miss| self.queue[miss.position as usize].issued = true);
             self.ahead += covered;
             self.examined = self.examined.min(needed_at(&run[covered..]));
@@ -416,9 +412,9 @@ impl PageStream {
         }
     }
 
-    fn start_read(&mut self, pages: &[PageNo], place_in_batch: usize) -> usize {
+    fn start_read(&mut self, first: PageNo, count: usize, place_in_batch: usize) -> usize {
         let depth = self.prefetcher.in_flight.load(Relaxed) + 1;
-        let covered = self.relation.read_ahead(pages, &self.prefetcher);
+        let covered = self.relation.read_ahead(first, count, &self.prefetcher);
         if covered > 0 {
             self.stats.note_read(covered, depth);
             self.stats.reads_batched += u64::from(place_in_batch > 0);
@@ -443,7 +439,7 @@ impl PageStream {
                 self.relation.await_read(oldest, &mut self.stats);
                 runtime::check_interrupt()?;
             }
-            let covered = self.start_read(run, index) as u64;
+            let covered = self.start_read(run[0], run.len(), index) as u64;
             self.stats.pages_read += covered;
             self.prepaid += covered;
             started.push_back(run[0]);
@@ -479,11 +475,6 @@ impl PageStream {
 }
 
 /// Splits sorted, distinct pages into the runs that one read can cover.
-fn runs_of<T>(mut sorted: &[T], page: impl Fn(&T) -> PageNo) -> impl Iterator<Item = &[T]> {
-    std::iter::from_fn(move || {
-        let first = page(sorted.first()?);
-        let joins =
-            |pair: &&[T]| page(&pair[1]) - page(&pair[0]) <= 1 + MAX_GAP && page(&pair[1]) - first < MAX_RUN as PageNo;
-        sorted.split_off(..1 + sorted.windows(2).take_while(joins).count())
-    })
+fn runs_of<T>(sorted: &[T], page: impl Fn(&T) -> PageNo) -> impl Iterator<Item = &[T]> {
+    sorted.chunk_by(move |before, next| page(before) + 1 == page(next)).flat_map(|run| run.chunks(MAX_RUN))
 }

@@ -27,9 +27,7 @@ pub(crate) const MAX_RUN: usize = 16;
 struct PageRead {
     relation: Arc<Relation>,
     first: PageNo,
-    pages: SmallVec<[(PageNo, Frame); MAX_RUN]>,
-    /// Takes the bytes of the pages between them, which nobody asked for.
-    discard: Option<Frame>,
+    frames: SmallVec<[Frame; MAX_RUN]>,
     buffers: SmallVec<[libc::iovec; MAX_RUN]>,
     asker: Asker,
 }
@@ -53,7 +51,7 @@ unsafe impl Read for PageRead {
     }
 
     fn complete(self: Box<Self>, result: io::Result<()>) {
-        let Self { relation, first, pages, discard, asker, .. } = &*self;
+        let Self { relation, first, frames, asker, .. } = &*self;
         let pool = &relation.pool;
         let mut failure = result.err().map(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => damaged_page(&relation.path(), *first).detail("The file is too short."),
@@ -61,10 +59,9 @@ unsafe impl Read for PageRead {
         });
         let was_read = failure.is_none();
         pool.totals.reads.fetch_add(1, Relaxed);
-        pool.totals.pages_read.fetch_add(pages.len() as u64, Relaxed);
-        pool.frames_reading.fetch_sub(pages.len() as u32 + u32::from(discard.is_some()), Relaxed);
-        discard.iter().for_each(|&frame| pool.release(frame));
-        for &(page, frame) in pages {
+        pool.totals.pages_read.fetch_add(frames.len() as u64, Relaxed);
+        pool.frames_reading.fetch_sub(frames.len() as u32, Relaxed);
+        for (page, &frame) in (*first..).zip(frames) {
             // SAFETY: the frame is still ours, and the kernel has finished with it.
             let intact = was_read && relation.is_sound(page, unsafe { pool.memory.page(frame).as_ref() });
             let before = if intact {
@@ -90,22 +87,13 @@ unsafe impl Read for PageRead {
 
 impl PageRead {
     fn new(relation: &Relation, first: PageNo, asker: Asker) -> Box<Self> {
-        let (pages, buffers) = Default::default();
-        Box::new(Self { relation: relation.share(), first, pages, discard: None, buffers, asker })
+        Box::new(Self { relation: relation.share(), first, frames: SmallVec::new(), buffers: SmallVec::new(), asker })
     }
 
-    /// Adds a later page, in `frame`, unless somebody else has loaded it or is doing so.
-    fn claim(&mut self, page: PageNo, frame: Frame) -> bool {
-        let (relation, gap) = (&self.relation, (page - self.first) as usize - self.buffers.len());
+    /// Adds the next page, in `frame`, unless somebody else has loaded it or is doing so.
+    fn claim(&mut self, frame: Frame) -> bool {
+        let (relation, page) = (&self.relation, self.first + self.frames.len() as PageNo);
         let pool = &relation.pool;
-        if gap > 0 && self.discard.is_none() {
-            let Some(discard) = pool.try_take_frame() else {
-                pool.release(frame);
-                return false;
-            };
-            pool.frames_reading.fetch_add(1, Relaxed);
-            self.discard = Some(discard);
-        }
         *pool.owners.get(frame).lock() = Some((relation.clone(), page));
         if relation.slot(page).update(|state| (state == State::ABSENT).then(|| State::arrived(frame, READING))).is_err()
         {
@@ -115,9 +103,8 @@ impl PageRead {
         relation.usage.add(Use::Reads, 1);
         relation.cached.fetch_add(1, Relaxed);
         pool.frames_reading.fetch_add(1, Relaxed);
-        self.pages.push((page, frame));
-        let buffer = |frame| libc::iovec { iov_base: pool.memory.page(frame).as_ptr().cast(), iov_len: PAGE_SIZE };
-        self.buffers.extend(self.discard.into_iter().cycle().take(gap).chain([frame]).map(buffer));
+        self.frames.push(frame);
+        self.buffers.push(libc::iovec { iov_base: pool.memory.page(frame).as_ptr().cast(), iov_len: PAGE_SIZE });
         true
     }
 }
@@ -150,19 +137,19 @@ impl Relation {
         self.slot(page).load().has(READING)
     }
 
-    /// Queues one read of ascending pages that lie near each other, and returns how many of the first it covers. That
-    /// is not all if frames are short or somebody else has come first.
-    pub(crate) fn read_ahead(&self, pages: &[PageNo], prefetcher: &Arc<Prefetcher>) -> usize {
+    /// Queues one read of up to `count` pages from `first`, and returns how many it covers. That is fewer if frames
+    /// are short or somebody else has come first.
+    pub(crate) fn read_ahead(&self, first: PageNo, count: usize, prefetcher: &Arc<Prefetcher>) -> usize {
         let pool = &self.pool;
         let room = (pool.capacity() / 4).saturating_sub(pool.frames_reading.load(Relaxed) as usize);
         let Ok(file) = self.data_file() else { return 0 };
-        let mut read = PageRead::new(self, pages[0], Asker::Prefetcher(prefetcher.clone()));
+        let mut read = PageRead::new(self, first, Asker::Prefetcher(prefetcher.clone()));
         let mut frames: SmallVec<[Frame; MAX_RUN]> =
-            (0..pages.len().min(room)).map_while(|_| pool.try_take_frame()).collect();
+            (0..count.min(room)).map_while(|_| pool.try_take_frame()).collect();
         // Frames that follow each other are one segment to the disk.
         frames.sort_unstable();
         let mut frames = frames.into_iter();
-        let claimed = pages.iter().zip(&mut frames).take_while(|&(&page, frame)| read.claim(page, frame)).count();
+        let claimed = frames.by_ref().take_while(|&frame| read.claim(frame)).count();
         frames.for_each(|frame| pool.release(frame));
         if claimed > 0 {
             prefetcher.read_started();
@@ -222,7 +209,7 @@ impl Relation {
         let file = self.data_file().inspect_err(|_| self.pool.release(frame))?;
         let failure = Arc::new(OnceLock::new());
         let mut read = PageRead::new(self, page, Asker::Waiting(failure.clone()));
-        if !read.claim(page, frame) {
+        if !read.claim(frame) {
             return Ok(false);
         }
         let started = Instant::now();
